@@ -1,0 +1,33 @@
+"""The `mattazza` command: its subcommands, and how it reports errors and warnings."""
+
+import sys
+import warnings
+
+import typer
+
+from mattazza_app.commands import evaluate, replay, train
+from mattazza_app.console import err
+from mattazza_env.errors import MattazzaError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command("train")(train.command)
+app.command("eval")(evaluate.command)
+app.command("replay")(replay.command)
+
+
+@app.callback()
+def mattazza() -> None:
+    """Train, measure and watch players of the card game Mattazza."""
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    err.print(f"warning: {message}", style="yellow", soft_wrap=True)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    try:
+        app(prog_name="mattazza")
+    except (MattazzaError, OSError) as error:
+        err.print(f"error: {error}", style="red", soft_wrap=True)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Matches between players, and what they show."""

@@ -1,0 +1,1 @@
+"""Players: the protocol, our bots, and loading any player from its spec."""

@@ -1,0 +1,34 @@
+"""The `random` bot."""
+
+import numpy as np
+
+from mattazza_env.bots.player import Advice, Player, batch_of_one
+from mattazza_env.cards import Card
+from mattazza_env.engine.chance import draw, random_card
+from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import legal_cards
+from mattazza_env.view import View
+from mattazza_env.views import Views
+
+
+class RandomPlayer(Player):
+    """Plays a uniformly random legal card."""
+
+    name = "random"
+    thread_safe = True
+
+    def choose_batch(self, views: Views, seeds: Array) -> Array:
+        cards = np.empty(len(views), np.int64)
+        _choose(views._array, seeds, cards)
+        return cards
+
+    def analyse(self, view: View, rng: np.random.Generator | None = None) -> dict[Card, Advice]:
+        batch_of_one(view, rng)
+        return {card: Advice(1 / len(view.legal_cards)) for card in view.legal_cards}
+
+
+@kernel
+def _choose(views: Array, seeds: Array, cards: Array) -> None:
+    for row in range(len(views)):
+        cards[row] = random_card(legal_cards(views[row].public, views[row].hand), draw(seeds[row], 0))

@@ -1,0 +1,58 @@
+"""Checks on plain arguments, so that the same mistake reads the same everywhere."""
+
+import operator
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mattazza_env.errors import OptionError
+
+T = TypeVar("T")
+
+
+def as_integer(value: Any) -> int | None:
+    """A Python or NumPy integer, 0-d integer array or scalar integer tensor as an int; None for all else."""
+    if type(value) is int:
+        return value
+    if isinstance(value, np.integer):
+        return int(value)
+    if getattr(value, "ndim", 0) != 0:
+        return None
+    try:
+        index = operator.index(value)
+    except TypeError:
+        return None
+    # Booleans, and boolean tensors, pass for integers in `operator.index`.
+    return None if isinstance(value.item() if hasattr(value, "item") else value, bool) else index
+
+
+def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:
+    """`value` as an int from `low` to `high`, inclusive."""
+    number = as_integer(value)
+    if number is None or number < low or (high is not None and number > high):
+        wanted = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        raise OptionError(f"{name} must be a whole number {wanted}, not {value!r}")
+    return number
+
+
+def check_choice(name: str, value: T, choices: Collection[str]) -> T:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} must be {listing([repr(choice) for choice in choices], 'or')}, not {value!r}")
+    return value
+
+
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise OptionError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def check_seat(seat: object, name: str = "seat") -> int:
+    return check_integer(name, seat, 0, 3)
+
+
+def listing(items: Collection[object], conjunction: str = "and") -> str:
+    """Items as a phrase: "5H, 6H or KH"."""
+    words = [str(item) for item in items]
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)

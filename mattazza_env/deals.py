@@ -1,0 +1,64 @@
+"""Checks that a scoreboard, dealer and deal can arise under the rules."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from mattazza_env.cards import PACK, Card, CardLike, parse_cards, spell
+from mattazza_env.checks import as_integer, listing
+from mattazza_env.errors import DealError
+from mattazza_env.rules import Rules
+
+Hands: TypeAlias = Sequence[str | Iterable[CardLike]]
+"""Four hands by seat, each a list of cards or text. A seat that has left has an empty one."""
+
+
+def check_game_points(game_points: Iterable[int], rules: Rules) -> tuple[int, ...]:
+    """The scoreboard of a match that is still on."""
+    given = [as_integer(points) for points in game_points] if isinstance(game_points, Iterable) else []
+    board = tuple(points for points in given if points is not None and 0 <= points <= rules.out_at)
+    if len(given) != 4 or len(board) != 4:
+        raise DealError(f"game_points must be four whole numbers from 0 to {rules.out_at}, not {game_points!r}")
+    if board.count(rules.out_at) > 1:
+        raise DealError(f"with game points {board} the match is over: at most one seat may be at {rules.out_at}")
+    return board
+
+
+def seated(game_points: Sequence[int], rules: Rules) -> tuple[int, ...]:
+    """The seats that get cards."""
+    return tuple(seat for seat in range(4) if game_points[seat] < rules.out_at or not rules.eliminated_leave)
+
+
+def check_dealer(dealer: object, game_points: Sequence[int], rules: Rules) -> int:
+    seats, seat = seated(game_points, rules), as_integer(dealer)
+    if seat is None or seat not in seats:
+        raise DealError(f"the dealer must be a seat at the table ({listing(seats, 'or')}), not {dealer!r}")
+    return seat
+
+
+def hand_size(players: int) -> int:
+    return 40 // players
+
+
+def check_distinct(cards: Iterable[Card], players: int) -> None:
+    """No card comes twice, and none is the one that three players remove."""
+    counts = Counter(cards)
+    if repeated := sorted(card for card, times in counts.items() if times > 1):
+        raise DealError(f"there is only one of each card, but {spell(repeated)} came more than once")
+    if players == 3 and PACK[0] in counts:
+        raise DealError(f"three players play without {PACK[0]}")
+
+
+def check_hands(hands: Hands, game_points: Sequence[int], rules: Rules) -> tuple[tuple[Card, ...], ...]:
+    """A whole deal, with each hand sorted."""
+    if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
+        raise DealError("a deal is a list of four hands, by seat; a seat that has left gets an empty one")
+    deal = tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
+    seats = seated(game_points, rules)
+    for seat, hand in enumerate(deal):
+        if seat not in seats and hand:
+            raise DealError(f"seat {seat} is out and gets no cards, not {len(hand)}")
+        if seat in seats and len(hand) != hand_size(len(seats)):
+            raise DealError(f"seat {seat} must be dealt {hand_size(len(seats))} cards, not {len(hand)}")
+    check_distinct((card for hand in deal for card in hand), len(seats))
+    return deal

@@ -1,0 +1,90 @@
+"""Episodes and rewards: the step that every environment shares.
+
+A seat's rewards are the changes in its payoff, which a table gives for each scoreboard.
+"""
+
+import functools
+import itertools
+
+import numpy as np
+
+from mattazza_env.engine.jit import inline
+from mattazza_env.engine.layout import Array, Public, Table
+from mattazza_env.engine.match import match_is_over, next_round, score_round
+from mattazza_env.engine.play import play_card, round_is_over
+from mattazza_env.rules import MAX_ROUNDS
+
+# What a card led to, as flags.
+ROUND_END, TERMINATED, TRUNCATED = 1, 2, 4
+
+
+@functools.cache
+def win_chances(out_at: int) -> Array:
+    """Each seat's chance of winning if every round cost one random standing seat a game point.
+
+    The shape is [out_at + 1] * 4 + [4]: four game points, then the seat.
+    """
+    chances = np.zeros((out_at + 1,) * 4 + (4,))
+    for board in itertools.product(range(out_at, -1, -1), repeat=4):
+        seats = [seat for seat in range(4) if board[seat] < out_at]
+        if len(seats) <= 2:
+            chances[board][seats] = 1
+        else:
+            later = [(*board[:seat], board[seat] + 1, *board[seat + 1 :]) for seat in seats]
+            chances[board] = sum(chances[other] for other in later) / len(seats)
+    return chances
+
+
+@functools.cache
+def payoff_table(out_at: int, single_round: bool, dense: bool) -> Array:
+    """float64[scoreboard, seat], where `scoreboard_index` numbers the scoreboards."""
+    boards = np.array(list(itertools.product(range(out_at + 1), repeat=4)))
+    if single_round:
+        return (-boards).astype(np.float64)
+    if dense:
+        return 2 * win_chances(out_at).reshape(-1, 4) - 1
+    out = boards == out_at
+    return np.where(out, -1.0, out.sum(axis=1, keepdims=True) >= 2)
+
+
+@inline
+def scoreboard_index(public: Public) -> int:
+    index = 0
+    for seat in range(4):
+        index = index * (public.out_at + 1) + public.game_points[seat]
+    return index
+
+
+@inline
+def advance(table: Table, card: int, payoffs: Array, single_round: bool, rewards: Array) -> int:
+    """Play a legal card, and return what it led to. The end of a round adds to `rewards`, by seat.
+
+    A table whose episode ends stays as it finished.
+    """
+    play_card(table, card)
+    if not round_is_over(table.public):
+        return 0
+    public = table.public
+    before = scoreboard_index(public)
+    score_round(public)
+    after = scoreboard_index(public)
+    # Nothing has been paid before a match's first round, so its rewards sum to the outcome from any scoreboard.
+    paid = single_round or table.round > 0
+    for seat in range(4):
+        rewards[seat] += payoffs[after, seat] - paid * payoffs[before, seat]
+    if single_round or match_is_over(public):
+        return ROUND_END | TERMINATED
+    if table.round + 1 >= MAX_ROUNDS:
+        return ROUND_END | TRUNCATED
+    next_round(table)
+    return ROUND_END
+
+
+@inline
+def forfeit(table: Table, payoffs: Array, single_round: bool, rewards: Array) -> None:
+    """Add the `rewards` that bring the totals to -1 for the seat to play and those who are out, and 0 for the rest."""
+    public = table.public
+    paid = not single_round and table.round > 0
+    for seat in range(4):
+        loses = seat == public.turn or public.game_points[seat] == public.out_at
+        rewards[seat] += (-1.0 if loses else 0.0) - paid * payoffs[scoreboard_index(public), seat]

@@ -1,0 +1,141 @@
+"""Arrays of tables: making them, looking at them and playing on them. `rows` always lists the tables to work on."""
+
+import numpy as np
+
+from mattazza_env.engine.chance import draw, random_card
+from mattazza_env.engine.intrinsics import copy_record
+from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.layout import TABLE, VIEW, Array
+from mattazza_env.engine.match import (
+    RANDOM_DEALER,
+    match_is_over,
+    next_round,
+    open_round,
+    round_losers,
+    score_round,
+    start_match,
+)
+from mattazza_env.engine.play import legal_cards, legal_now, play_card, round_is_over, show_card
+from mattazza_env.rules import Rules
+
+TURN = -1
+"""In place of a seat: whichever seat is to play."""
+
+
+def new_tables(rules: Rules, seeds: int | Array, numbers: Array, episode: int = 0) -> Array:
+    """A freshly dealt table for each of `numbers`. A shuffle depends on seed, number, episode and round alone."""
+    tables = np.zeros(len(numbers), TABLE)
+    set_rules(tables["public"], rules)
+    tables["episode"] = episode
+    _set_keys(tables, np.full(len(tables), seeds, np.uint64), np.array(numbers, np.int64))
+    start_matches(tables, np.arange(len(tables)), np.zeros(4, np.int8), RANDOM_DEALER)
+    return tables
+
+
+def set_rules(publics: Array, rules: Rules) -> None:
+    publics["step"] = 1 if rules.direction == "clockwise" else -1
+    publics["out_at"] = rules.out_at
+    publics["eliminated_leave"] = rules.eliminated_leave
+
+
+def rules_of(public: np.void) -> Rules:
+    return Rules(
+        direction="clockwise" if public["step"] == 1 else "anticlockwise",
+        out_at=int(public["out_at"]),
+        eliminated_leave=bool(public["eliminated_leave"]),
+    )
+
+
+def take_views(tables: Array, rows: Array, seat: int = TURN) -> Array:
+    views = np.empty(len(rows), VIEW)
+    _fill_views(tables, rows, seat, views)
+    return views
+
+
+@kernel
+def _set_keys(tables: Array, seeds: Array, numbers: Array) -> None:
+    for row in range(len(tables)):
+        tables[row].key = draw(draw(seeds[row], 0), numbers[row])
+
+
+@kernel
+def start_matches(tables: Array, rows: Array, game_points: Array, dealer: int) -> None:
+    """Start each table's current episode afresh from a scoreboard (int8[4])."""
+    for row in rows:
+        start_match(tables[row], game_points, dealer)
+
+
+@kernel
+def _fill_views(tables: Array, rows: Array, seat: int, views: Array) -> None:
+    for place in range(len(rows)):
+        table, view = tables[rows[place]], views[place]
+        view.seat = table.public.turn if seat == TURN else seat
+        view.hand = table.hands[view.seat]
+        copy_record(view.public, table.public)
+
+
+@kernel
+def decision_seeds(tables: Array, rows: Array, player_keys: Array, seeds: Array) -> None:
+    """A seed for each row's next decision, from `player_keys` (uint64, by table) and the move's number alone."""
+    for place in range(len(rows)):
+        table = tables[rows[place]]
+        seeds[place] = draw(draw(player_keys[rows[place]], table.episode), 40 * table.round + table.public.plays)
+
+
+@kernel
+def legal_at(tables: Array, row: int) -> int:
+    """The legal cards at one table; none once its match is over."""
+    return legal_now(tables[row])
+
+
+@kernel
+def legal_in_view(views: Array, row: int) -> int:
+    """The legal cards of one view; none if it is another seat's turn."""
+    view = views[row]
+    return legal_cards(view.public, view.hand) if view.seat == view.public.turn else 0
+
+
+@kernel
+def play_at(tables: Array, row: int, card: int) -> bool:
+    """Play a legal card at one table, and say whether it was the round's last. `close_round` must follow if so."""
+    play_card(tables[row], card)
+    return round_is_over(tables[row].public)
+
+
+@kernel
+def close_round(tables: Array, row: int) -> int:
+    """Score a finished round, deal the next unless the match is over, and return the round's losers."""
+    table = tables[row]
+    losers = round_losers(table.public)
+    score_round(table.public)
+    if not match_is_over(table.public):
+        next_round(table)
+    return losers
+
+
+@kernel
+def open_view(views: Array, row: int) -> None:
+    """Set up the start of a round in a view whose rules, scoreboard and dealer are filled in."""
+    open_round(views[row].public)
+
+
+@kernel
+def show_in_view(views: Array, row: int, card: int) -> None:
+    show_card(views[row].public, card)
+
+
+@kernel
+def play_random_cards(tables: Array, key: int) -> None:
+    """Play one uniformly random legal card at every table. A table whose match ends starts its next episode."""
+    no_game_points = np.zeros(4, np.int8)
+    stream = draw(key, 0)
+    for row in range(len(tables)):
+        table = tables[row]
+        play_card(table, random_card(legal_now(table), draw(stream, row)))
+        if round_is_over(table.public):
+            score_round(table.public)
+            if match_is_over(table.public):
+                table.episode += 1
+                start_match(table, no_game_points, RANDOM_DEALER)
+            else:
+                next_round(table)

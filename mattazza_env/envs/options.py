@@ -1,0 +1,30 @@
+"""The options that all environments share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mattazza_env.checks import check_choice
+from mattazza_env.encoding import check_dtype
+from mattazza_env.engine.episodes import payoff_table
+from mattazza_env.engine.layout import Array
+from mattazza_env.rules import Rules, RulesLike
+
+
+@dataclass(frozen=True)
+class EpisodeOptions:
+    """What an episode is, what it pays and how it is observed."""
+
+    rules: Rules
+    single_round: bool
+    payoffs: Array
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def check(cls, rules: RulesLike, episode: str, reward: str, dtype: DTypeLike) -> "EpisodeOptions":
+        rules = Rules.parse(rules)
+        single_round = check_choice("episode", episode, ("match", "round")) == "round"
+        dense = check_choice("reward", reward, ("outcome", "dense")) == "dense"
+        return cls(rules, single_round, payoff_table(rules.out_at, single_round, dense), check_dtype(dtype))

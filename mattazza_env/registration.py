@@ -1,0 +1,5 @@
+"""Registering the environments by name, without importing them."""
+
+
+def register() -> None:
+    pass

@@ -1,0 +1,201 @@
+"""What one seat may know."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mattazza_env import deals
+from mattazza_env.cards import PACK, SUIT_NAMES, Card, CardLike, from_bitboard, parse_cards, spell, to_bitboard
+from mattazza_env.checks import check_seat, listing
+from mattazza_env.engine import tables
+from mattazza_env.engine.layout import VIEW, Array
+from mattazza_env.errors import DealError, IllegalMoveError
+from mattazza_env.rules import Rules, RulesLike
+
+Play = tuple[int, Card]
+"""A seat and the card that it played."""
+
+_OFFSETS = {name: field[1] for name, field in (VIEW.fields or {}).items()}
+_OFFSETS |= {name: _OFFSETS["public"] + field[1] for name, field in (VIEW["public"].fields or {}).items()}
+
+
+class View:
+    """All that a seat may know, and nothing else: no hidden card, seed or generator state.
+
+    It is an immutable copy; equal views are the same position. Get one from `Game.view` or `View.from_position`.
+    Tuples of four are by seat.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        # Plug-in bots read a view on every move, and slicing bytes is ten times faster than NumPy's records.
+        self._data = data
+
+    @classmethod
+    def from_position(
+        cls,
+        seat: int,
+        hand: str | Iterable[CardLike],
+        *,
+        dealer: int,
+        plays: str | Iterable[CardLike] = (),
+        game_points: Iterable[int] = (0, 0, 0, 0),
+        rules: RulesLike = None,
+    ) -> "View":
+        """The view of a seat that holds `hand` now, after the cards `plays` of this round were played in that order."""
+        rules, seat = Rules.parse(rules), check_seat(seat)
+        board = deals.check_game_points(game_points, rules)
+        held, played = parse_cards(hand), parse_cards(plays)
+        deals.check_distinct(held + played, len(deals.seated(board, rules)))
+
+        array = np.zeros(1, VIEW)
+        array["seat"], array["hand"] = seat, to_bitboard(held)
+        tables.set_rules(array["public"], rules)
+        array["public"]["game_points"] = board
+        array["public"]["dealer"] = deals.check_dealer(dealer, board, rules)
+        tables.open_view(array, 0)
+        for card in played:
+            before = cls(array.tobytes())
+            before._check_could_hold(before.turn, card)
+            tables.show_in_view(array, 0, int(card))
+        view = cls(array.tobytes())
+        view._check_hands_are_possible()
+        return view
+
+    def _check_could_hold(self, seat: int, card: Card) -> None:
+        if card.suit in self.voids[seat]:
+            raise DealError(f"seat {seat} did not follow {SUIT_NAMES[card.suit]}, so it cannot have had {card}")
+
+    def _check_hands_are_possible(self) -> None:
+        sizes, hand = self.hand_sizes, self.hand
+        if len(hand) != sizes[self.seat]:
+            raise DealError(f"seat {self.seat} must hold {sizes[self.seat]} cards at this point, not {len(hand)}")
+        for card in hand:
+            self._check_could_hold(self.seat, card)
+        # Hall's condition: every group of suits must fit into the hands that may hold any of them.
+        for group in range(1, 16):
+            suits = {suit for suit in range(4) if group >> suit & 1}
+            room = sum(sizes[seat] for seat in range(4) if seat != self.seat and suits - set(self.voids[seat]))
+            if len(cards := [card for card in self.unseen_cards if card.suit in suits]) > room:
+                raise DealError(f"the other seats cannot hold {spell(cards)}, given the suits that they did not follow")
+
+    def _byte(self, field: str) -> int:
+        return self._data[_OFFSETS[field]]
+
+    def _bytes(self, field: str, length: int) -> bytes:
+        return self._data[_OFFSETS[field] : _OFFSETS[field] + length]
+
+    def _bitboard(self, field: str) -> int:
+        return int.from_bytes(self._bytes(field, 8), "little")
+
+    def _array(self) -> Array:
+        """The view as the engine takes it."""
+        return np.frombuffer(bytearray(self._data), VIEW)
+
+    @property
+    def seat(self) -> int:
+        return self._byte("seat")
+
+    @property
+    def dealer(self) -> int:
+        return self._byte("dealer")
+
+    @property
+    def turn(self) -> int:
+        """The seat to play; once the round is over, the seat that took the last trick."""
+        return self._byte("turn")
+
+    @property
+    def seated(self) -> tuple[int, ...]:
+        """The seats that were dealt into this round."""
+        return tuple(seat for seat in range(4) if self._byte("seated") >> seat & 1)
+
+    @property
+    def hand(self) -> tuple[Card, ...]:
+        """Sorted by suit, then by strength."""
+        return from_bitboard(self._bitboard("hand"))
+
+    @cached_property
+    def legal_cards(self) -> tuple[Card, ...]:
+        """Empty unless it is this seat's turn."""
+        return from_bitboard(tables.legal_in_view(self._array(), 0))
+
+    @cached_property
+    def plays(self) -> tuple[Play, ...]:
+        """This whole round, in order."""
+        length = self._byte("plays")
+        return tuple(
+            zip(self._bytes("seats", length), map(PACK.__getitem__, self._bytes("cards", length)), strict=True)
+        )
+
+    @property
+    def trick(self) -> tuple[Play, ...]:
+        """The open trick, in order."""
+        return self.plays[self._byte("plays") - self._byte("trick_size") :]
+
+    @property
+    def tricks(self) -> tuple[tuple[Play, ...], ...]:
+        """The finished tricks of this round."""
+        size = self._byte("players")
+        return tuple(self.plays[size * trick : size * (trick + 1)] for trick in range(self._byte("tricks_done")))
+
+    @property
+    def unseen_cards(self) -> tuple[Card, ...]:
+        """The cards in the other three hands, together."""
+        seen = {*self.hand, *(card for _, card in self.plays)}
+        return tuple(card for card in PACK[4 - self._byte("players") :] if card not in seen)
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        dealt, seats = deals.hand_size(self._byte("players")), self._bytes("seats", self._byte("plays"))
+        return tuple(dealt - seats.count(seat) if seat in self.seated else 0 for seat in range(4))
+
+    @property
+    def voids(self) -> tuple[tuple[int, ...], ...]:
+        """The suits that each seat has failed to follow."""
+        return tuple(tuple(suit for suit in range(4) if bits >> suit & 1) for bits in self._bytes("voids", 4))
+
+    @property
+    def penalty_points(self) -> tuple[int, ...]:
+        return tuple(self._bytes("penalty_points", 4))
+
+    @property
+    def tricks_won(self) -> tuple[int, ...]:
+        return tuple(self._bytes("tricks_won", 4))
+
+    @property
+    def game_points(self) -> tuple[int, ...]:
+        return tuple(self._bytes("game_points", 4))
+
+    @cached_property
+    def rules(self) -> Rules:
+        return tables.rules_of(self._array()[0]["public"])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._data == other._data
+
+    def __hash__(self) -> int:
+        return hash(self._data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View, (self._data,)
+
+    def __repr__(self) -> str:
+        """The call that makes this view again, for any position of a match that is still on."""
+        rules = "" if self.rules == Rules() else f", rules='{self.rules}'"
+        return (
+            f"View.from_position({self.seat}, '{spell(self.hand)}', dealer={self.dealer}, "
+            f"plays='{spell(card for _, card in self.plays)}', game_points={self.game_points}{rules})"
+        )
+
+
+def refusal(view: View, card: Card) -> IllegalMoveError:
+    """The error for a card that is not among `view.legal_cards`, where it is that seat's turn."""
+    if not view.legal_cards:
+        return IllegalMoveError(f"{card} cannot be played: play is over")
+    choices = listing(view.legal_cards, "or")
+    if card not in view.hand:
+        return IllegalMoveError(f"seat {view.seat} does not hold {card}: play {choices}")
+    suit = SUIT_NAMES[view.trick[0][1].suit]
+    return IllegalMoveError(f"seat {view.seat} must follow {suit}: play {choices}, not {card}")

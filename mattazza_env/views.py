@@ -1,0 +1,52 @@
+"""Views in batches, which is how players are asked."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mattazza_env import encoding
+from mattazza_env.engine.layout import VIEW, Array
+from mattazza_env.view import View
+
+
+class Views:
+    """Many views, each of its own table. Index or iterate for `View` objects, or take arrays with a row for each."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    @classmethod
+    def of(cls, views: Iterable[View]) -> "Views":
+        return cls(np.frombuffer(bytearray().join(view._data for view in views), VIEW))
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, row: int) -> View:
+        return View(self._array[row].tobytes())
+
+    def __iter__(self) -> Iterator[View]:
+        data, size = self._array.tobytes(), VIEW.itemsize
+        return (View(data[start : start + size]) for start in range(0, len(data), size))
+
+    def observations(self, dtype: DTypeLike = np.float32) -> Array:
+        """[views, OBSERVATION_SIZE]"""
+        out = np.empty((len(self), encoding.OBSERVATION_SIZE), encoding.check_dtype(dtype))
+        encoding.write_observations(self._array, out)
+        return out
+
+    def action_masks(self) -> Array:
+        """int8[views, 40]: 1 for each legal card."""
+        out = np.empty((len(self), 40), np.int8)
+        encoding.write_masks(self._array, out)
+        return out
+
+    def __repr__(self) -> str:
+        return f"<Views of {len(self)} tables>"
+
+
+def encode_observation(view: View, dtype: DTypeLike = np.float32) -> Array:
+    """The observation that an environment gives for this view."""
+    observation: Array = Views.of([view]).observations(dtype)[0]
+    return observation

@@ -1,0 +1,2 @@
+def load(spec: str) -> None:
+    return None
