@@ -1,0 +1,96 @@
+"""An observation back to the view that it encodes. Nothing is lost on the way but the observer's seat number."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mattazza_env.cards import PACK, Card
+from mattazza_env.checks import check_seat
+from mattazza_env.encoding import OBSERVATION_PARTS, OBSERVATION_SIZE, split_observation
+from mattazza_env.engine import tables
+from mattazza_env.engine.layout import Array
+from mattazza_env.errors import DealError, OptionError
+from mattazza_env.rules import Rules
+from mattazza_env.view import View
+from mattazza_env.views import encode_observation
+
+_Parts = dict[str, Array]
+
+
+def decode_observation(observation: Any, seat: int = 0) -> View:
+    """The view that an observation encodes, with the observer in `seat`.
+
+    Takes an array, a tensor, a list, or an environment's dict of observation and mask. Raises `OptionError` if the
+    shape or the numbers are wrong, and `DealError` if no position has this observation.
+    """
+    seat, parts = check_seat(seat), _checked_parts(observation)
+    try:
+        view = _rebuild(parts, seat)
+        for name, encoded in split_observation(encode_observation(view)).items():
+            if not np.array_equal(encoded, parts[name]):
+                raise DealError(f"its part '{name}' disagrees with the cards that were played")
+    except (DealError, OptionError) as error:
+        raise DealError(f"no position has this observation: {error}") from None
+    return view
+
+
+def _checked_parts(observation: Any) -> _Parts:
+    if isinstance(observation, Mapping):  # the keys can be renamed, so go by shape
+        shaped = (value for value in observation.values() if getattr(value, "shape", None) == (OBSERVATION_SIZE,))
+        observation = next(shaped, observation.get("observation"))
+    if hasattr(observation, "detach"):
+        observation = observation.detach().cpu().float()
+    try:
+        array = np.asarray(observation)
+    except (TypeError, ValueError):
+        array = np.asarray(None)
+    if array.dtype.kind not in "iuf" or array.shape != (OBSERVATION_SIZE,):
+        got = f"shape {array.shape}" if array.dtype.kind in "iuf" else f"this {type(observation).__name__}"
+        raise OptionError(f"an observation is one row of {OBSERVATION_SIZE} numbers, not {got}")
+    parts = split_observation(array)
+    for part in OBSERVATION_PARTS:
+        if not np.isin(parts[part.name], range(part.high + 1)).all():
+            raise OptionError(f"the observation's part '{part.name}' must hold whole numbers from 0 to {part.high}")
+    return {name: values.astype(np.int64) for name, values in parts.items()}
+
+
+def _rebuild(parts: _Parts, seat: int) -> View:
+    anticlockwise = parts["anticlockwise"].item()
+    rules = Rules(
+        "anticlockwise" if anticlockwise else "clockwise",
+        parts["out_at"].item(),
+        bool(parts["eliminated_leave"].item()),
+    )
+    rows = (np.arange(4) - seat) * (-1 if anticlockwise else 1) % 4  # by seat: its row in a part
+    game_points = rules.out_at - parts["game_points_left"][rows]
+    played, hand = (parts["played"] | parts["trick"])[rows], _cards(parts["hand"])
+
+    # An episode's last observation has the scoreboard after its round, which may no longer say who was dealt in.
+    scored = played.sum() + parts["removed"].sum() == 40
+    board = np.where(parts["seated"][rows], 0, rules.out_at) if scored else game_points
+    setting: dict[str, Any] = {"dealer": parts["dealer"][rows].argmax(), "game_points": board.tolist(), "rules": rules}
+    start = View.from_position(seat, hand + _cards(played[seat]), **setting)
+    plays = _in_order(start, played, parts["trick_number"])
+    array = View.from_position(seat, hand, plays=plays, **setting)._array()
+    if (game_points < board).any():
+        raise DealError("its part 'game_points_left' disagrees with 'out_at' or 'seated'")
+    array["public"]["game_points"] = game_points
+    return View(array.tobytes())
+
+
+def _cards(flags: Array) -> list[Card]:
+    return [PACK[number] for number in np.flatnonzero(flags)]
+
+
+def _in_order(start: View, played: Array, trick_numbers: Array) -> list[Card]:
+    """The cards of `played` (by seat) as they fell, found by letting the engine say whose turn each was."""
+    cards = {(seat, trick_numbers[card]): card for seat in range(4) for card in _cards(played[seat])}
+    array, plays = start._array(), []
+    public = array["public"][0]
+    while public["plays"] < 40 and (card := cards.get((public["turn"], public["tricks_done"] + 1))):
+        plays.append(card)
+        tables.show_in_view(array, 0, int(card))
+    if len(plays) != played.sum():
+        raise DealError("its parts 'played', 'trick' and 'trick_number' give no order of play")
+    return plays

@@ -1,0 +1,104 @@
+"""The options of the PettingZoo and Gymnasium environments, and what follows from them."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import DTypeLike
+
+from mattazza_env.checks import check_choice, check_flag
+from mattazza_env.encoding import OBSERVATION_PARTS, STATE_PARTS, STATE_SIZE, Part, upper_bounds, write_states
+from mattazza_env.engine.layout import Array
+from mattazza_env.envs.options import EpisodeOptions
+from mattazza_env.envs.rendering import RENDER_MODES
+from mattazza_env.errors import IllegalMoveError, OptionError
+from mattazza_env.rules import RulesLike
+
+Observation = dict[str, Array]
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that every PettingZoo and Gymnasium environment takes."""
+
+    rules: RulesLike
+    episode: str
+    """Either "match" (the default) or "round"."""
+    reward: str
+    """Either "outcome" (the default) or "dense"."""
+    on_illegal: str
+    """Either "forfeit" (the default) or "raise"."""
+    dtype: DTypeLike
+    """Of observations and states: float32 (the default) or int8."""
+    observation_keys: Sequence[str]
+    """The names of the observation and of the mask; by default ("observation", "action_mask")."""
+    render_mode: str | None
+    """None (the default), "ansi", "human" or "rgb_array"."""
+    face_up: bool
+    """Whether a render shows every hand. By default it shows one seat's."""
+
+
+class Settings:
+    """Checked options. `others` names the environment's own arguments, for the message about an unknown one."""
+
+    def __init__(self, options: Options, others: Collection[str] = ()) -> None:
+        for name in options:
+            check_choice("an option of the environment", name, [*others, *Options.__annotations__])
+        self.episodes = EpisodeOptions.check(
+            options.get("rules"),
+            options.get("episode", "match"),
+            options.get("reward", "outcome"),
+            options.get("dtype", np.float32),
+        )
+        self._raises = check_choice("on_illegal", options.get("on_illegal", "forfeit"), ("forfeit", "raise")) == "raise"
+        self.observation_key, self.mask_key = _check_keys(
+            options.get("observation_keys", ("observation", "action_mask"))
+        )
+        mode = options.get("render_mode")
+        self.render_mode = None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
+        self.face_up = check_flag("face_up", options.get("face_up", False))
+        self._warning: str | None = None
+
+    def observation_space(self) -> spaces.Dict:
+        mask = spaces.Box(0, 1, (40,), np.int8)
+        return spaces.Dict({self.observation_key: self._box(OBSERVATION_PARTS), self.mask_key: mask})
+
+    def state_space(self) -> spaces.Box:
+        return self._box(STATE_PARTS)
+
+    def _box(self, parts: tuple[Part, ...]) -> spaces.Box:
+        dtype: Any = self.episodes.dtype
+        return spaces.Box(0, upper_bounds(parts).astype(dtype), dtype=dtype)
+
+    def states(self, tables: Array) -> Array:
+        states = np.empty((len(tables), STATE_SIZE), self.episodes.dtype)
+        write_states(tables, 0, len(tables), states)
+        return states
+
+    def report_illegal(self, reason: str) -> None:
+        """Raise, or warn of a forfeit. Call it before anything changes.
+
+        The warning's text never changes, so that Python shows it once to a learner that ignores the mask.
+        """
+        if self._raises:
+            raise IllegalMoveError(reason)
+        self._warning = self._warning or (
+            f"an illegal card forfeits the episode; choose among the cards in the action mask (the first: {reason})"
+        )
+        warnings.warn(self._warning, stacklevel=4)
+
+
+def _check_keys(keys: object) -> tuple[str, str]:
+    match keys:
+        case (str(observation), str(mask)) if observation != mask:
+            return observation, mask
+    raise OptionError(f"observation_keys must be two different names, such as ('obs', 'mask'), not {keys!r}")
+
+
+def not_dealt() -> OptionError:
+    return OptionError("no cards are dealt yet: call reset() first")
+
+
+def episode_is_over(where: str = "") -> IllegalMoveError:
+    return IllegalMoveError(f"{where}the episode is over: call reset()")
