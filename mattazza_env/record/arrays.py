@@ -1,0 +1,133 @@
+"""Records as arrays, for offline learning."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mattazza_env.checks import check_choice, check_flag
+from mattazza_env.encoding import OBSERVATION_SIZE
+from mattazza_env.engine.layout import Array
+from mattazza_env.envs.options import EpisodeOptions
+from mattazza_env.errors import RecordError
+from mattazza_env.record.kernels import encode_cards
+from mattazza_env.record.model import Record
+from mattazza_env.record.playback import Playback
+from mattazza_env.record.reader import read_records
+from mattazza_env.record.writer import each_record
+
+
+class RecordArrays(NamedTuple):
+    """A row for each card, in the order of play. `np.savez(path, **arrays._asdict())` saves them."""
+
+    observation: Array
+    """[rows, OBSERVATION_SIZE], as the seat saw the table before it played."""
+    action_mask: Array
+    """int8[rows, 40]: 1 for each legal card."""
+    action: Array
+    """int64[rows]: the card played."""
+    returns: Array
+    """float32[rows]: all that the seat is paid from this card to the end of the episode, undiscounted."""
+    reward: Array
+    """float32[rows]: what the seat is paid from this card until its next row, or the end of the episode."""
+    last: Array
+    """bool[rows]: this is the seat's last row of the episode."""
+    seat: Array
+    """int64[rows]"""
+    match: Array
+    """int64[rows]: the record's place among those given, from 0. Skipped ones count."""
+    round: Array
+    """int64[rows]: the round's index in `record.all_rounds`."""
+
+
+def records_to_arrays(
+    records: str | os.PathLike[str] | Record | Iterable[Record],
+    *,
+    reward: str = "outcome",
+    episode: str = "match",
+    unfinished: str = "raise",
+    skip_forced: bool = False,
+    dtype: DTypeLike = np.int8,
+) -> RecordArrays:
+    """What the environments would have observed and paid in the recorded matches, given as records or as a path.
+
+    An episode that its record does not finish has no return. `unfinished` says what then: "raise", "skip" its rows, or
+    "keep" them with NaN returns. `skip_forced` leaves out each card that was the only legal one.
+    """
+    single_round = EpisodeOptions.check(None, episode, reward, dtype).single_round
+    check_choice("unfinished", unfinished, ("raise", "skip", "keep"))
+    fewest_choices = 2 if check_flag("skip_forced", skip_forced) else 1
+    given = read_records(records) if isinstance(records, str | os.PathLike) else each_record(records)
+    matches = [(record, _rounds_wanted(record, index, single_round, unfinished)) for index, record in enumerate(given)]
+
+    size = sum(len(round.plays) for record, rounds in matches for round in record.all_rounds[:rounds])
+    arrays, row = _allocate(size, dtype), 0
+    for index, (record, rounds) in enumerate(matches):
+        if rounds:
+            options = EpisodeOptions.check(record.rules, episode, reward, dtype)
+            rows = _encode_match(record, rounds, options, fewest_choices, _rows(arrays, row, size))
+            arrays.match[row : row + rows] = index
+            row += rows
+    return _rows(arrays, 0, row)
+
+
+def _is_finished(record: Record, single_round: bool) -> bool:
+    return record.open_round is None if single_round else record.is_over
+
+
+def _rounds_wanted(record: Record, index: int, single_round: bool, unfinished: str) -> int:
+    # A round that is only dealt has no rows, so nothing in it lacks a return.
+    only_dealt = single_round and record.open_round is not None and not record.open_round.plays
+    if unfinished == "keep" or only_dealt or _is_finished(record, single_round):
+        return len(record.all_rounds)
+    if unfinished == "skip":
+        return len(record.rounds) if single_round else 0
+    raise RecordError(
+        f"match {index} (counting from 0) stops {'in mid-round' if single_round else 'before its end'}, so its returns "
+        'are unknown: pass unfinished="skip" to leave out such rows, or "keep" to have them with NaN returns'
+    )
+
+
+def _allocate(rows: int, dtype: DTypeLike) -> RecordArrays:
+    return RecordArrays(
+        np.empty((rows, OBSERVATION_SIZE), dtype),
+        np.empty((rows, 40), np.int8),
+        *(np.empty(rows, kind) for kind in (np.int64, np.float32, np.float32, np.bool_, np.int64, np.int64, np.int64)),
+    )
+
+
+def _rows(arrays: RecordArrays, start: int, stop: int) -> RecordArrays:
+    return RecordArrays._make(array[start:stop] for array in arrays)
+
+
+def _encode_match(record: Record, rounds: int, options: EpisodeOptions, fewest_choices: int, out: RecordArrays) -> int:
+    """Fill the first rows of `out`, and return how many."""
+    paid, row = np.zeros((rounds, 4)), 0
+    for index, round in enumerate(record.all_rounds[:rounds]):
+        playback, start = Playback.dealt(record.rules, round), row
+        row = encode_cards(
+            playback.tables, playback.known, bytes([card for _, card in round.plays]), fewest_choices, options.payoffs,
+            options.single_round, index == 0, paid[index], row, out.observation, out.action_mask, out.action, out.seat,
+        )  # fmt: skip
+        if row < 0:
+            raise RecordError(f"round {record.first_round + index} of {record!r} has an illegal card")
+        out.round[start:row] = index
+    _fill_returns(record, paid, options.single_round, _rows(out, 0, row))
+    return row
+
+
+def _fill_returns(record: Record, paid: Array, single_round: bool, out: RecordArrays) -> None:
+    """`paid` is [rounds, 4]: what the end of each round paid."""
+    to_come = paid if single_round else paid[::-1].cumsum(axis=0)[::-1]
+    for seat in range(4):
+        rows = np.flatnonzero(out.seat == seat)
+        returns, rounds = to_come[out.round[rows], seat], out.round[rows]
+        last = np.ones(len(rows), np.bool_)
+        last[:-1] = single_round & (rounds[:-1] != rounds[1:])
+        out.returns[rows], out.last[rows] = returns, last
+        out.reward[rows] = returns - np.where(last, 0, np.roll(returns, -1))
+    if not _is_finished(record, single_round):
+        unknown = out.round >= (len(record.rounds) if single_round else 0)
+        out.returns[unknown] = out.reward[unknown & out.last] = np.nan

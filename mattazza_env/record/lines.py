@@ -1,0 +1,141 @@
+"""From a file to statements: encodings, comments and the many ways of typing one line."""
+
+import codecs
+import difflib
+import functools
+import io
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from mattazza_env.cards import Card
+from mattazza_env.errors import CardError, RecordError
+from mattazza_env.record.syntax import MAX_LINE, check_decoded
+
+KEYWORDS = (
+    "mattazza record", "rules", "player", "tag", "seed", "table", "episode", "round", "dealer", "hand", "tricks won",
+    "trick", "penalty points", "game points", "winners",
+)  # fmt: skip
+_FREE_TEXT = ("player", "tag")
+_SPELLINGS = "|".join(keyword.replace(" ", r"\s+") for keyword in KEYWORDS)
+_KEYWORD = re.compile(rf"({_SPELLINGS}|winner)(?![a-z])", re.IGNORECASE | re.ASCII)
+_MARKS = "\ufeff\u200b"  # a byte order mark, which joining files leaves in mid-file, and a zero-width space
+_ENCODINGS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_LE: "utf-16",
+    codecs.BOM_BE: "utf-16",
+}
+
+read_card = functools.lru_cache(maxsize=1024)(Card)
+
+
+class Statement(NamedTuple):
+    keyword: str
+    rest: str
+    """What follows the keyword. Unless it is free text, it is in lower case, without comment or punctuation."""
+
+
+def text_lines(file: IO[Any]) -> Iterator[str]:
+    """The lines of a binary or text file, each cut just past the limit."""
+    pieces = iter(lambda: file.read(1 << 16) or None, None)
+    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+    for text in _decoded(pieces):
+        *lines, rest = (rest + newlines.decode(text)).split("\n")
+        yield from lines
+        if len(rest) > MAX_LINE:
+            break
+    yield rest
+
+
+def _decoded(pieces: Iterator[Any]) -> Iterator[str]:
+    start = next(pieces, "")
+    if isinstance(start, str):
+        yield start
+        yield from pieces
+        return
+    while len(start) < 4 and (more := next(pieces, b"")):
+        start += more
+    decoder = codecs.getincrementaldecoder(_encoding(start))(errors="replace")
+    yield decoder.decode(start)
+    yield from map(decoder.decode, pieces)
+    yield decoder.decode(b"", final=True)
+
+
+def _encoding(start: bytes) -> str:
+    for mark, encoding in _ENCODINGS.items():
+        if start.startswith(mark):
+            return encoding
+    # UTF-16 without a mark shows in the zero byte of the first letter.
+    return {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0, 0, 2), "utf-8")
+
+
+def read_statement(line: str) -> Statement | None:
+    """None for a blank line or a comment."""
+    if len(line) > MAX_LINE:
+        raise RecordError(f"a line may have at most {MAX_LINE:,} characters")
+    if not line.isascii():
+        line = line.strip().lstrip(_MARKS)
+    line = line.lstrip()
+    found = _KEYWORD.match(line)
+    if found and (keyword := found[1].lower()) in _FREE_TEXT:
+        return Statement(keyword, line[found.end() :])
+    line = line.partition("#")[0]
+    if not line.isascii():
+        check_decoded(line)
+        line = line.translate(dict.fromkeys(map(ord, _MARKS)))
+    line = " ".join(line.lower().replace(",", " ").replace(":", " ").split())
+    if not line:
+        return None
+    if found := _KEYWORD.match(line):
+        return Statement("winners" if found[1] == "winner" else found[1], line[found.end() :].lstrip())
+    return Statement("trick" if _starts_a_trick(line) else "", line)
+
+
+def _starts_a_trick(line: str) -> bool:
+    """Whether a line without a keyword is meant as a trick, even if it has a mistyped card."""
+    words = line.split()
+    for word in words[:2]:
+        try:
+            return bool(read_card(word))
+        except CardError:
+            pass
+    return words[0] == "seat"
+
+
+def unknown(rest: str) -> RecordError:
+    """The error for a line that starts with no keyword."""
+    words = rest.split()
+    guesses = [
+        guess for count in (1, 2) for guess in difflib.get_close_matches(" ".join(words[:count])[:40], KEYWORDS, 1, 0.7)
+    ]
+    hint = f"did you mean {guesses[0].capitalize()}?" if guesses else "start a comment with #"
+    return RecordError(f"{quote(rest)} is not a line of a record: {hint}")
+
+
+def read_number(word: str, name: str, low: int, high: int) -> int:
+    if not (word.isascii() and word.isdigit() and len(word) <= 20 and low <= int(word) <= high):
+        raise RecordError(f"{name} must be a whole number from {low:,} to {high:,}, not {quote(word)}")
+    return int(word)
+
+
+def read_seat(word: str) -> int:
+    return read_number(word.removeprefix("seat").lstrip(), "a seat", 0, 3)
+
+
+def read_scores(rest: str, name: str) -> tuple[int, ...]:
+    if len(words := rest.split()) != 4:
+        raise RecordError(f"{name} must be four numbers, by seat, not {quote(rest)}")
+    return tuple(read_number(word, f"each of the {name}", 0, 99) for word in words)
+
+
+def read_cards(words: list[str]) -> list[Card]:
+    try:
+        return [read_card(word) for word in words]
+    except CardError:
+        # Say it again as cards are written, and briefly.
+        return [Card(word.upper() if len(word) <= 20 else word[:20] + "…") for word in words]
+
+
+def quote(text: str) -> str:
+    return repr(text if len(text) <= 40 else text[:40] + "…") if text else "nothing"

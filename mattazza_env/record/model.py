@@ -1,0 +1,218 @@
+"""The record of a match."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from mattazza_env.cards import Card
+from mattazza_env.checks import check_flag, check_integer, check_seat
+from mattazza_env.errors import OptionError, RecordError
+from mattazza_env.game import Game, Round
+from mattazza_env.record import syntax
+from mattazza_env.record.playback import OpenRound, Playback, only
+from mattazza_env.render.names import Names, check_names
+from mattazza_env.rules import Rules
+from mattazza_env.seeds import check_seed
+from mattazza_env.view import View
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Record:
+    """A match as far as it was played. Get one from `from_game`, `from_text` or `read_records`.
+
+    Equal records have equal text. `dataclasses.replace` changes the players, the tags or the seed.
+    """
+
+    rules: Rules
+    rounds: tuple[Round, ...]
+    """The finished rounds, as in `Game.rounds`."""
+    open_round: OpenRound | None = None
+    """None if the match is over, or if the record stops between rounds."""
+    first_round: int = 1
+    """The number of the round that the record starts with."""
+    players: tuple[str, ...] = ("", "", "", "")
+    """Names by seat; empty for an unnamed one."""
+    tags: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Anything else worth keeping, such as a date."""
+    seed: int | None = None
+    """With `table` and `episode`, it shuffles the rounds after the recorded ones, as it does in `Game`."""
+    table: int = 0
+    episode: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", Rules.parse(self.rules))
+        object.__setattr__(self, "players", check_names(self.players, "players"))
+        object.__setattr__(self, "tags", _check_tags(self.tags))
+        if any(len(text) > syntax.MAX_TEXT for text in (*self.players, *self.tags.values())):
+            raise OptionError(f"a name or a tag may have at most {syntax.MAX_TEXT:,} characters")
+        check_integer("the number of rounds", len(self.all_rounds), 1, syntax.MAX_ROUNDS)
+        check_integer("first_round", self.first_round, 1, syntax.MAX_ROUNDS)
+        if self.seed is None:
+            object.__setattr__(self, "table", 0)
+            object.__setattr__(self, "episode", 0)
+        else:
+            self._check_seed()
+
+    def _check_seed(self) -> None:
+        check_seed(self.seed)
+        check_integer("table", self.table, 0, syntax.MAX_TABLE)
+        check_integer("episode", self.episode, 0, syntax.MAX_EPISODE)
+        if self.seat is not None:
+            raise OptionError("the record of one seat cannot have a seed, which would give away the other hands")
+        if self.first_round != 1:
+            raise OptionError("a record with a seed must start with round 1, because shuffles go by the round's number")
+
+    @classmethod
+    def from_game(
+        cls,
+        game: Game,
+        players: Names = None,
+        seed: bool = False,
+        *,
+        seat: int | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> "Record":
+        """A game so far. With `seed` it can continue with the same deals; with `seat` it has only what that seat saw."""
+        if not isinstance(game, Game):
+            raise OptionError(f"expected a Game, not a {type(game).__name__}")
+        if check_flag("seed", seed) and seat is not None:
+            raise OptionError("give seed=True or a seat, not both: the seed would give away every hand")
+        plays = game.view().plays
+        hands = tuple(
+            tuple(sorted((*hand, *(card for player, card in plays if player == holder))))
+            for holder, hand in enumerate(game.hands)
+        )
+        record = cls(
+            rules=game.rules,
+            rounds=game.rounds,
+            open_round=None if game.is_over else OpenRound(game.dealer, hands, plays, game.game_points),
+            players=check_names(players, "players"),
+            tags={} if tags is None else tags,
+            seed=game.seed if seed else None,
+            table=game.table,
+            episode=game.episode,
+        )
+        return record if seat is None else record.seen_by(seat)
+
+    @classmethod
+    def from_text(cls, text: str) -> "Record":
+        """The one match that a text holds."""
+        from mattazza_env.record.reader import read_one
+
+        return read_one(text)
+
+    def to_text(self) -> str:
+        from mattazza_env.record.writer import record_lines
+
+        return "\n".join(record_lines(self)) + "\n"
+
+    __str__ = to_text
+
+    @property
+    def all_rounds(self) -> tuple[Round | OpenRound, ...]:
+        """The finished rounds, then the open one if there is one."""
+        return self.rounds if self.open_round is None else (*self.rounds, self.open_round)
+
+    @property
+    def game_points(self) -> tuple[int, ...]:
+        """The scoreboard where the record stops."""
+        return self.rounds[-1].game_points if self.open_round is None else self.open_round.game_points_before
+
+    @property
+    def is_over(self) -> bool:
+        return self.game_points.count(self.rules.out_at) >= 2
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """Empty until the match is over."""
+        return tuple(seat for seat in range(4) if self.is_over and self.game_points[seat] < self.rules.out_at)
+
+    @property
+    def seat(self) -> int | None:
+        """The only seat whose hand in the open round is known; None if nothing is hidden."""
+        if self.open_round is None or None not in self.open_round.hands:
+            return None
+        return next(seat for seat, hand in enumerate(self.open_round.hands) if hand is not None)
+
+    def seen_by(self, seat: int) -> "Record":
+        """The record without the seed, and without the other hands of the open round. Names and tags stay."""
+        seat, round = check_seat(seat), self.open_round
+        if round is not None:
+            self._check_hand_is_known(seat, round)
+            round = dataclasses.replace(round, hands=only(seat, round.hands))
+        return dataclasses.replace(self, open_round=round, seed=None)
+
+    def _check_hand_is_known(self, seat: int, round: Round | OpenRound) -> None:
+        if round.hands[seat] is None:
+            raise RecordError(f"the record has only the hand of seat {self.seat} in its last round, not of seat {seat}")
+
+    def to_game(self) -> Game:
+        """The game where the record stops, which `undo` can wind back. Without a seed, later deals are random."""
+        if self.seat is not None:
+            raise RecordError(f"a Game needs every hand, but the record has only that of seat {self.seat}: use view()")
+        first = self.all_rounds[0]
+        deals = [[hand or () for hand in round.hands] for round in self.all_rounds]
+        game = Game.from_deal(
+            deals[0],
+            first.dealer,
+            first.game_points_before,
+            self.rules,
+            self.seed,
+            table=self.table,
+            episode=self.episode,
+        )
+        for round, hands in zip(self.all_rounds, deals, strict=True):
+            game.redeal(hands)
+            for _, card in round.plays:
+                game.play(card)
+        return game
+
+    def view(self, seat: int | None = None, *, round: int | None = None, plays: int | None = None) -> View:
+        """What a seat knew after so many `plays` of a `round`, numbered as in the text; by default, at the end.
+
+        The default seat is the one whose hand alone is known, or else the seat to play.
+        """
+        shown, playback = self._playback(round, plays)
+        seat = (self.seat if self.seat is not None else playback.turn) if seat is None else check_seat(seat)
+        self._check_hand_is_known(seat, shown)
+        return playback.view(seat)
+
+    def hands(self, *, round: int | None = None, plays: int | None = None) -> tuple[tuple[Card, ...], ...] | None:
+        """What every seat held at such a position; None if the record does not know."""
+        shown, playback = self._playback(round, plays)
+        return None if None in shown.hands else playback.hands
+
+    def _playback(self, number: int | None, plays: int | None) -> tuple[Round | OpenRound, Playback]:
+        last = self.first_round + len(self.all_rounds) - 1
+        number = last if number is None else check_integer("round", number, self.first_round, last)
+        round = self.all_rounds[number - self.first_round]
+        plays = None if plays is None else check_integer("plays", plays, 0, len(round.plays))
+        playback = Playback.dealt(self.rules, round)
+        playback.play([card for _, card in round.plays[:plays]])
+        return round, playback
+
+    def moves(self) -> Iterator[tuple[int, View, Card]]:
+        """Each card played from a known hand, in order: the round's number, its player's view and the card."""
+        for number, round in enumerate(self.all_rounds, self.first_round):
+            playback = Playback.dealt(self.rules, round)
+            for seat, card in round.plays:
+                if round.hands[seat] is not None:
+                    yield number, playback.view(seat), card
+                playback.play([card])
+
+    def __repr__(self) -> str:
+        state = f"winners {self.winners}" if self.is_over else "unfinished"
+        seen = "" if self.seat is None else f", as seat {self.seat} saw it"
+        rounds = len(self.all_rounds)
+        return f"<Record of {rounds} round{'s' * (rounds > 1)}: game points {self.game_points}, {state}{seen}>"
+
+
+def _check_tags(tags: object) -> dict[str, str]:
+    if not isinstance(tags, Mapping) or len(tags) > syntax.MAX_TAGS:
+        raise OptionError(f"tags must be a mapping of at most {syntax.MAX_TAGS} names to text")
+    for name, value in tags.items():
+        if not (isinstance(name, str) and syntax.TAG_NAME.fullmatch(name)):
+            raise OptionError(f"a tag's name is a lower-case letter, then up to 39 of a-z, 0-9, _ and -, not {name!r}")
+        if not isinstance(value, str):
+            raise OptionError(f"the tag {name} must be text, not {value!r}")
+    return dict(sorted(tags.items()))

@@ -1,0 +1,220 @@
+"""From statements to a record. Each is checked where it stands, against the state of play at that place."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mattazza_env import deals
+from mattazza_env.cards import Card
+from mattazza_env.errors import MattazzaError, RecordError
+from mattazza_env.game import Round
+from mattazza_env.record import syntax
+from mattazza_env.record.lines import Statement, quote, read_cards, read_number, read_scores, read_seat, unknown
+from mattazza_env.record.model import Record
+from mattazza_env.record.playback import Playback
+from mattazza_env.record.tricks import play_trick
+from mattazza_env.record.writer import spell_numbers
+from mattazza_env.rules import Rules
+from mattazza_env.seeds import MAX_SEED
+
+_LIMITS = {"seed": MAX_SEED, "table": syntax.MAX_TABLE, "episode": syntax.MAX_EPISODE}
+_LABELLED_TEXT = re.compile(r'\s*+([^\s:,"#]*+)\s*+[:,]?(.*)', re.DOTALL)
+
+
+@dataclass
+class Place:
+    line: int = 0
+    """The line being read; after an error, the line at fault."""
+
+
+class MatchParser:
+    """Takes the statements of one match."""
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._last_line = place.line
+        # The rules, the scoreboard, the dealer and the hands come in any order, so all wait here for the first trick.
+        self._given: dict[str, Any] = {}
+        self._lines: dict[str, int] = {}
+        self._rounds: list[Round] = []
+        self._playback: Playback | None = None
+        self._short_trick = 0
+        """The line of a trick that lacks cards."""
+
+    def take(self, statement: Statement) -> None:
+        self._last_line = self._place.line
+        keyword, rest = statement
+        match keyword:
+            case "trick":
+                self._trick(rest)
+            case "hand":
+                self._hand(rest)
+            case "round":
+                self._round(rest)
+            case "dealer":
+                self._dealer(read_seat(rest))
+            case "game points" | "penalty points" | "tricks won":
+                self._scores(keyword, read_scores(rest, keyword))
+            case "winners":
+                self._winners(rest)
+            case "player" | "tag":
+                self._text(keyword, rest)
+            case "seed" | "table" | "episode":
+                self._give(keyword, read_number(rest, f"the {keyword}", 0, _LIMITS[keyword]))
+            case "rules":
+                self._rules(rest)
+            case _:
+                raise unknown(rest)
+
+    def _give(self, name: str, value: object) -> None:
+        if name in self._given:
+            raise RecordError(f"{name.capitalize()} was already given, on line {self._lines[name]}")
+        self._given[name], self._lines[name] = value, self._place.line
+
+    @contextlib.contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except MattazzaError:
+            self._place.line = self._lines.get(name, self._place.line)
+            raise
+
+    def _rules(self, rest: str) -> None:
+        if self._playback is not None:
+            raise RecordError(f"the rules go above the first trick, and a new match starts with {syntax.FIRST_LINE}")
+        if not 0 < len(rest) <= 200:
+            raise RecordError(f"the rules must be a preset or options, as in Rules: out_at=3, not {quote(rest)}")
+        self._give("rules", Rules.parse(rest))
+
+    def _text(self, keyword: str, rest: str) -> None:
+        found = _LABELLED_TEXT.fullmatch(rest)
+        assert found, "the pattern fits any text"
+        label = found[1].lower()
+        if keyword == "player":
+            label = str(read_seat(label))
+        elif not syntax.TAG_NAME.fullmatch(label):
+            raise RecordError(f"a tag's name is a letter, then up to 39 letters, digits, _ and -, not {quote(label)}")
+        elif len(self._tags()) == syntax.MAX_TAGS:
+            raise RecordError(f"a record may have at most {syntax.MAX_TAGS} tags")
+        self._give(f"{keyword} {label}", syntax.read_text(found[2]))
+
+    def _tags(self) -> dict[str, str]:
+        return {name.removeprefix("tag "): value for name, value in self._given.items() if name.startswith("tag ")}
+
+    def _table(self) -> Playback:
+        """The round in play. The first call sets up the first one."""
+        if self._playback is None:
+            rules = self._given.get("rules", Rules())
+            if "dealer" not in self._given:
+                raise RecordError("the first round needs its dealer, above the tricks, as in Dealer: 0")
+            if self._first_round > 1 and "game points" not in self._given:
+                with self._blaming("round"):
+                    raise RecordError(f"a record that starts with round {self._first_round} needs its Game points")
+            with self._blaming("game points"):
+                board = deals.check_game_points(self._given.get("game points", (0, 0, 0, 0)), rules)
+            with self._blaming("dealer"):
+                self._playback = Playback(rules, board, self._given["dealer"])
+            for name, hand in self._given.items():
+                if name.startswith("hand "):
+                    with self._blaming(name):
+                        self._playback.show_hand(int(name[-1]), hand)
+        return self._playback
+
+    @property
+    def _first_round(self) -> int:
+        return int(self._given.get("round", 1))
+
+    def _round(self, rest: str) -> None:
+        number = read_number(rest, "a round's number", 1, 2 * syntax.MAX_ROUNDS) if rest else None
+        if self._playback is None:
+            self._give("round", read_number(rest or "1", "the first round's number", 1, syntax.MAX_ROUNDS))
+            return
+        self._check_last_trick_was_whole()
+        ended, current = self._playback, self._first_round + len(self._rounds)
+        if not ended.is_over:
+            raise RecordError(
+                f"round {current} has only {ended.cards_played // len(ended.seated)} of its "
+                f"{deals.hand_size(len(ended.seated))} tricks, and only the last round may stop early"
+            )
+        if ended.match_is_over:
+            raise RecordError(f"the match ended with round {current}: start the next with {syntax.FIRST_LINE}")
+        if number not in (None, current + 1):
+            raise RecordError(f"this is round {current + 1}, not round {number}")
+        self._rounds.append(ended.finished_round())
+        if len(self._rounds) == syntax.MAX_ROUNDS:
+            raise RecordError(f"a record may have at most {syntax.MAX_ROUNDS:,} rounds")
+        self._playback = Playback(ended.rules, self._rounds[-1].game_points, ended.next_dealer())
+
+    def _dealer(self, seat: int) -> None:
+        if self._playback is None:
+            self._give("dealer", seat)
+        elif seat != self._playback.dealer:
+            reason = "the deal passes to the right"
+            if self._playback.is_over:
+                reason = "the next round starts with a Round line"
+            raise RecordError(f"seat {self._playback.dealer} deals this round, not seat {seat}: {reason}")
+
+    def _hand(self, rest: str) -> None:
+        label, *words = rest.split() or [""]
+        seat = read_seat(label)
+        cards: list[Card] = [] if words == ["none"] else read_cards(words)
+        if self._playback is None:
+            self._give(f"hand {seat}", cards)
+        elif self._playback.is_over and cards:
+            raise RecordError("the round is over: start the next with a Round line")
+        else:
+            self._playback.show_hand(seat, cards)
+
+    def _trick(self, rest: str) -> None:
+        playback = self._table()
+        self._check_last_trick_was_whole()
+        play_trick(playback, rest)
+        if playback.cards_played % len(playback.seated):
+            self._short_trick = self._place.line
+
+    def _check_last_trick_was_whole(self) -> None:
+        if self._short_trick:
+            playback, self._place.line = self._table(), self._short_trick
+            size = len(playback.seated)
+            raise RecordError(
+                f"this trick has {playback.cards_played % size} of its {size} cards, and only the last may stop early"
+            )
+
+    def _scores(self, name: str, scores: tuple[int, ...]) -> None:
+        if name == "game points" and self._playback is None and self._given.get(name) != scores:
+            self._give(name, scores)
+            return
+        actual = self._playback.scores(name.replace(" ", "_")) if self._playback else self._given.get(name, (0,) * 4)
+        if scores != actual:
+            raise RecordError(f"the {name} are {spell_numbers(actual)} at this point, not {spell_numbers(scores)}")
+
+    def _winners(self, rest: str) -> None:
+        words = [word for word in rest.split() if word not in ("seat", "seats", "and", "none")]
+        claimed, playback = tuple(sorted({read_seat(word) for word in words})), self._table()
+        if not playback.match_is_over:
+            raise RecordError(
+                f"the match is not over: the game points are {spell_numbers(playback.scores('game_points'))}"
+            )
+        if claimed != playback.standing:
+            raise RecordError(f"the winners are {spell_numbers(playback.standing)}, not {spell_numbers(claimed)}")
+
+    def finish(self) -> Record:
+        self._place.line = self._last_line
+        playback, given = self._table(), self._given
+        for name in ("table", "episode"):
+            if name in given and "seed" not in given:
+                with self._blaming(name):
+                    raise RecordError(f"{name.capitalize()} means nothing without a Seed")
+        open_round = None if playback.is_over else playback.open_round()
+        with self._blaming("seed"):
+            return Record(
+                rules=playback.rules,
+                rounds=(*self._rounds, playback.finished_round()) if playback.is_over else tuple(self._rounds),
+                open_round=open_round,
+                first_round=self._first_round,
+                players=tuple(given.get(f"player {seat}", "") for seat in range(4)),
+                tags=self._tags(),
+                **{name: given[name] for name in _LIMITS if name in given},
+            )

@@ -1,0 +1,38 @@
+"""The line of a trick: `Trick 3: seat 2 leads 5H KH 3H 4H, seat 0 takes 2`. All but the cards is optional."""
+
+import re
+
+from mattazza_env.errors import RecordError
+from mattazza_env.record.lines import read_cards, read_number, read_seat
+from mattazza_env.record.playback import Playback
+
+_TRICK = re.compile(
+    r"(?:(?P<number>[0-9]+)\.?(?: |$))?"
+    r"(?:seat ?(?P<leader>\S+) leads(?: |$))?"
+    r"(?P<cards>(?:(?!seat)\S++ ?)*+)"
+    r"(?:seat ?(?P<taker>\S+) takes(?: (?P<points>\S+)(?: points?)?)?)?"
+)
+
+
+def play_trick(playback: Playback, rest: str) -> None:
+    """Play the cards of a line, and check all else that it says."""
+    found = _TRICK.fullmatch(rest)
+    if not found or not found["cards"]:
+        raise RecordError("write a trick as its cards, or in full: Trick 1: seat 2 leads 5H KH 3H 4H, seat 0 takes 2")
+    cards, size = read_cards(found["cards"].split()), len(playback.seated)
+    done = playback.cards_played // size
+    if playback.is_over:
+        raise RecordError(f"the round ended with trick {done}: start the next with a Round line")
+    if found["number"] and read_number(found["number"], "a trick's number", 1, 13) != done + 1:
+        raise RecordError(f"this is trick {done + 1} of the round, not trick {found['number']}")
+    if len(cards) > size or (len(cards) < size and found["taker"]):
+        raise RecordError(f"a trick of {size} players has {size} cards, not {len(cards)}")
+    if found["leader"] and read_seat(found["leader"]) != playback.turn:
+        reason = "it took the trick before" if done else f"it sits to the right of the dealer, seat {playback.dealer}"
+        raise RecordError(f"seat {playback.turn} leads, not seat {found['leader']}: {reason}")
+    _, taker, points = playback.play(cards)
+    if found["taker"] and read_seat(found["taker"]) != taker:
+        raise RecordError(f"seat {taker} takes this trick, not seat {found['taker']}")
+    if found["points"] and read_number(found["points"], "a trick's penalty points", 0, 99) != points:
+        last = ", with 3 for the last trick" if playback.is_over else ""
+        raise RecordError(f"this trick's penalty points come to {points}{last}, not {found['points']}")

@@ -1,0 +1,92 @@
+"""What a rendering shows, whether it is text or a picture."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mattazza_env import deals
+from mattazza_env.cards import Card, parse_cards
+from mattazza_env.checks import listing
+from mattazza_env.errors import DealError, OptionError
+from mattazza_env.render.names import Names, check_names, printable
+from mattazza_env.view import Play, View
+
+
+@dataclass(frozen=True)
+class Scene:
+    view: View
+    hands: tuple[tuple[Card, ...] | None, ...]
+    """By seat; None for a hand that lies face down."""
+    names: tuple[str, ...]
+    """Printable; empty for an unnamed seat."""
+    near_seat: int
+    """Whose side the table is seen from. With every hand face up it is seat 0, so that a video does not spin."""
+
+    @classmethod
+    def of(cls, view: View, hands: deals.Hands | None, names: Names) -> "Scene":
+        if not isinstance(view, View):
+            raise OptionError(f"expected a View, such as game.view(seat) gives, not a {type(view).__name__}")
+        shown = tuple(map(printable, check_names(names)))
+        if hands is None:
+            return cls(view, tuple(view.hand if seat == view.seat else None for seat in range(4)), shown, view.seat)
+        return cls(view, _check_hands(view, hands), shown, 0)
+
+    @property
+    def standing(self) -> tuple[int, ...]:
+        return tuple(seat for seat, points in enumerate(self.view.game_points) if points < self.view.rules.out_at)
+
+    @property
+    def round_is_over(self) -> bool:
+        return len(self.view.plays) == deals.hand_size(len(self.view.seated)) * len(self.view.seated)
+
+    @property
+    def match_is_over(self) -> bool:
+        return len(self.standing) <= 2
+
+    @property
+    def turn(self) -> int | None:
+        return None if self.round_is_over else self.view.turn
+
+    @property
+    def trick(self) -> tuple[Play, ...]:
+        """The open trick, or else the one just finished."""
+        return self.view.trick or self.view.plays[-len(self.view.seated) :]
+
+    @property
+    def taker(self) -> int | None:
+        """Who took `trick`, if it is finished."""
+        return self.view.turn if self.view.plays and not self.view.trick else None
+
+    @property
+    def progress(self) -> str:
+        if self.round_is_over:
+            return "Match over" if self.match_is_over else "Round over"
+        return f"Trick {len(self.view.tricks) + 1} of {deals.hand_size(len(self.view.seated))}"
+
+    @property
+    def news(self) -> str:
+        """What happens next, or how it all ended."""
+        if self.match_is_over:
+            return result(self.standing)
+        if self.turn is None:
+            return f"seat {self.taker} took the last trick"
+        return f"seat {self.turn} to {'play' if self.view.trick else 'lead'}"
+
+
+def name_seats(seats: Iterable[int]) -> str:
+    """Seats as a phrase: "seat 1", "seats 0 and 2"."""
+    seats = list(seats)
+    return f"seat{'s' * (len(seats) > 1)} {listing(seats)}"
+
+
+def result(winners: tuple[int, ...]) -> str:
+    return f"{name_seats(winners)} win{'s' * (len(winners) == 1)}" if winners else "nobody wins"
+
+
+def _check_hands(view: View, hands: deals.Hands) -> tuple[tuple[Card, ...], ...]:
+    if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
+        raise DealError("hands must be a list of four hands, by seat, such as game.hands")
+    held = tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
+    others = sorted(card for seat, hand in enumerate(held) if seat != view.seat for card in hand)
+    if (held[view.seat], tuple(map(len, held)), tuple(others)) != (view.hand, view.hand_sizes, view.unseen_cards):
+        raise DealError("these hands do not fit the view: give the cards that each seat holds now, as game.hands does")
+    return held

@@ -1,0 +1,75 @@
+"""A table as text, at most 80 columns wide."""
+
+import itertools
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+
+from mattazza_env.cards import PACK, Card
+from mattazza_env.deals import Hands
+from mattazza_env.render.names import Names, shorten
+from mattazza_env.render.scene import Scene
+from mattazza_env.view import View
+
+_NAME_COLUMNS = 14
+_BOLD, _DIM, _RED = "1", "2", "31"
+
+
+def render_text(view: View, hands: Hands | None = None, names: Names = None, colour: bool = False) -> str:
+    """The table as a seat sees it; with `hands`, such as `game.hands`, every hand is face up.
+
+    Cards are written as they are typed ("AS"). With `colour` they get suit symbols and ANSI colours.
+    """
+    scene, ink = Scene.of(view, hands, names), _Ink(colour)
+    lines = [ink.styled(f"{scene.progress}: {scene.news}", _BOLD), _setting(view, ink), *_seat_rows(scene, ink)]
+    if scene.trick:
+        label = "On the table" if scene.taker is None else f"Seat {scene.taker} took"
+        lines.append(f"{label}: {', '.join(f'{ink.card(card)} (seat {seat})' for seat, card in scene.trick)}")
+    if view.legal_cards:
+        lines.append(f"Seat {view.seat} may play: {ink.hand(view.legal_cards)}")
+    return "\n".join(lines)
+
+
+class _Ink:
+    """Writes with or without colour."""
+
+    def __init__(self, colour: bool) -> None:
+        self._colour = colour
+
+    def styled(self, text: str, code: str | None) -> str:
+        return f"\x1b[{code}m{text}\x1b[0m" if self._colour and code else text
+
+    def card(self, card: Card) -> str:
+        return self.styled(card.symbol, _RED if card.suit in (1, 2) else None) if self._colour else str(card)
+
+    def hand(self, cards: Iterable[Card]) -> str:
+        suits = itertools.groupby(cards, key=lambda card: card.suit)
+        return "  ".join(" ".join(map(self.card, suit)) for _, suit in suits)
+
+
+def _setting(view: View, ink: _Ink) -> str:
+    removed = f", without {ink.card(PACK[0])}" if len(view.seated) == 3 else ""
+    return f"Seat {view.dealer} dealt; play runs {view.rules.direction}{removed}"
+
+
+def _seat_rows(scene: Scene, ink: _Ink) -> list[str]:
+    view = scene.view
+    names = [shorten(name, _NAME_COLUMNS, cell_len) for name in scene.names]
+    width = max(2, *map(cell_len, names))
+    rows = [ink.styled(f"  {'Seat':{width + 2}} Game Tricks Penalty Hand", _DIM)]
+    for seat, name in enumerate(names):
+        points, out_at = view.game_points[seat], view.rules.out_at
+        figures = f"{'out' if points == out_at else f'{points}/{out_at}':>4}"
+        row = f"{'>' if seat == scene.turn else ' '} {seat} {name}{' ' * (width - cell_len(name))} {figures}"
+        if seat in view.seated:
+            row += f" {view.tricks_won[seat]:6} {view.penalty_points[seat]:7}"
+        style = _BOLD if seat == scene.turn else _DIM if points == out_at else None
+        rows.append(f"{ink.styled(row, style)} {_hand(scene, seat, ink)}".rstrip())
+    return rows
+
+
+def _hand(scene: Scene, seat: int, ink: _Ink) -> str:
+    hand, size = scene.hands[seat], scene.view.hand_sizes[seat]
+    if hand is None and size:
+        return ink.styled(f"{size} card{'s' * (size > 1)}", _DIM)
+    return ink.hand(hand or ())
