@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mattazza_env.bots.player import Advice, Player, batch_of_one
+from mattazza_env.bots.legality import check_batch
+from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one
 from mattazza_env.cards import Card
 from mattazza_env.engine.chance import draw, random_card
 from mattazza_env.engine.jit import kernel
@@ -19,11 +20,11 @@ class RandomPlayer(Player):
     thread_safe = True
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
-        cards = np.empty(len(views), np.int64)
-        _choose(views._array, seeds, cards)
+        array, cards = check_batch(views, seeds), np.empty(len(views), np.int64)
+        _choose(array, seeds, cards)
         return cards
 
-    def analyse(self, view: View, rng: np.random.Generator | None = None) -> dict[Card, Advice]:
+    def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
         batch_of_one(view, rng)
         return {card: Advice(1 / len(view.legal_cards)) for card in view.legal_cards}
 

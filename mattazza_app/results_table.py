@@ -1,0 +1,57 @@
+"""Evaluations as a table for people."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.table import Table
+
+from mattazza_app.console import out
+from mattazza_env.render.names import printable
+from mattazza_env.rules import MAX_ROUNDS
+
+if TYPE_CHECKING:
+    from mattazza_env.arena.results import Evaluation, GamePoints
+
+
+def print_results(results: Sequence["Evaluation"]) -> None:
+    """Print one player's evaluations, which share their number of matches, seed and rules."""
+    if not results:
+        return
+    first = results[0]
+    out.print(printable(first.player), style="bold", end=" ", soft_wrap=True)
+    out.print(
+        f"against three of each: {first.matches:,} matches, seed {first.seed}, {first.rules} rules", soft_wrap=True
+    )
+    out.print(_table(results))
+    out.print("Equals win about 50%. Game points are a seat's in an average match:", style="dim", soft_wrap=True)
+    out.print("for taking no trick + for the most penalty points.", style="dim", soft_wrap=True)
+    for result in results:
+        if result.truncated:
+            out.print(
+                f"Against {printable(result.against)}, {result.truncated:,} matches were stopped after {MAX_ROUNDS} "
+                "rounds and count as lost.",
+                soft_wrap=True,
+            )
+
+
+def _table(results: Sequence["Evaluation"]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Against", overflow="fold")
+    for heading in ("Win rate", "95% interval", "Player's\ngame points", "Opponent's\ngame points"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.columns[1].style = "bold"
+    for result in results:
+        low, high = result.interval
+        table.add_row(
+            printable(result.against),
+            f"{result.win_rate:.1%}",
+            f"{low:.1%} to {high:.1%}",
+            _causes(result.player_game_points),
+            _causes(result.opponent_game_points),
+        )
+    return table
+
+
+def _causes(points: "GamePoints") -> str:
+    return f"{points.no_trick:.2f} + {points.most_points:.2f}"

@@ -1,0 +1,137 @@
+"""Measuring a player by duplicate matches."""
+
+import contextlib
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from mattazza_env.arena.duplicate import duplicate_blocks
+from mattazza_env.arena.matches import Outcomes
+from mattazza_env.arena.results import Evaluation, Tally
+from mattazza_env.arena.workers import Entrant, play_blocks
+from mattazza_env.bots.specs import PlayerLike
+from mattazza_env.checks import check_flag, check_integer
+from mattazza_env.errors import OptionError, PlayerError
+from mattazza_env.record.model import Record
+from mattazza_env.record.writer import write_records
+from mattazza_env.rules import Rules, RulesLike
+from mattazza_env.seeds import check_seed
+
+__all__ = ["DEFAULT_OPPONENTS", "Evaluation", "evaluate", "evaluate_each"]
+
+DEFAULT_OPPONENTS = ("random", "heuristic", "montecarlo")
+MOST_MATCHES = 100_000_000
+MOST_WORKERS = 1024
+
+Progress: TypeAlias = Callable[[int, int], object]
+"""Called with the matches played so far and their total."""
+RecordPath: TypeAlias = str | os.PathLike[str]
+
+
+def evaluate(
+    player: PlayerLike,
+    against: PlayerLike = "heuristic",
+    *,
+    matches: int = 2000,
+    seed: int | None = 0,
+    rules: RulesLike = None,
+    workers: int | None = None,
+    record: RecordPath | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Play `player` against three copies of `against`, with every deal played from all four seats.
+
+    `matches` is rounded up to a multiple of four. The result depends on the seed, and not on `workers`, which is all
+    cores by default. `record` names a file for the matches; one that exists is replaced only with `overwrite`.
+    `progress(done, total)` is called in the caller's thread, at the start and after each block of matches.
+    """
+    return evaluate_each(
+        player, [against], matches=matches, seed=seed, rules=rules, workers=workers, record=record, overwrite=overwrite,
+        progress=progress,
+    )[0]  # fmt: skip
+
+
+def evaluate_each(
+    player: PlayerLike,
+    opponents: Sequence[PlayerLike] = DEFAULT_OPPONENTS,
+    *,
+    matches: int = 2000,
+    seed: int | None = 0,
+    rules: RulesLike = None,
+    workers: int | None = None,
+    record: RecordPath | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    on_result: Callable[[Evaluation], object] | None = None,
+) -> list[Evaluation]:
+    """`evaluate` against each opponent in turn, on the same deals. Everything is checked before the first match.
+
+    `on_result` gets each evaluation as it ends, so that a later fault loses none. `progress` starts anew for each.
+    """
+    groups = -(-check_integer("matches", matches, 1, MOST_MATCHES) // 4)
+    seed, rules = check_seed(seed), Rules.parse(rules)
+    workers = None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
+    path = _check_record(record, check_flag("overwrite", overwrite))
+    if progress is not None and not callable(progress):
+        raise OptionError(f"progress must be a function of (done, total), not {progress!r}")
+    report = progress or (lambda done, total: None)
+    entrant, rivals = Entrant.load(player, rules), [Entrant.load(opponent, rules) for opponent in opponents]
+    blocks = duplicate_blocks(rules, seed, groups, keep_cards=path is not None)
+    results: list[Evaluation] = []
+
+    def play() -> Generator[Record]:
+        for rival in rivals:
+            tally = Tally(groups)
+            report(0, 4 * groups)
+            with contextlib.closing(play_blocks([entrant, rival], blocks, workers)) as played:
+                for outcomes in played:
+                    tally.add(outcomes)
+                    yield from _records(outcomes, (entrant.name, rival.name))
+                    report(tally.matches, 4 * groups)
+            results.append(tally.evaluation(entrant.name, rival.name, seed, rules))
+            if on_result is not None:
+                on_result(results[-1])
+
+    with contextlib.closing(play()) as records:
+        if path is None:
+            list(records)  # there are none: the blocks keep no cards
+        else:
+            _write(path, records)
+    return results
+
+
+def _check_record(record: RecordPath | None, overwrite: bool) -> Path | None:
+    if record is None:
+        return None
+    if not isinstance(record, str | os.PathLike):
+        raise OptionError(f"record must be the path of a file to write, not {record!r}")
+    if Path(record).is_file() and not overwrite:
+        raise OptionError(f"{os.fsdecode(record)} already exists: record to another file, or ask to overwrite it")
+    return Path(record)
+
+
+def _records(outcomes: Outcomes, names: Sequence[str]) -> Iterator[Record]:
+    for game, seating in zip(outcomes.games(), outcomes.block.seating, strict=False):
+        yield Record.from_game(game, [names[number] for number in seating], seed=True)
+
+
+def _write(path: Path, records: Iterator[Record]) -> None:
+    """After a player's fault, the matches played so far are saved, unless they would replace a file."""
+    faults: list[PlayerError] = []
+
+    def until_a_fault() -> Iterator[Record]:
+        worth_saving = False
+        try:
+            for record in records:
+                worth_saving = True
+                yield record
+        except PlayerError as fault:
+            if path.exists() or not worth_saving:
+                raise
+            faults.append(fault)
+
+    write_records(path, until_a_fault())
+    if faults:
+        raise faults[0]

@@ -1,0 +1,97 @@
+"""Playing a batch of whole matches, with any four players at each table."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mattazza_env.arena.stepping import FINISHED, MOST_CARDS, play_cards
+from mattazza_env.bots.asking import ask
+from mattazza_env.bots.faults import RowError
+from mattazza_env.bots.player import Player
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
+from mattazza_env.errors import PlayerError
+from mattazza_env.game import Game
+from mattazza_env.rules import Rules
+from mattazza_env.seeds import derive_seed
+from mattazza_env.views import Views
+
+
+@dataclass(frozen=True)
+class Block:
+    """Matches that are played as one batch. Match `row` has the deals of `Game(rules, seed, table=tables[row])`."""
+
+    rules: Rules
+    seed: int
+    tables: range
+    seating: Array
+    """int64[matches, 4]: each seat's place in the list of players."""
+    rotation: int
+    """Tells apart the blocks that play the same deals, so that their players draw different random numbers."""
+    keep_cards: bool = False
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """How the matches of a block ended."""
+
+    block: Block
+    earned: Array
+    """[matches, seat, way]: game points, by `NO_TRICK` and `MOST_POINTS`."""
+    cards: list[bytes]
+    """Each match's cards in order of play, if the block keeps them."""
+
+    @property
+    def _standing(self) -> Array:
+        standing: Array = self.earned.sum(axis=2) < self.block.rules.out_at
+        return standing
+
+    @property
+    def truncated(self) -> Array:
+        """bool[matches]: cut short at the limit of rounds. Nobody wins such a match."""
+        truncated: Array = self._standing.sum(axis=1) > 2
+        return truncated
+
+    @property
+    def won(self) -> Array:
+        """bool[matches, seat]"""
+        return self._standing & ~self.truncated[:, None]
+
+    def games(self) -> Iterator[Game]:
+        """The matches as they ended, replayed from their cards."""
+        for table, cards in zip(self.block.tables, self.cards, strict=self.block.keep_cards):
+            game = Game(self.block.rules, self.block.seed, table=table)
+            for card in cards:
+                game.play(card)
+            yield game
+
+
+def play_block(players: Sequence[Player], block: Block, check_in: Callable[[], None] = lambda: None) -> Outcomes:
+    """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them."""
+    size = len(block.tables)
+    tables = new_tables(block.rules, block.seed, np.array(block.tables))
+    keys = np.array([derive_seed(block.seed, "players", table, block.rotation) for table in block.tables], np.uint64)
+    seating = np.array(block.seating, np.int64, order="C")
+    waiting = seating[np.arange(size), tables["public"]["turn"]]
+    earned, plays = np.zeros((size, 4, 2), np.int8), np.zeros(size, np.int64)
+    log = np.empty((size, MOST_CARDS if block.keep_cards else 0), np.uint8)
+
+    while waiting.max() != FINISHED:
+        for number, player in enumerate(players):
+            if not len(rows := (waiting == number).nonzero()[0]):
+                continue
+            check_in()
+            seeds = np.empty(len(rows), np.uint64)
+            decision_seeds(tables, rows, keys, seeds)
+            try:
+                cards = ask(player, Views(take_views(tables, rows)), seeds)
+            except RowError as fault:
+                row = rows[fault.row]
+                match = f"Game('{block.rules}', seed={block.seed}, table={block.tables[row]})"
+                where = (
+                    f"It sat in seat {tables[row]['public']['turn']}, in round {tables[row]['round'] + 1} of {match}"
+                )
+                raise PlayerError(f"{fault}\n{where}") from fault.__cause__
+            play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
+    return Outcomes(block, earned, [log[row, : plays[row]].tobytes() for row in range(size) if block.keep_cards])

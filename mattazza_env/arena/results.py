@@ -1,0 +1,86 @@
+"""What an evaluation found, and adding it up."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from mattazza_env.arena.intervals import win_interval
+from mattazza_env.arena.matches import Outcomes
+from mattazza_env.arena.stepping import MOST_POINTS, NO_TRICK
+from mattazza_env.rules import Rules
+
+
+@dataclass(frozen=True)
+class GamePoints:
+    """The game points that a seat earned in an average match, by cause."""
+
+    no_trick: float
+    most_points: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How one player did against three copies of another. Two of four win a match, so equals score about 50%."""
+
+    player: str
+    against: str
+    matches: int
+    wins: int
+    win_rate: float
+    interval: tuple[float, float]
+    """The 95% interval of `win_rate`."""
+    player_game_points: GamePoints
+    opponent_game_points: GamePoints
+    """For each of the three."""
+    truncated: int
+    """Matches that were cut short at the limit of rounds. Nobody wins those."""
+    seed: int
+    rules: Rules
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values, ready for JSON."""
+        return asdict(self) | {"interval": list(self.interval), "rules": str(self.rules)}
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return (
+            f"{self.player} wins {self.win_rate:.1%} (95% interval {low:.1%} to {high:.1%}) "
+            f"of {self.matches:,} matches against {self.against}"
+        )
+
+
+class Tally:
+    """Adds up the blocks of duplicate matches, in one byte for each deal group."""
+
+    def __init__(self, groups: int) -> None:
+        self.matches = 0
+        self._wins = np.zeros(groups, np.int8)
+        self._player_points, self._all_points = np.zeros((2, 2), np.int64)
+        self._truncated = 0
+
+    def add(self, outcomes: Outcomes) -> None:
+        tables, seat = outcomes.block.tables, outcomes.block.rotation
+        self.matches += len(tables)
+        self._wins[tables.start : tables.stop] += outcomes.won[:, seat]
+        self._player_points += outcomes.earned[:, seat].sum(axis=0)
+        self._all_points += outcomes.earned.sum(axis=(0, 1))
+        self._truncated += int(outcomes.truncated.sum())
+
+    def evaluation(self, player: str, against: str, seed: int, rules: Rules) -> Evaluation:
+        wins = int(self._wins.sum())
+        own = (self._player_points / self.matches).tolist()
+        others = ((self._all_points - self._player_points) / (3 * self.matches)).tolist()
+        return Evaluation(
+            player=player,
+            against=against,
+            matches=self.matches,
+            wins=wins,
+            win_rate=wins / self.matches,
+            interval=win_interval(self._wins / 4),
+            player_game_points=GamePoints(own[NO_TRICK], own[MOST_POINTS]),
+            opponent_game_points=GamePoints(others[NO_TRICK], others[MOST_POINTS]),
+            truncated=self._truncated,
+            seed=seed,
+            rules=rules,
+        )

@@ -1,0 +1,149 @@
+"""Sharing blocks of matches among threads or processes. Who plays a block makes no difference to its outcome."""
+
+import contextlib
+import functools
+import os
+import secrets
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mattazza_env.arena.matches import Block, Outcomes, play_block
+from mattazza_env.bots.faults import FAULTS, describe
+from mattazza_env.bots.player import Player
+from mattazza_env.bots.specs import PlayerLike, load_player
+from mattazza_env.checks import listing
+from mattazza_env.engine.threads import available_cores
+from mattazza_env.errors import PlayerError
+from mattazza_env.rules import Rules
+
+_BLOCKS_A_WAVE = 16
+"""For each worker. No more than a wave of outcomes ever waits in memory for a slow reader."""
+_PATIENCE_SECONDS = 1.5
+"""How long to play alone before judging whether help would pay."""
+_PROCESS_START_SECONDS = 3.0
+"""About what it takes to start a process and load the players in it."""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A loaded player, with the spec by which another process can load it, if it came as one."""
+
+    player: Player
+    spec: str | None
+
+    @classmethod
+    def load(cls, player: PlayerLike, rules: Rules) -> "Entrant":
+        entrant = cls(load_player(player), os.fsdecode(player) if isinstance(player, str | os.PathLike) else None)
+        try:
+            entrant.player.notice_rules(rules)
+        except FAULTS as error:
+            raise PlayerError(f"{entrant.name} refused the rules '{rules}': {describe(error)}") from error
+        return entrant
+
+    @property
+    def name(self) -> str:
+        return self.spec or self.player.name
+
+
+def play_blocks(entrants: Sequence[Entrant], blocks: Sequence[Block], workers: int | None) -> Generator[Outcomes]:
+    """The outcomes of the blocks, in order. With `workers=None` it uses all cores, if there is work enough."""
+    players = [entrant.player for entrant in entrants]
+    specs = tuple(entrant.spec for entrant in entrants if entrant.spec is not None)
+    threads = all(player.thread_safe for player in players)
+    helpers = min(workers or available_cores(), len(blocks)) if threads or len(specs) == len(players) else 1
+    if helpers == 1:
+        yield from (play_block(players, block) for block in blocks)
+    elif threads:
+        yield from _on_threads(players, blocks, helpers)
+    else:
+        done = 0 if workers else (yield from _alone_while_quick(players, blocks, helpers))
+        yield from _on_processes(specs, blocks[done:], helpers)
+
+
+class _StoppedError(Exception):
+    """Abandons a block."""
+
+
+def _alone_while_quick(players: list[Player], blocks: Sequence[Block], helpers: int) -> Generator[Outcomes, None, int]:
+    """Play here for as long as starting processes would not save time, and return the number of blocks played."""
+    done, spent = 0, 0.0
+
+    def check_in() -> None:
+        seconds = spent + time.monotonic() - start
+        remaining = seconds / (done + 1) * (len(blocks) - done - 1)
+        if seconds > _PATIENCE_SECONDS and remaining * (1 - 1 / helpers) > _PROCESS_START_SECONDS:
+            raise _StoppedError
+
+    with contextlib.suppress(_StoppedError):
+        for block in blocks:
+            start = time.monotonic()
+            outcomes = play_block(players, block, check_in)
+            done, spent = done + 1, spent + time.monotonic() - start
+            yield outcomes
+    return done
+
+
+def _on_threads(players: list[Player], blocks: Sequence[Block], workers: int) -> Generator[Outcomes]:
+    stopped = threading.Event()
+
+    def check_in() -> None:
+        if stopped.is_set():
+            raise _StoppedError
+
+    try:
+        work = functools.partial(play_block, players, check_in=check_in)
+        yield from _in_waves(work, blocks, workers, backend="threading")
+    finally:
+        stopped.set()
+
+
+def _on_processes(specs: tuple[str, ...], blocks: Sequence[Block], workers: int) -> Generator[Outcomes]:
+    # Workers outlive an evaluation. The token makes them load the players again, as their files may have changed.
+    work = functools.partial(_play_in_worker, specs, Path.cwd(), os.getpid(), secrets.token_hex(8))
+    try:
+        yield from _in_waves(work, blocks, workers, backend="loky", inner_max_num_threads=1)
+    except BrokenExecutor as error:
+        raise PlayerError(
+            f"a process died while {listing(specs)} played with seed {blocks[0].seed}: a player crashed it, or memory "
+            "ran out. Try again with one worker"
+        ) from error
+
+
+def _in_waves(
+    work: Callable[[Block], Outcomes], blocks: Sequence[Block], workers: int, **backend: Any
+) -> Generator[Outcomes]:
+    import joblib
+
+    size = workers * _BLOCKS_A_WAVE
+    for start in range(0, len(blocks), size):
+        with joblib.parallel_config(**backend):
+            parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
+        results = parallel(joblib.delayed(work)(block) for block in blocks[start : start + size])
+        try:
+            for outcomes in results:  # noqa: UP028 - `yield from` would close `results` before we can quieten it
+                yield outcomes
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of the blocks that it cancels
+                results.close()
+
+
+def _play_in_worker(specs: tuple[str, ...], folder: Path, parent: int, token: str, block: Block) -> Outcomes:
+    if os.getpid() != parent:  # joblib plays in the caller where it cannot start processes
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller gets Ctrl-C too, and ends its workers
+        os.chdir(folder)
+    with contextlib.redirect_stdout(sys.stderr):  # a bot's prints must stay out of the caller's results
+        return play_block(_load_once(specs, block.rules, token), block)
+
+
+@functools.lru_cache(maxsize=1)
+def _load_once(specs: Iterable[str], rules: Rules, token: str) -> list[Player]:
+    with warnings.catch_warnings(action="ignore"):  # the caller loaded them first, and has shown these
+        return [Entrant.load(spec, rules).player for spec in specs]

@@ -1,0 +1,37 @@
+"""Checks on a batch of questions and on its answers, quick enough for every move."""
+
+import numpy as np
+
+from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import legal_cards
+from mattazza_env.errors import IllegalMoveError, OptionError
+from mattazza_env.views import Views
+
+
+def check_batch(views: Views, seeds: Array) -> Array:
+    """Check the arguments of `choose_batch`, and return the views as kernels take them."""
+    if not isinstance(views, Views):
+        raise OptionError(f"views must be a Views, such as Views.of([view]) gives, not a {type(views).__name__}")
+    if not isinstance(seeds, np.ndarray) or seeds.dtype != np.uint64 or seeds.shape != (len(views),):
+        raise OptionError(f"seeds must be a uint64 array of shape ({len(views)},), one for each view")
+    if (row := _first_waiting(views._array)) >= 0:
+        raise IllegalMoveError(f"seat {views[row].seat} has no card to choose: it is not its turn")
+    return views._array
+
+
+@kernel
+def _first_waiting(views: Array) -> int:
+    for row in range(len(views)):
+        if views[row].seat != views[row].public.turn or not views[row].hand:
+            return row
+    return -1
+
+
+@kernel
+def first_illegal(views: Array, cards: Array) -> int:
+    """The first row whose card, from 0 to 39, may not be played; -1 if there is none."""
+    for row in range(len(views)):
+        if not legal_cards(views[row].public, views[row].hand) >> cards[row] & 1:
+            return row
+    return -1
