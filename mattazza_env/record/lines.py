@@ -16,15 +16,14 @@ KEYWORDS = (
     "mattazza record", "rules", "player", "tag", "seed", "table", "episode", "round", "dealer", "hand", "tricks won",
     "trick", "penalty points", "game points", "winners",
 )  # fmt: skip
-_FREE_TEXT = ("player", "tag")
-_SPELLINGS = "|".join(keyword.replace(" ", r"\s+") for keyword in KEYWORDS)
-_KEYWORD = re.compile(rf"({_SPELLINGS}|winner)(?![a-z])", re.IGNORECASE | re.ASCII)
+_KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)}|winner)(?![a-z])")
+_FREE_TEXT = re.compile(r"(player|tag)(?![a-z])", re.IGNORECASE | re.ASCII)
 _MARKS = "\ufeff\u200b"  # a byte order mark, which joining files leaves in mid-file, and a zero-width space
 _ENCODINGS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_LE: "utf-16",
-    codecs.BOM_BE: "utf-16",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
 }
 
 read_card = functools.lru_cache(maxsize=1024)(Card)
@@ -77,9 +76,8 @@ def read_statement(line: str) -> Statement | None:
     if not line.isascii():
         line = line.strip().lstrip(_MARKS)
     line = line.lstrip()
-    found = _KEYWORD.match(line)
-    if found and (keyword := found[1].lower()) in _FREE_TEXT:
-        return Statement(keyword, line[found.end() :])
+    if found := _FREE_TEXT.match(line):
+        return Statement(found[1].lower(), line[found.end() :])
     line = line.partition("#")[0]
     if not line.isascii():
         check_decoded(line)
@@ -113,12 +111,14 @@ def unknown(rest: str) -> RecordError:
     return RecordError(f"{quote(rest)} is not a line of a record: {hint}")
 
 
+@functools.lru_cache(maxsize=1024)
 def read_number(word: str, name: str, low: int, high: int) -> int:
     if not (word.isascii() and word.isdigit() and len(word) <= 20 and low <= int(word) <= high):
         raise RecordError(f"{name} must be a whole number from {low:,} to {high:,}, not {quote(word)}")
     return int(word)
 
 
+@functools.lru_cache(maxsize=64)
 def read_seat(word: str) -> int:
     return read_number(word.removeprefix("seat").lstrip(), "a seat", 0, 3)
 

@@ -72,7 +72,7 @@ class Record:
         seat: int | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> "Record":
-        """A game so far. With `seed` it can continue with the same deals; with `seat` it has only what that seat saw."""
+        """A game so far. With `seed` it can go on with the same deals; with `seat` it has only what that seat saw."""
         if not isinstance(game, Game):
             raise OptionError(f"expected a Game, not a {type(game).__name__}")
         if check_flag("seed", seed) and seat is not None:

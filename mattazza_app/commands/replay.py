@@ -1,0 +1,39 @@
+"""`mattazza replay`"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A file of match records, such as `mattazza eval --record` writes.")],
+    match: Annotated[int, typer.Option(min=1, help="Which match of the file, counting from 1.")] = 1,
+    seat: Annotated[
+        int | None, typer.Option(min=0, max=3, help="Show only what this seat saw. By default every hand is face up.")
+    ] = None,
+    round: Annotated[int | None, typer.Option(min=1, help="Start at this round.")] = None,
+    step: Annotated[
+        bool | None,
+        typer.Option(
+            "--step/--no-step",
+            help="Wait for keys, or print every trick straight through. By default only a terminal waits.",
+        ),
+    ] = None,
+    list_matches: Annotated[bool, typer.Option("--list", help="List the file's matches, checking them all.")] = False,
+) -> None:
+    """Step through a recorded match."""
+    from mattazza_app.replay import keys, listing, screens
+
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not stop a pipe whose encoding lacks its letters
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if list_matches:
+        listing.print_matches(file)
+        return
+    replay = screens.Replay(listing.pick_match(file, match), seat, round)
+    if keys.at_a_terminal() if step is None else step:
+        keys.step_through(replay)
+    else:
+        screens.print_through(replay)

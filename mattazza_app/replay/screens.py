@@ -1,0 +1,76 @@
+"""The positions of a replay, and what each shows."""
+
+from typing import NamedTuple
+
+from rich.text import Text
+
+from mattazza_app.console import out
+from mattazza_app.replay.listing import outcome
+from mattazza_env.checks import check_integer
+from mattazza_env.deals import seated
+from mattazza_env.game import Round
+from mattazza_env.record.model import Record
+from mattazza_env.render.scene import verdict
+from mattazza_env.render.text import render_text
+
+
+class Position(NamedTuple):
+    round: int
+    plays: int
+    between_tricks: bool
+
+
+class Replay:
+    """A record, and a place in it."""
+
+    def __init__(self, record: Record, seat: int | None, round: int | None) -> None:
+        self._record, self._seat = record, seat
+        self._rounds = dict(enumerate(record.all_rounds, record.first_round))
+        self.positions = [
+            Position(number, plays, plays % len(seated(played.game_points_before, record.rules)) == 0)
+            for number, played in self._rounds.items()
+            for plays in range(len(played.plays) + 1)
+        ]
+        if seat is not None:
+            record.view(seat)  # refuses, before anything is shown, a seat whose hand the record lacks
+        first = (
+            min(self._rounds)
+            if round is None
+            else check_integer("--round", round, min(self._rounds), max(self._rounds))
+        )
+        self.place = self.positions.index(Position(first, 0, True))
+
+    @property
+    def at_the_end(self) -> bool:
+        return self.place == len(self.positions) - 1
+
+    def move(self, step: int, unit: str) -> None:
+        """Go on (1) or back (-1) to the next "card", "trick", "round" or "match" boundary."""
+        while 0 <= self.place + step < len(self.positions):
+            self.place += step
+            here = self.positions[self.place]
+            if {"card": True, "trick": here.between_tricks, "round": here.plays == 0, "match": False}[unit]:
+                return
+
+    def screen(self) -> Text:
+        record, (number, plays, _) = self._record, self.positions[self.place]
+        # The record of one seat is shown from that seat throughout.
+        seat = record.seat if self._seat is None else self._seat
+        hands = record.hands(round=number, plays=plays) if seat is None else None
+        colour = out.color_system is not None and out.encoding.startswith("utf")
+        table = render_text(record.view(seat, round=number, plays=plays), hands, record.players, colour)
+        lines = [f"Round {number}. {table}"]
+        if isinstance(played := self._rounds[number], Round) and plays == len(played.plays):
+            lines.append(verdict(played))
+        if self.at_the_end:
+            lines.append(f"End: {outcome(record)}.")
+        return Text.from_ansi("\n".join(lines))
+
+
+def print_through(replay: Replay) -> None:
+    """Each deal and each finished trick, from the replay's place on."""
+    out.print(replay.screen(), soft_wrap=True)
+    while not replay.at_the_end:
+        replay.move(1, "trick")
+        out.print()
+        out.print(replay.screen(), soft_wrap=True)
