@@ -1,0 +1,83 @@
+"""OpenSpiel's information-set Monte Carlo tree search, as a player.
+
+The search is OpenSpiel's own, unchanged. Three choices make it a fair opponent:
+- It searches to the end of the round and is paid by the scoreboard there. Random play through the rest of the match
+  would bury the worth of a card in noise.
+- Its exploration constant is in proportion to what a game point costs on this scoreboard.
+- Its playouts are uniformly random, like those of OpenSpiel's `RandomRolloutEvaluator`, but compiled.
+"""
+
+from typing import Any
+
+import numpy as np
+from open_spiel.python.algorithms.ismcts import ISMCTSBot, ISMCTSFinalPolicyType
+
+from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one, ranked
+from mattazza_env.cards import Card
+from mattazza_env.checks import check_integer
+from mattazza_env.engine.layout import Array
+from mattazza_env.errors import OptionError
+from mattazza_env.openspiel.game import MattazzaGame, MattazzaState
+from mattazza_env.openspiel.playouts import RandomPlayouts
+from mattazza_env.openspiel.position import RULES, Position, payoffs_at
+from mattazza_env.rules import Rules
+from mattazza_env.view import View
+from mattazza_env.views import Views
+
+DEFAULT_SIMULATIONS = 100
+EXPLORATION = 0.5
+"""The UCT constant, in game points."""
+
+
+class ISMCTSPlayer(Player):
+    """Runs `simulations` searches of a guessed deal for each decision. It plays the default rules only."""
+
+    def __init__(self, simulations: int = DEFAULT_SIMULATIONS) -> None:
+        # The first simulation only opens the root.
+        self._simulations = check_integer("the number of simulations", simulations, 2, 1_000_000)
+        self.name = "ismcts" if self._simulations == DEFAULT_SIMULATIONS else f"ismcts:{self._simulations}"
+
+    def notice_rules(self, rules: Rules) -> None:
+        if rules != RULES:
+            raise OptionError(f"{self.name} plays only the default rules, not '{rules}'")
+
+    def choose_batch(self, views: Views, seeds: Array) -> Array:
+        best = [next(iter(self._search(view, int(seed)))) for view, seed in zip(views, seeds, strict=True)]
+        return np.array(best, np.int64)
+
+    def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
+        """A card's preference is its share of the simulations."""
+        _, (seed,) = batch_of_one(view, rng)
+        return self._search(view, int(seed))
+
+    def _search(self, view: View, seed: int) -> dict[Card, Advice]:
+        self.notice_rules(view.rules)
+        if len(view.legal_cards) == 1:
+            return {view.legal_cards[0]: Advice(1.0)}
+        game, rng = MattazzaGame({"rounds": 1}), np.random.default_rng(seed)
+        guesses = Position.guesses(view, rng)
+
+        def guess(*_: Any) -> MattazzaState:
+            """As `resample_from_infostate`, without replaying a history that the search never reads."""
+            return MattazzaState(game, next(guesses))
+
+        bot = ISMCTSBot(
+            game,
+            RandomPlayouts(rng),
+            uct_c=EXPLORATION * _cost_of_a_game_point(view),
+            max_simulations=self._simulations,
+            random_state=np.random.RandomState(rng.bit_generator),
+            final_policy_type=ISMCTSFinalPolicyType.NORMALIZED_VISITED_COUNT,
+        )
+        bot.set_resampler(guess)
+        return ranked({Card(action): Advice(share) for action, share in bot.get_policy(guess())})
+
+
+def _cost_of_a_game_point(view: View) -> float:
+    """What the seat loses if this round's game point goes to it, and not to another seat."""
+    payoffs = {
+        loser: payoffs_at([points + (seat == loser) for seat, points in enumerate(view.game_points)])[view.seat]
+        for loser in view.seated
+    }
+    own = payoffs.pop(view.seat)
+    return sum(payoffs.values()) / len(payoffs) - own

@@ -1,0 +1,80 @@
+"""What a player knows, as OpenSpiel's strings and tensors. It is all made from views."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from mattazza_env.cards import spell
+from mattazza_env.encoding import OBSERVATION_SIZE, split_observation
+from mattazza_env.errors import OptionError
+from mattazza_env.openspiel.position import Position
+from mattazza_env.view import View
+from mattazza_env.views import Views
+
+
+def describe_round(view: View) -> str:
+    """All that is public in a round. Who played each card follows from the rules."""
+    return (
+        f"game points {view.game_points}, dealer {view.dealer}, plays {spell(card for _, card in view.plays)}".rstrip()
+    )
+
+
+def describe_hand(view: View) -> str:
+    return f"seat {view.seat} holds {spell(view.hand)}".rstrip()
+
+
+@functools.lru_cache(maxsize=256)  # a search asks for the same ones many times
+def _describe_view(view: View) -> str:
+    return f"{describe_round(view)}\n{describe_hand(view)}"
+
+
+@functools.lru_cache(maxsize=64)
+def describe_past(past: tuple[View, ...]) -> str:
+    return "".join(f"{describe_round(view)}\n" for view in past)
+
+
+class Observer:
+    """An observation covers the current round. With perfect recall it covers the finished ones too."""
+
+    def __init__(self, kind: Any, parameters: Mapping[str, Any] | None, most_rounds: int) -> None:
+        if parameters or (
+            kind and not (kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER)
+        ):
+            raise OptionError("Mattazza's observers show one player's cards and all that is public, with no parameters")
+        self._recall = bool(kind and kind.perfect_recall)
+        if self._recall:
+            self.tensor = np.zeros(4 + most_rounds * OBSERVATION_SIZE, np.float32)
+            self.dict = {"seat": self.tensor[:4], "rounds": self.tensor[4:].reshape(most_rounds, OBSERVATION_SIZE)}
+        else:
+            self.tensor = np.zeros(OBSERVATION_SIZE, np.float32)
+            self.dict = split_observation(self.tensor)
+
+    def set_from(self, state: Any, player: int) -> None:
+        position: Position = state._position
+        views = [state.view(player)]
+        self.tensor.fill(0)
+        if self._recall:
+            self.dict["seat"][player] = 1
+            views += [_view_of_end(end, player) for end in reversed(position.past)]
+        if position.has_dealer:
+            rows = self.dict["rounds"] if self._recall else self.tensor[None]
+            # Once play is over there is no current round, only finished ones.
+            shown = views[self._recall and not position.rounds_left :]
+            rows[: len(shown)] = Views.of(shown).observations()
+
+    def string_from(self, state: Any, player: int) -> str:
+        position: Position = state._position
+        view = state.view(player)
+        if not position.has_dealer:
+            return f"game points {view.game_points}\nseat {player}"
+        return (describe_past(position.past) if self._recall else "") + _describe_view(view)
+
+
+def _view_of_end(end: View, seat: int) -> View:
+    """Every hand is empty at the end of a round, so the views differ in their seat alone."""
+    array = end._array()
+    array["seat"] = seat
+    return View(array.tobytes())
