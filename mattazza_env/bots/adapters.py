@@ -74,19 +74,19 @@ def _name_of(function: object) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def _check_callable(function: Any, name: str, *parameters: str) -> Callable[..., Any]:
+def _check_callable(function: Callable[..., Any], name: str, *parameters: str) -> Callable[..., Any]:
     wanted = f"{name} must be a function of ({', '.join(parameters)})"
     if not callable(function):
         raise PlayerSpecError(f"{wanted}, not {reprlib.repr(function)}")
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):  # some compiled functions don't say
-        return function  # type: ignore[no-any-return]
+        return function
     try:
         signature.bind(*parameters)
     except TypeError:
         raise PlayerSpecError(f"{wanted}, but it takes ({', '.join(signature.parameters)})") from None
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def _one_by_one(call: Callable[[Any, Any], Any], arguments: Iterable[tuple[Any, Any]], views: Views) -> Array:

@@ -101,10 +101,11 @@ def _plugin(spec: str) -> Player | None:
 
 def _as_player(thing: object, spec: str | None) -> Player:
     if isinstance(thing, type) and issubclass(thing, Player):
+        name = spec or thing.__name__
         try:
             thing = thing()
         except FAULTS as error:
-            raise PlayerSpecError(f"cannot make a {spec or thing.__name__}: {describe(error)}") from error  # type: ignore[attr-defined]
+            raise PlayerSpecError(f"cannot make a player of {name}: {describe(error)}") from error
     if isinstance(thing, Player):
         if spec and thing.name in (Player.name, "<lambda>"):
             with contextlib.suppress(AttributeError):  # a frozen dataclass
