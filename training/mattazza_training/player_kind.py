@@ -1,2 +1,32 @@
-def load(spec: str) -> None:
-    return None
+"""The `mattazza.players` entry point for checkpoints. It loads torch only once a spec turns out to be one."""
+
+from pathlib import Path
+
+from mattazza_checkpoints import shipped_policies
+from mattazza_env.bots.player import Player
+
+_CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
+
+
+def load(spec: str) -> Player | None:
+    """The player for a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
+    if not (spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or _is_other_path(spec)):
+        return None
+    from mattazza_training.checkpoints import load_policy
+    from mattazza_training.neural_player import NeuralPlayer
+
+    return NeuralPlayer(load_policy(spec), name=spec)
+
+
+def _is_other_path(spec: str) -> bool:
+    try:
+        return bool(spec) and not spec.endswith(".py") and Path(spec).expanduser().exists()
+    except (OSError, ValueError, RuntimeError):  # too long for a path, or not one on this system
+        return False
+
+
+def names() -> list[str]:
+    return list(shipped_policies())
+
+
+load.names = names  # type: ignore[attr-defined]

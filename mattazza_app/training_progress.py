@@ -1,0 +1,42 @@
+"""The progress of training, on stderr."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from mattazza_app.console import err
+from mattazza_env.render.names import printable
+from mattazza_training.status import TrainStatus
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def _summary(status: TrainStatus) -> str:
+    text = f"{status.decisions:,} decisions"
+    if status.win_rate is not None:
+        text += f", wins {status.win_rate:.1%} against {printable(status.eval_against)}"
+    return text
+
+
+@contextlib.contextmanager
+def training_progress() -> Iterator[Callable[[TrainStatus], None]]:
+    """A `progress` for `train`: a bar on a terminal, and otherwise a line now and then."""
+    columns = SpinnerColumn(), BarColumn(bar_width=16), TaskProgressColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, TextColumn("{task.description}", markup=False), console=err, refresh_per_second=4)
+    task = bar.add_task("starting", total=None)
+    printed_at, printed_rate = -math.inf, None
+
+    def report(status: TrainStatus) -> None:
+        nonlocal printed_at, printed_rate
+        if printed_at == -math.inf:
+            err.print(f"{'resuming' if status.decisions else 'training in'} {status.folder}", soft_wrap=True)
+        bar.update(task, total=1, completed=status.done, description=_summary(status))
+        if status.seconds - printed_at >= _SECONDS_BETWEEN_LINES or status.win_rate != printed_rate:
+            printed_at, printed_rate = status.seconds, status.win_rate
+            if not err.is_interactive:
+                err.print(f"{status.done:4.0%} {status.seconds:5.0f} s  {_summary(status)}", soft_wrap=True)
+
+    with bar if err.is_interactive else contextlib.nullcontext():
+        yield report

@@ -1,0 +1,10 @@
+from .checkpoints import load_policy as load_policy
+from .checkpoints import save_policy as save_policy
+from .config import TrainConfig as TrainConfig
+from .errors import CheckpointError as CheckpointError
+from .errors import RunError as RunError
+from .errors import TrainingInterrupted as TrainingInterrupted
+from .networks import Policy as Policy
+from .neural_player import NeuralPlayer as NeuralPlayer
+from .runs import train as train
+from .status import TrainStatus as TrainStatus

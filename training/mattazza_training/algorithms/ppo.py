@@ -1,0 +1,122 @@
+"""Proximal policy optimisation (Schulman et al., 2017) with generalised advantage estimation (2015).
+
+Departures from the papers, for a game of four with hidden cards:
+- The critic sees every hand and values all four seats. Returns therefore run over a table's moves by any seat, and
+  every move trains all four values.
+- Returns stop at the end of a round, whose reward is the change in the chance of winning the match. The next deal is
+  luck, and would add only noise.
+- A minibatch is one step of all the tables. Its rows are independent already, and its inputs need no gathering.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mattazza_training.config import TrainConfig
+from mattazza_training.features import Features
+from mattazza_training.networks import Critic, Policy, sample_cards
+from mattazza_training.optimizer import Optimizer
+from mattazza_training.ranks import Ranks
+from mattazza_training.rollouts import PastSelf, Rollouts
+
+_REWARD_SCALE = 4
+"""Brings a round's rewards near the size of a fresh network's outputs."""
+
+
+class _Step(NamedTuple):
+    """One step of all the tables. The last four fields cover only the learner's decisions."""
+
+    state: Features
+    values: Tensor
+    rewards: Tensor
+    round_end: Tensor
+    seat: Tensor
+    rows: Tensor
+    sight: Features
+    cards: Tensor
+    log_chances: Tensor
+
+
+class PPO:
+    METRICS = ("policy_loss", "value_loss", "entropy", "clip_share")
+
+    def __init__(self, config: TrainConfig, policy: Policy, ranks: Ranks, autocast: torch.autocast) -> None:
+        self._config, self._policy, self._autocast = config, policy, autocast
+        self._critic = Critic(config.network, config.critic_width, config.critic_blocks).to(policy.device)
+        self._optimizer = Optimizer([policy, self._critic], ranks)
+
+    def tensors(self) -> dict[str, dict[str, Tensor]]:
+        """What a resumed run must get back, besides the policy. Loading copies into these."""
+        return {"critic": self._critic.state_dict(), "optimizer": self._optimizer.state}
+
+    def update(
+        self, rollouts: Rollouts, past_self: PastSelf, learning_rate: float, rng: np.random.Generator,
+        generator: torch.Generator, safe_point: Callable[[], None],
+    ) -> tuple[int, Tensor]:  # fmt: skip
+        """Play, then learn. Returns the number of decisions, and the means of `METRICS`."""
+        steps = []
+        with torch.no_grad(), self._autocast:
+            for _ in range(self._config.steps):
+                steps.append(self._play(rollouts, past_self, rng, generator))
+                safe_point()
+            turn = rollouts.turn()
+            last_values = self._critic(self._critic.features(turn.state, turn.seat))
+        returns = lambda_returns(
+            *([getattr(step, name) for step in steps] for name in ("values", "rewards", "round_end")),
+            last_values, self._config.gae_lambda,
+        )  # fmt: skip
+        advantages = [
+            (ret - step.values)[step.rows, step.seat[step.rows]] for step, ret in zip(steps, returns, strict=True)
+        ]
+        everything = torch.cat(advantages)
+        if len(everything) > 1:
+            spread, mean = torch.std_mean(everything)
+            advantages = [(advantage - mean) / (spread + 1e-8) for advantage in advantages]
+
+        metrics = []
+        for _ in range(self._config.epochs):
+            for index in rng.permutation(len(steps)):
+                with self._autocast:
+                    loss, figures = self._loss(steps[index], advantages[index], returns[index])
+                self._optimizer.step(loss, learning_rate)
+                metrics.append(figures)
+                safe_point()
+        return len(everything), torch.stack(metrics).mean(0)
+
+    def _play(
+        self, rollouts: Rollouts, past_self: PastSelf, rng: np.random.Generator, generator: torch.Generator
+    ) -> _Step:
+        turn = rollouts.turn()
+        state = self._critic.features(turn.state, turn.seat)
+        sight = self._policy._features(turn.observation, turn.action_mask)
+        values, log_chances = self._critic(state), self._policy._logits(sight).log_softmax(0)
+        cards = sample_cards(log_chances, generator)
+        rewards, round_end = rollouts.play(cards, past_self, rng)
+        chosen = log_chances.gather(0, cards[None])[0]
+        return _Step(state, values, _REWARD_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, chosen)
+
+    def _loss(self, step: _Step, advantage: Tensor, returns: Tensor) -> tuple[Tensor, Tensor]:
+        clip, decisions = self._config.clip, max(len(step.cards), 1)
+        log_chances = self._policy._logits(step.sight).log_softmax(0)
+        ratio = (log_chances.gather(0, step.cards[None])[0] - step.log_chances).clamp(max=20).exp()
+        policy_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / decisions
+        possible = log_chances.clamp(min=-30)  # exp() of an illegal card's would underflow, which is slow
+        entropy = -(possible.exp() * possible).sum() / decisions
+        value_loss = (self._critic(step.state) - returns).square().mean()
+        clip_share = ((ratio - 1).abs() > clip).sum() / decisions
+        loss = policy_loss - self._config.entropy * entropy + value_loss
+        return loss, torch.stack([policy_loss, value_loss, entropy, clip_share]).detach()
+
+
+def lambda_returns(
+    values: list[Tensor], rewards: list[Tensor], round_ends: list[Tensor], last_values: Tensor, decay: float
+) -> list[Tensor]:
+    """Each step's TD(lambda) returns, [tables, 4]. They are undiscounted, and stop at the end of a round."""
+    returns, later = [], last_values
+    for value, reward, round_end in zip(values[::-1], rewards[::-1], round_ends[::-1], strict=True):
+        returns.append(reward + later * ~round_end[:, None])
+        later = value.lerp(returns[-1], decay)
+    return returns[::-1]

@@ -1,0 +1,78 @@
+"""Policy checkpoints. Each describes its own network, rules and observation version."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mattazza_checkpoints import shipped_policies
+from mattazza_env.checks import check_integer
+from mattazza_env.encoding import OBSERVATION_VERSION
+from mattazza_env.errors import OptionError
+from mattazza_training.errors import CheckpointError
+from mattazza_training.networks import Policy
+from mattazza_training.run_folder import BEST, LATEST
+from mattazza_training.tensor_files import read_tensors, write_tensors
+
+CHECKPOINT_VERSION = 1
+_KIND = "policy checkpoint"
+
+
+def save_policy(policy: Policy, path: str | PathLike[str], *, training: Mapping[str, Any] | None = None) -> None:
+    """Write a checkpoint, atomically. `training` is any JSON that says how the policy came about."""
+    header = {
+        "observation_version": OBSERVATION_VERSION,
+        "network": policy.architecture,
+        "rules": str(policy.rules),
+        "training": dict(training or {}),
+    }
+    write_tensors(Path(path), _KIND, CHECKPOINT_VERSION, header, policy.state_dict())
+
+
+def load_policy(source: str | PathLike[str]) -> Policy:
+    """The network of a shipped policy's name, a checkpoint file or a run folder, on the CPU."""
+    path = find_checkpoint(source)
+    header, tensors = read_tensors(path, _KIND, CHECKPOINT_VERSION)
+    if header.get("observation_version") != OBSERVATION_VERSION:
+        raise CheckpointError(
+            f"{path} reads observation version {header.get('observation_version')!r}, and this release has version "
+            f"{OBSERVATION_VERSION}: upgrade Mattazza"
+        )
+    try:
+        return _build(header, tensors)
+    except (OptionError, KeyError, TypeError) as error:
+        cause = error if isinstance(error, OptionError) else "its header does not describe a network"
+        raise CheckpointError(f"{path} is damaged: {cause}") from None
+
+
+def find_checkpoint(source: str | PathLike[str]) -> Path:
+    """A run folder means its best checkpoint, or its latest if it has not been evaluated yet."""
+    if isinstance(source, str) and source in shipped_policies():
+        return shipped_policies()[source]
+    path = Path(source).expanduser()
+    if not path.is_dir():
+        return path
+    for name in (BEST, LATEST):
+        if (path / name).exists():
+            return path / name
+    raise CheckpointError(f"{path} is not a run folder: it has neither {BEST} nor {LATEST}")
+
+
+def _build(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Policy:
+    network = header["network"]
+    width, blocks = check_integer("width", network["width"], 1), check_integer("blocks", network["blocks"], 1)
+    # Checked before building, so that a header cannot make us allocate much more than the file holds.
+    if (blocks - 1) * width**2 + width > sum(tensor.numel() for tensor in tensors.values()):
+        raise OptionError(f"it claims a network {width} wide with {blocks} blocks, but holds too few weights")
+    with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random stream
+        policy = Policy(network["network"], width, blocks, rules=header["rules"])
+    expected = policy.state_dict()
+    for name in sorted(expected.keys() | tensors.keys()):
+        if name not in expected or name not in tensors or tensors[name].shape != expected[name].shape:
+            raise OptionError(f"the weights {name!r} do not fit the network that it describes")
+        if not tensors[name].is_floating_point() or not tensors[name].float().isfinite().all():
+            raise OptionError(f"the weights {name!r} are not all finite numbers")
+    policy.load_state_dict(tensors)
+    return policy.eval()

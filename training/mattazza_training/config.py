@@ -1,0 +1,162 @@
+"""Everything that decides a run. Each field is also a flag of `mattazza train` and a key of its TOML file."""
+
+import difflib
+import math
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from mattazza_env.checks import as_integer, check_choice, check_integer
+from mattazza_env.errors import OptionError
+from mattazza_env.rules import Rules
+
+DEFAULT_SECONDS = 120.0
+MLP_WIDTH = 192
+NETWORKS = ("suits", "mlp")
+MOST_WIDTH, MOST_BLOCKS = 2048, 32
+_MOST_CONFIG_BYTES = 1 << 20
+
+
+def _option(
+    default: Any, kind: Any, group: str, help: str, low: float = 0, high: float | None = None, *, fixed: bool = True
+) -> Any:
+    """`kind` is a type, or a tuple of choices. A `fixed` option cannot change when a run is resumed."""
+    limits = {"kind": kind, "low": low, "high": high}
+    return field(default=default, metadata={"group": group, "help": help, "fixed": fixed, **limits})
+
+
+# fmt: off
+@dataclass(frozen=True)
+class TrainConfig:
+    """A run's options. No schedule depends on the budget, so a longer run begins exactly as a shorter one."""
+
+    algorithm: str = _option("ppo", ("ppo",), "Run", "The learning algorithm.")
+    seconds: float | None = _option(
+        None, float, "Run", f"Budget in seconds of learning; {DEFAULT_SECONDS:g} if there is no other.", 0.001,
+        fixed=False)
+    decisions: int | None = _option(None, int, "Run", "Budget in moves with more than one legal card.", 1, fixed=False)
+    seed: int = _option(0, int, "Run", "Decides the first weights, the deals and the exploration.", 0, 2**63 - 1)
+    rules: str = _option("default", Rules, "Run", "A preset, options or both, as in romagna,out_at=3.")
+    against: str | None = _option(None, os.PathLike, "Run", "Train against three of this player, not by self-play.")
+    init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its network's shape.")
+
+    network: str = _option("suits", NETWORKS, "Network", "One network shared by the suits, or a plain MLP.")
+    width: int = _option(64, int, "Network", f"The policy's width; {MLP_WIDTH} for an MLP.", 1, MOST_WIDTH)
+    blocks: int = _option(2, int, "Network", "The policy's residual blocks, or the MLP's hidden layers.", 1, MOST_BLOCKS)
+    critic_width: int = _option(48, int, "Network", f"The critic's width; {MLP_WIDTH} for an MLP.", 1, MOST_WIDTH)
+    critic_blocks: int = _option(2, int, "Network", "The critic's residual blocks.", 1, MOST_BLOCKS)
+
+    tables: int = _option(1008, int, "Learning", "Tables for each rank. One step of them is a minibatch.", 1, 1 << 20)
+    steps: int = _option(8, int, "Learning", "Steps played before each update.", 1, 1024)
+    epochs: int = _option(1, int, "Learning", "Passes over those steps.", 1, 100)
+    learning_rate: float = _option(0.004, float, "Learning", "Muon's first rate; Adam's is half of it.", 0, 1)
+    decay_decisions: int = _option(
+        1_000_000, int, "Learning", "The rate falls as 1 / sqrt(1 + decisions / this).", 1)
+    gae_lambda: float = _option(0.85, float, "Learning", "GAE's lambda, for each move of any seat.", 0, 1)
+    clip: float = _option(0.2, float, "Learning", "PPO's limit on the change of a card's probability.", 0.001, 10)
+    entropy: float = _option(0.02, float, "Learning", "The weight of the entropy bonus.", 0, 10)
+    averaging: float = _option(
+        0.1, float, "Learning", "Checkpoints average the weights over about this last share of the run.", 0, 1)
+    pool_share: float = _option(0.125, float, "Learning", "The share of tables where a past self has two seats.", 0, 1)
+    pool_size: int = _option(8, int, "Learning", "How many past selves are kept.", 1, 256)
+    pool_every: int = _option(250_000, int, "Learning", "Decisions between additions to the pool.", 1)
+
+    eval_against: str = _option("heuristic", os.PathLike, "Reports", "The opponent that picks the best checkpoint.")
+    eval_matches: int = _option(2000, int, "Reports", "Matches in each evaluation.", 1, 10**7, fixed=False)
+    eval_every: int = _option(1_000_000, int, "Reports", "Decisions between evaluations.", 1, fixed=False)
+    log_every: int = _option(100_000, int, "Reports", "Decisions between rows of metrics.", 1, fixed=False)
+    save_every: float = _option(30.0, float, "Reports", "Seconds of learning between saves.", fixed=False)
+
+    device: str = _option("auto", str, "Machine", "A torch device; auto is CUDA if present, else cpu.", fixed=False)
+    precision: str = _option(
+        "auto", ("auto", "float32", "bfloat16"), "Machine", "auto is bfloat16 on a GPU that has it.", fixed=False)
+    workers: int | None = _option(
+        None, int, "Machine", "Local ranks; by default one for each core up to four, or one on a GPU.", 1, 256,
+        fixed=False)
+    threads: int = _option(1, int, "Machine", "Threads for each rank.", 1, 1024, fixed=False)
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if value is not None or option.default is not None:
+                object.__setattr__(self, option.name, _checked(option.name, value, option.metadata))
+        if self.seconds is not None and self.decisions is not None:
+            raise OptionError("give a budget in seconds or in decisions, not both")
+
+    def changed(self, options: Mapping[str, Any]) -> "TrainConfig":
+        """This config with some options replaced. A budget of either kind replaces the old one."""
+        known = asdict(self)
+        for name in options:
+            if name not in known:
+                close = difflib.get_close_matches(name, known, n=1)
+                hint = f"did you mean {close[0]}?" if close else "see mattazza train --help"
+                raise OptionError(f"unknown training option {name!r}: {hint}")
+        if options.get("seconds") is not None or options.get("decisions") is not None:
+            known |= {"seconds": None, "decisions": None}
+        return TrainConfig(**{**known, **options})
+
+    def resumed_with(self, options: Mapping[str, Any]) -> "TrainConfig":
+        """Like `changed`, but refuses to change what the run has been learning by."""
+        new = self.changed(options)
+        for option in fields(self):
+            before, after = getattr(self, option.name), getattr(new, option.name)
+            if option.metadata["fixed"] and before != after:
+                raise OptionError(
+                    f"the run has {option.name} = {before!r}, which cannot become {after!r} on resuming: "
+                    "start a new run from its weights with --init instead"
+                )
+        return new
+
+    def spent(self, decisions: int, seconds: float) -> float:
+        """The share of the budget that this much learning uses."""
+        return decisions / self.decisions if self.decisions else seconds / (self.seconds or DEFAULT_SECONDS)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({name: value for name, value in asdict(self).items() if value is not None})
+
+
+def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:
+    kind, low, high = option["kind"], option["low"], option["high"]
+    if isinstance(kind, tuple):
+        return check_choice(name, value, kind)
+    if kind is Rules:
+        return str(Rules.parse(value))
+    if kind is int:  # 1e6 is how people write a million
+        return check_integer(name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high)
+    if kind is float:
+        is_number = math.isfinite(value) if isinstance(value, float) else as_integer(value) is not None
+        if not (is_number and low <= value <= (1e18 if high is None else high)):
+            wanted = f"of at least {low:g}" if high is None else f"from {low:g} to {high:g}"
+            raise OptionError(f"{name} must be a number {wanted}, not {value!r}")
+        return float(value)
+    if not isinstance(value, str | kind) or not value:
+        raise OptionError(f"{name} must be some text, not {value!r}")
+    return os.fsdecode(value)
+
+
+def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The options that a TOML file sets, checked. Keys may be spelled as the flags are, with hyphens."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(_MOST_CONFIG_BYTES + 1)
+        if len(data) > _MOST_CONFIG_BYTES:
+            raise OptionError("a config is at most 1 MB")
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        keys = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        options = {name.lower().replace("-", "_"): value for name, value in keys.items()}
+        if len(options) < len(keys):
+            raise OptionError("an option is set twice, in different spellings")
+        TrainConfig().changed(options)
+    except OSError as error:
+        raise OptionError(f"cannot read the config {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise OptionError(f"{path}: save the config as UTF-8 text") from None
+    except (ValueError, RecursionError) as error:
+        raise OptionError(f"{path}: {error}") from None
+    return options

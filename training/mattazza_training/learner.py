@@ -1,0 +1,83 @@
+"""One rank's share of a run: its networks, its tables, and one update after another."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mattazza_env.seeds import derive_seed
+from mattazza_training.algorithms.ppo import PPO
+from mattazza_training.config import TrainConfig
+from mattazza_training.devices import pick_device, uses_bfloat16
+from mattazza_training.errors import CheckpointError
+from mattazza_training.networks import Policy, sample_cards
+from mattazza_training.pool import Pool
+from mattazza_training.ranks import Ranks
+from mattazza_training.rollouts import Rollouts
+
+
+class Learner:
+    """Each update's random numbers follow from the seed, the rank and the update's number, so none need saving."""
+
+    def __init__(self, config: TrainConfig, ranks: Ranks, weights: Mapping[str, Tensor] | None = None) -> None:
+        self._config = config
+        self._seed = derive_seed(config.seed, "training", ranks.rank)
+        self.device = device = pick_device(config.device, ranks.local_rank)
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(config.precision, device))
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
+            self._policy = Policy(config.network, config.width, config.blocks, rules=config.rules).to(device)
+            if weights is not None:
+                self._policy.load_state_dict(weights)
+            self.average = copy.deepcopy(self._policy).requires_grad_(False)
+            """What is evaluated and saved. Averaging the weights does the work of annealing, at any moment."""
+            self._pool = Pool(self._policy, config.pool_size)
+            self._algorithm = PPO(config, self._policy, ranks, autocast)
+        self.rollouts = Rollouts(config, device, self._seed)
+        self._generator = torch.Generator(device)
+        self.metric_names = self._algorithm.METRICS
+        groups = {
+            "policy": self._policy.state_dict(),
+            "average": self.average.state_dict(),
+            "pool": {"weights": self._pool.weights},
+            **self._algorithm.tensors(),
+        }
+        self._tensors = {f"{group}.{name}": tensor for group in groups for name, tensor in groups[group].items()}
+
+    def learning_rate(self, decisions: int) -> float:
+        return self._config.learning_rate / math.sqrt(1 + decisions / self._config.decay_decisions)
+
+    def update(self, number: int, decisions: int, safe_point: Callable[[], None]) -> tuple[int, list[float]]:
+        """Make update `number`, from 0, after `decisions` on all ranks. Returns this rank's decisions and metrics."""
+        rng = np.random.default_rng(derive_seed(self._seed, "update", number))
+        self._generator.manual_seed(int(rng.integers(2**63)))
+        past = self._pool.draw(rng)
+
+        def past_self(observation: Tensor, mask: Tensor) -> Tensor:
+            return sample_cards(past._logits(past._features(observation, mask)).log_softmax(0), self._generator)
+
+        made, metrics = self._algorithm.update(
+            self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
+        )
+        with torch.no_grad():
+            for average, weights in zip(self.average.parameters(), self._policy.parameters(), strict=True):
+                average.lerp_(weights, 1 / (1 + self._config.averaging * number))
+        return made, metrics.tolist()
+
+    def remember_self(self) -> None:
+        self._pool.add(self.average)
+
+    def state(self) -> dict[str, Tensor]:
+        """A copy of all that the ranks have in common."""
+        return {name: tensor.clone() for name, tensor in self._tensors.items()}
+
+    def load(self, state: Mapping[str, Tensor]) -> None:
+        for name, tensor in self._tensors.items():
+            if name not in state or (state[name].shape, state[name].dtype) != (tensor.shape, tensor.dtype):
+                raise CheckpointError(f"the run's state is damaged: {name!r} does not fit its config")
+            tensor.copy_(state[name])

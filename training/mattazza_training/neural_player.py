@@ -1,0 +1,53 @@
+"""A policy network as a player."""
+
+import warnings
+
+import numpy as np
+import torch
+
+from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one, ranked
+from mattazza_env.cards import Card
+from mattazza_env.engine.layout import Array
+from mattazza_env.rules import Rules
+from mattazza_env.view import View
+from mattazza_env.views import Views
+from mattazza_training.networks import Policy
+
+_CHUNK = 128
+"""A matrix product rounds differently at different sizes. One size makes a row's card independent of its batch."""
+
+
+class NeuralPlayer(Player):
+    """Plays the card that a policy prefers most."""
+
+    def __init__(self, policy: Policy, name: str = "policy") -> None:
+        self.policy = policy
+        self.name = name
+
+    def _logits(self, observations: Array, masks: Array) -> torch.Tensor:
+        with torch.inference_mode():
+            logits: torch.Tensor = self.policy(observations, masks)
+        return logits.cpu()
+
+    def choose_batch(self, views: Views, seeds: Array) -> Array:
+        rows = np.arange(len(views) + -len(views) % _CHUNK).clip(max=len(views) - 1).reshape(-1, _CHUNK)
+        observations, masks = views.observations(np.int8), views.action_masks()
+        cards = [self._logits(observations[chunk], masks[chunk]).numpy().argmax(1) for chunk in rows]
+        return np.array(cards, np.int64).reshape(-1)[: len(views)]
+
+    def choose(self, view: View, rng: Randomness = None) -> Card:
+        return next(iter(self.analyse(view, rng)))
+
+    def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
+        """The preferences are the policy's probabilities."""
+        views, _ = batch_of_one(view, rng)
+        self.notice_rules(view.rules)
+        chances = self._logits(views.observations(np.int8), views.action_masks())[0].softmax(0).tolist()
+        return ranked({card: Advice(chances[card]) for card in view.legal_cards})
+
+    def notice_rules(self, rules: Rules) -> None:
+        if rules != self.policy.rules:
+            warnings.warn(
+                f"{self.name} was trained under the rules '{self.policy.rules}', and may play badly under '{rules}'",
+                stacklevel=2,
+            )

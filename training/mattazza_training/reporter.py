@@ -1,0 +1,71 @@
+"""What the leading rank does besides learning: evaluating, logging and saving."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from mattazza_env import evaluate
+from mattazza_env.files import write_atomically
+from mattazza_env.seeds import derive_seed
+from mattazza_training import run_folder
+from mattazza_training.checkpoints import save_policy
+from mattazza_training.metrics import MetricsLog
+from mattazza_training.networks import Policy
+from mattazza_training.neural_player import NeuralPlayer
+from mattazza_training.run_state import Counters, RunState
+from mattazza_training.status import TrainStatus
+
+
+class Reporter:
+    """Writes one run's folder."""
+
+    def __init__(self, folder: Path, state: RunState, on_progress: Callable[[TrainStatus], object] | None) -> None:
+        self._folder, self._config, self._on_progress = folder, state.config, on_progress
+        write_atomically(folder / run_folder.CONFIG, state.config.to_toml().encode())
+        self._log = MetricsLog(folder, state.counters.decisions, state.counters.evaluated_at)
+
+    def status(self, counters: Counters) -> TrainStatus:
+        config, evaluated = self._config, counters.evaluated_at >= 0
+        return TrainStatus(
+            folder=self._folder,
+            decisions=counters.decisions,
+            seconds=counters.seconds,
+            done=min(config.spent(counters.decisions, counters.seconds), 1.0),
+            rules=config.rules,
+            eval_against=config.eval_against,
+            win_rate=counters.win_rate if evaluated else None,
+            best_win_rate=counters.best_win_rate if evaluated else None,
+        )
+
+    def show(self, counters: Counters) -> None:
+        if self._on_progress is not None:
+            self._on_progress(self.status(counters))
+
+    def log(self, counters: Counters, figures: Mapping[str, object]) -> None:
+        self._log.write({"decisions": counters.decisions, "seconds": round(counters.seconds, 3), **figures})
+
+    def evaluate(self, policy: Policy, counters: Counters, safe_point: Callable[[], None]) -> None:
+        """Every evaluation of a run plays the same deals, which nothing trains on and `mattazza eval` never picks."""
+        config = self._config
+        result = evaluate(
+            NeuralPlayer(policy), config.eval_against, matches=config.eval_matches, rules=config.rules,
+            seed=derive_seed(config.seed, "evaluation"), workers=1, progress=lambda *_: safe_point(),
+        )  # fmt: skip
+        counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
+        if result.win_rate >= counters.best_win_rate:
+            counters.best_win_rate = result.win_rate
+            self._save_policy(policy, counters, run_folder.BEST)
+        self.log(counters, {name: result.to_dict()[name] for name in ("against", "matches", "win_rate", "interval")})
+        from mattazza_training.curve import draw_curve  # Matplotlib, which the other ranks can do without
+
+        draw_curve(self._folder)
+
+    def save(self, state: RunState, policy: Policy) -> None:
+        state.save(self._folder / run_folder.STATE)
+        self._save_policy(policy, state.counters, run_folder.LATEST)
+
+    def _save_policy(self, policy: Policy, counters: Counters, name: str) -> None:
+        training = {"algorithm": self._config.algorithm, "seed": self._config.seed, "decisions": counters.decisions}
+        save_policy(policy, self._folder / name, training=training)
+
+    def close(self) -> None:
+        self._log.close()

@@ -1,0 +1,131 @@
+"""The training loop. Every rank runs it, and all take the same branches, because they share their counters."""
+
+import contextlib
+import math
+import time
+import warnings
+from collections.abc import Mapping
+
+from torch import Tensor
+
+from mattazza_training.devices import tuned_for_training
+from mattazza_training.errors import RunError, TrainingInterrupted
+from mattazza_training.learner import Learner
+from mattazza_training.ranks import Ranks
+from mattazza_training.reporter import Reporter
+from mattazza_training.run_state import RunState
+from mattazza_training.stopping import Stop, StopRequest
+
+_QUICK_UPDATE_SECONDS = 0.7
+"""A stop waits for the end of an update that is this quick, and the ranks need not confer in the middle of it."""
+
+
+def follow(ranks: Ranks) -> None:
+    """Be any rank but the leader."""
+    state, weights = ranks.from_leader()
+    Trainer(state, weights, ranks).run(None)
+
+
+class Trainer:
+    def __init__(self, state: RunState, weights: Mapping[str, Tensor] | None, ranks: Ranks) -> None:
+        self._config, self._counters, self._ranks = state.config, state.counters, ranks
+        self._stop = StopRequest()
+        self._last_update_seconds = math.inf
+        with tuned_for_training(self._config.threads):
+            self._learner = Learner(self._config, ranks, weights)
+        if state.tensors:
+            self._resume(state.tensors)
+        self._remember()
+
+    def _resume(self, tensors: Mapping[str, Tensor]) -> None:
+        self._learner.load(tensors)
+        tables, ranks = tensors["tables"], self._ranks
+        if ranks.rank < len(tables):
+            self._learner.rollouts.restore(tables[ranks.rank])
+        if ranks.rank == 0 and len(tables) != ranks.size:
+            warnings.warn(
+                f"the run had {len(tables)} ranks and goes on with {ranks.size}, so it will differ from an unbroken one",
+                stacklevel=2,
+            )
+
+    def _remember(self) -> None:
+        """Keep the last complete update, for a stop in the middle of the next."""
+        self._complete = self._learner.state(), self._learner.rollouts.snapshot()
+
+    def run(self, reporter: Reporter | None) -> None:
+        """Learn until the budget is spent. The leader has a reporter."""
+        self._ranks.get_ready(self._learner.device)
+        with tuned_for_training(self._config.threads), self._stop:
+            try:
+                self._learn(reporter)
+            except Stop:
+                self._save(reporter)
+                raise TrainingInterrupted(f"stopped after {self._counters.decisions:,} decisions, and saved") from None
+
+    def _learn(self, reporter: Reporter | None) -> None:
+        config, counters = self._config, self._counters
+        saved_at = -math.inf
+        while True:
+            if reporter:
+                reporter.show(counters)
+            finished = config.spent(counters.decisions, counters.seconds) >= 1
+            due = finished or _crossed(max(counters.evaluated_at, 0), counters.decisions, config.eval_every)
+            if due or counters.seconds - saved_at >= config.save_every:
+                self._save(reporter)  # before evaluating too, so that an opponent's fault costs no learning
+                saved_at = counters.seconds
+            if due and counters.evaluated_at < counters.decisions:
+                self._evaluate(reporter)
+            elif finished:
+                return
+            else:
+                self._update(reporter)
+
+    def _update(self, reporter: Reporter | None) -> None:
+        config, counters, learner, ranks = self._config, self._counters, self._learner, self._ranks
+        started, before = time.perf_counter(), counters.decisions
+        made, metrics = learner.update(counters.updates, before, self._safe_point)
+        seconds, stop, decisions, *sums = ranks.total(time.perf_counter() - started, self._stop.made, made, *metrics)
+        if not all(map(math.isfinite, sums)):
+            raise RunError("the loss is no longer finite. The last checkpoint is intact; try a lower learning_rate")
+        self._last_update_seconds = seconds = seconds / ranks.size
+        counters.updates += 1
+        counters.decisions += int(decisions)
+        counters.seconds += seconds
+        if _crossed(before, counters.decisions, config.pool_every):
+            learner.remember_self()
+        self._remember()
+        finished = config.spent(counters.decisions, counters.seconds) >= 1
+        if reporter and (finished or _crossed(before, counters.decisions, config.log_every)):
+            figures = {name: total / ranks.size for name, total in zip(learner.metric_names, sums, strict=True)}
+            rates = {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
+            reporter.log(counters, figures | rates)
+        if stop:
+            raise Stop
+
+    def _safe_point(self) -> None:
+        if self._last_update_seconds > _QUICK_UPDATE_SECONDS and self._ranks.total(self._stop.made)[0]:
+            raise Stop
+
+    def _evaluate(self, reporter: Reporter | None) -> None:
+        def safe_point() -> None:
+            if self._stop.made:
+                raise Stop
+
+        if reporter:
+            with contextlib.suppress(Stop):
+                reporter.evaluate(self._learner.average, self._counters, safe_point)
+        stop, self._counters.evaluated_at = self._ranks.from_leader((self._stop.made, self._counters.evaluated_at))
+        if stop:
+            raise Stop
+        self._save(reporter)
+
+    def _save(self, reporter: Reporter | None) -> None:
+        tensors, snapshot = self._complete
+        tables = self._ranks.gather(snapshot)
+        if reporter:  # the average changes only as an update completes, so it is never ahead of `tensors`
+            reporter.save(RunState(self._config, self._counters, {**tensors, "tables": tables}), self._learner.average)
+        self._ranks.from_leader()  # a slow disk must not look like a lost rank
+
+
+def _crossed(before: int, after: int, every: int) -> bool:
+    return after // every > before // every
