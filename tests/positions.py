@@ -1,0 +1,32 @@
+"""Positions for players to be asked about."""
+
+import numpy as np
+
+from mattazza_env import Game
+
+SOME_RULES = ["default", "romagna", "out_at=1", "direction=anticlockwise,out_at=2", "eliminated_leave=false,out_at=10"]
+
+
+def random_match(rules=None, seed=0):
+    """One game, before each card of a randomly played match."""
+    game, rng = Game(rules, seed), np.random.default_rng(seed)
+    while not game.is_over:
+        yield game
+        game.play(rng.choice(game.legal_cards))
+
+
+def views_of_a_match(rules=None, seed=0):
+    return [game.view() for game in random_match(rules, seed)]
+
+
+def seeds_for(views, seed=0):
+    return np.random.default_rng(seed).integers(2**64, size=len(views), dtype=np.uint64)
+
+
+def replay_with(view, hands):
+    """A game in the view's position in which the seats hold `hands`. It raises if that takes an illegal play."""
+    dealt = [[*hand, *(card for by, card in view.plays if by == seat)] for seat, hand in enumerate(hands)]
+    game = Game.from_deal(dealt, view.dealer, view.game_points, view.rules, seed=0)
+    for _, card in view.plays:
+        game.play(card)
+    return game
