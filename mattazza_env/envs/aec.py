@@ -20,8 +20,8 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
     libraries end the episode at the first termination, and would never pay the winners. The environment checks its
     own actions and order of calls, so it needs no wrapper.
 
-    The options are `rules`, `episode`, `reward`, `on_illegal`, `dtype`, `observation_keys`, `render_mode` and
-    `face_up`; docs/environment.md describes them.
+    The options are `rules`, `episode`, `reward`, `on_illegal`, `dtype`, `mask_dtype`, `observation_keys`,
+    `render_mode` and `face_up`; docs/environment.md describes them.
     """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:

@@ -62,7 +62,7 @@ class AllSeats:
     def observe(self, agent: str) -> Observation:
         """The agent's observation and action mask, in new arrays. The mask is all ones unless it is to play."""
         settings = self._settings
-        observation, mask = np.empty(OBSERVATION_SIZE, settings.episodes.dtype), np.empty(40, np.int8)
+        observation, mask = np.empty(OBSERVATION_SIZE, settings.episodes.dtype), np.empty(40, settings.mask_dtype)
         kernels.observe_seat(self._dealt(), seat_of(agent), self._ended, observation, mask)
         return {settings.observation_key: observation, settings.mask_key: mask}
 

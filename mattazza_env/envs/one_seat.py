@@ -112,7 +112,7 @@ class LearnerTables:
         """The learners' observations and masks, in new arrays."""
         settings, tables = self.settings, self.tables[rows]
         observations = np.empty((len(tables), OBSERVATION_SIZE), settings.episodes.dtype)
-        masks = np.empty((len(tables), 40), np.int8)
+        masks = np.empty((len(tables), 40), settings.mask_dtype)
         kernels.observe_learners(tables, self.seats[rows], self.ended[rows], observations, masks)
         return {settings.observation_key: observations, settings.mask_key: masks}
 

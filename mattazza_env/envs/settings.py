@@ -1,5 +1,6 @@
 """The options of the PettingZoo and Gymnasium environments, and what follows from them."""
 
+import contextlib
 import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, TypedDict
@@ -31,6 +32,8 @@ class Options(TypedDict, total=False):
     """Either "forfeit" (the default) or "raise"."""
     dtype: DTypeLike
     """Of observations and states: float32 (the default) or int8."""
+    mask_dtype: DTypeLike
+    """Of action masks: int8 (the default), which the spaces' `sample` takes, or bool."""
     observation_keys: Sequence[str]
     """The names of the observation and of the mask; by default ("observation", "action_mask")."""
     render_mode: str | None
@@ -55,13 +58,14 @@ class Settings:
         self.observation_key, self.mask_key = _check_keys(
             options.get("observation_keys", ("observation", "action_mask"))
         )
+        self.mask_dtype = _check_mask_dtype(options.get("mask_dtype", np.int8))
         mode = options.get("render_mode")
         self.render_mode = None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
         self.face_up = check_flag("face_up", options.get("face_up", False))
         self._warning: str | None = None
 
     def observation_space(self) -> spaces.Dict:
-        mask = spaces.Box(0, 1, (40,), np.int8)
+        mask = spaces.Box(0, 1, (40,), self.mask_dtype)
         return spaces.Dict({self.observation_key: self._box(OBSERVATION_PARTS), self.mask_key: mask})
 
     def state_space(self) -> spaces.Box:
@@ -87,6 +91,13 @@ class Settings:
             f"an illegal card forfeits the episode; choose among the cards in the action mask (the first: {reason})"
         )
         warnings.warn(self._warning, stacklevel=4)
+
+
+def _check_mask_dtype(dtype: DTypeLike) -> Any:
+    with contextlib.suppress(TypeError, ValueError):
+        if np.dtype(dtype) in (np.int8, np.bool_):
+            return np.dtype(dtype)
+    raise OptionError(f"mask_dtype must be int8 or bool, not {dtype!r}")
 
 
 def _check_keys(keys: object) -> tuple[str, str]:

@@ -20,7 +20,7 @@ from mattazza_env.seeds import check_seed
 from mattazza_env.view import View
 
 
-class MattazzaEnv(gymnasium.Env[Observation, Any]):
+class MattazzaEnv(gymnasium.Env[Any, Any]):
     """Each step plays the learner's card, then the opponents' up to its next turn. Going out ends its episode.
 
     `opponents` is one player spec (by default "heuristic") or a list of three, in order of play after the learner.
@@ -79,7 +79,7 @@ class MattazzaEnv(gymnasium.Env[Observation, Any]):
         return observation, {key: batch.item() for key, batch in self._learner.infos().items()}
 
     def action_masks(self) -> Array:
-        """int8[40]: 1 for each legal card. sb3-contrib's MaskablePPO calls this."""
+        """The action mask of the last observation. sb3-contrib's MaskablePPO calls this."""
         mask: Array = self._learner.observe()[self._learner.settings.mask_key][0]
         return mask
 

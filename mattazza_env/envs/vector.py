@@ -69,7 +69,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
             options = dict(options)
             chosen = self._check_reset_mask(options.pop("reset_mask"))
         rows = np.flatnonzero(chosen)
-        self._learners.reset(rows, [seeds[row] for row in rows], options)
+        self._learners.reset(rows, [seeds[row] for row in rows.tolist()], options)
         super().reset(seed=None if seeds[0] is None else int(seeds[0]))
         return self._show(chosen)
 
@@ -125,7 +125,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         return _vector_infos({key: values * present for key, values in self._learners.infos().items()}, present)
 
     def action_masks(self) -> Array:
-        """int8[num_envs, 40]: 1 for each legal card; all ones at a table whose episode is over."""
+        """[num_envs, 40]: 1 for each legal card; all ones at a table whose episode is over."""
         return self._learners.observe()[self._learners.settings.mask_key]
 
     def views(self) -> Views:

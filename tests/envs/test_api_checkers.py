@@ -52,7 +52,10 @@ def test_pettingzoo_accepts_every_render_mode(face_up):
 
 @pytest.mark.parametrize(
     "options",
-    [*OPTIONS, {"seat": "random", "pool": ["random", "heuristic"], "observation_keys": ["obs", "mask"]}],
+    [
+        *OPTIONS,
+        {"seat": "random", "pool": ["random", "heuristic"], "observation_keys": ["obs", "mask"], "mask_dtype": bool},
+    ],
     ids=label,
 )
 def test_gymnasium_accepts_the_single_environment_without_a_warning(options):

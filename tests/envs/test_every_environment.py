@@ -79,6 +79,7 @@ def test_a_misspelt_reset_option_gets_a_warning(kind):
         ({"reward": "sparse"}, "reward must be 'outcome' or 'dense'"),
         ({"on_illegal": "ignore"}, "on_illegal must be 'forfeit' or 'raise'"),
         ({"dtype": np.float64}, "dtype must be"),
+        ({"mask_dtype": None}, "mask_dtype must be int8 or bool"),
         ({"observation_keys": "om"}, "two different names"),
         ({"observation_keys": ("obs", "obs")}, "two different names"),
         ({"render_mode": "svg"}, "render_mode must be"),
@@ -90,9 +91,10 @@ def test_a_bad_option_is_named(kind, options, message):
         kind(**options)
 
 
-def test_the_keys_can_be_renamed(kind):
-    renamed, usual = started(kind, observation_keys=("obs", "mask")).observation, started(kind).observation
-    assert plain(renamed) == plain({"obs": usual["observation"], "mask": usual["action_mask"]})
+def test_the_keys_can_be_renamed_and_the_mask_made_boolean(kind):
+    renamed = started(kind, observation_keys=("obs", "mask"), mask_dtype=bool).observation
+    usual = started(kind).observation
+    assert plain(renamed) == plain({"obs": usual["observation"], "mask": usual["action_mask"] == 1})
     assert decode_observation(renamed) == decode_observation(usual)
 
 

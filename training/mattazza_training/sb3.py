@@ -61,7 +61,7 @@ class MattazzaVecEnv(VecEnv):  # type: ignore[misc]
         return observations, rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> Array:
-        """int8[num_envs, 40]: 1 for each legal card."""
+        """[num_envs, 40]: 1 for each legal card."""
         return self._env.action_masks()
 
     def env_method(self, method_name: str, *arguments: Any, indices: _Indices = None, **keywords: Any) -> list[Any]:
