@@ -50,5 +50,5 @@ def _ratio(tops, bottoms):
 
 
 if __name__ == "__main__":
-    for name, (value, error) in measure(400_000, seed=1).items():
+    for name, (value, error) in measure(100_000, seed=1).items():
         print(f"{name:42}{value:10.4f} ± {1.96 * error:.4f}")
