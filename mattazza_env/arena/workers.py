@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +26,11 @@ from mattazza_env.rules import Rules
 
 _BLOCKS_A_WAVE = 16
 """For each worker. No more than a wave of outcomes ever waits in memory for a slow reader."""
-_PATIENCE_SECONDS = 1.5
-"""How long to play alone before judging whether help would pay."""
+_SLOW_QUESTION_SECONDS = 0.0005
+_FEWEST_SLOW_QUESTIONS = 8
+"""The first few are slow for any player, while its kernels load."""
+_PATIENCE_SECONDS = 1.0
+"""How long to play alone before judging whether processes would pay."""
 _PROCESS_START_SECONDS = 3.0
 """About what it takes to start a process and load the players in it."""
 
@@ -62,9 +65,11 @@ def play_blocks(entrants: Sequence[Entrant], blocks: Sequence[Block], workers: i
     if helpers == 1:
         yield from (play_block(players, block) for block in blocks)
     elif threads:
-        yield from _on_threads(players, blocks, helpers)
+        done = yield from _alone_until(_threads_would_pay, players, blocks)
+        yield from _on_threads(players, blocks[done:], helpers)
     else:
-        done = 0 if workers else (yield from _alone_while_quick(players, blocks, helpers))
+        would_pay = functools.partial(_processes_would_pay, len(blocks), helpers)
+        done = 0 if workers else (yield from _alone_until(would_pay, players, blocks))
         yield from _on_processes(specs, blocks[done:], helpers)
 
 
@@ -72,23 +77,47 @@ class _StoppedError(Exception):
     """Abandons a block."""
 
 
-def _alone_while_quick(players: list[Player], blocks: Sequence[Block], helpers: int) -> Generator[Outcomes, None, int]:
-    """Play here for as long as starting processes would not save time, and return the number of blocks played."""
-    done, spent = 0, 0.0
+@dataclass
+class _Pace:
+    """How playing alone has gone so far."""
+
+    blocks: int = 0
+    questions: int = 0
+    slow_questions: int = 0
+    seconds: float = 0.0
+
+
+def _threads_would_pay(pace: _Pace) -> bool:
+    """With quick players, threads spend longer passing the GIL around than they save."""
+    return pace.slow_questions >= max(_FEWEST_SLOW_QUESTIONS, pace.questions / 10)
+
+
+def _processes_would_pay(blocks: int, helpers: int, pace: _Pace) -> bool:
+    remaining = pace.seconds / (pace.blocks + 1) * (blocks - pace.blocks - 1)
+    return pace.seconds > _PATIENCE_SECONDS and remaining * (1 - 1 / helpers) > _PROCESS_START_SECONDS
+
+
+def _alone_until(
+    help_would_pay: Callable[[_Pace], bool], players: list[Player], blocks: Sequence[Block]
+) -> Generator[Outcomes, None, int]:
+    """Play in this thread for as long as that is quickest, and return the number of blocks finished."""
+    pace, last = _Pace(), 0.0
 
     def check_in() -> None:
-        seconds = spent + time.monotonic() - start
-        remaining = seconds / (done + 1) * (len(blocks) - done - 1)
-        if seconds > _PATIENCE_SECONDS and remaining * (1 - 1 / helpers) > _PROCESS_START_SECONDS:
+        nonlocal last
+        now = time.perf_counter()
+        pace.questions += 1
+        pace.slow_questions += now - last > _SLOW_QUESTION_SECONDS
+        pace.seconds, last = pace.seconds + now - last, now
+        if help_would_pay(pace):
             raise _StoppedError
 
     with contextlib.suppress(_StoppedError):
         for block in blocks:
-            start = time.monotonic()
-            outcomes = play_block(players, block, check_in)
-            done, spent = done + 1, spent + time.monotonic() - start
-            yield outcomes
-    return done
+            last = time.perf_counter()
+            yield play_block(players, block, check_in)
+            pace.blocks += 1
+    return pace.blocks
 
 
 def _on_threads(players: list[Player], blocks: Sequence[Block], workers: int) -> Generator[Outcomes]:
@@ -120,19 +149,32 @@ def _on_processes(specs: tuple[str, ...], blocks: Sequence[Block], workers: int)
 def _in_waves(
     work: Callable[[Block], Outcomes], blocks: Sequence[Block], workers: int, **backend: Any
 ) -> Generator[Outcomes]:
-    import joblib
-
     size = workers * _BLOCKS_A_WAVE
     for start in range(0, len(blocks), size):
+        import joblib  # slow to load, and most evaluations never get here
+
         with joblib.parallel_config(**backend):
             parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
-        results = parallel(joblib.delayed(work)(block) for block in blocks[start : start + size])
+        with _ignoring_ctrl_c(start == 0 and backend["backend"] == "loky"):
+            results = parallel(joblib.delayed(work)(block) for block in blocks[start : start + size])
         try:
             for outcomes in results:  # noqa: UP028 - `yield from` would close `results` before we can quieten it
                 yield outcomes
         finally:
             with warnings.catch_warnings(action="ignore"):  # joblib warns of the blocks that it cancels
                 results.close()
+
+
+@contextlib.contextmanager
+def _ignoring_ctrl_c(wanted: bool) -> Iterator[None]:
+    """Processes that start in here inherit it, so a Ctrl-C while they load brings no traceback from each."""
+    possible = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not None
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if wanted and possible else None
+    try:
+        yield
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGINT, handler)
 
 
 def _play_in_worker(specs: tuple[str, ...], folder: Path, parent: int, token: str, block: Block) -> Outcomes:
@@ -144,6 +186,6 @@ def _play_in_worker(specs: tuple[str, ...], folder: Path, parent: int, token: st
 
 
 @functools.lru_cache(maxsize=1)
-def _load_once(specs: Iterable[str], rules: Rules, token: str) -> list[Player]:
+def _load_once(specs: tuple[str, ...], rules: Rules, token: str) -> list[Player]:
     with warnings.catch_warnings(action="ignore"):  # the caller loaded them first, and has shown these
         return [Entrant.load(spec, rules).player for spec in specs]

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -101,9 +102,10 @@ def test_names_stay_text(run, folder):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_the_threads_and_reports_the_finished_opponents():
-    with start("random --against random --against montecarlo:100000 --matches 400 --workers 2 --json") as process:
+    with start("random --against random --against montecarlo:64 --matches 4000 --workers 2 --json") as process:
         try:
             assert any("against montecarlo" in line for line in process.stderr)
+            time.sleep(1)  # for the threads to start
             process.send_signal(signal.SIGINT)
             out, err = process.communicate(timeout=120)
         finally:

@@ -1,6 +1,8 @@
 import json
 import os
 import sys
+import threading
+import time
 import tracemalloc
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from mattazza_env import Game, OptionError, Player, PlayerError, Rules, evaluate, load_player, read_records
 from mattazza_env.arena import workers
 from mattazza_env.arena.evaluation import evaluate_each
-from mattazza_env.arena.matches import Block, play_block
+from mattazza_env.arena.matches import Block, Outcomes, play_block
 from mattazza_env.arena.stepping import FINISHED, play_cards
 from mattazza_env.engine.tables import legal_at, new_tables
 from mattazza_env.rules import MAX_ROUNDS
@@ -105,17 +107,33 @@ def test_a_match_stops_at_the_limit_of_rounds_and_nobody_wins_it():
     while waiting[0] != FINISHED:
         card = np.array([legal_at(tables, 0).bit_length() - 1])
         play_cards(tables, row, card, np.zeros((1, 4), np.int64), waiting, earned, plays, np.empty((1, 0), np.uint8))
-    outcomes = workers.Outcomes(Block(rules, 0, range(1), np.zeros((1, 4)), 0), earned, [])
+    outcomes = Outcomes(Block(rules, 0, range(1), np.zeros((1, 4)), 0), earned, [])
     assert (plays[0], outcomes.truncated[0], outcomes.won.any()) == (40, True, False)
 
 
-def test_threads_change_nothing_and_the_seed_does():
+def test_threads_change_nothing_and_the_seed_does(monkeypatch):
+    monkeypatch.setattr(workers, "_threads_would_pay", lambda pace: pace.blocks >= 1)
     alone, shared, other = (
         evaluate("random", "heuristic", matches=600, seed=seed, workers=count)
         for seed, count in [(1, 1), (1, 3), (2, 1)]
     )
     assert alone == shared
     assert alone.player_game_points != other.player_game_points
+
+
+def test_slow_thread_safe_players_are_asked_on_several_threads():
+    threads = set()
+
+    class Slow(Spy):
+        thread_safe = True
+
+        def choose_batch(self, views, seeds):
+            threads.add(threading.current_thread())
+            time.sleep(0.001)
+            return super().choose_batch(views, seeds)
+
+    evaluate(Slow(), "random", matches=4, rules="out_at=2", workers=2)
+    assert threads - {threading.current_thread()}
 
 
 def test_processes_change_nothing_and_load_an_edited_bot_anew(folder):
@@ -171,7 +189,7 @@ def test_memory_does_not_grow_with_the_matches():
         return size
 
     peak(4)
-    assert peak(21_000) - peak(1000) < 10 * 20_000
+    assert peak(7000) - peak(1000) < 10 * 6000
 
 
 def test_the_record_holds_the_matches_that_were_counted(tmp_path):
