@@ -27,8 +27,9 @@ def command(
     """Step through a recorded match."""
     from mattazza_app.replay import keys, listing, screens
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not stop a pipe whose encoding lacks its letters
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdin, sys.stdout):  # letters that a pipe's encoding lacks must not stop it
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     if list_matches:
         listing.print_matches(file)
         return

@@ -89,7 +89,7 @@ def _check_version(rest: str) -> None:
     version = rest.removeprefix("version").removeprefix("v").strip()
     if version == str(VERSION):
         return
-    if re.fullmatch(r"[1-9][0-9.]{0,9}", version):
+    if re.fullmatch(r"([2-9]|[1-9][0-9]{1,9})(\.[0-9]{1,9})?", version):
         raise RecordError(
             f"this is a record of version {version}, and this Mattazza reads version {VERSION}: upgrade it"
         )

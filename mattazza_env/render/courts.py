@@ -5,7 +5,8 @@ from mattazza_env.render.shapes import Drawing, Placed, Shape, both_sides, ellip
 
 Parts = tuple[Shape | Placed, ...]
 
-_STEEL, _GREY_HAIR, _BROWN_HAIR, _BLUSH = "#d5dbe4", "#e9e6df", "#8a5226", "#f4b39c"
+_STEEL, _BLUSH = "#d5dbe4", "#f4b39c"
+_GREY_HAIR, _FAIR_HAIR, _BROWN_HAIR = "#e9e6df", "#e09a3a", "#8a5226"
 
 
 def _inked(path: str, fill: str) -> Shape:
@@ -64,8 +65,10 @@ def king(cloth: str, lining: str) -> Drawing:
 
 def queen(cloth: str, lining: str) -> Drawing:
     petals = ((-21, -37), (-17.9, -34.7), (-19.1, -31.2), (-22.9, -31.2), (-24.1, -34.7))
+    crown = "M-9 -41.5L-12 -49.5L-7 -46L-5.5 -52L-2.5 -47L0 -54L2.5 -47L5.5 -52L7 -46L12 -49.5L9 -41.5Q0 -43 -9 -41.5Z"
+    pearls = ((-12, -49.8), (-5.5, -52.2), (0, -54.4), (5.5, -52.2), (12, -49.8))
     return Drawing(
-        _inked("M-9 -43C-16 -38 -11 -29 -16 -22C-17 -17 17 -17 16 -22C11 -29 16 -38 9 -43Z", "#e09a3a"),
+        _inked("M-9 -43C-16 -38 -11 -29 -16 -22C-17 -17 17 -17 16 -22C11 -29 16 -38 9 -43Z", _FAIR_HAIR),
         *_robe(cloth, lining),
         _inked("M-3.4 -24L-3.8 -21L-11 -19C-8 -8 8 -8 11 -19L3.8 -21L3.4 -24Z", SKIN),
         _inked("M-11 -19.4C-8 -8 8 -8 11 -19.4L14 -18.4C11 -3.5 -11 -3.5 -14 -18.4Z", GOLD),
@@ -73,16 +76,16 @@ def queen(cloth: str, lining: str) -> Drawing:
         Shape(ellipse(0, -15.2, 1.5, 1.9), cloth),
         Shape("M-3 -5L3 -1.5M3 -5L-3 -1.5", stroke=GOLD, width=0.9),
         *_face(RED),
-        *both_sides(_inked("M0 -42L10 -42C12 -37 11 -33 9 -30C8.5 -37 4 -38 0 -41Z", "#e09a3a")),
-        _inked("M-9 -41.5L-12 -49.5L-7 -46L-5.5 -52L-2.5 -47L0 -54L2.5 -47L5.5 -52L7 -46L12 -49.5L9 -41.5Q0 -43.5 -9 -41.5Z", GOLD),
+        *both_sides(_inked("M0 -42L10 -42C12 -37 11 -33 9 -30C8.5 -37 4 -38 0 -41Z", _FAIR_HAIR)),
+        _inked(crown, GOLD),
         Shape(ellipse(0, -45.2, 1.3), RED),
-        *(_inked(ellipse(x, y, 1.2), PAPER) for x, y in ((-12, -49.8), (-5.5, -52.2), (0, -54.4), (5.5, -52.2), (12, -49.8))),
+        *(_inked(ellipse(x, y, 1.2), PAPER) for x, y in pearls),
         Shape("M-21 -31Q-22.5 -20 -19 -7", stroke=GREEN, width=1.3),
         Shape("M-21.4 -20Q-27 -21 -26.5 -27Q-22 -25.5 -21.4 -20Z", GREEN),
         *(_inked(ellipse(x, y, 2.5), RED) for x, y in petals),
         _inked(ellipse(-21, -33.8, 1.9), GOLD),
         _hand(-19.6, -9.5),
-    )  # fmt: skip
+    )
 
 
 def jack(cloth: str, lining: str) -> Drawing:

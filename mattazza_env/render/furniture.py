@@ -45,7 +45,7 @@ def direction_ring(clockwise: bool) -> Drawing:
 
 
 @functools.cache
-def lying_card(card: Card | None, marked: bool = False) -> Drawing:
+def lying_card(card: Card | None, marked: bool) -> Drawing:
     """A card, or for None a back, with its shadow. A marked one has a gold rim."""
     shadows = [
         Shape(box(0, 1.5, pack.WIDTH + blur, pack.HEIGHT + blur, pack.CORNER + blur / 2), "#000000", opacity=0.11)

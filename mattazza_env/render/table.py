@@ -65,7 +65,7 @@ def _fan(scene: Scene, seat: int) -> Items:
         turn = math.radians(steps * _FAN_DEGREES)
         radius = side.fan_radius + _LEGAL_LIFT * side.scale * (card in scene.view.legal_cards)
         x, y = side.fan[0] + radius * math.sin(turn), side.fan[1] + side.fan_radius - radius * math.cos(turn)
-        yield lying_card(card).at(round(x), round(y), side.scale, math.floor(steps + 0.5) * _FAN_DEGREES)
+        yield lying_card(card, False).at(round(x), round(y), side.scale, math.floor(steps + 0.5) * _FAN_DEGREES)
 
 
 @functools.lru_cache(maxsize=256)
@@ -111,7 +111,7 @@ def _corners(scene: Scene) -> Items:
     yield Label(" ".join(reversed(RANKS)), WIDTH - 40, 73, 15, CHALK, bold=True, anchor="end")
     yield Label(f"Out at {out_at} game point{'s' * (out_at > 1)}", 40, HEIGHT - 38, 12, FAINT_CHALK)
     if len(scene.view.seated) == 3:
-        yield lying_card(PACK[0]).at(WIDTH - 70, HEIGHT - 88, 0.46)
+        yield lying_card(PACK[0], False).at(WIDTH - 70, HEIGHT - 88, 0.46)
         yield Label("removed", WIDTH - 70, HEIGHT - 38, 12, FAINT_CHALK, anchor="middle")
 
 
