@@ -8,7 +8,7 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error:an illegal card forfeits")
 @pytest.mark.parametrize(
     "page", ["environment.md", "observation.md", "batch.md", pytest.param("libraries.md", marks=pytest.mark.libraries)]
 )

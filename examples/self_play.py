@@ -1,0 +1,112 @@
+"""Self-play PPO in plain PyTorch on `BatchEnv`: one network plays all four seats.
+
+python examples/self_play.py
+mattazza eval examples/self_play.py:player    # after --out PATH, set MATTAZZA_AGENT=PATH
+"""
+
+import argparse
+import functools
+import os
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.distributions import Categorical
+
+from mattazza_env import OBSERVATION_SIZE, BatchEnv, ObservationPlayer
+
+AGENT = os.environ.get("MATTAZZA_AGENT", "runs/examples/self_play.safetensors")
+TABLES, HORIZON, MINIBATCH = 256, 64, 1024
+LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.8, 0.2, 0.01, 2e-3
+
+
+class Network(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(OBSERVATION_SIZE, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU())
+        self.logits, self.value = nn.Linear(128, 40), nn.Linear(128, 1)
+
+    def forward(self, observations, masks):
+        hidden = self.body(observations.clamp(max=1))  # so that the counts do not drown the cards
+        logits = self.logits(hidden).masked_fill(masks == 0, -1e9)
+        return Categorical(logits=logits, validate_args=False), self.value(hidden).squeeze(-1)
+
+
+@torch.no_grad()
+def collect(env, batch, network):
+    """Play HORIZON cards at every table. Returns the last batch, and tensors of shape [HORIZON, tables, ...]."""
+    steps = []
+    for _ in range(HORIZON):
+        seats, observations, masks = map(torch.from_numpy, (batch.seat, batch.observation, batch.action_mask))
+        choices, values = network(observations, masks)
+        cards = choices.sample()
+        batch = env.step(cards)
+        rewards, round_ends = torch.from_numpy(batch.rewards), torch.from_numpy(batch.round_end)
+        steps.append((observations, masks, cards, choices.log_prob(cards), seats, values, rewards, round_ends))
+    return batch, [torch.stack(column) for column in zip(*steps, strict=True)]
+
+
+def seat_returns(seats, values, rewards, round_ends):
+    """Lambda-returns, each along its own seat's decisions. NaN where the rollout stops before that seat's next one.
+
+    A dense reward is the change in the chance of winning the match, so a return can stop at the end of its round.
+    """
+    returns, tables = torch.empty_like(values), torch.arange(values.shape[1])
+    ahead = torch.full_like(rewards[0], torch.nan)  # [tables, 4]: what each seat expects from here
+    for step in reversed(range(len(values))):
+        ahead = torch.where(round_ends[step, :, None], rewards[step], ahead)
+        returns[step] = ahead[tables, seats[step]]
+        mixed = LAMBDA * returns[step] + (1 - LAMBDA) * values[step]
+        ahead[tables, seats[step]] = torch.where(mixed.isnan(), values[step], mixed)
+    return returns
+
+
+def train(steps, out, seed):
+    torch.manual_seed(seed)
+    env, network = BatchEnv(TABLES, reward="dense", skip_forced=True), Network()
+    optimiser = torch.optim.Adam(network.parameters())
+    batch = env.reset(seed=seed)
+    for done in range(0, steps, TABLES * HORIZON):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
+        batch, (observations, masks, cards, old_log_probs, seats, values, *paid) = collect(env, batch, network)
+        returns = seat_returns(seats, values, *paid)
+        known = returns.isfinite().nonzero()
+        for rows in known[torch.randperm(len(known))].tensor_split(TABLES * HORIZON // MINIBATCH):
+            at = rows.unbind(1)
+            choices, estimates = network(observations[at], masks[at])
+            advantages = returns[at] - values[at]
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+            ratios = (choices.log_prob(cards[at]) - old_log_probs[at]).exp()
+            gain = torch.min(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages).mean()
+            entropy, error = choices.entropy().mean(), (estimates - returns[at]).square().mean()
+            optimiser.zero_grad()
+            (error - gain - ENTROPY * entropy).backward()
+            optimiser.step()
+        if done // (TABLES * HORIZON) % 20 == 0:
+            print(f"{done:>10,} decisions: entropy {entropy:.2f}, value error {error:.4f}")
+    Path(out).parent.mkdir(parents=True, exist_ok=True)
+    save_file(network.state_dict(), out)
+
+
+@functools.cache
+def load(path):
+    network = Network()
+    network.load_state_dict(load_file(path))
+    return network
+
+
+@torch.no_grad()
+def policy(observations, masks):
+    choices, _ = load(AGENT)(torch.from_numpy(observations), torch.from_numpy(masks))
+    return choices.mode
+
+
+player = ObservationPlayer(policy, name="self_play", batched=True)
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--steps", type=int, default=4_000_000, help="the decisions to train on, over all seats")
+    parser.add_argument("--out", default=AGENT, help="where to save the agent")
+    parser.add_argument("--seed", type=int, default=0)
+    train(**vars(parser.parse_args()))
