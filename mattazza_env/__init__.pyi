@@ -42,3 +42,6 @@ from .rules import Rules as Rules
 from .view import View as View
 from .views import Views as Views
 from .views import encode_observation as encode_observation
+from .render.svg import card_svg as card_svg
+from .record.arrays import RecordArrays as RecordArrays
+from .record.playback import OpenRound as OpenRound

@@ -1,6 +1,7 @@
 """Views in batches, which is how players are asked."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,8 +24,16 @@ class Views:
     def __len__(self) -> int:
         return len(self._array)
 
-    def __getitem__(self, row: int) -> View:
-        return View(self._array[row].tobytes())
+    @overload
+    def __getitem__(self, rows: SupportsIndex) -> View: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, rows: slice | list[int] | Array) -> "Views": ...
+    def __getitem__(self, rows: Any) -> "View | Views":
+        """A number gives one view. A slice, a list of numbers or a boolean mask gives a batch."""
+        chosen = self._array[rows]
+        if chosen.dtype != VIEW or chosen.ndim > 1:
+            raise IndexError(f"views are indexed by a number, a slice, a list of numbers or a mask, not {rows!r}")
+        return Views(chosen.copy()) if chosen.ndim else View(chosen.tobytes())
 
     def __iter__(self) -> Iterator[View]:
         data, size = self._array.tobytes(), VIEW.itemsize

@@ -46,20 +46,20 @@ class TrainConfig:
     init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its network's shape.")
 
     network: str = _option("suits", NETWORKS, "Network", "One network shared by the suits, or a plain MLP.")
-    width: int = _option(64, int, "Network", f"The policy's width; {MLP_WIDTH} for an MLP.", 1, MOST_WIDTH)
-    blocks: int = _option(2, int, "Network", "The policy's residual blocks, or the MLP's hidden layers.", 1, MOST_BLOCKS)
-    critic_width: int = _option(48, int, "Network", f"The critic's width; {MLP_WIDTH} for an MLP.", 1, MOST_WIDTH)
+    width: int = _option(56, int, "Network", f"The policy's width; {MLP_WIDTH} for an MLP.", 1, MOST_WIDTH)
+    blocks: int = _option(2, int, "Network", "The policy's residual blocks, or an MLP's layers.", 1, MOST_BLOCKS)
+    critic_width: int = _option(40, int, "Network", "The critic's width.", 1, MOST_WIDTH)
     critic_blocks: int = _option(2, int, "Network", "The critic's residual blocks.", 1, MOST_BLOCKS)
 
     tables: int = _option(1008, int, "Learning", "Tables for each rank. One step of them is a minibatch.", 1, 1 << 20)
-    steps: int = _option(8, int, "Learning", "Steps played before each update.", 1, 1024)
+    steps: int = _option(16, int, "Learning", "Steps played before each update.", 1, 1024)
     epochs: int = _option(1, int, "Learning", "Passes over those steps.", 1, 100)
-    learning_rate: float = _option(0.004, float, "Learning", "Muon's first rate; Adam's is half of it.", 0, 1)
+    learning_rate: float = _option(0.008, float, "Learning", "Muon's first rate; Adam's is half of it.", 0, 1)
     decay_decisions: int = _option(
-        1_000_000, int, "Learning", "The rate falls as 1 / sqrt(1 + decisions / this).", 1)
+        500_000, int, "Learning", "The rate falls as 1 / sqrt(1 + decisions / this).", 1)
     gae_lambda: float = _option(0.85, float, "Learning", "GAE's lambda, for each move of any seat.", 0, 1)
     clip: float = _option(0.2, float, "Learning", "PPO's limit on the change of a card's probability.", 0.001, 10)
-    entropy: float = _option(0.02, float, "Learning", "The weight of the entropy bonus.", 0, 10)
+    entropy: float = _option(0.05, float, "Learning", "The weight of the entropy bonus.", 0, 10)
     averaging: float = _option(
         0.1, float, "Learning", "Checkpoints average the weights over about this last share of the run.", 0, 1)
     pool_share: float = _option(0.125, float, "Learning", "The share of tables where a past self has two seats.", 0, 1)

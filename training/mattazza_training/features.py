@@ -13,13 +13,13 @@ import torch
 from torch import Tensor
 
 from mattazza_env.cards import PENALTY_POINTS
-from mattazza_env.encoding import STATE_PARTS, upper_bounds
+from mattazza_env.encoding import OBSERVATION_PARTS, STATE_PARTS, upper_bounds
 
 Features = tuple[Tensor, ...]
 Parts = dict[str, Tensor]
 
 TABLE_FEATURES = 40
-POLICY_SUIT_FEATURES = 51
+POLICY_SUIT_FEATURES = 81
 CARD_FEATURES = 8
 CRITIC_SUIT_FEATURES = 71
 
@@ -32,7 +32,7 @@ def _constants(device: torch.device) -> dict[str, Tensor]:
             "below": ones.tril(-1),
             "above": ones.triu(1),
             "points": torch.tensor([PENALTY_POINTS], dtype=torch.float32, device=device),
-            "bounds": torch.tensor(upper_bounds(STATE_PARTS), dtype=torch.float32, device=device)[:, None],
+            "bounds": torch.tensor(upper_bounds(OBSERVATION_PARTS), dtype=torch.float32, device=device)[:, None],
         }
 
 
@@ -42,8 +42,8 @@ def columns(rows: Tensor) -> Tensor:
 
 
 def scaled(rows: Tensor) -> Tensor:
-    """Observations or states as columns from 0 to 1, for the plain MLP."""
-    return columns(rows) / _constants(rows.device)["bounds"][: rows.shape[1]]
+    """Observations as columns from 0 to 4, for the plain MLP. Most entries are 0, so their mean square is near 1."""
+    return 4 * columns(rows) / _constants(rows.device)["bounds"]
 
 
 def _parts(rows: Tensor) -> Parts:
@@ -113,6 +113,7 @@ def policy_features(observations: Tensor) -> Features:
         held_power.sum(0),
     ]
     suits = [hand, unseen, winning, held_power, parts["voids"][1:], parts["led_suit"][None], torch.stack(totals)]
+    suits += list(parts["played"][1:] + parts["trick"][1:])
 
     beats, ducks = _count("below", winning), _count("above", winning)
     highest, lowest = _none(_count("above", hand)), _none(_count("below", hand))

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch.distributed as dist
+from torch.distributed import FileStore  # type: ignore[attr-defined]
 
 from mattazza_env.errors import MattazzaError
 from mattazza_training.errors import RunError, TrainingInterrupted
@@ -43,7 +43,7 @@ def local_ranks(size: int) -> Iterator[Ranks]:
         return
     with tempfile.TemporaryDirectory(prefix="mattazza-") as folder, _on_loopback(), contextlib.ExitStack() as stack:
         meeting = str(Path(folder) / "store")
-        store = dist.FileStore(meeting, size)
+        store = FileStore(meeting, size)
         followers = {rank: stack.enter_context(_follower(rank, size, meeting)) for rank in range(1, size)}
         while not store.check([f"started/{rank}" for rank in followers]):
             for rank, process in followers.items():
@@ -77,7 +77,7 @@ def _exit_with_the_leader() -> None:
 
 def _run_follower(rank: int, size: int, meeting: str) -> None:
     threading.Thread(target=_exit_with_the_leader, daemon=True).start()
-    store = dist.FileStore(meeting, size)
+    store = FileStore(meeting, size)
     store.set(f"started/{rank}", "yes")
     with Ranks.joined(rank, size, rank, store) as ranks:
         try:

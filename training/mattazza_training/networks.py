@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mattazza_env.checks import check_choice, check_integer
-from mattazza_env.encoding import OBSERVATION_SIZE, STATE_SIZE, split_observation
+from mattazza_env.encoding import OBSERVATION_SIZE, split_observation
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_training import features
@@ -81,26 +81,13 @@ class _SuitPolicy(nn.Module):
         return (scores + (weights[:, None] * cards).sum(0)).transpose(0, 1).flatten(0, 1)
 
 
-class _SuitCritic(nn.Module):
-    features = staticmethod(features.critic_features)
-
-    def __init__(self, width: int, blocks: int) -> None:
-        super().__init__()
-        table_features = features.TABLE_FEATURES + 4
-        self.trunk = _SuitTrunk(features.CRITIC_SUIT_FEATURES, table_features, width, blocks)
-        self.pooled = _Dense(width, 2 * width)
-        self.table = _Dense(table_features, 2 * width, bias=False)
-        self.head = _head(2 * width, 4)
-
-    def forward(self, suits: Tensor, table: Tensor) -> Any:
-        return self.head((self.pooled(_pooled(self.trunk(suits, table))) + self.table(table)).relu())
-
-
 class _MLP(nn.Module):
-    def __init__(self, inputs: int, width: int, layers: int, outputs: int) -> None:
+    def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(_Dense(width if layer else inputs, width) for layer in range(layers))
-        self.head = _head(width, outputs)
+        self.layers = nn.ModuleList(_Dense(width if layer else OBSERVATION_SIZE, width) for layer in range(layers))
+        for layer in self.layers:
+            nn.init.kaiming_normal_(layer.get_parameter("weight"))
+        self.head = _head(width, 40)
 
     @staticmethod
     def features(rows: Tensor) -> Features:
@@ -128,7 +115,7 @@ class Policy(nn.Module):
         width, blocks = check_integer("width", width, 1, MOST_WIDTH), check_integer("blocks", blocks, 1, MOST_BLOCKS)
         self.architecture = {"network": network, "width": width, "blocks": blocks}
         self.rules = Rules.parse(rules)
-        self.body = _SuitPolicy(width, blocks) if network == "suits" else _MLP(OBSERVATION_SIZE, width, blocks, 40)
+        self.body = _SuitPolicy(width, blocks) if network == "suits" else _MLP(width, blocks)
 
     @property
     def device(self) -> torch.device:
@@ -159,22 +146,27 @@ class Policy(nn.Module):
 
 
 class Critic(nn.Module):
-    """Values every seat from the state, which shows all hands."""
+    """Values every seat from the state, which shows all hands. It is suit-symmetric, whatever the policy is."""
 
-    def __init__(self, network: str, width: int, blocks: int) -> None:
+    def __init__(self, width: int, blocks: int) -> None:
         super().__init__()
-        self.body = _SuitCritic(width, blocks) if network == "suits" else _MLP(STATE_SIZE, width, blocks, 4)
+        table_features = features.TABLE_FEATURES + 4
+        self.trunk = _SuitTrunk(features.CRITIC_SUIT_FEATURES, table_features, width, blocks)
+        self.pooled = _Dense(width, 2 * width)
+        self.table = _Dense(table_features, 2 * width, bias=False)
+        self.head = _head(2 * width, 4)
 
     def features(self, states: Tensor, seats: Tensor) -> Features:
         step = 1 - 2 * split_observation(states)["anticlockwise"].long()
         row_of_seat = (torch.arange(4, device=states.device) - seats[:, None]) * step & 3
         with torch.autocast(states.device.type, enabled=False):
-            return row_of_seat, *self.body.features(states)
+            return row_of_seat, *features.critic_features(states)
 
     def forward(self, inputs: Features) -> Tensor:
         """[batch, 4], by seat number."""
-        row_of_seat, *rest = inputs
-        values: Tensor = self.body(*rest).float()
+        row_of_seat, suits, table = inputs
+        hidden = (self.pooled(_pooled(self.trunk(suits, table))) + self.table(table)).relu()
+        values: Tensor = self.head(hidden).float()
         return values.T.gather(1, row_of_seat)
 
 

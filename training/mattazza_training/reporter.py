@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import psutil
+
 from mattazza_env import evaluate
 from mattazza_env.files import write_atomically
 from mattazza_env.seeds import derive_seed
@@ -41,7 +43,11 @@ class Reporter:
             self._on_progress(self.status(counters))
 
     def log(self, counters: Counters, figures: Mapping[str, object]) -> None:
-        self._log.write({"decisions": counters.decisions, "seconds": round(counters.seconds, 3), **figures})
+        machine = {
+            "seconds": round(counters.seconds, 3),
+            "memory_mb": round(psutil.Process().memory_info().rss / 1e6, 1),
+        }
+        self._log.write({"decisions": counters.decisions, **machine, **figures})
 
     def evaluate(self, policy: Policy, counters: Counters, safe_point: Callable[[], None]) -> None:
         """Every evaluation of a run plays the same deals, which nothing trains on and `mattazza eval` never picks."""

@@ -100,9 +100,8 @@ def _new(options: dict[str, Any]) -> tuple[RunState, Weights]:
                     f"{config.init} has {name} = {value!r}, so a run from it cannot have {options[name]!r}"
                 )
         config, weights = config.changed(policy.architecture), policy.state_dict()
-    if config.network == "mlp":
-        widths = {"critic_width": MLP_WIDTH} | ({} if config.init else {"width": MLP_WIDTH})
-        config = config.changed({name: width for name, width in widths.items() if name not in options})
+    elif config.network == "mlp" and "width" not in options:
+        config = replace(config, width=MLP_WIDTH)
     if config.seconds is None and config.decisions is None:
         config = replace(config, seconds=DEFAULT_SECONDS)
     return RunState(_fitted(config)), weights

@@ -44,7 +44,7 @@ class Trainer:
             self._learner.rollouts.restore(tables[ranks.rank])
         if ranks.rank == 0 and len(tables) != ranks.size:
             warnings.warn(
-                f"the run had {len(tables)} ranks and goes on with {ranks.size}, so it will differ from an unbroken one",
+                f"the run had {len(tables)} ranks and now has {ranks.size}, so it will differ from an unbroken one",
                 stacklevel=2,
             )
 

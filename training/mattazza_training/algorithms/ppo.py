@@ -45,7 +45,7 @@ class PPO:
 
     def __init__(self, config: TrainConfig, policy: Policy, ranks: Ranks, autocast: torch.autocast) -> None:
         self._config, self._policy, self._autocast = config, policy, autocast
-        self._critic = Critic(config.network, config.critic_width, config.critic_blocks).to(policy.device)
+        self._critic = Critic(config.critic_width, config.critic_blocks).to(policy.device)
         self._optimizer = Optimizer([policy, self._critic], ranks)
 
     def tensors(self) -> dict[str, dict[str, Tensor]]:
@@ -64,10 +64,10 @@ class PPO:
                 safe_point()
             turn = rollouts.turn()
             last_values = self._critic(self._critic.features(turn.state, turn.seat))
+        values, rewards = [step.values for step in steps], [step.rewards for step in steps]
         returns = lambda_returns(
-            *([getattr(step, name) for step in steps] for name in ("values", "rewards", "round_end")),
-            last_values, self._config.gae_lambda,
-        )  # fmt: skip
+            values, rewards, [step.round_end for step in steps], last_values, self._config.gae_lambda
+        )
         advantages = [
             (ret - step.values)[step.rows, step.seat[step.rows]] for step, ret in zip(steps, returns, strict=True)
         ]

@@ -1,0 +1,38 @@
+# Every target first sets up what it needs in .venv. Choose the interpreter with `make PYTHON=python3.12 ...`.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: demo test test-libraries lint speed install
+
+demo: install  ## Train for a minute in a new folder under runs/, then measure the result against the bots
+	$(BIN)/mattazza train --seconds 60 --results
+
+test: install
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+test-libraries: $(VENV)/.libraries  ## MaskablePPO, Tianshou, TorchRL, OpenSpiel and video
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m libraries
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+speed: $(VENV)/.libraries
+	$(BIN)/python benchmarks/speed.py
+
+install: $(VENV)/.core
+
+$(VENV)/.core: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Mattazza needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@echo "Installing into $(VENV). The first time takes a few minutes."
+	$(INSTALL) ".[dev]"
+	touch $@
+
+$(VENV)/.libraries: $(VENV)/.core
+	$(INSTALL) ".[openspiel,peers,sb3,tianshou,torchrl,video]"
+	touch $@

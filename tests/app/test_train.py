@@ -1,0 +1,55 @@
+import sys
+
+import pytest
+from tiny_runs import flags, saved_state
+
+from mattazza_app import cli
+from mattazza_env.arena import evaluation
+
+
+@pytest.fixture
+def mattazza(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.showwarning", None)  # `main` replaces it; this puts it back afterwards
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["mattazza", *arguments])
+        with pytest.raises(SystemExit) as end:
+            cli.main()
+        return end.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_flags_override_the_config_file(mattazza, tmp_path):
+    (tmp_path / "mine.toml").write_text("seconds = 500\nseed = 7\nentropy = 0.5\n")
+    status, out, _ = mattazza("train", "--config", "mine.toml", *flags(decisions="1e2", entropy=0.25))
+    config = saved_state(tmp_path / "runs" / "run-1").config
+    assert (status, config.seconds, config.decisions, config.seed, config.entropy) == (0, None, 100, 7, 0.25)
+    assert "mattazza eval runs/run-1" in out
+
+
+def test_results_end_a_run_with_its_win_rates(mattazza, monkeypatch):
+    monkeypatch.setitem(evaluation.evaluate_each.__kwdefaults__, "matches", 4)
+    status, out, _ = mattazza("train", "--results", *flags(decisions=1))
+    assert status == 0
+    assert [line.split()[0] for line in out.splitlines() if "% to " in line] == ["random", "heuristic", "montecarlo"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--seconds", "soon"], "seconds must be a number of at least 0.001, not 'soon'"),
+        (["--seconds", "5", "--decisions", "5"], "not both"),
+        (["--algorithm", "sarsa"], "algorithm must be 'ppo', not 'sarsa'"),
+        (["--rules", "poker"], "unknown rules 'poker'"),
+        (["--against", "heuristik"], "did you mean heuristic"),
+        (["--config", "absent.toml"], "cannot read the config absent.toml"),
+        (["--resume"], "name the run's folder with --out"),
+    ],
+)
+def test_bad_input_gets_one_message_and_makes_no_folder(mattazza, tmp_path, arguments, message):
+    status, out, err = mattazza("train", *arguments)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert message in err
+    assert not list(tmp_path.iterdir())

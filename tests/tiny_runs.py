@@ -1,0 +1,46 @@
+"""Runs that are small enough for tests, and ways to look at them."""
+
+import subprocess
+import sys
+import time
+
+import torch
+
+from mattazza_training.run_state import RunState
+
+TINY = {
+    "tables": 48, "steps": 4, "width": 8, "blocks": 1, "critic_width": 8, "critic_blocks": 1, "pool_every": 300,
+    "pool_size": 2, "eval_matches": 8, "eval_against": "random", "log_every": 100, "device": "cpu", "workers": 1,
+}  # fmt: skip
+
+
+def flags(**options):
+    return [word for name, value in (TINY | options).items() for word in (f"--{name.replace('_', '-')}", str(value))]
+
+
+def start_training(folder, **options):
+    command = [sys.executable, "-m", "mattazza_app", "train", "--out", str(folder), *flags(**options)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def saved_state(folder):
+    return RunState.load(folder / "state.safetensors")
+
+
+def wait_for_a_save(folder, *processes):
+    """Returns once the run has saved some learning."""
+    deadline = time.monotonic() + 240
+    while not ((folder / "state.safetensors").exists() and saved_state(folder).counters.updates >= 2):
+        for process in processes:
+            assert process.poll() is None, process.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def same_tensors(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+def assert_same_run(first, second):
+    assert same_tensors(saved_state(first).tensors, saved_state(second).tensors)
+    assert (first / "latest.safetensors").read_bytes() == (second / "latest.safetensors").read_bytes()

@@ -1,0 +1,82 @@
+import json
+
+import pytest
+import safetensors.torch
+import torch
+
+from mattazza_checkpoints import shipped_policies
+from mattazza_env import Rules, evaluate, load_player
+from mattazza_training import CheckpointError, Policy, load_policy, save_policy
+from mattazza_training.config import read_config
+from tiny_runs import same_tensors
+
+
+@pytest.fixture
+def path(tmp_path):
+    save_policy(Policy("suits", 8, 1), tmp_path / "policy.safetensors")
+    return tmp_path / "policy.safetensors"
+
+
+def rewrite(path, tensors=(), **changes):
+    with safetensors.safe_open(path, "pt") as file:
+        header = json.loads(file.metadata()["mattazza"]) | changes
+    weights = safetensors.torch.load(path.read_bytes()) | dict(tensors)
+    safetensors.torch.save_file(weights, path, {"mattazza": json.dumps(header)})
+
+
+@pytest.mark.parametrize("network", ["suits", "mlp"])
+def test_a_checkpoint_comes_back_as_a_module_with_its_shape_and_rules(path, network):
+    policy = Policy(network, 12, 3, rules="romagna,out_at=3")
+    save_policy(policy, path)
+    random_state = torch.get_rng_state()
+    loaded = load_policy(path)
+    assert isinstance(loaded, torch.nn.Module)
+    assert same_tensors(loaded.state_dict(), policy.state_dict())
+    assert (loaded.architecture, loaded.rules) == (policy.architecture, Rules("anticlockwise", 3, False))
+    assert torch.equal(torch.get_rng_state(), random_state)
+
+
+def test_a_run_folder_means_its_best_checkpoint_or_else_its_latest(tmp_path):
+    with pytest.raises(CheckpointError, match="is not a run folder"):
+        load_player(tmp_path)
+    for name, width in (("latest", 4), ("best", 6)):
+        save_policy(Policy("suits", width, 1), tmp_path / f"{name}.safetensors")
+        assert load_player(tmp_path).policy.architecture["width"] == width
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.unlink(), "there is no policy checkpoint at"),
+        (lambda path: path.write_bytes(b""), "truncated, damaged or not a safetensors file"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-10]), "truncated"),
+        (lambda path: path.write_text("just some notes"), "not a safetensors file"),
+        (lambda path: torch.save({"weights": torch.ones(1)}, path), "is a pickle"),
+        (lambda path: safetensors.torch.save_file({"w": torch.ones(1)}, path), "but not a Mattazza policy checkpoint"),
+        (lambda path: rewrite(path, format="run state"), "is a Mattazza run state, not a policy checkpoint"),
+        (lambda path: rewrite(path, version=2), "format version 2, and this release reads up to 1"),
+        (lambda path: rewrite(path, version="one"), "header is unreadable"),
+        (lambda path: rewrite(path, observation_version=2), "observation version 2"),
+        (lambda path: rewrite(path, rules="poker"), "unknown rules 'poker'"),
+        (lambda path: rewrite(path, network=None), "does not describe a network"),
+        (lambda path: rewrite(path, network={"network": "suits", "width": 9, "blocks": 1}), "do not fit"),
+        (lambda path: rewrite(path, network={"network": "suits", "width": 2048, "blocks": 32}), "too few weights"),
+        (lambda path: rewrite(path, {"body.head.bias": load_policy(path).body.head.bias / 0}), "not all finite"),
+    ],
+)
+def test_a_bad_checkpoint_is_refused_with_its_path_and_the_cause(path, spoil, message):
+    spoil(path)
+    with pytest.raises(CheckpointError, match=message) as error:
+        load_player(path)
+    assert str(path) in str(error.value)
+
+
+def test_the_shipped_novice_beats_the_heuristic_bot():
+    assert evaluate("novice", "heuristic", matches=200, workers=1).interval[0] > 0.6
+
+
+def test_every_shipped_policy_is_small_and_has_its_recipe():
+    assert "novice" in shipped_policies()
+    for name, path in shipped_policies().items():
+        assert path.stat().st_size < 8_000_000
+        assert load_policy(name).architecture.items() <= read_config(path.with_suffix(".toml")).items()

@@ -1,0 +1,60 @@
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from mattazza_env import OptionError
+from mattazza_training import TrainConfig
+from mattazza_training.config import read_config
+
+CLEAN = 'decisions = 1000000\nlearning_rate = 0.01\nrules = "romagna"\n'
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        b'# mine\nDecisions = 1e6\n\nlearning-rate=1e-2 # quick\n'
+        b'[rules]\ndirection="anticlockwise"\neliminated_leave=false',
+    ],
+)
+def test_a_config_reads_the_same_however_it_is_saved(tmp_path, data):
+    (tmp_path / "run.toml").write_bytes(data)
+    expected = TrainConfig(decisions=10**6, learning_rate=0.01, rules="romagna")
+    assert TrainConfig().changed(read_config(tmp_path / "run.toml")) == expected
+
+
+def test_a_saved_config_reads_back_whole(tmp_path):
+    config = TrainConfig(seconds=2.5, against='C:\\bots\\"mine".py:bot', rules="out_at=3", workers=2)
+    (tmp_path / "run.toml").write_text(config.to_toml())
+    assert TrainConfig().changed(read_config(tmp_path / "run.toml")) == config
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("widht = 3", "unknown training option 'widht': did you mean width"),
+        ("width = 0", "width must be a whole number from 1 to 2,048, not 0"),
+        ("width = true", "width must be a whole number"),
+        ('clip = "0.2"', "clip must be a number from 0.001 to 10, not '0.2'"),
+        ("seconds = nan", "seconds must be a number"),
+        ("seconds = 5\ndecisions = 5", "not both"),
+        ('network = "cnn"', "network must be 'suits' or 'mlp', not 'cnn'"),
+        ("against = 3", "against must be some text"),
+        ("seed = 1\nwidth = ", r"line 2|end of document"),
+        ("pool_size = 1\npool-size = 2", "set twice"),
+    ],
+)
+def test_a_bad_config_is_refused_with_its_file_and_the_cause(tmp_path, text, message):
+    (tmp_path / "run.toml").write_text(text)
+    with pytest.raises(OptionError, match=rf"run\.toml: .*({message})"):
+        read_config(tmp_path / "run.toml")
+
+
+def test_the_manual_lists_every_option_with_its_default():
+    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
+    for field in fields(TrainConfig):
+        default = "" if field.default is None else f" `{field.default}` |"
+        assert f"| `{field.name}` |{default}" in manual

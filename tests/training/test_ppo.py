@@ -1,0 +1,91 @@
+import math
+
+import pytest
+import torch
+
+from mattazza_env import evaluate
+from mattazza_training import TrainConfig, train
+from mattazza_training.algorithms.ppo import lambda_returns
+from mattazza_training.learner import Learner
+from mattazza_training.ranks import Ranks
+from tiny_runs import TINY
+
+
+def learner(**options):
+    return Learner(TrainConfig(**TINY | options), Ranks())
+
+
+def test_returns_blend_later_values_and_stop_at_the_end_of_a_round():
+    def steps(*numbers):
+        return [torch.tensor([[number, -number, 0.0, 0.0]]) for number in numbers]
+
+    ends = [torch.tensor([end]) for end in (False, True, False)]
+    returns = lambda_returns(steps(9.0, 2.0, 7.0), steps(0.0, 1.0, 0.0), ends, steps(4.0)[0], decay=0.25)
+    assert [each.tolist() for each in returns] == [each.tolist() for each in steps(1.75, 1.0, 4.0)]
+
+
+@pytest.mark.parametrize(
+    ("options", "floor"),
+    [
+        ({"decisions": 60_000}, 0.7),
+        ({"decisions": 30_000, "against": "random"}, 0.7),
+        ({"decisions": 250_000, "network": "mlp", "width": 64}, 0.55),
+    ],
+    ids=["self-play", "against", "mlp"],
+)
+def test_ppo_learns_to_beat_random(tmp_path, options, floor):
+    train(tmp_path, **TINY | {"tables": 400, "width": 16, "critic_width": 16, "learning_rate": 0.02} | options)
+    assert evaluate(tmp_path, "random", matches=400, workers=1).interval[0] > floor
+
+
+def test_losses_and_weights_stay_finite_with_huge_logits():
+    subject = learner()
+    subject._policy.body.head.weight.data.mul_(1e12)
+    _, metrics = subject.update(0, 0, lambda: None)
+    assert all(map(math.isfinite, metrics))
+    assert all(tensor.isfinite().all() for tensor in subject.state().values())
+
+
+def test_losses_and_weights_stay_finite_with_one_legal_card(monkeypatch):
+    subject = learner()
+    turn = subject.rollouts.turn
+
+    def with_one_card():
+        whole = turn()
+        return whole._replace(action_mask=whole.action_mask * (whole.action_mask.cumsum(1) == 1))
+
+    monkeypatch.setattr(subject.rollouts, "turn", with_one_card)
+    _, metrics = subject.update(0, 0, lambda: None)
+    assert dict(zip(subject.metric_names, metrics, strict=True))["entropy"] == pytest.approx(0, abs=1e-6)
+    assert all(tensor.isfinite().all() for tensor in subject.state().values())
+
+
+def test_only_the_learners_own_choices_count_as_decisions():
+    rows = TINY["tables"] * TINY["steps"]
+    assert learner(pool_share=0).update(0, 0, lambda: None)[0] == rows
+    assert learner(pool_share=1).update(0, 0, lambda: None)[0] == pytest.approx(rows / 2, rel=0.25)
+    assert learner(against="random").update(0, 0, lambda: None)[0] == pytest.approx(rows / 4, rel=0.25)
+    assert (learner().rollouts.turn().action_mask.sum(1) > 1).all()
+
+
+def test_a_step_without_a_decision_of_the_learners_is_harmless():
+    subject = learner(tables=1, steps=1, against="random")
+    made = [subject.update(number, 0, lambda: None)[0] for number in range(12)]
+    assert set(made) == {0, 1}
+    assert all(tensor.isfinite().all() for tensor in subject.state().values())
+
+
+def test_past_selves_join_the_pool_and_push_out_the_oldest():
+    subject, selves = learner(), []
+    for number in range(3):
+        subject.update(number, 0, lambda: None)
+        subject.remember_self()
+        selves.append(torch.nn.utils.parameters_to_vector(subject.average.parameters()))
+    assert torch.equal(subject.state()["pool.weights"], torch.stack([selves[2], selves[1]]))
+
+
+@pytest.mark.filterwarnings("ignore:.*no native bfloat16")
+def test_bfloat16_computes_nearly_what_float32_does():
+    exact, rough = (learner(precision=name).update(0, 0, lambda: None)[1] for name in ("float32", "bfloat16"))
+    assert rough != exact
+    assert rough == pytest.approx(exact, abs=0.1)

@@ -1,0 +1,169 @@
+import errno
+import json
+import os
+import signal
+
+import pytest
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from mattazza_env import MattazzaError, OptionError, PlayerError
+from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train, trainer
+from mattazza_training.config import read_config
+from mattazza_training.optimizer import Optimizer
+from tiny_runs import TINY, assert_same_run, same_tensors, saved_state, start_training, wait_for_a_save
+
+RUN = TINY | {"decisions": 2000, "eval_every": 1000}
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(folder, **RUN)
+    return folder
+
+
+def rows(folder):
+    """The metrics, less those that depend on the machine."""
+    lines = (folder / "metrics.jsonl").read_text().splitlines()
+    return [
+        {name: value for name, value in json.loads(line).items() if "second" not in name and name != "memory_mb"}
+        for line in lines
+    ]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_leaves_its_config_metrics_curve_and_checkpoints(unbroken):
+    assert TrainConfig().changed(read_config(unbroken / "config.toml")) == TrainConfig(**RUN)
+    evaluations = [row for row in rows(unbroken) if "win_rate" in row]
+    assert [row["decisions"] // 1000 for row in evaluations] == [1, 2]
+    assert saved_state(unbroken).counters.best_win_rate == max(row["win_rate"] for row in evaluations)
+    board = EventAccumulator(str(unbroken / "tensorboard")).Reload()
+    assert [(event.step, event.value) for event in board.Scalars("win_rate")] == [
+        (row["decisions"], row["win_rate"]) for row in evaluations
+    ]
+    with Image.open(unbroken / "curve.png") as curve:
+        assert curve.width > 500
+    assert load_policy(unbroken).architecture == {"network": "suits", "width": 8, "blocks": 1}
+
+
+def test_a_saved_config_repeats_the_run_and_another_seed_does_not(unbroken, tmp_path):
+    train(tmp_path / "again", unbroken / "config.toml")
+    assert_same_run(tmp_path / "again", unbroken)
+    train(tmp_path / "other", unbroken / "config.toml", seed=1)
+    assert not same_tensors(load_policy(tmp_path / "other").state_dict(), load_policy(unbroken).state_dict())
+
+
+def test_a_finished_run_resumed_to_a_larger_budget_equals_an_unbroken_one(unbroken, tmp_path):
+    train(tmp_path, **RUN | {"decisions": 700})
+    train(tmp_path, resume=True, decisions=2000)
+    assert_same_run(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize("quick", [0, 100], ids=["within an update", "between updates"])
+def test_ctrl_c_saves_the_last_complete_update(unbroken, tmp_path, monkeypatch, quick):
+    step = Optimizer.step
+
+    def interrupted(self, *arguments):
+        step(self, *arguments)
+        if self.state["steps"] == 4 * 7 + 2:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch, pytest.raises(TrainingInterrupted, match="--resume"):
+        patch.setattr(trainer, "_QUICK_UPDATE_SECONDS", quick)
+        patch.setattr(Optimizer, "step", interrupted)
+        train(tmp_path, **RUN)
+    assert saved_state(tmp_path).counters.updates == (8 if quick else 7)
+    train(tmp_path, resume=True)
+    assert_same_run(tmp_path, unbroken)
+    assert rows(tmp_path) == rows(unbroken)
+
+
+@pytest.mark.parametrize("writes", [1, 3, 4, 6, 7, 8, 9, 10])
+def test_a_full_disk_at_any_save_loses_nothing(unbroken, tmp_path, monkeypatch, writes):
+    allowed = iter(range(writes))
+
+    def full(descriptor):
+        if next(allowed, None) is None:
+            os.ftruncate(descriptor, 10)
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(RunError, match="No space left on device"):
+        patch.setattr(os, "fsync", full)
+        train(tmp_path, **RUN)
+    assert not list(tmp_path.glob("*.partial"))
+    train(tmp_path, resume=True)
+    assert_same_run(tmp_path, unbroken)
+    assert rows(tmp_path) == rows(unbroken)
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)], ids=["kill", "ctrl-c"])
+def test_a_running_command_holds_its_folder_and_resumes_after_a_signal(tmp_path, number, status):
+    with start_training(tmp_path / "run", seconds=600, save_every=0) as process:
+        try:
+            wait_for_a_save(tmp_path / "run", process)
+            with pytest.raises(RunError, match="another run is writing"):
+                train(tmp_path / "run", overwrite=True, **RUN)
+            process.send_signal(number)
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == status
+    budget = saved_state(tmp_path / "run").counters.decisions + 500
+    train(tmp_path / "run", resume=True, decisions=budget, save_every=30)
+    train(tmp_path / "unbroken", decisions=budget, **TINY)
+    assert_same_run(tmp_path / "run", tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (RUN, "already holds a run"),
+        (RUN | {"overwrite": True, "against": "nobody"}, "unknown player 'nobody'"),
+        (RUN | {"overwrite": True, "init": "missing.safetensors"}, "there is no policy checkpoint"),
+        (RUN | {"overwrite": True, "device": "abacus"}, "the device 'abacus' cannot be used"),
+        ({"overwrite": True, "resume": True}, "give one of them"),
+        ({"resume": True, "width": 9}, "the run has width = 8, which cannot become 9"),
+        ({"resume": True, "colour": 9}, "unknown training option 'colour'"),
+    ],
+)
+def test_a_refused_run_leaves_a_used_folder_as_it_was(unbroken, arguments, message):
+    before = contents(unbroken)
+    with pytest.raises(MattazzaError, match=message):
+        train(unbroken, **arguments)
+    assert contents(unbroken) == before
+
+
+def test_overwriting_replaces_the_run_and_nothing_else(unbroken, tmp_path):
+    train(tmp_path, **RUN | {"seed": 5, "decisions": 100})
+    (tmp_path / "notes.txt").write_text("mine")
+    train(tmp_path, overwrite=True, **RUN)
+    assert rows(tmp_path) == rows(unbroken)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_runs_without_a_folder_are_numbered_and_the_last_resumes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(RunError, match="no run to resume in typo"):
+        train("typo", resume=True)
+    assert [train(decisions=1, **TINY).folder.name for _ in range(2)] == ["run-1", "run-2"]
+    status = train(resume=True, seconds=0.001)
+    assert (status.folder.name, status.done, saved_state(status.folder).counters.updates) == ("run-2", 1, 1)
+
+
+def test_init_takes_a_checkpoints_weights_and_shape(unbroken, tmp_path):
+    options = {name: value for name, value in TINY.items() if name not in ("width", "blocks")}
+    train(tmp_path, init=unbroken, decisions=1, learning_rate=0, **options)
+    assert same_tensors(load_policy(tmp_path).state_dict(), load_policy(unbroken).state_dict())
+    with pytest.raises(OptionError, match="has width = 8, so a run from it cannot have 16"):
+        train(tmp_path / "wider", init=unbroken, width=16)
+
+
+def test_a_faulty_evaluation_opponent_costs_no_learning(tmp_path):
+    (tmp_path / "bots.py").write_text("def broken(view, rng):\n    raise ValueError('no idea')\n")
+    with pytest.raises(PlayerError, match="no idea"):
+        train(tmp_path / "run", **RUN | {"eval_against": f"{tmp_path / 'bots.py'}:broken"})
+    assert saved_state(tmp_path / "run").counters.decisions >= 1000
