@@ -1,0 +1,262 @@
+"""A match between bots and at most one human, saved after every move."""
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from mattazza_app.table.errors import StaleError, TableError
+from mattazza_app.table.saves import Save, SaveFile
+from mattazza_env.bots.heuristic import HeuristicPlayer
+from mattazza_env.bots.player import Advice, Player
+from mattazza_env.cards import Card, CardLike
+from mattazza_env.errors import IllegalMoveError, OptionError
+from mattazza_env.game import Game, Round
+from mattazza_env.record.model import Record
+from mattazza_env.record.playback import Playback
+from mattazza_env.rules import MAX_ROUNDS, RulesLike
+from mattazza_env.seeds import derive_seed
+from mattazza_env.view import View
+
+HUMAN = "You"
+
+Loader: TypeAlias = Callable[[str], Player]
+"""Turns a spec into a player. It gets the specs of saved files too, so it decides what a file can make us load."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """What the human may see at one moment."""
+
+    round: int
+    """From 1."""
+    view: View
+    """The human's; for a watcher, that of seat 0."""
+    hands: tuple[tuple[Card, ...], ...] | None
+    """Every hand, for a watcher only."""
+    finished: Round | None
+    """The round, if its last card has just been played. `view` then has the new game points."""
+
+
+class Table:
+    """Whatever changes the match is saved before it shows, and a refusal changes nothing. Threads may share a table.
+
+    Those methods take the `version` that the caller last saw, and raise `StaleError` if the match has moved on since.
+    A front end loops: `play` if it `is_your_turn`, else `advance`, until `is_over`.
+    """
+
+    def __init__(self, file: SaveFile, save: Save, data: bytes, load: Loader) -> None:
+        self._file, self._load = file, load
+        self._lock = threading.RLock()
+        self._players: dict[str, Player] = {}
+        self._save, self._data, self._game = save, data, save.record.to_game()
+
+    @classmethod
+    def start(
+        cls,
+        specs: Sequence[str | None],
+        load: Loader,
+        *,
+        rules: RulesLike = None,
+        seed: int | None = None,
+        folder: Path | None = None,
+    ) -> "Table":
+        """A new match, dealt but with no card played. `specs` are by seat, with None for the human, if any."""
+        specs = tuple(specs)
+        if len(specs) != 4 or specs.count(None) > 1:
+            raise OptionError("a table takes four seats, of which at most one is the human's")
+        game = Game(rules, seed)
+        players = {spec: load(spec) for spec in dict.fromkeys(specs) if spec is not None}
+        for player in players.values():
+            player.notice_rules(game.rules)
+        save = Save.of(game, tuple(HUMAN if spec is None else players[spec].name for spec in specs), specs, 0)
+        file, data = SaveFile.new(folder), save.record.to_text().encode()
+        file.replace(None, data)
+        table = cls(file, save, data, load)
+        table._players = players
+        return table
+
+    @classmethod
+    def reopen(cls, id: str, load: Loader, *, folder: Path | None = None) -> "Table":
+        """A saved match. Its bots are loaded when they first have to play."""
+        file = SaveFile.named(id, folder)
+        data = file.read()
+        return cls(file, Save.parse(data, file.path), data, load)
+
+    @property
+    def id(self) -> str:
+        return self._file.id
+
+    @property
+    def path(self) -> Path:
+        return self._file.path
+
+    @property
+    def version(self) -> int:
+        """It rises with every change, an undo included."""
+        return self._save.version
+
+    @property
+    def seat(self) -> int | None:
+        """The human's; None if four bots are being watched."""
+        return self._save.seat
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._save.record.players
+
+    @property
+    def specs(self) -> tuple[str | None, ...]:
+        return self._save.specs
+
+    @property
+    def rounds(self) -> tuple[Round, ...]:
+        return self._game.rounds
+
+    @property
+    def is_over(self) -> bool:
+        return self._game.is_over
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        return self._game.winners
+
+    @property
+    def is_your_turn(self) -> bool:
+        return self._waits_for_human(self._game)
+
+    @property
+    def can_skip(self) -> bool:
+        """Whether the human is out, or only watching."""
+        return not self.is_over and self.seat not in self._game.standing
+
+    @property
+    def can_undo(self) -> bool:
+        return not self.is_over and self._wind_back(self._game.copy())
+
+    @property
+    def position(self) -> Position:
+        game = self._game
+        return self._end_of_round(game) if game.is_over else self._open_position(game)
+
+    def record(self) -> Record:
+        """The match as the human may see it: no other hand in an open round, and no seed until it is over."""
+        record = dataclasses.replace(self._save.record, tags={})
+        if record.is_over:
+            return record
+        return dataclasses.replace(record, seed=None) if self.seat is None else record.seen_by(self.seat)
+
+    @contextlib.contextmanager
+    def held(self, version: int | None = None) -> Iterator[None]:
+        """Catch up with what other processes have saved, and keep other threads out for the block."""
+        with self._lock:
+            if (data := self._file.read()) != self._data:
+                save = Save.parse(data, self.path)
+                self._save, self._data, self._game = save, data, save.record.to_game()
+            if version is not None and version != self.version:
+                raise StaleError("this match has moved on, by another click or in another window")
+            yield
+
+    def play(self, card: CardLike, version: int | None = None) -> list[Position]:
+        """Play the human's card, then the bots' up to the human's turn or the round's end. A position for each card."""
+        with self._changing(version) as game:
+            if not self._waits_for_human(game):
+                raise IllegalMoveError("it is not your turn")
+            return self._play_on(game, [self._put_down(game, card)])
+
+    def advance(self, version: int | None = None) -> list[Position]:
+        """Let the bots play up to the human's turn or the round's end; if the human has no cards, for one trick."""
+        with self._changing(version) as game:
+            if self._waits_for_human(game):
+                raise TableError("it is your turn")
+            return self._play_on(game, [self._put_down(game, self._choose(game))])
+
+    def undo(self, version: int | None = None) -> None:
+        """Go back to the last time that the human had a choice of cards."""
+        with self._changing(version) as game:
+            if not self._wind_back(game):
+                raise TableError("there is nothing to undo: you have not chosen a card yet")
+
+    def skip_to_end(self, version: int | None = None) -> None:
+        """Play the match out, or `MAX_ROUNDS` more of it. If the human is out but has cards, `heuristic` plays them."""
+        with self._changing(version) as game:
+            if not self.can_skip:
+                raise TableError("you can skip to the end only once you are out")
+            last = len(game.rounds) + MAX_ROUNDS
+            while not game.is_over and len(game.rounds) < last:
+                game.play(self._choose(game))
+
+    def hint(self, coach: Player, version: int | None = None) -> dict[Card, Advice]:
+        """What a player thinks of the human's legal cards, best first. It depends on the human's view alone."""
+        with self.held(version):
+            if not self.is_your_turn:
+                raise TableError("there is no hint: it is not your turn")
+            view = self._game.view()
+        return coach.analyse(view, 0)
+
+    @contextlib.contextmanager
+    def _changing(self, version: int | None) -> Iterator[Game]:
+        """A copy of the game, which is saved and takes its place if the block succeeds."""
+        with self._lock, self.held(self.version if version is None else version):
+            if self.is_over:
+                raise TableError("the match is over")
+            game = self._game.copy()
+            yield game
+            save = Save.of(game, self.names, self.specs, self.version + 1)
+            data = save.record.to_text().encode()
+            self._file.replace(self._data, data)
+            self._save, self._data, self._game = save, data, game
+
+    def _waits_for_human(self, game: Game) -> bool:
+        return not game.is_over and game.turn == self.seat
+
+    def _play_on(self, game: Game, positions: list[Position]) -> list[Position]:
+        has_cards = self.seat in positions[-1].view.seated
+        while not (positions[-1].finished or self._waits_for_human(game)) and (has_cards or positions[-1].view.trick):
+            positions.append(self._put_down(game, self._choose(game)))
+        return positions
+
+    def _choose(self, game: Game) -> Card:
+        view = game.view()
+        if len(view.legal_cards) == 1:
+            return view.legal_cards[0]
+        # Seeded by the place in the match, so that an undo or a restart changes no reply.
+        seed = derive_seed(game.seed, "table", len(game.rounds), len(view.plays))
+        return self._player(self.specs[view.seat]).choose(view, seed)
+
+    def _player(self, spec: str | None) -> Player:
+        if spec is None:
+            return HeuristicPlayer()
+        if spec not in self._players:
+            self._players[spec] = self._load(spec)
+        return self._players[spec]
+
+    def _put_down(self, game: Game, card: CardLike) -> Position:
+        rounds = len(game.rounds)
+        game.play(card)
+        return self._end_of_round(game) if len(game.rounds) > rounds else self._open_position(game)
+
+    def _open_position(self, game: Game) -> Position:
+        hands = game.hands if self.seat is None else None
+        return Position(len(game.rounds) + 1, game.view(self.seat or 0), hands, None)
+
+    def _end_of_round(self, game: Game) -> Position:
+        """The game has dealt again by now, so the table as the round left it comes from playing that back."""
+        round = game.rounds[-1]
+        playback = Playback.dealt(game.rules, round)
+        playback.play([card for _, card in round.plays])
+        hands = playback.hands if self.seat is None else None
+        return Position(len(game.rounds), playback.view(self.seat or 0), hands, round)
+
+    def _wind_back(self, game: Game) -> bool:
+        if self.seat is None:
+            return False
+        with contextlib.suppress(IllegalMoveError):
+            while True:
+                game.undo()
+                if game.turn == self.seat and len(game.legal_cards) > 1:
+                    return True
+        return False
