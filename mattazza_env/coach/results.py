@@ -1,0 +1,104 @@
+"""What the coach says. Chances are from 0 to 1, errors are standard errors, and `to_dict` gives JSON's types."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from mattazza_env.cards import Card
+from mattazza_env.view import View
+
+
+class _Result:
+    def to_dict(self: Any) -> dict[str, Any]:
+        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+
+
+@dataclass(frozen=True)
+class Suggestion(_Result):
+    """One legal card."""
+
+    card: Card
+    preference: float
+    """The adviser's. The preferences for the legal cards sum to 1."""
+    win_chance: float | None
+    """The chance of winning the match after this card; None if nobody was asked who knows it."""
+    error: float | None
+
+
+@dataclass(frozen=True)
+class Hint(_Result):
+    """The legal cards of a position, ranked."""
+
+    player: str
+    """Who ranked them."""
+    judge: str | None
+    """Whose win chances they are."""
+    cards: tuple[Suggestion, ...]
+    """Best first."""
+
+    @property
+    def best(self) -> Card:
+        return self.cards[0].card
+
+
+@dataclass(frozen=True)
+class Moment(_Result):
+    """A point on the graph of a review. Rounds and tricks count from 1."""
+
+    round: int
+    trick: int
+    card: Card | None
+    """The card that the seat played; None for the last point, at which it won or went out."""
+    win_chance: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Mistake(_Result):
+    """A card that did worse than another by more than noise can explain."""
+
+    round: int
+    trick: int
+    moment: int
+    """Its index in `Review.chances`."""
+    view: View
+    """What the seat knew when it chose."""
+    played: Card
+    better: Card
+    played_chance: float
+    better_chance: float
+    cost: float
+    """`better_chance - played_chance`"""
+    error: float
+    """Of `cost`."""
+
+
+@dataclass(frozen=True)
+class Review(_Result):
+    """One seat's match, as a judge sees it."""
+
+    seat: int
+    judge: str
+    seed: int
+    outcome: Literal["won", "lost"] | None
+    """None while it is open."""
+    decisions: int
+    """The turns on which the seat had more than one legal card."""
+    chances: tuple[Moment, ...]
+    """The chance of winning after each of the seat's cards, then the outcome if there is one."""
+    mistakes: tuple[Mistake, ...]
+    """Costliest first."""
+
+
+_VIEW_FIELDS = (
+    "seat", "dealer", "seated", "hand", "legal_cards", "trick", "plays", "penalty_points", "tricks_won", "game_points",
+)  # fmt: skip
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, _Result):
+        return value.to_dict()
+    if isinstance(value, View):
+        return {name: _plain(getattr(value, name)) for name in _VIEW_FIELDS} | {"rules": str(value.rules)}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Card) else value
