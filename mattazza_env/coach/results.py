@@ -46,6 +46,8 @@ class Moment(_Result):
 
     round: int
     trick: int
+    plays: int
+    """The cards played in the round until then, as `Record.view` counts them."""
     card: Card | None
     """The card that the seat played; None for the last point, at which it won or went out."""
     win_chance: float
@@ -58,6 +60,7 @@ class Mistake(_Result):
 
     round: int
     trick: int
+    plays: int
     moment: int
     """Its index in `Review.chances`."""
     view: View

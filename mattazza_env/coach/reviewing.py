@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from mattazza_env import deals
 from mattazza_env.bots.player import Player
 from mattazza_env.bots.specs import PlayerLike, load_player
 from mattazza_env.cards import Card
@@ -41,11 +40,12 @@ class _Turn:
     card: Card
 
     @property
-    def trick(self) -> int:
-        return len(self.view.tricks) + 1
+    def place(self) -> tuple[int, int, int]:
+        """The round, the trick and the number of cards played."""
+        return self.round, len(self.view.tricks) + 1, len(self.view.plays)
 
     def analysed(self, judge: Player, seed: int, attempt: int) -> dict[Card, Estimate]:
-        return win_chances(judge, self.view, derive_seed(seed, "review", self.round, self.trick, attempt))
+        return win_chances(judge, self.view, derive_seed(seed, "review", *self.place, attempt))
 
 
 def review(
@@ -66,13 +66,11 @@ def review(
     report = progress or (lambda done, total: None)
     turns = list(_turns(record, seat))
 
-    looks = []
+    looks: list[dict[Card, Estimate]] = []
     for turn in turns:
         report(len(looks), len(turns) + MOST_SUSPECTS * _TRIALS)
         looks.append(turn.analysed(judge, seed, 0))
-    moments = [
-        Moment(turn.round, turn.trick, turn.card, *look[turn.card]) for turn, look in zip(turns, looks, strict=True)
-    ]
+    moments = [Moment(*turn.place, turn.card, *look[turn.card]) for turn, look in zip(turns, looks, strict=True)]
 
     suspects, mistakes = _suspects(turns, looks), []
     for done, (index, better) in enumerate(suspects.items(), 1):
@@ -82,7 +80,7 @@ def review(
         moments[index] = dataclasses.replace(moments[index], win_chance=played.value, error=played.error)
         if cost.value >= max(SMALLEST_MISTAKE, _errors_needed(len(suspects)) * cost.error):
             chances = played.value, played.value + cost.value
-            mistakes.append(Mistake(turn.round, turn.trick, index, turn.view, turn.card, better, *chances, *cost))
+            mistakes.append(Mistake(*turn.place, index, turn.view, turn.card, better, *chances, *cost))
         report(len(turns) + done * _TRIALS, len(turns) + len(suspects) * _TRIALS)
 
     outcome, last_moment = _ending(record, seat)
@@ -149,11 +147,7 @@ def _ending(record: Record, seat: int) -> tuple[Literal["won", "lost"] | None, l
     won, out_at = seat in record.winners, record.rules.out_at
     if not won and record.game_points[seat] < out_at:
         return None, []
-    last = [
-        Moment(
-            number, deals.hand_size(len(deals.seated(round.game_points_before, record.rules))), None, float(won), 0.0
-        )
-        for number, round in enumerate(record.rounds, record.first_round)
-        if round.game_points_before[seat] < out_at
-    ]
-    return "won" if won else "lost", last[-1:]
+    rounds = list(enumerate(record.rounds, record.first_round))
+    played = [(number, round) for number, round in rounds if round.game_points_before[seat] < out_at]
+    last = [Moment(number, sum(end.tricks_won), len(end.plays), None, float(won), 0.0) for number, end in played[-1:]]
+    return "won" if won else "lost", last

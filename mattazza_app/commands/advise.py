@@ -1,0 +1,80 @@
+"""`mattazza advise`"""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from mattazza_app.terminal.streams import tolerate_any_encoding
+from mattazza_env.errors import OptionError
+
+
+def _typed(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help, rich_help_panel="A position that you type")
+
+
+def _recorded(metavar: str, help: str, **limits: Any) -> Any:
+    return Option(metavar=metavar, help=help, rich_help_panel="A position in a record", **limits)
+
+
+def command(
+    file: Annotated[Path | None, Argument(metavar="[RECORD]", help="A record to take the position from.")] = None,
+    hand: Annotated[str | None, _typed("CARDS", 'What you hold now, or were dealt: "4c kd 7h as ...".')] = None,
+    played: Annotated[str | None, _typed("CARDS", "Every card played in this round, in order.")] = None,
+    leader: Annotated[
+        str | None, _typed("WHO", "Who led the first trick: me, left, across or right. By default it is worked out.")
+    ] = None,
+    game_points: Annotated[str | None, _typed("POINTS", 'Yours, then left, across and right: "0 2 1 4".')] = None,
+    rules: Annotated[str | None, _typed("R", "A preset, options or both: romagna,out_at=3.")] = None,
+    follow: Annotated[bool, Option("--follow", help="Go on from a typed position, card by card.")] = False,
+    match: Annotated[int | None, _recorded("N", "Which match of the file, counting from 1.", min=1)] = None,
+    seat: Annotated[int | None, _recorded("S", "Whose decision.", min=0, max=3)] = None,
+    round: Annotated[int | None, _recorded("N", "Its round. By default, where the record stops.", min=1)] = None,
+    trick: Annotated[int | None, _recorded("N", "Its trick.", min=1)] = None,
+    player: Annotated[
+        str | None, Option(metavar="SPEC", help="Who ranks the cards.", show_default="the strongest shipped policy")
+    ] = None,
+    seed: Annotated[int, Option(metavar="K", help="Fixes the guesses at the hidden hands.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print the ranking as a JSON object.")] = False,
+) -> None:
+    """Rank your legal cards at a real table. With no position, it asks for the cards as they are played."""
+    follow = follow or (file is None and hand is None)
+    if file is not None:
+        _refuse("does not go with a record", hand=hand, played=played, leader=leader, game_points=game_points)
+        _refuse("does not go with a record", rules=rules, follow=follow or None)
+    else:
+        _refuse("needs a record", match=match, seat=seat, round=round, trick=trick)
+    if hand is None:
+        _refuse("needs --hand", played=played)
+    if follow:
+        _refuse("needs one position: give --hand or a record, without --follow", json=as_json or None)
+
+    from mattazza_app.replay.listing import pick_match
+    from mattazza_app.terminal import advising
+    from mattazza_app.terminal.companion import Companion
+    from mattazza_app.terminal.records import decision_in
+
+    tolerate_any_encoding()
+    if file is not None:
+        view = decision_in(pick_match(file, match or 1), seat, round, trick)
+    else:
+        typed = advising.typed_round(rules, game_points, hand, played, leader)
+        if follow:
+            Companion(typed, advising.adviser(player, seed)).run()
+            return
+        view = advising.your_turn(typed)
+    with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
+        hint = advising.adviser(player, seed)(view)
+    if as_json:
+        print(json.dumps(hint.to_dict(), indent=2))
+    else:
+        advising.show_advice(view, hint)
+
+
+def _refuse(reason: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise OptionError(f"--{name.replace('_', '-')} {reason}")

@@ -1,0 +1,42 @@
+"""`mattazza play`"""
+
+from typing import Annotated
+
+from typer import Option
+
+from mattazza_app.terminal.streams import tolerate_any_encoding
+from mattazza_env.errors import OptionError
+from mattazza_env.rules import Rules
+
+
+def command(
+    against: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help="Your opponents, as `mattazza players` lists them. Three times: left, across and right.",
+            show_default="the strongest",
+        ),
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="K", help="Fixes the deals.", show_default="random")] = None,
+    seat: Annotated[int | None, Option(metavar="S", min=0, max=3, help="Your seat.", show_default="0")] = None,
+    rules: Annotated[str | None, Option(metavar="R", help="A preset, options or both: romagna,out_at=3.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the unfinished match that you played last.")] = False,
+    coach: Annotated[
+        str | None, Option(metavar="SPEC", help="Who gives the hints.", show_default="the strongest shipped policy")
+    ] = None,
+    pace: Annotated[float, Option(metavar="SECONDS", min=0, max=5, help="The pause before a bot's card.")] = 0.3,
+) -> None:
+    """Play a match against bots in the terminal."""
+    if resume and any(option is not None for option in (against, seed, seat, rules)):
+        raise OptionError("a resumed match keeps its opponents, seed, seat and rules: give --resume without them")
+    if not pace >= 0:
+        raise OptionError(f"--pace must be from 0 to 5 seconds, not {pace}")
+    from mattazza_app.terminal.lobby import Lobby, Setup
+
+    tolerate_any_encoding()
+    if resume:
+        Lobby(coach, pace).resume()
+    else:
+        setup = Setup.of(against or (), seat or 0, Rules.parse(rules), seed)
+        Lobby(coach, pace).start(setup)

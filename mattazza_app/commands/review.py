@@ -1,0 +1,49 @@
+"""`mattazza review`"""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mattazza_app.terminal.streams import tolerate_any_encoding
+
+
+def command(
+    file: Annotated[
+        Path | None,
+        Argument(metavar="[RECORD]", help="A file of match records.", show_default="the match that you played last"),
+    ] = None,
+    seat: Annotated[
+        int | None, Option(metavar="S", min=0, max=3, help="Whose play to review.", show_default="yours, or else 0")
+    ] = None,
+    match: Annotated[int, Option(metavar="N", min=1, help="Which match of the file, counting from 1.")] = 1,
+    player: Annotated[
+        str | None,
+        Option(metavar="SPEC", help="Another judge: a player that gives win chances, such as montecarlo:1024."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="K", help="Fixes the judge's guesses.")] = 0,
+    top: Annotated[int, Option(metavar="N", min=0, help="How many mistakes to show with their position.")] = 3,
+    as_json: Annotated[bool, Option("--json", help="Print the review as a JSON object.")] = False,
+) -> None:
+    """Show a seat's chance of winning over a match, and its costliest decisions."""
+    from mattazza_app.replay.listing import pick_match
+    from mattazza_app.terminal import report
+    from mattazza_app.terminal.ink import waiting
+    from mattazza_app.terminal.records import last_played, own_seat
+    from mattazza_env.coach.players import DEFAULT_JUDGE
+    from mattazza_env.coach.reviewing import review
+
+    tolerate_any_encoding()
+    record = pick_match(last_played() if file is None else file, match)
+    seat = own_seat(record) or 0 if seat is None else seat
+    # A judge's prints must stay out of the results.
+    with contextlib.redirect_stdout(sys.stderr), waiting("Reviewing"):
+        result = review(record, seat, DEFAULT_JUDGE if player is None else player, seed=seed)
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        report.introduce(record, seat)
+        report.show_review(result, top)

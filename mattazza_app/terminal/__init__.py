@@ -1,0 +1,1 @@
+"""The parts of `mattazza play`, `mattazza review` and `mattazza advise`."""

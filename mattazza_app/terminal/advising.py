@@ -1,0 +1,53 @@
+"""From the options of `mattazza advise` to a position and its ranking."""
+
+import functools
+from collections.abc import Callable
+
+from mattazza_app.terminal.board import progress, show_position
+from mattazza_app.terminal.cards import read_cards
+from mattazza_app.terminal.hints import load_with_spinner, show_hint
+from mattazza_app.terminal.ink import heading, say
+from mattazza_app.terminal.real_table import YOU, RealRound
+from mattazza_app.terminal.seats import PLACES, read_place
+from mattazza_env.coach.advice import advise
+from mattazza_env.coach.players import default_adviser
+from mattazza_env.coach.results import Hint
+from mattazza_env.errors import DealError
+from mattazza_env.rules import Rules
+from mattazza_env.seeds import check_seed
+from mattazza_env.view import View
+
+
+def adviser(spec: str | None, seed: int) -> Callable[[View], Hint]:
+    seed = check_seed(seed)
+    return functools.partial(advise, player=load_with_spinner(default_adviser() if spec is None else spec), seed=seed)
+
+
+def typed_round(
+    rules: str | None, game_points: str | None, hand: str | None, played: str | None, leader: str | None
+) -> RealRound:
+    """As much of a round as the options tell."""
+    round, first = RealRound(Rules.parse(rules)), None if leader is None else read_place(leader)
+    if game_points is not None or hand is not None:
+        round = round.with_game_points(game_points or "")
+    if hand is not None:
+        return round.with_position(read_cards(hand), read_cards(played or ""), first)
+    return round if first is None else round.with_leader(first)
+
+
+def your_turn(round: RealRound) -> View:
+    view = round.view
+    if round.playback().is_over:
+        raise DealError("the round is over: every card has been played")
+    if view.turn != YOU:
+        raise DealError(
+            f"it is {PLACES[view.turn]}'s turn, not yours: add the missing cards to --played, or use --follow"
+        )
+    return view
+
+
+def show_advice(view: View, hint: Hint) -> None:
+    heading(f"Your turn, {progress(view)}")
+    show_position(view)
+    say()
+    show_hint(hint)

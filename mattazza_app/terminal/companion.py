@@ -1,0 +1,132 @@
+"""Following a real table card by card, with advice at each of your turns."""
+
+import contextlib
+from collections.abc import Callable
+
+from rich.text import Text
+
+from mattazza_app.terminal import board
+from mattazza_app.terminal.cards import HOW_TO_TYPE, read_cards
+from mattazza_app.terminal.hints import show_hint
+from mattazza_app.terminal.ink import hand_text, heading, say, spell_card
+from mattazza_app.terminal.prompt import LEAVING, Quit, choose, complain, read_line
+from mattazza_app.terminal.real_table import YOU, RealRound
+from mattazza_app.terminal.seats import PLACES, read_place, words_for
+from mattazza_env.coach.results import Hint
+from mattazza_env.errors import CardError, MattazzaError, OptionError
+from mattazza_env.view import View
+
+
+def _show_help() -> None:
+    board.row("A card", HOW_TO_TYPE)
+    board.row("Several cards", "on one line, in the order in which they were played")
+    board.row("undo", "take back the last card or answer")
+    board.row("show", "the scores, the trick and your hand")
+    board.row("quit", "stop")
+
+
+class Companion:
+    """Asks for whatever the round lacks. It keeps every state of the match, so `undo` goes back to the start."""
+
+    def __init__(self, start: RealRound, hint: Callable[[View], Hint]) -> None:
+        self._states, self._hint = [start], hint
+
+    def run(self) -> None:
+        heading("Advice at a real table")
+        say("The others are Left, Across and Right, as you see them.")
+        _show_help()
+        say()
+        with contextlib.suppress(*LEAVING):
+            while True:
+                self._step(self._states[-1])
+
+    def _step(self, round: RealRound) -> None:
+        if round.game_points is None:
+            self._ask("Game points of you, left, across, right (Enter for 0 0 0 0)", round.with_game_points)
+        elif round.hand is None:
+            self._ask(f"Your {round.hand_size} cards", lambda line: round.with_hand(read_cards(line)))
+        elif round.dealer is None:
+            self._ask("Who leads: me, left, across or right", lambda line: round.with_leader(read_place(line)))
+        elif round.playback().is_over:
+            self._end_round(round)
+        else:
+            self._ask_for_cards(round.view)
+
+    def _ask(self, question: str, answer: Callable[[str], RealRound | None]) -> None:
+        """Until the state has changed. `answer` returns the next state, unless it adds states itself."""
+        depth = len(self._states)
+        while len(self._states) == depth:
+            line = read_line(question)
+            try:
+                if not self._obey(line) and (state := answer(line)) is not None:
+                    self._states.append(state)
+            except MattazzaError as error:
+                complain(error)
+
+    def _obey(self, word: str) -> bool:
+        """Returns whether the line was a command."""
+        round = self._states[-1]
+        if word == "q":
+            raise Quit
+        if word in ("undo", "u"):
+            self._undo()
+        elif word in ("help", "?"):
+            _show_help()
+        elif word in ("show", "hint"):
+            if round.hand is None or round.dealer is None:
+                raise OptionError("there is nothing to show yet")
+            board.show_position(round.view)
+        else:
+            return False
+        return True
+
+    def _undo(self) -> None:
+        if len(self._states) == 1:
+            raise OptionError("there is nothing to undo")
+        undone = self._states.pop()
+        # A new round came by itself, so what is taken back is the last card of the one before.
+        if len(undone.plays) < len(self._states[-1].plays) and len(self._states) > 1:
+            undone = self._states.pop()
+        say(f"Took back {spell_card(undone.plays[-1]) if undone.plays else 'that answer'}.")
+
+    def _ask_for_cards(self, view: View) -> None:
+        if view.turn != YOU:
+            verb = "plays" if view.trick else "leads"
+            self._ask(f"Trick {len(view.tricks) + 1}: {PLACES[view.turn]} {verb}", self._play)
+            return
+        heading(f"Your turn, {board.progress(view)}")
+        board.show_trick(view)
+        board.row("Your hand", hand_text(view.hand))
+        hint = self._hint(view)
+        show_hint(hint)
+        self._ask(f"You play (Enter for {spell_card(hint.best)})", lambda line: self._play(line or str(hint.best)))
+
+    def _play(self, line: str) -> None:
+        """All the cards of a line, or none."""
+        states = self._states[-1:]
+        if not (cards := read_cards(line)):
+            raise CardError("type the card that was played, such as 7h")
+        for card in cards:
+            try:
+                states.append(states[-1].with_card(card))
+            except MattazzaError as error:
+                raise type(error)(f"{error}{'. None of that line was played' * (len(cards) > 1)}") from None
+        self._states += states[1:]
+        for view in (state.view for state in states[1:]):
+            if not view.trick:
+                plays = Text(", ").join(board.play_text(play, YOU) for play in view.tricks[-1])
+                say(plays, " ", (board.trick_outcome(view), "bold"))
+
+    def _end_round(self, round: RealRound) -> None:
+        playback = round.playback()
+        board.show_round_end(playback.finished_round(), round.view)
+        if playback.match_is_over:
+            say(words_for(round.view).result(playback.standing), style="bold")
+        if (following := round.next_round()) is not None:
+            heading("Next round")
+            self._states.append(following)
+        elif len(self._states) == 1:
+            raise Quit
+        else:
+            choose(["undo"], "quit")
+            self._undo()

@@ -1,0 +1,51 @@
+"""Writing cards and sentences on any terminal, or into a pipe."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from mattazza_app.console import err, out
+from mattazza_env.cards import Card
+
+
+def sign(symbol: str, plain: str) -> str:
+    """Pipes, and terminals that lack UTF-8, get ASCII."""
+    return symbol if out.is_terminal and out.encoding.startswith("utf") else plain
+
+
+def spell_card(card: Card) -> str:
+    return sign(card.symbol, str(card))
+
+
+def card_text(card: Card, style: str = "bold") -> Text:
+    return Text.assemble((spell_card(card), f"{style} red" if card.suit in (1, 2) else style))
+
+
+def hand_text(cards: Iterable[Card], style: str = "bold") -> Text:
+    """Sorted cards, with a gap between suits."""
+    suits = itertools.groupby(cards, key=lambda card: card.suit)
+    return Text("  ").join(Text(" ").join(card_text(card, style) for card in suit) for _, suit in suits)
+
+
+def say(*parts: str | Text | tuple[str, str], style: str = "") -> None:
+    """One paragraph. A pipe gets it on one line, so that paths and sentences can be searched for."""
+    out.print(Text.assemble(*parts, style=style), soft_wrap=not out.is_terminal)
+
+
+def say_command(introduction: str, command: str) -> None:
+    """Never broken across lines, so that it can be copied."""
+    out.print(Text.assemble(introduction, (command, "bold")), soft_wrap=True)
+
+
+def heading(title: str, note: str = "") -> None:
+    line, note = sign("─", "-"), f" {note}".rstrip()
+    room = min(out.width, 79) - len(title) - len(note) - 4
+    say()
+    say((f"{line * 2} ", "dim"), (title, "bold"), (f" {line * room}", "dim"), note)
+
+
+def waiting(message: str) -> contextlib.AbstractContextManager[object]:
+    """A spinner that leaves no trace."""
+    return err.status(Text(message), spinner="line") if err.is_interactive else contextlib.nullcontext()
