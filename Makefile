@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo test test-libraries lint speed install
 
 demo: install  ## Train for a minute in a new folder under runs/, then measure the result against the bots
-	$(BIN)/mattazza train --seconds 60 --results
+	$(BIN)/mattazza train --seconds 60 --results 400
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mattazza_env.engine.intrinsics import lowest, spread
 from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import ALL_CARDS, Array, Public, Table
+from mattazza_env.engine.memory import copy_40, spread, spread_16
 from mattazza_env.engine.play import legal_cards, pack
 from mattazza_env.errors import OptionError
 
@@ -102,29 +102,33 @@ def split_observation(observation: ArrayOrTensor) -> dict[str, ArrayOrTensor]:
 
 @inline
 def write_observation(public: Public, seat: int, hand: int, out: Array) -> None:
+    step, trick, out_at, seated = public.step, public.trick, public.out_at, public.seated
     spread(out, _HAND, hand)
-    spread(out, _REMOVED, ALL_CARDS ^ pack(public))
-    for card in range(40):
-        out[_TRICK_NUMBER + card] = public.trick_number[card]
-    for suit in range(4):
-        out[_LED_SUIT + suit] = lowest(public.led) == 10 * suit
+    voids = marks = 0
     for row in range(4):
-        other = (seat + row * public.step) & 3
-        spread(out, _TRICK + 40 * row, public.played[other] & public.trick)
-        spread(out, _PLAYED + 40 * row, public.played[other] & ~public.trick)
-        voids = public.voids[other]
-        for suit in range(4):
-            out[_VOIDS + 4 * row + suit] = voids >> suit & 1
+        other = (seat + row * step) & 3
+        played = public.played[other]
+        spread(out, _TRICK + 40 * row, played & trick)
+        spread(out, _PLAYED + 40 * row, played & ~trick)
         out[_PENALTY_POINTS + row] = public.penalty_points[other]
         out[_TRICKS_WON + row] = public.tricks_won[other]
-        out[_GAME_POINTS_LEFT + row] = public.out_at - public.game_points[other]
-        out[_SEATED + row] = public.seated >> other & 1
-        out[_DEALER + row] = other == public.dealer
-        out[_LEADER + row] = other == public.leader
-        out[_TURN + row] = other == public.turn
-    out[_ANTICLOCKWISE] = public.step < 0
+        out[_GAME_POINTS_LEFT + row] = out_at - public.game_points[other]
+        voids |= public.voids[other] << 4 * row
+        marks |= (seated >> other & 1) << row
+    # Four bits for each of the parts "seated", "dealer", "leader" and "turn", which lie side by side.
+    marks |= 1 << 4 + ((public.dealer - seat) * step & 3)
+    marks |= 1 << 8 + ((public.leader - seat) * step & 3)
+    marks |= 1 << 12 + ((public.turn - seat) * step & 3)
+    spread_16(out, _SEATED, marks)
+    spread_16(out, _VOIDS, voids)
+    spread(out, _REMOVED, ALL_CARDS ^ pack(public))
+    led = public.led
+    for suit in range(4):
+        out[_LED_SUIT + suit] = led >> 10 * suit & 1
+    copy_40(out, _TRICK_NUMBER, public.trick_number)
+    out[_ANTICLOCKWISE] = step < 0
     out[_ELIMINATED_LEAVE] = public.eliminated_leave
-    out[_OUT_AT] = public.out_at
+    out[_OUT_AT] = out_at
 
 
 @inline

@@ -11,7 +11,7 @@ from mattazza_env.cards import PACK, SUIT_NAMES, Card, CardLike, from_bitboard, 
 from mattazza_env.checks import check_seat, listing
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import VIEW, Array
-from mattazza_env.errors import DealError, IllegalMoveError
+from mattazza_env.errors import DealError, IllegalMoveError, OptionError
 from mattazza_env.rules import Rules, RulesLike
 
 Play = tuple[int, Card]
@@ -29,6 +29,8 @@ class View:
     """
 
     def __init__(self, data: bytes) -> None:
+        if type(data) is not bytes or len(data) != VIEW.itemsize:
+            raise OptionError("a View comes from Game.view or View.from_position, not from its constructor")
         # Plug-in bots read a view on every move, and slicing bytes is ten times faster than NumPy's records.
         self._data = data
 

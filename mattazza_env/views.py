@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from mattazza_env import encoding
 from mattazza_env.engine.layout import VIEW, Array
+from mattazza_env.errors import OptionError
 from mattazza_env.view import View
 
 
@@ -15,6 +16,8 @@ class Views:
     """Many views, each of its own table. Index or iterate for `View` objects, or take arrays with a row for each."""
 
     def __init__(self, array: Array) -> None:
+        if not isinstance(array, np.ndarray) or array.dtype != VIEW:
+            raise OptionError("make a batch of views with Views.of(views), not with the constructor")
         self._array = array
 
     @classmethod

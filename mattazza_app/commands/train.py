@@ -28,7 +28,9 @@ def command(
         bool, Option("--resume", help="Continue the run in --out, or the last runs/run-N. A budget is its total.")
     ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
-    results: Annotated[bool, Option(help="Finish by measuring the best checkpoint against the three bots.")] = False,
+    results: Annotated[
+        int | None, Option(metavar="MATCHES", min=1, help="Finish with this many matches against each of the bots.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Train a policy by self-play, and save it with its metrics in a run folder."""
@@ -51,7 +53,7 @@ def command(
     )
     if results:
         with evaluation_progress(DEFAULT_OPPONENTS) as progress_of_each:
-            print_results(evaluate_each(status.folder, rules=status.rules, progress=progress_of_each))
+            print_results(evaluate_each(status.folder, matches=results, rules=status.rules, progress=progress_of_each))
     else:
         console.out.print(f"Measure it with: mattazza eval {status.folder}", soft_wrap=True)
 

@@ -4,16 +4,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mattazza_env.engine.intrinsics import count
+from mattazza_env.engine.intrinsics import count, nth_lowest
 from mattazza_env.engine.jit import inline
-from mattazza_env.engine.layout import ONE_SUIT
 
 Key: TypeAlias = Any
 """A uint64. Numba turns arithmetic between that and a signed integer into a float, so only `draw` does any."""
-
-_NTH_STRENGTH = np.array(
-    [([strength for strength in range(10) if bits >> strength & 1] + [0] * 10)[:10] for bits in range(1024)], np.int8
-)
 
 
 @inline
@@ -33,10 +28,5 @@ def below(bits: Key, limit: int) -> int:
 
 @inline
 def random_card(cards: int, bits: Key) -> int:
-    """A uniformly chosen card of a bitboard that is not empty. It has no branch for the CPU to guess wrong."""
-    nth = below(bits, count(cards))
-    start = 0
-    for boundary in (10, 20, 30):
-        start += 10 * (nth >= count(cards & ((1 << boundary) - 1)))
-    nth -= count(cards & ((1 << start) - 1))
-    return start + int(_NTH_STRENGTH[cards >> start & ONE_SUIT, nth])
+    """A uniformly chosen card of a bitboard that is not empty."""
+    return nth_lowest(cards, below(bits, count(cards)))

@@ -42,7 +42,7 @@ def payoff_table(out_at: int, single_round: bool, dense: bool) -> Array:
     if single_round:
         return (-boards).astype(np.float64)
     if dense:
-        return 2 * win_chances(out_at).reshape(-1, 4) - 1
+        return np.asarray(2 * win_chances(out_at).reshape(-1, 4) - 1)
     out = boards == out_at
     return np.where(out, -1.0, out.sum(axis=1, keepdims=True) >= 2)
 

@@ -15,6 +15,12 @@ from mattazza_env.engine.layout import (
 
 
 @inline
+def turn(public: Public) -> int:
+    """The seat to play. Masks such as this one change no value: they spare Numba's test for a negative index."""
+    return int(public.turn & 3)
+
+
+@inline
 def suit_of(card: int) -> int:
     """The bitboard of a card's whole suit."""
     return ONE_SUIT << card // 10 * 10
@@ -46,7 +52,7 @@ def legal_cards(public: Public, hand: int) -> int:
 
 @inline
 def legal_now(table: Table) -> int:
-    return legal_cards(table.public, table.hands[table.public.turn])
+    return legal_cards(table.public, table.hands[turn(table.public)])
 
 
 @inline
@@ -57,30 +63,25 @@ def round_is_over(public: Public) -> bool:
 @inline
 def show_card(public: Public, card: int) -> None:
     """The public side of a play: the seat whose turn it is puts a card on the table."""
-    seat, bit, suit = public.turn, 1 << card, suit_of(card)
-    public.cards[public.plays] = card
-    public.seats[public.plays] = seat
-    public.trick_number[card] = public.tricks_done + 1
-    public.played[seat] |= bit
-    public.plays += 1
-
+    seat, card, place = turn(public), card & 63, public.plays & 63
+    bit, suit, trick, taker = 1 << card, suit_of(card), public.trick, public.taker
     led = public.led if public.led else suit
-    # The product stands for `if suit != led`, which the CPU would often guess wrong.
+    # The products stand for `if`s that the CPU would often guess wrong.
     public.voids[seat] |= (suit != led) * (1 << lowest(led) // 10)
-    public.taker = seat if bit & led > public.trick & led else public.taker
-    public.led = led
-    public.trick |= bit
+    public.taker = taker + (bit & led > trick & led) * (seat - taker)
+    public.led, public.trick = led, trick | bit
+    public.played[seat] |= bit
+    public.cards[place], public.seats[place], public.plays = card, seat, place + 1
+    public.trick_number[card] = public.tricks_done + 1
+    public.turn = public.next_seat[seat]
     public.trick_size += 1
-
     if public.trick_size == public.players:
         _take_trick(public)
-    else:
-        public.turn = public.next_seat[seat]
 
 
 @inline
 def _take_trick(public: Public) -> None:
-    taker = public.taker
+    taker = public.taker & 3
     public.penalty_points[taker] += penalty_points(public.trick) + LAST_TRICK_POINTS * round_is_over(public)
     public.tricks_won[taker] += 1
     public.tricks_done += 1
@@ -91,5 +92,5 @@ def _take_trick(public: Public) -> None:
 @inline
 def play_card(table: Table, card: int) -> None:
     """Play a legal card for the seat whose turn it is."""
-    table.hands[table.public.turn] ^= 1 << card
+    table.hands[turn(table.public)] ^= 1 << card
     show_card(table.public, card)

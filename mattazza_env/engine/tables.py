@@ -3,7 +3,6 @@
 import numpy as np
 
 from mattazza_env.engine.chance import draw, random_card
-from mattazza_env.engine.intrinsics import copy_record
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import TABLE, VIEW, Array
 from mattazza_env.engine.match import (
@@ -15,6 +14,7 @@ from mattazza_env.engine.match import (
     score_round,
     start_match,
 )
+from mattazza_env.engine.memory import copy_record
 from mattazza_env.engine.play import legal_cards, legal_now, play_card, round_is_over, show_card
 from mattazza_env.rules import Rules
 

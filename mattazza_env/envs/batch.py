@@ -10,11 +10,12 @@ from mattazza_env.cards import Card
 from mattazza_env.checks import check_flag, check_integer
 from mattazza_env.encoding import OBSERVATION_SIZE, STATE_SIZE, write_observation, write_states
 from mattazza_env.engine.episodes import ROUND_END, TERMINATED, TRUNCATED, advance
-from mattazza_env.engine.intrinsics import count, lowest, spread
+from mattazza_env.engine.intrinsics import count, lowest
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.match import RANDOM_DEALER, start_match
-from mattazza_env.engine.play import legal_now
+from mattazza_env.engine.memory import prefetch, spread
+from mattazza_env.engine.play import legal_now, turn
 from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.engine.threads import run_sliced
 from mattazza_env.envs.actions import check_actions
@@ -27,6 +28,8 @@ from mattazza_env.view import refusal
 from mattazza_env.views import Views
 
 _NO_CARD = -1
+_ROWS_AHEAD = 4
+"""Far enough for a prefetched row to arrive before it is written."""
 
 
 class Batch(NamedTuple):
@@ -198,6 +201,8 @@ def _step(
 ) -> None:  # fmt: skip
     no_game_points = np.zeros(4, np.int8)
     for row in range(start, stop):
+        prefetch(observation, row + _ROWS_AHEAD)
+        prefetch(tables, row + _ROWS_AHEAD)
         table, card, events = tables[row], cards[row], 0
         for other in range(4):
             rewards[row, other] = 0
@@ -211,7 +216,7 @@ def _step(
         round_end[row] = events & ROUND_END
         match_end[row] = events & (TERMINATED | TRUNCATED)
         truncated[row] = events & TRUNCATED
-        turn = seat[row] = table.public.turn
-        legal[row] = legal_now(table)
-        spread(action_mask[row], 0, legal[row])
-        write_observation(table.public, turn, table.hands[turn], observation[row])
+        mover, choices = turn(table.public), legal_now(table)
+        seat[row], legal[row] = mover, choices
+        spread(action_mask[row], 0, choices)
+        write_observation(table.public, mover, table.hands[mover], observation[row])

@@ -4,10 +4,10 @@ import numpy as np
 
 from mattazza_env.engine.chance import draw, random_card
 from mattazza_env.engine.episodes import scoreboard_index
-from mattazza_env.engine.intrinsics import copy_record
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import score_round
+from mattazza_env.engine.memory import copy_record
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.openspiel.game import MattazzaState
 from mattazza_env.openspiel.position import PAYOFFS

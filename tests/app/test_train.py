@@ -1,10 +1,9 @@
 import sys
 
 import pytest
-from tiny_runs import flags, saved_state
 
 from mattazza_app import cli
-from mattazza_env.arena import evaluation
+from tiny_runs import flags, saved_state
 
 
 @pytest.fixture
@@ -29,9 +28,8 @@ def test_flags_override_the_config_file(mattazza, tmp_path):
     assert "mattazza eval runs/run-1" in out
 
 
-def test_results_end_a_run_with_its_win_rates(mattazza, monkeypatch):
-    monkeypatch.setitem(evaluation.evaluate_each.__kwdefaults__, "matches", 4)
-    status, out, _ = mattazza("train", "--results", *flags(decisions=1))
+def test_results_end_a_run_with_its_win_rates(mattazza):
+    status, out, _ = mattazza("train", "--results", "4", *flags(decisions=1))
     assert status == 0
     assert [line.split()[0] for line in out.splitlines() if "% to " in line] == ["random", "heuristic", "montecarlo"]
 
