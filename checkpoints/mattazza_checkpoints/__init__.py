@@ -1,7 +1,53 @@
-"""The shipped policies. `NAME.safetensors` is the policy, and `NAME.toml` is the config that trained it."""
+"""The shipped policies.
 
+`NAME.safetensors` is the policy, `NAME.toml` is the config that trained it, and `NAME.json` says what that took and
+how well it plays.
+"""
+
+import json
+import tomllib
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+_FOLDER = Path(__file__).parent
+_NOTES_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a shipped policy came about."""
+
+    summary: str
+    recipe_file: Path
+    """For `mattazza train --config`."""
+    recipe: dict[str, Any]
+    seed: int
+    decisions: int
+    core_minutes: float
+    hardware: str
+    results: list[dict[str, Any]]
+    """As `mattazza eval --json` prints them."""
 
 
 def shipped_policies() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.safetensors"))}
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.safetensors"))}
+
+
+def provenance(name: str) -> Provenance:
+    """Read the files beside a shipped policy. A ValueError says which of them is missing or damaged."""
+    path = recipe_file = _FOLDER / f"{name}.toml"
+    try:
+        recipe = tomllib.loads(path.read_text("utf-8"))
+        path = _FOLDER / f"{name}.json"
+        notes = json.loads(path.read_bytes())
+        if notes["version"] > _NOTES_VERSION:
+            raise ValueError(f"it has version {notes['version']}, and this release reads up to {_NOTES_VERSION}")
+        return Provenance(
+            notes["summary"], recipe_file, recipe, recipe.get("seed", 0), int(notes["decisions"]),
+            float(notes["core_minutes"]), notes["hardware"], list(notes["results"]),
+        )  # fmt: skip
+    except KeyError as error:
+        raise ValueError(f"cannot read {path}: it has no {error}") from None
+    except (OSError, ValueError, TypeError) as error:
+        raise ValueError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None

@@ -1,0 +1,90 @@
+"""`mattazza tournament`"""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from typer import Argument, Option
+
+from mattazza_app.console import err
+from mattazza_app.tournament_tables import print_tournament
+from mattazza_env.errors import OptionError
+from mattazza_env.render.names import printable
+
+if TYPE_CHECKING:
+    from mattazza_env.arena.standings import Tournament
+
+
+def command(
+    players: Annotated[
+        list[str], Argument(metavar="SPEC...", help="The players: see mattazza players. heuristic always takes part.")
+    ],
+    matches: Annotated[
+        int, Option(metavar="N", help="For each cell of the cross-table; rounded up to a multiple of four.")
+    ] = 2000,
+    limit: Annotated[
+        list[str] | None,
+        Option(metavar="SPEC=N", help="Fewer matches for a slow player, as in ismcts=40; repeat for more."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="K", help="Fixes the deals, the seating and the players' random numbers.")] = 0,
+    rules: Annotated[str, Option(metavar="R", help="A preset, options or both: romagna,out_at=3.")] = "default",
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Cores to use. It does not change the results.", show_default="all")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON object.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save tournament.json and the heat map tournament.png here.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a tournament in --out.")] = False,
+) -> None:
+    """Rate players at mixed tables, and play each against three copies of each other one."""
+    from mattazza_env.arena.tournament import tournament
+    from mattazza_env.arena.tournament_folder import HEAT_MAP, RESULTS
+
+    so_far: list[Tournament] = []
+    try:
+        with contextlib.redirect_stdout(sys.stderr), _progress() as progress:  # a bot's prints stay out of the results
+            tournament(
+                players, matches=matches, limits=_read_limits(limit or []), seed=seed, rules=rules, workers=workers,
+                out=out, overwrite=overwrite, progress=progress, on_result=so_far.append,
+            )  # fmt: skip
+    finally:  # after a fault or Ctrl-C too, what was finished is reported
+        if so_far and as_json:
+            print(json.dumps(so_far[-1].to_dict(), indent=2))
+        elif so_far:
+            print_tournament(so_far[-1])
+    if out is not None:
+        err.print(printable(f"saved {out / RESULTS} and {out / HEAT_MAP}"), soft_wrap=True)
+
+
+def _read_limits(texts: list[str]) -> dict[str, int]:
+    limits = {}
+    for text in texts:
+        spec, _, matches = text.rpartition("=")
+        if not (spec and matches.isdecimal() and len(matches) < 20):
+            raise OptionError(f"--limit takes a player and its number of matches, as in ismcts=40, not {text!r}")
+        if spec in limits:
+            raise OptionError(f"{spec} has two limits: give one")
+        limits[spec] = int(matches)
+    return limits
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and otherwise a line for each tenth of the matches."""
+    bar = Progress(SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=err, transient=True)
+    task, tenths = bar.add_task("", total=None), -1
+
+    def report(done: int, total: int) -> None:
+        nonlocal tenths
+        bar.update(task, completed=done, total=total)
+        if not err.is_interactive and 10 * done // total > tenths:
+            tenths = 10 * done // total
+            err.print(f"played {done:,} of {total:,} matches")
+
+    with bar if err.is_interactive else contextlib.nullcontext():
+        yield report
