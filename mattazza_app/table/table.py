@@ -11,8 +11,12 @@ from typing import TypeAlias
 from mattazza_app.table.errors import StaleError, TableError
 from mattazza_app.table.saves import Save, SaveFile
 from mattazza_env.bots.heuristic import HeuristicPlayer
-from mattazza_env.bots.player import Advice, Player
+from mattazza_env.bots.player import Player
+from mattazza_env.bots.specs import PlayerLike
 from mattazza_env.cards import Card, CardLike
+from mattazza_env.coach.advice import advise
+from mattazza_env.coach.players import DEFAULT_JUDGE
+from mattazza_env.coach.results import Hint
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.game import Game, Round
 from mattazza_env.record.model import Record
@@ -189,13 +193,15 @@ class Table:
             while not game.is_over and len(game.rounds) < last:
                 game.play(self._choose(game))
 
-    def hint(self, coach: Player, version: int | None = None) -> dict[Card, Advice]:
-        """What a player thinks of the human's legal cards, best first. It depends on the human's view alone."""
+    def hint(
+        self, player: PlayerLike | None = None, version: int | None = None, *, judge: PlayerLike | None = DEFAULT_JUDGE
+    ) -> Hint:
+        """The human's legal cards as `advise` ranks them, from the human's view alone."""
         with self.held(version):
             if not self.is_your_turn:
                 raise TableError("there is no hint: it is not your turn")
             view = self._game.view()
-        return coach.analyse(view, 0)
+        return advise(view, player, judge=judge)
 
     @contextlib.contextmanager
     def _changing(self, version: int | None) -> Iterator[Game]:

@@ -1,0 +1,147 @@
+"""The JSON that the browser gets. It is made from positions and from records that are fit to show, never a game."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+from mattazza_app.table.saves import SavedMatch
+from mattazza_app.table.table import HUMAN, Position, Table
+from mattazza_app.table.words import Words
+from mattazza_app.web.lobby import UPLOAD_BYTES, Lobby
+from mattazza_env import deals
+from mattazza_env.cards import Card
+from mattazza_env.checks import check_integer
+from mattazza_env.game import Round
+from mattazza_env.record.model import Record
+from mattazza_env.render.names import printable, shorten
+from mattazza_env.render.scene import Scene
+from mattazza_env.rules import PRESETS
+from mattazza_env.view import Play, View
+
+Json: TypeAlias = dict[str, Any]
+
+_COMPASS = ("South", "West", "North", "East")
+_LONGEST_NAME = 24
+
+
+class Seating:
+    """Whose side a record is seen from, and what its seats are called."""
+
+    def __init__(self, record: Record) -> None:
+        self.you = record.players.index(HUMAN) if record.players.count(HUMAN) == 1 else None
+        self.near = (self.you or 0) if record.seat is None else record.seat
+        self.names = [shorten(printable(name), _LONGEST_NAME, len) for name in record.players]
+        compass = [HUMAN if seat == self.you else _COMPASS[(seat - self.near) % 4] for seat in range(4)]
+        self.labels = self.names if all(self.names) and len(set(self.names)) == 4 else compass
+        self.words = Words(self.labels, self.you, record.rules.out_at)
+
+
+def lobby(lobby: Lobby) -> Json:
+    return {
+        "players": [{"name": rung.name, "about": rung.about, "level": rung.level} for rung in lobby.ladder.rungs],
+        "default": lobby.ladder.default,
+        "presets": {name: asdict(rules) for name, rules in PRESETS.items()},
+        "matches": [_saved_match(match) for match in lobby.saved()],
+        "upload_bytes": UPLOAD_BYTES,
+    }
+
+
+def _saved_match(saved: SavedMatch) -> Json:
+    record = saved.save.record
+    seating = Seating(record)
+    return {
+        "id": saved.id,
+        "played_at": saved.played_at.isoformat(timespec="seconds"),
+        "you": seating.you,
+        "names": seating.names,
+        "round": len(record.all_rounds),
+        "game_points": record.game_points,
+        "out_at": record.rules.out_at,
+        "winners": record.winners if record.is_over else None,
+    }
+
+
+def table(table: Table, steps: Iterable[Position] = ()) -> Json:
+    """The caller holds the table."""
+    return match(table.id, table.record()) | {
+        "version": table.version,
+        "steps": [position(step) for step in steps],
+        "position": position(table.position),
+        "your_turn": table.is_your_turn,
+        "can_undo": table.can_undo,
+        "can_skip": table.can_skip,
+    }
+
+
+def match(id: str, record: Record) -> Json:
+    seating = Seating(record)
+    return {
+        "id": id,
+        "rules": asdict(record.rules),
+        "you": seating.you,
+        "near": seating.near,
+        "names": seating.names,
+        "labels": seating.labels,
+        "first_round": record.first_round,
+        "last_round": record.first_round + len(record.all_rounds) - 1,
+        "rounds": [_round(round, seating.words) for round in record.rounds],
+        "known_seats": [0, 1, 2, 3] if record.seat is None else [record.seat],
+        "result": _result(record, seating.words) if record.is_over else None,
+    }
+
+
+def _round(round: Round, words: Words) -> Json:
+    scores = {name: getattr(round, name) for name in ("penalty_points", "tricks_won", "game_points", "losers")}
+    seated = [seat for seat, hand in enumerate(round.hands) if hand]
+    return scores | {"seated": seated, "verdict": words.verdict(round)}
+
+
+def _result(record: Record, words: Words) -> Json:
+    seed = None if record.seed is None else str(record.seed)  # JavaScript would round a number this big
+    return {"winners": record.winners, "text": words.result(record.winners), "seed": seed}
+
+
+def replay(record: Record, number: int) -> list[Json]:
+    """A round before each card and after the last, with every hand that the record has."""
+    check_integer("round", number, record.first_round, record.first_round + len(record.all_rounds) - 1)
+    round, near = record.all_rounds[number - record.first_round], Seating(record).near
+    positions = []
+    for plays in range(len(round.plays) + 1):
+        finished = round if isinstance(round, Round) and plays == len(round.plays) else None
+        view, hands = record.view(near, round=number, plays=plays), record.hands(round=number, plays=plays)
+        positions.append(position(Position(number, view, hands, finished)))
+    return positions
+
+
+def position(position: Position) -> Json:
+    view, scene = position.view, Scene.of(position.view, position.hands, None)
+    return {
+        "round": position.round,
+        "round_is_over": position.finished is not None,
+        "tricks": deals.hand_size(len(view.seated)),
+        "dealer": view.dealer,
+        "turn": scene.turn,
+        "seated": view.seated,
+        "hands": [None if hand is None else _cards(hand) for hand in scene.hands],
+        "hand_sizes": view.hand_sizes,
+        "legal_cards": _cards(view.legal_cards),
+        "trick": _plays(view.trick),
+        "last_trick": _last_trick(view),
+        "penalty_points": view.penalty_points,
+        "tricks_won": view.tricks_won,
+        "game_points": view.game_points,
+    }
+
+
+def _last_trick(view: View) -> Json | None:
+    if not (tricks := view.tricks):
+        return None
+    return {"plays": _plays(tricks[-1]), "taker": view.trick[0][0] if view.trick else view.turn}
+
+
+def _cards(cards: Iterable[Card]) -> list[str]:
+    return [str(card) for card in cards]
+
+
+def _plays(plays: Iterable[Play]) -> list[tuple[int, str]]:
+    return [(seat, str(card)) for seat, card in plays]

@@ -1,0 +1,114 @@
+// One seat at the table: its plate, with the scores, and its hand.
+
+import { cardImage, cardName } from "./cards.js";
+import { count, el, percent, put } from "./dom.js";
+import { animate } from "./motion.js";
+
+export const PLACES = ["south", "west", "north", "east"];
+
+export function gamePoints(points, outAt) {
+  const dots = Array.from({ length: outAt }, (_, index) => el(index < points ? "i.lost" : "i"));
+  return el("span.dots", { role: "img", "aria-label": `${points} of ${outAt} game points`, "--n": outAt }, dots);
+}
+
+export class Seat {
+  /** With `onCard`, the cards are buttons. */
+  constructor(match, seat, onCard) {
+    Object.assign(this, { match, seat, onCard, cards: new Map(), scores: null });
+    const place = PLACES[(seat - match.near + 4) % 4];
+    this.plate = el("div.plate");
+    this.hand = el("div.hand", { role: "group" });
+    this.element = el(`section.seat.${place}`, { "aria-label": match.labels[seat] }, this.hand, this.plate);
+  }
+
+  /** `scores` is the position that the plate shows, which lags while a trick is still on the table. */
+  draw(position, scores, choosing) {
+    this.drawPlate(scores, position.turn === this.seat && scores === position);
+    this.drawHand(position, choosing);
+  }
+
+  drawPlate(position, onTurn) {
+    const { seat, match } = this;
+    const [label, name, outAt] = [match.labels[seat], match.names[seat], match.rules.out_at];
+    const scores = [position.tricks_won[seat], position.penalty_points[seat], position.game_points[seat]];
+    const [tricks, penalty, points] = scores;
+    const [isOut, seated] = [points >= outAt, position.seated.includes(seat)];
+    const needsTrick = seated && !tricks && !isOut && !position.round_is_over;
+    const figures = [
+      el(needsTrick ? "p.figure.needy" : "p.figure", {}, el("b", {}, tricks), needsTrick ? " needs a trick" : " tricks"),
+      el("p.figure", {}, el("b", {}, penalty), " penalty"),
+      el("p.figure", {}, gamePoints(points, outAt), " game points"),
+    ];
+    put(
+      this.plate,
+      el("h2", {}, el("bdi", {}, label), name !== label && el("small", {}, name)),
+      isOut ? el("span.tag.out", {}, "Out") : null,
+      position.dealer === seat && el("span.tag", {}, "Dealer"),
+      el("div.figures", {}, figures),
+    );
+    this.plate.classList.toggle("turn", onTurn);
+    this.plate.classList.toggle("left", !seated);
+    figures.forEach((figure, index) => {
+      if (scores[index] > this.scores?.[index]) animate(figure.firstChild, { scale: [1.7, 1] }, 450);
+    });
+    this.scores = scores;
+  }
+
+  drawHand(position, choosing) {
+    const [cards, size] = [position.hands[this.seat], position.hand_sizes[this.seat]];
+    const keys = cards ?? Array.from({ length: size }, (_, index) => index);
+    for (const [key, slot] of this.cards) {
+      if (keys.includes(key)) continue;
+      slot.remove();
+      this.cards.delete(key);
+    }
+    // Cards that stay keep their element, so that they slide together and keep the focus.
+    keys.forEach((key, index) => {
+      if (!this.cards.has(key)) {
+        this.cards.set(key, this.slot(cards && key));
+        this.hand.insertBefore(this.cards.get(key), this.hand.children[index] ?? null);
+      }
+      const slot = this.cards.get(key);
+      slot.style.setProperty("--i", index);
+      if (this.onCard) this.offer(slot, key, choosing && position.legal_cards.includes(key));
+    });
+    this.hand.style.setProperty("--n", size);
+    this.hand.classList.toggle("choosing", choosing);
+    this.hand.classList.toggle("open", Boolean(cards));
+    this.hand.ariaLabel = this.onCard ? "Your hand" : count(size, "card");
+  }
+
+  slot(card) {
+    if (!this.onCard) return el("div.slot", {}, cardImage(card));
+    return el("button.slot", { type: "button", "data-card": card, onclick: () => this.onCard(card) }, cardImage(card));
+  }
+
+  offer(slot, card, legal) {
+    slot.classList.toggle("legal", legal);
+    slot.classList.remove("best");
+    slot.querySelector(".share")?.remove();
+    Object.assign(slot, { ariaDisabled: String(!legal), ariaLabel: cardName(card), tabIndex: legal ? 0 : -1 });
+  }
+
+  showHint(suggestions) {
+    suggestions.forEach(({ card, preference }, rank) => {
+      const slot = this.cards.get(card);
+      this.offer(slot, card, true);
+      slot.classList.toggle("best", rank === 0);
+      slot.append(el("span.share", {}, percent(preference)));
+      slot.ariaLabel += `, preference ${percent(preference)}`;
+    });
+  }
+
+  /** Move the focus along the legal cards, or onto the first or last. */
+  moveFocus(step) {
+    const legal = [...this.hand.querySelectorAll(".legal")];
+    const at = legal.indexOf(document.activeElement);
+    legal.at(at < 0 ? Math.min(step, 0) : (at + step) % legal.length)?.focus();
+  }
+
+  /** Where a card lies now. */
+  placeOf(card) {
+    return (this.cards.get(card) ?? this.hand.lastElementChild ?? this.plate).getBoundingClientRect();
+  }
+}

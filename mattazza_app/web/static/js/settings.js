@@ -1,0 +1,22 @@
+// What this browser remembers. Storage may be switched off, and then it lasts until the page closes.
+
+const KEY = "mattazza";
+
+function stored() {
+  try {
+    return JSON.parse(localStorage.getItem(KEY));
+  } catch {
+    return null;
+  }
+}
+
+export const settings = { pace: "normal", knowsRules: false, choices: null, ...stored() };
+
+export function remember(changes) {
+  Object.assign(settings, changes);
+  try {
+    localStorage.setItem(KEY, JSON.stringify(settings));
+  } catch {
+    // See above.
+  }
+}
