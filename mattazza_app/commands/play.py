@@ -30,8 +30,6 @@ def command(
     """Play a match against bots in the terminal."""
     if resume and any(option is not None for option in (against, seed, seat, rules)):
         raise OptionError("a resumed match keeps its opponents, seed, seat and rules: give --resume without them")
-    if not pace >= 0:
-        raise OptionError(f"--pace must be from 0 to 5 seconds, not {pace}")
     from mattazza_app.terminal.lobby import Lobby, Setup
 
     tolerate_any_encoding()

@@ -59,7 +59,8 @@ def play_text(play: Play, you: int) -> Text:
 
 def show_trick(view: View) -> None:
     plays = Text(", ").join(play_text(play, view.seat) for play in view.trick)
-    row("On the table", plays or f"nothing yet: {words_for(view).say([view.turn], 'leads', 'lead')}")
+    lead = "you lead" if view.turn == view.seat else f"{label(view.turn, view.seat)} leads"
+    row("On the table", plays or f"nothing yet: {lead}")
 
 
 def show_unseen(view: View) -> None:

@@ -1,6 +1,6 @@
 """The chance of winning over a match, drawn in characters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich.text import Text
 
@@ -26,10 +26,9 @@ def chart(moments: Sequence[Moment], marked: Sequence[int], width: int) -> list[
     heights = [moments[((column + 1) * len(moments) - 1) // columns].win_chance for column in range(columns)]
     starts = {moment.round: column_of(index) for index, moment in reversed(list(enumerate(moments)))}
     lines = [_row(heights, row) for row in reversed(range(_ROWS))]
-    lines.append(_labels("Round", ((column, str(round)) for round, column in sorted(starts.items())), "dim"))
+    lines.append(_axis("Round", _round_numbers(starts, columns), "dim"))
     if marked:
-        places = ((column_of(index), str(rank)) for rank, index in enumerate(marked, 1))
-        lines.append(_labels("Mistake", places, "bold yellow"))
+        lines.append(_axis("Mistake", _ranks([column_of(index) for index in marked], columns), "bold yellow"))
     for line in lines:
         line.rstrip()
     return lines
@@ -45,9 +44,24 @@ def _row(heights: Sequence[float], row: int) -> Text:
     return line
 
 
-def _labels(title: str, labels: Iterable[tuple[int, str]], style: str) -> Text:
-    """Each label starts at its column, or as soon after it as there is room."""
+def _axis(title: str, labels: str, style: str) -> Text:
+    return Text.assemble((f"{title:{_MARGIN}}", "dim"), (labels, style))
+
+
+def _round_numbers(starts: dict[int, int], columns: int) -> str:
+    """Each under its round's first column; those that have no room are left out."""
     line = ""
-    for column, text in sorted(labels):
-        line = line.ljust(max(column, len(line) + bool(line))) + text
-    return Text.assemble((f"{title:{_MARGIN}}", "dim"), (line, style))
+    for round, column in sorted(starts.items()):
+        if (not line or column > len(line)) and column + len(str(round)) <= columns + 1:
+            line = line.ljust(column) + str(round)
+    return line
+
+
+def _ranks(places: Sequence[int], columns: int) -> str:
+    """Each at its column, or as near as its neighbours let it be."""
+    line = ""
+    for column, rank in sorted((column, rank) for rank, column in enumerate(places, 1)):
+        line = line.ljust(max(column, len(line) + bool(line))) + str(rank)
+    while len(line) > columns + 1 and "  " in line:
+        line = " ".join(line.rsplit("  ", 1))
+    return line

@@ -21,6 +21,7 @@ def _show_help() -> None:
     board.row("A card", HOW_TO_TYPE)
     board.row("Several cards", "on one line, in the order in which they were played")
     board.row("undo", "take back the last card or answer")
+    board.row("fix 7h 6h", "correct a card typed earlier: it was the 6h, not the 7h")
     board.row("show", "the scores, the trick and your hand")
     board.row("quit", "stop")
 
@@ -70,6 +71,8 @@ class Companion:
             raise Quit
         if word in ("undo", "u"):
             self._undo()
+        elif word.split()[:1] == ["fix"]:
+            self._fix(word.removeprefix("fix"))
         elif word in ("help", "?"):
             _show_help()
         elif word in ("show", "hint"):
@@ -80,6 +83,12 @@ class Companion:
             return False
         return True
 
+    def _fix(self, typed: str) -> None:
+        if len(cards := read_cards(typed)) != 2:
+            raise CardError("give the card that you typed, then the right one, as in fix 7h 6h")
+        self._states.append(self._states[-1].with_swap(*cards))
+        say(f"It was {spell_card(cards[1])}, not {spell_card(cards[0])}.")
+
     def _undo(self) -> None:
         if len(self._states) == 1:
             raise OptionError("there is nothing to undo")
@@ -87,7 +96,8 @@ class Companion:
         # A new round came by itself, so what is taken back is the last card of the one before.
         if len(undone.plays) < len(self._states[-1].plays) and len(self._states) > 1:
             undone = self._states.pop()
-        say(f"Took back {spell_card(undone.plays[-1]) if undone.plays else 'that answer'}.")
+        cards = undone.plays[len(self._states[-1].plays) :]
+        say(f"Took back {spell_card(cards[0]) if cards else 'that answer'}.")
 
     def _ask_for_cards(self, view: View) -> None:
         if view.turn != YOU:

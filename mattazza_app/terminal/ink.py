@@ -43,7 +43,7 @@ def heading(title: str, note: str = "") -> None:
     line, note = sign("─", "-"), f" {note}".rstrip()
     room = min(out.width, 79) - len(title) - len(note) - 4
     say()
-    say((f"{line * 2} ", "dim"), (title, "bold"), (f" {line * room}", "dim"), note)
+    say((f"{line * 2} ", "dim"), (title, "bold"), (f" {line * room}", "dim"), note if room >= 0 else "")
 
 
 def waiting(message: str) -> contextlib.AbstractContextManager[object]:

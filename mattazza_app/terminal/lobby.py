@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mattazza_app.catalogue import LADDER
 from mattazza_app.table.errors import NoSuchMatchError
 from mattazza_app.table.saves import matches_folder, saved_matches
 from mattazza_app.table.table import Table
@@ -40,7 +41,7 @@ class Setup:
     def of(cls, against: Sequence[str], seat: int, rules: Rules, seed: int | None) -> "Setup":
         if len(against) not in (0, 1, 3):
             raise OptionError("give --against once, or three times: for left, across and right")
-        strongest = "champion" if "champion" in player_names() else "montecarlo"
+        strongest = [name for name in LADDER if name in player_names()][-1]
         opponents = [_from_anywhere(spec) for spec in against or [strongest]]
         by_place = [None, *(opponents * 3)[:3]]
         return cls(tuple(by_place[(other - seat) % 4] for other in range(4)), rules, seed)

@@ -59,7 +59,7 @@ class RealRound:
         if len(cards) != self.hand_size:
             three = len(self.seated) == 4 and len(cards) == deals.hand_size(3)
             note = f"; if three are playing, the one who is out has {self.rules.out_at} game points" if three else ""
-            raise DealError(f"you were dealt {self.hand_size} cards, not {len(cards)}{note}")
+            raise DealError(f"a hand is dealt {self.hand_size} cards, but you gave {len(cards)}{note}")
         return dataclasses.replace(self, hand=tuple(sorted(cards)))
 
     def with_leader(self, leader: int) -> "RealRound":
@@ -82,6 +82,16 @@ class RealRound:
                 f"{PLACES[view.turn]} cannot have played {spell_card(card)}: "
                 "the cards that are left would not fit the suits that each player has failed to follow"
             ) from None
+        return round
+
+    def with_swap(self, wrong: Card, right: Card) -> "RealRound":
+        """The round as if each of two cards had been typed for the other."""
+        if wrong not in (*(self.hand or ()), *self.plays):
+            raise DealError(f"you have not typed {spell_card(wrong)} in this round")
+        other = {wrong: right, right: wrong}
+        round = dataclasses.replace(self, plays=()).with_hand([other.get(card, card) for card in self.hand or ()])
+        for card in self.plays:
+            round = round.with_card(other.get(card, card))
         return round
 
     def with_position(self, hand: Sequence[Card], plays: Sequence[Card], leader: int | None) -> "RealRound":

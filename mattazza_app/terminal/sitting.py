@@ -14,6 +14,7 @@ from mattazza_app.terminal.prompt import Quit, ask, choose, complain
 from mattazza_app.terminal.seats import words_for
 from mattazza_env.cards import PACK, Card
 from mattazza_env.coach.results import Hint
+from mattazza_env.errors import MattazzaError
 from mattazza_env.rules import Rules
 from mattazza_env.view import View
 
@@ -24,8 +25,8 @@ def explain(rules: Rules) -> None:
     say("Follow suit if you can. The highest card of the suit led takes the trick.")
     say("High to low: ", (board.CARD_ORDER, "bold"), ". There are no trumps.")
     say("Penalty points: ace 3; each 3, 2, K, Q and J 1; the last trick 3.")
-    say("Take a trick, but few points: whoever takes none gets a game point. If all")
-    say("took one, it goes to whoever has the most penalty points.")
+    say("Whoever takes no trick in a round gets a game point, which is bad.")
+    say("If everybody took one, whoever has the most penalty points gets it.")
     say(f"With {rules.out_at} game point{'s' * (rules.out_at > 1)} you are out. The last two standing win.")
 
 
@@ -139,12 +140,18 @@ class Sitting:
             case "skip":
                 self._skip()
             case "hint":
-                show_hint(self._hint(view))
+                self._show_hint(view)
             case "cards":
                 board.show_unseen(view)
             case _:
                 _show_help(view.rules)
         return answer not in ("hint", "cards", "help")
+
+    def _show_hint(self, view: View) -> None:
+        try:
+            show_hint(self._hint(view))
+        except MattazzaError as error:  # a match is not given up for want of a hint
+            say(f"There is no hint: {error}", style="yellow")
 
     def _undo(self) -> None:
         self._table.undo()

@@ -1,0 +1,75 @@
+import json
+import re
+
+import pytest
+
+from mattazza_app.terminal.chart import chart
+from mattazza_env import Game, MattazzaError, Record, read_records, write_records
+from mattazza_env.coach.results import Moment
+from mattazza_env.coach.reviewing import review
+from recording import GOLDEN, played
+from typing_user import run, typing
+
+MATCH, QUICK = GOLDEN / "match.txt", ("--player", "montecarlo:16")
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path))
+
+
+def test_the_page_and_the_json_tell_what_the_function_does():
+    expected = review(next(read_records(MATCH)), 1, "montecarlo:16", seed=3)
+    arguments = ("review", MATCH, "--seat", 1, "--seed", 3, *QUICK)
+    assert json.loads(run(*arguments, "--json")) == expected.to_dict()
+    shown, worst = run(*arguments, "--top", 2), expected.mistakes[0]
+    assert f"You played {worst.played} ({worst.played_chance:.1%}), but {worst.better} was better" in shown
+    assert f"That took {worst.cost:.1%} +/- {worst.error:.1%} off" in shown
+    assert shown.count("Your hand") == 2 and shown.count("was better") == len(expected.mistakes) > 2
+    assert re.search("Left +seat 2", shown) and "You lost." in shown
+
+
+def test_a_record_of_one_seat_needs_no_seat_and_names_stay_text(tmp_path):
+    record = Record.from_game(played(30), ["\x1b[2J", "[red]x", "", ""], seat=3)
+    write_records(tmp_path / "two.txt", [Record.from_game(Game(seed=0)), record])
+    shown = run("review", tmp_path / "two.txt", "--match", 2, *QUICK)
+    assert re.search("You +seat 3", shown) and "The match is unfinished." in shown
+    assert "\x1b" not in shown and "[red]x" in shown
+    assert "nothing to review" in run("review", tmp_path / "two.txt")
+
+
+def test_without_a_record_it_reviews_your_seat_in_the_match_that_you_played_last():
+    with pytest.raises(MattazzaError, match="not played a match yet"):
+        run("review")
+    run("play", "--against", "random", "--seat", 2, script=typing("1", "1"))
+    run("play", "--against", "random", "--seat", 1)
+    data = json.loads(run("review", "--json", *QUICK))
+    assert (data["seat"], len(data["chances"])) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([MATCH, "--player", "heuristic"], "heuristic gives no win chances"),
+        ([MATCH, "--match", 2], "there is no match 2"),
+        ([GOLDEN / "missing.txt"], "cannot read"),
+    ],
+)
+def test_bad_input_is_refused(arguments, message):
+    with pytest.raises(MattazzaError, match=message):
+        run("review", *arguments)
+
+
+def test_the_graph_is_as_high_as_the_chance_and_marks_rounds_and_mistakes():
+    moments = [Moment(round, 1, 0, None, chance, 0) for round, chance in ((1, 0.5), (1, 0.25), (2, 0), (2, 1))]
+    *rows, rounds, marks = (line.plain.ljust(20)[8:] for line in chart(moments, [2, 1], 80))
+    assert [column.count("#") for column in zip(*rows, strict=True)] == [4] * 3 + [2] * 3 + [0] * 3 + [8] * 3
+    assert (rounds.rstrip(), marks.rstrip()) == ("1     2", "   2  1")
+
+
+@pytest.mark.parametrize("width", [30, 80])
+def test_a_long_match_fits_the_width_and_ends_on_its_outcome(width):
+    moments = [Moment(1 + index // 10, 1, 0, None, float(index == 499), 0) for index in range(500)]
+    lines = [line.plain for line in chart(moments, [497, 498, 499], width)]
+    assert max(map(len, lines)) <= width and lines[0].endswith(" #")
+    assert lines[-1].split() == ["Mistake", "1", "2", "3"]

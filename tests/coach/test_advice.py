@@ -1,0 +1,58 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from mattazza_env import Game, IllegalMoveError, OptionError, PlayerSpecError, load_player
+from mattazza_env.coach import players
+from mattazza_env.coach.advice import advise
+from recording import twins_that_one_seat_cannot_tell_apart
+
+VIEW = Game(seed=7).view()
+
+
+def test_a_player_without_win_chances_ranks_and_the_judge_supplies_them():
+    hint = advise(VIEW, "heuristic")
+    assert (hint.player, hint.judge) == ("heuristic", players.DEFAULT_JUDGE)
+    assert hint.best == load_player("heuristic").choose(VIEW)
+    assert sorted(entry.card for entry in hint.cards) == list(VIEW.legal_cards)
+    others = [entry.win_chance for entry in hint.cards[1:]]
+    assert others == sorted(others, reverse=True)
+    assert json.loads(json.dumps(hint.to_dict()))["cards"][0]["card"] == str(hint.best)
+
+
+def test_a_searching_player_keeps_its_own_chances_and_without_a_judge_there_are_none():
+    assert advise(VIEW, "montecarlo:16", judge="random").judge == "montecarlo:16"
+    hint = advise(VIEW, "heuristic", judge=None)
+    assert hint.judge is None and {entry.win_chance for entry in hint.cards} == {None}
+
+
+def test_advice_depends_on_the_view_and_the_seed_alone():
+    first, second = (game.view() for game in twins_that_one_seat_cannot_tell_apart())
+    assert advise(first, "montecarlo") == advise(second, "montecarlo") != advise(first, "montecarlo", seed=1)
+
+
+@pytest.mark.parametrize(
+    ("installed", "expected"),
+    [(["novice", "champion"], "champion"), (["random", "novice"], "novice"), (["random"], players.DEFAULT_JUDGE)],
+)
+def test_the_default_adviser_is_the_strongest_shipped_policy(monkeypatch, installed, expected):
+    monkeypatch.setattr(players, "player_names", lambda: installed)
+    assert players.default_adviser() == expected
+
+
+def test_bad_input_is_refused():
+    with pytest.raises(IllegalMoveError, match="not its turn"):
+        advise(Game(seed=7).view((VIEW.seat + 1) % 4), "heuristic")
+    with pytest.raises(OptionError, match="not from a Game"):
+        advise(Game(seed=7), "heuristic")
+    with pytest.raises(PlayerSpecError, match="random gives no win chances"):
+        advise(VIEW, "heuristic", judge="random")
+
+
+def test_the_example_in_the_manual_runs(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "coach.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example, {})
+    assert "was better" in capsys.readouterr().out
