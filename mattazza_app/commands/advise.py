@@ -21,7 +21,7 @@ def _recorded(metavar: str, help: str, **limits: Any) -> Any:
 
 
 def command(
-    file: Annotated[Path | None, Argument(metavar="[RECORD]", help="A record to take the position from.")] = None,
+    file: Annotated[Path | None, Argument(metavar="RECORD", help="A record to take the position from.")] = None,
     hand: Annotated[str | None, _typed("CARDS", 'What you hold now, or were dealt: "4c kd 7h as ...".')] = None,
     played: Annotated[str | None, _typed("CARDS", "Every card played in this round, in order.")] = None,
     leader: Annotated[

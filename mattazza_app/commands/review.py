@@ -14,7 +14,7 @@ from mattazza_app.terminal.streams import tolerate_any_encoding
 def command(
     file: Annotated[
         Path | None,
-        Argument(metavar="[RECORD]", help="A file of match records.", show_default="the match that you played last"),
+        Argument(metavar="RECORD", help="A file of match records.", show_default="the match that you played last"),
     ] = None,
     seat: Annotated[
         int | None, Option(metavar="S", min=0, max=3, help="Whose play to review.", show_default="yours, or else 0")
