@@ -65,6 +65,7 @@ def table(table: Table, steps: Iterable[Position] = ()) -> Json:
     """The caller holds the table."""
     return match(table.id, table.record()) | {
         "version": table.version,
+        "players": [None if seat == table.seat else printable(name) for seat, name in enumerate(table.names)],
         "steps": [position(step) for step in steps],
         "position": position(table.position),
         "your_turn": table.is_your_turn,

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mattazza_app.catalogue import LADDER
 from mattazza_app.table.table import HUMAN
-from mattazza_checkpoints import shipped_policies
 from mattazza_env.bots.player import Advice, Player, Randomness
-from mattazza_env.bots.specs import load_player
+from mattazza_env.bots.specs import load_player, player_names
 from mattazza_env.cards import Card
 from mattazza_env.checks import check_choice
 from mattazza_env.coach.players import default_adviser
@@ -20,8 +20,7 @@ from mattazza_env.rules import Rules
 from mattazza_env.view import View
 from mattazza_env.views import Views
 
-_BOTS = ("random", "heuristic", "montecarlo")
-_ABOUT = {  # weakest first
+_ABOUT = {
     "random": "Plays any card. Good for learning the rules.",
     "heuristic": "Follows sound rules of thumb.",
     "novice": "A neural network after a little practice.",
@@ -68,8 +67,8 @@ class Ladder:
     """The built-in bots and shipped policies, then `extras`, which are specs. Each loads once, on first use."""
 
     def __init__(self, extras: Sequence[str] = ()) -> None:
-        names = [name for name in _ABOUT if name in _BOTS or name in shipped_policies()]
-        self.rungs = [Rung(name, name, _ABOUT[name], level) for level, name in enumerate(names, 1)]
+        names = [name for name in LADDER if name in player_names()]
+        self.rungs = [Rung(name, name, _ABOUT.get(name, ""), level) for level, name in enumerate(names, 1)]
         for extra in extras:
             self._add(extra)
         usual = "champion" if "champion" in names else "heuristic"

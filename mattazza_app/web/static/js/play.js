@@ -137,8 +137,7 @@ class LiveTable {
   }
 
   showResult() {
-    const { result, rounds, you, names, rules, id } = this.state;
-    const players = names.map((name, seat) => (seat === you ? null : name));
+    const { result, rounds, you, players, rules, id } = this.state;
     const title = you === null ? "The match is over" : result.winners.includes(you) ? "You win!" : "You lose";
     const actions = [
       button("Review", { href: `#/review/${id}`, symbol: "graph", kind: "primary" }),

@@ -17,7 +17,6 @@ class Replay {
   constructor(match, signal) {
     Object.assign(this, { match, signal, rounds: new Map(), running: null, queue: Promise.resolve() });
     this.board = new Board(match, null);
-    this.board.element.classList.add("replay");
     const step = (label, symbol, key, move) => button(label, { symbol, key, kind: "tool.bare", onclick: () => this.go(move) });
     this.back = [
       step("Previous round", "first", "ArrowUp", () => this.show(this.plays ? this.round : this.round - 1, 0)),

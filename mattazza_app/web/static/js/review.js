@@ -61,7 +61,7 @@ function mistakeItem(match, { round, trick, view, played, better, played_chance,
   };
   const laid = view.trick.map(([seat, card]) => el("span", {}, cardImage(card, { alt: `${match.labels[seat]}: ${cardName(card)}` })));
   const group = (caption, cards) => el("figure", {}, el("figcaption", {}, caption), el("div.spread", {}, cards));
-  const price = `−${(100 * cost).toFixed(1)} ± ${(100 * error).toFixed(1)}`;
+  const price = [`−${(100 * cost).toFixed(1)}%`, el("small", {}, ` ± ${(100 * error).toFixed(1)}`)];
   const scores = `${count(view.tricks_won[view.seat], "trick")} and ${count(view.penalty_points[view.seat], "penalty point")} so far.`;
   return el(
     "li.panel",
@@ -73,8 +73,8 @@ function mistakeItem(match, { round, trick, view, played, better, played_chance,
       el("h3", {}, `Round ${round}, trick ${trick}`),
       el("span.cost", { title: "Percentage points of the chance of winning, with the standard error" }, price),
     ),
-    el("p", {}, `${cardSymbol(played)} left a ${percent(played_chance)} chance of winning; ${cardSymbol(better)} would have left ${percent(better_chance)}.`),
-    el("div.position", {}, group("Hand", view.hand.map(marked)), group(laid.length ? "On the table" : "To lead", laid)),
+    el("p", {}, `${cardSymbol(played)} left a chance of ${percent(played_chance)}. ${cardSymbol(better)} would have left ${percent(better_chance)}.`),
+    el("div.position", {}, group(laid.length ? "Hand" : "Hand, to lead", view.hand.map(marked)), laid.length > 0 && group("On the table", laid)),
     el("p.note", {}, scores, " ", el("a", { href: `#/replay/${match.id}/${round}/${view.plays.length}` }, "See it on the table")),
   );
 }

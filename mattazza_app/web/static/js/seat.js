@@ -34,8 +34,9 @@ export class Seat {
     const [tricks, penalty, points] = scores;
     const [isOut, seated] = [points >= outAt, position.seated.includes(seat)];
     const needsTrick = seated && !tricks && !isOut && !position.round_is_over;
+    const tricksCaption = needsTrick ? " needs a trick" : tricks === 1 ? " trick" : " tricks";
     const figures = [
-      el(needsTrick ? "p.figure.needy" : "p.figure", {}, el("b", {}, tricks), needsTrick ? " needs a trick" : " tricks"),
+      el(needsTrick ? "p.figure.needy" : "p.figure", {}, el("b", {}, tricks), tricksCaption),
       el("p.figure", {}, el("b", {}, penalty), " penalty"),
       el("p.figure", {}, gamePoints(points, outAt), " game points"),
     ];
@@ -80,7 +81,10 @@ export class Seat {
 
   slot(card) {
     if (!this.onCard) return el("div.slot", {}, cardImage(card));
-    return el("button.slot", { type: "button", "data-card": card, onclick: () => this.onCard(card) }, cardImage(card));
+    // At a fast pace, a double click or a held key would go on to play the card that slides into place.
+    const onclick = (event) => event.detail < 2 && this.onCard(card);
+    const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+    return el("button.slot", { type: "button", "data-card": card, onclick, onkeydown }, cardImage(card));
   }
 
   offer(slot, card, legal) {
