@@ -81,8 +81,22 @@ def batch_steps(env: BatchEnv, buffers: Batch) -> Loop:
 
 
 def batch_env(size: int, dtype: DTypeLike, threads: int = 1) -> Loop:
-    env = BatchEnv(size, dtype=dtype, threads=threads)
-    return batch_steps(env, env.restore(_tables_under_way(size).view(np.uint8).reshape(size, -1)))
+    """Steps back to back, replaying random cards that were chosen beforehand."""
+    env, rng = BatchEnv(size, dtype=dtype, threads=threads), np.random.default_rng(0)
+    start_position = _tables_under_way(size).view(np.uint8).reshape(size, -1)
+    buffers, actions = env.restore(start_position), []
+    for _ in range(4 * ROUND):
+        actions.append(_random_cards(env.views(), rng))
+        env.step(actions[-1], out=buffers)
+
+    def loop() -> tuple[int, float]:
+        env.restore(start_position, out=buffers)
+        start = time.perf_counter()
+        for cards in actions:
+            env.step(cards, out=buffers)
+        return len(actions) * size, time.perf_counter() - start
+
+    return loop
 
 
 def vector_env(size: int) -> Loop:
@@ -95,7 +109,7 @@ def vector_env(size: int) -> Loop:
         steps, seconds = 0, 0.0
         for _ in range(ROUND):
             cards = np.zeros(size, np.int64)
-            cards[playing] = _random_cards(Views(env.views()._array[playing]), rng)
+            cards[playing] = _random_cards(env.views()[playing], rng)
             start = time.perf_counter()
             _, _, terminated, truncated, _ = env.step(cards)
             seconds += time.perf_counter() - start

@@ -24,6 +24,8 @@ class Settings:
     repeats: int
     tables: int
     """The size of a batch."""
+    against: str
+    """The opponent that the strength of a short run is measured against."""
 
 
 @dataclass(frozen=True)

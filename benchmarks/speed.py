@@ -15,6 +15,7 @@ from typing import Any
 import scale_rows
 import startup_rows
 import stepping_rows
+import training_rows
 from measuring import Row, Settings
 from rich import box
 from rich.table import Table
@@ -33,6 +34,9 @@ GROUPS: dict[str, Callable[[Settings], Iterable[Row]]] = {
     "startup": startup_rows.startup,
     "scale": scale_rows.scale,
     "evaluation": scale_rows.evaluation,
+    "training": training_rows.training,
+    "strength": training_rows.strength,
+    "maskable-ppo": training_rows.maskable_ppo,
 }
 
 _PACKAGES = ("mattazza", "numba", "numpy", "torch", "pettingzoo", "open_spiel", "rlcard", "sb3-contrib")
@@ -81,6 +85,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=1.0, help="for each measurement (default: %(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="measurements to a median (default: %(default)s)")
     parser.add_argument("--tables", type=int, default=16_384, help="the size of a batch (default: %(default)s)")
+    parser.add_argument("--against", default="heuristic", metavar="SPEC", help="for strength (default: %(default)s)")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
     arguments = parser.parse_args()
     for name in ("seconds", "repeats", "tables"):
@@ -91,7 +96,7 @@ def _parse() -> argparse.Namespace:
 
 def main() -> None:
     arguments = _parse()
-    settings = Settings(arguments.seconds, arguments.repeats, arguments.tables)
+    settings = Settings(arguments.seconds, arguments.repeats, arguments.tables, arguments.against)
     rows: list[tuple[str, Row]] = []
     for group in dict.fromkeys(arguments.only or GROUPS):
         err.print(f"measuring {group}")

@@ -22,7 +22,7 @@ def check_actions(actions: Any, count: int) -> Array:
     hides_booleans = isinstance(actions, list | tuple) and not {bool, np.bool_}.isdisjoint(map(type, actions))
     if array.dtype.kind not in "iu" or hides_booleans:
         raise CardError(f"actions must be integers, not {'bool' if hides_booleans else array.dtype}")
-    cards = np.require(array, np.int64, ["C", "A", "W", "E"])
+    cards = array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
     if count and cards.view(np.uint64).max() >= 40:  # as unsigned, a negative number is huge
         row = int(np.argmax(cards.view(np.uint64) >= 40))
         raise CardError(f"table {row}: {array[row]} is not a card's number: that is an integer from 0 to 39")

@@ -36,7 +36,7 @@ def under_way(tables=4, steps=50, **options):
 
 def test_results_do_not_depend_on_the_number_of_tables_or_threads():
     options = {"rules": "out_at=1", "dtype": np.int8, "state": True, "seed": 9}
-    envs = [BatchEnv(size, threads=threads, **options) for size, threads in [(1601, 1), (1601, 3), (7, 1)]]
+    envs = [BatchEnv(size, threads=threads, **options) for size, threads in [(4201, 1), (4201, 3), (7, 1)]]
     large, threaded, small = (play(env, env.reset(), 85) for env in envs)
     assert content(large) == content(threaded)
     assert content(large, slice(7)) == content(small)
@@ -122,10 +122,10 @@ def test_unfit_buffers_are_refused_and_nothing_changes(spoil, message):
 
 
 def test_an_illegal_card_at_the_last_table_changes_no_table_and_no_buffer():
-    env, batch = under_way(1100, threads=2)
+    env, batch = under_way(3200, threads=2)
     before, shown, actions = env.snapshot(), content([batch]), lowest_cards(batch)
     actions[-1] = batch.action_mask[-1].argmin()
-    with pytest.raises(IllegalMoveError, match=f"table 1099: seat {batch.seat[-1]} "):
+    with pytest.raises(IllegalMoveError, match=f"table 3199: seat {batch.seat[-1]} "):
         env.step(actions, out=batch)
     assert (env.snapshot() == before).all()
     assert content([batch]) == shown
@@ -236,7 +236,7 @@ def test_damage_to_any_byte_of_a_position_in_a_snapshot_is_refused():
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_child_forked_after_threads_were_used_can_use_them_too():
-    env, batch = under_way(2048, 3, threads=2)
+    env, batch = under_way(4096, 3, threads=2)
     twin = copy.deepcopy(env)
     expected = content(play(twin, batch, 3))
 

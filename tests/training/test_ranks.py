@@ -52,7 +52,7 @@ def test_two_nodes_keep_equal_weights_play_other_deals_and_match_two_local_worke
             errors = node.communicate(timeout=240)[1]
             assert node.returncode == 0, errors
     first, second = (safetensors.torch.load_file(tmp_path / f"rank-{rank}.safetensors") for rank in range(2))
-    assert first["optimizer.steps"] > 0
+    assert first["policy_optimizer.steps"] > 0
     assert same_tensors(first, second)
     hands = saved_state(tmp_path / "nodes").tensors["tables"][:, :, :32].flatten(0, 1)
     assert len(hands.unique(dim=0)) == 2 * TINY["tables"]

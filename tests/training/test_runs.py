@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import signal
@@ -63,18 +64,18 @@ def test_a_finished_run_resumed_to_a_larger_budget_equals_an_unbroken_one(unbrok
     assert_same_run(tmp_path, unbroken)
 
 
-@pytest.mark.parametrize("quick", [0, 100], ids=["within an update", "between updates"])
+@pytest.mark.parametrize("quick", [0, 10_000], ids=["within an update", "between updates"])
 def test_ctrl_c_saves_the_last_complete_update(unbroken, tmp_path, monkeypatch, quick):
-    step = Optimizer.step
+    step, calls = Optimizer.start_step, itertools.count()
 
     def interrupted(self, *arguments):
         step(self, *arguments)
-        if self.state["steps"] == 4 * 7 + 2:
+        if next(calls) == 2 * 4 * 7 + 3:  # two networks take four steps in each update
             signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch, pytest.raises(TrainingInterrupted, match="--resume"):
-        patch.setattr(trainer, "_QUICK_UPDATE_SECONDS", quick)
-        patch.setattr(Optimizer, "step", interrupted)
+        patch.setattr(trainer, "_SECONDS_BETWEEN_POLLS", quick)
+        patch.setattr(Optimizer, "start_step", interrupted)
         train(tmp_path, **RUN)
     assert saved_state(tmp_path).counters.updates == (8 if quick else 7)
     train(tmp_path, resume=True)

@@ -6,7 +6,7 @@ operations and the ranks exchange a single tensor.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -33,15 +33,18 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Optimizer:
-    """Optimises networks that are already on their device. Their output layer, `head`, is left to Adam."""
+    """Optimises a network that is already on its device. Its output layer, `head`, is left to Adam.
 
-    def __init__(self, networks: Iterable[nn.Module], ranks: Ranks) -> None:
+    A step has two halves, so that other work can go on while the gradient travels between the ranks.
+    """
+
+    def __init__(self, network: nn.Module, ranks: Ranks) -> None:
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         others: list[Tensor] = []
-        for network in networks:
-            for name, parameter in network.named_parameters():
-                is_hidden_matrix = parameter.ndim == 2 and "head" not in name.split(".")
-                (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
+        for name, parameter in network.named_parameters():
+            is_hidden_matrix = parameter.ndim == 2 and "head" not in name.split(".")
+            (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
+        self._mean_gradient: Callable[[], Tensor] | None = None
         self._ranks = ranks
         self._parameters = [parameter for group in (*by_shape.values(), others) for parameter in group]
         self._stacks = [torch.Size((len(group), *shape)) for shape, group in by_shape.items()]
@@ -54,10 +57,15 @@ class Optimizer:
             "steps": torch.zeros((), dtype=torch.int64),
         }
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
-        """Descend the mean of the ranks' losses."""
+    def start_step(self, loss: Tensor) -> None:
         gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._parameters)])
-        self._ranks.average(gradient)
+        self._mean_gradient = self._ranks.start_averaging(gradient)
+
+    def finish_step(self, learning_rate: float) -> None:
+        """Descend the mean of the ranks' losses, if a step has been started."""
+        if self._mean_gradient is None:
+            return
+        gradient, self._mean_gradient = self._mean_gradient(), None
         steps = int(self.state["steps"].add_(1))
         momentum = self.state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
 

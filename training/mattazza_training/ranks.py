@@ -5,7 +5,7 @@ Rank 0 leads: it alone reads and writes the run folder, and it sends the others 
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -57,13 +57,20 @@ class Ranks:
                 if device.type == "cuda":
                     self._groups["cuda"] = dist.new_group(backend="nccl", timeout=_UPDATE_TIMEOUT)
 
-    def average(self, tensor: torch.Tensor) -> None:
-        """Replace a tensor with its mean over the ranks."""
-        if self.size > 1:
-            sent = tensor if tensor.device.type in self._groups else tensor.cpu()
+    def start_averaging(self, tensor: torch.Tensor) -> Callable[[], torch.Tensor]:
+        """Send a tensor off, and return a function that waits for its mean over the ranks."""
+        if self.size == 1:
+            return lambda: tensor
+        sent = tensor if tensor.device.type in self._groups else tensor.cpu()
+        with self._talking():
+            work = dist.all_reduce(sent, group=self._groups[sent.device.type], async_op=True)
+
+        def mean() -> torch.Tensor:
             with self._talking():
-                dist.all_reduce(sent, group=self._groups[sent.device.type])
-            tensor.copy_(sent).div_(self.size)
+                work.wait()
+            return sent.to(tensor.device).div_(self.size)
+
+        return mean
 
     def total(self, *numbers: float) -> list[float]:
         """Each number, summed over the ranks."""

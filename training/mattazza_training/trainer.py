@@ -16,8 +16,8 @@ from mattazza_training.reporter import Reporter
 from mattazza_training.run_state import RunState
 from mattazza_training.stopping import Stop, StopRequest
 
-_QUICK_UPDATE_SECONDS = 0.7
-"""A stop waits for the end of an update that is this quick, and the ranks need not confer in the middle of it."""
+_SECONDS_BETWEEN_POLLS = 0.9
+"""About how often the ranks ask each other whether to stop. Each time, the quicker ones wait for the slowest."""
 
 
 def follow(ranks: Ranks) -> None:
@@ -30,7 +30,7 @@ class Trainer:
     def __init__(self, state: RunState, weights: Mapping[str, Tensor] | None, ranks: Ranks) -> None:
         self._config, self._counters, self._ranks = state.config, state.counters, ranks
         self._stop = StopRequest()
-        self._last_update_seconds = math.inf
+        self._safe_points, self._poll_every = 0, 1
         with tuned_for_training(self._config.threads):
             self._learner = Learner(self._config, ranks, weights)
         if state.tensors:
@@ -87,7 +87,8 @@ class Trainer:
         seconds, stop, decisions, *sums = ranks.total(time.perf_counter() - started, self._stop.made, made, *metrics)
         if not all(map(math.isfinite, sums)):
             raise RunError("the loss is no longer finite. The last checkpoint is intact; try a lower learning_rate")
-        self._last_update_seconds = seconds = seconds / ranks.size
+        seconds /= ranks.size
+        self._safe_points, self._poll_every = 0, max(int(self._safe_points * _SECONDS_BETWEEN_POLLS / seconds), 1)
         counters.updates += 1
         counters.decisions += int(decisions)
         counters.seconds += seconds
@@ -103,7 +104,8 @@ class Trainer:
             raise Stop
 
     def _safe_point(self) -> None:
-        if self._last_update_seconds > _QUICK_UPDATE_SECONDS and self._ranks.total(self._stop.made)[0]:
+        self._safe_points += 1
+        if self._safe_points % self._poll_every == 0 and self._ranks.total(self._stop.made)[0]:
             raise Stop
 
     def _evaluate(self, reporter: Reporter | None) -> None:

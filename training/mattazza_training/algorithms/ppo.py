@@ -46,11 +46,15 @@ class PPO:
     def __init__(self, config: TrainConfig, policy: Policy, ranks: Ranks, autocast: torch.autocast) -> None:
         self._config, self._policy, self._autocast = config, policy, autocast
         self._critic = Critic(config.critic_width, config.critic_blocks).to(policy.device)
-        self._optimizer = Optimizer([policy, self._critic], ranks)
+        self._policy_optimizer, self._critic_optimizer = Optimizer(policy, ranks), Optimizer(self._critic, ranks)
 
     def tensors(self) -> dict[str, dict[str, Tensor]]:
         """What a resumed run must get back, besides the policy. Loading copies into these."""
-        return {"critic": self._critic.state_dict(), "optimizer": self._optimizer.state}
+        return {
+            "critic": self._critic.state_dict(),
+            "policy_optimizer": self._policy_optimizer.state,
+            "critic_optimizer": self._critic_optimizer.state,
+        }
 
     def update(
         self, rollouts: Rollouts, past_self: PastSelf, learning_rate: float, rng: np.random.Generator,
@@ -76,14 +80,22 @@ class PPO:
             spread, mean = torch.std_mean(everything)
             advantages = [(advantage - mean) / (spread + 1e-8) for advantage in advantages]
 
+        # The two networks take turns, so that one computes while the other's gradient travels.
         metrics = []
-        for _ in range(self._config.epochs):
-            for index in rng.permutation(len(steps)):
-                with self._autocast:
-                    loss, figures = self._loss(steps[index], advantages[index], returns[index])
-                self._optimizer.step(loss, learning_rate)
-                metrics.append(figures)
-                safe_point()
+        for index in np.concatenate([rng.permutation(len(steps)) for _ in range(self._config.epochs)]):
+            self._policy_optimizer.finish_step(learning_rate)
+            policy_loss, entropy, clip_share = self._policy_terms(steps[index], advantages[index])
+            self._policy_optimizer.start_step(policy_loss - self._config.entropy * entropy)
+
+            self._critic_optimizer.finish_step(learning_rate)
+            with self._autocast:
+                value_loss = (self._critic(steps[index].state) - returns[index]).square().mean()
+            self._critic_optimizer.start_step(value_loss)
+
+            metrics.append(torch.stack([policy_loss, value_loss, entropy, clip_share]).detach())
+            safe_point()
+        self._policy_optimizer.finish_step(learning_rate)
+        self._critic_optimizer.finish_step(learning_rate)
         return len(everything), torch.stack(metrics).mean(0)
 
     def _play(
@@ -98,17 +110,16 @@ class PPO:
         chosen = log_chances.gather(0, cards[None])[0]
         return _Step(state, values, _REWARD_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, chosen)
 
-    def _loss(self, step: _Step, advantage: Tensor, returns: Tensor) -> tuple[Tensor, Tensor]:
+    def _policy_terms(self, step: _Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The clipped loss, the entropy, and the share of decisions that were clipped."""
         clip, decisions = self._config.clip, max(len(step.cards), 1)
-        log_chances = self._policy._logits(step.sight).log_softmax(0)
+        with self._autocast:
+            log_chances = self._policy._logits(step.sight).log_softmax(0)
         ratio = (log_chances.gather(0, step.cards[None])[0] - step.log_chances).clamp(max=20).exp()
         policy_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / decisions
         possible = log_chances.clamp(min=-30)  # exp() of an illegal card's would underflow, which is slow
         entropy = -(possible.exp() * possible).sum() / decisions
-        value_loss = (self._critic(step.state) - returns).square().mean()
-        clip_share = ((ratio - 1).abs() > clip).sum() / decisions
-        loss = policy_loss - self._config.entropy * entropy + value_loss
-        return loss, torch.stack([policy_loss, value_loss, entropy, clip_share]).detach()
+        return policy_loss, entropy, ((ratio - 1).abs() > clip).sum() / decisions
 
 
 def lambda_returns(
