@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test test-libraries lint speed install
+.PHONY: demo test test-libraries test-browser lint speed install
 
 demo: install  ## Train for a minute in a new folder under runs/, then measure the result against the bots
 	$(BIN)/mattazza train --seconds 60 --results 400
@@ -15,10 +15,14 @@ test: install
 test-libraries: $(VENV)/.libraries  ## MaskablePPO, Tianshou, TorchRL, OpenSpiel and video
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m libraries
 
+test-browser: $(VENV)/.browser  ## Needs Chromium on PATH, or named by MATTAZZA_CHROMIUM
+	$(BIN)/python -m pytest -m browser
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy benchmarks
 	$(BIN)/lint-imports
 
 speed: $(VENV)/.libraries
@@ -35,4 +39,8 @@ $(VENV)/.core: pyproject.toml constraints.txt
 
 $(VENV)/.libraries: $(VENV)/.core
 	$(INSTALL) ".[openspiel,peers,sb3,tianshou,torchrl,video]"
+	touch $@
+
+$(VENV)/.browser: $(VENV)/.core
+	$(INSTALL) ".[browser]"
 	touch $@
