@@ -13,6 +13,7 @@ from dataclasses import asdict
 from typing import Any
 
 import scale_rows
+import serving_rows
 import startup_rows
 import stepping_rows
 import training_rows
@@ -34,6 +35,7 @@ GROUPS: dict[str, Callable[[Settings], Iterable[Row]]] = {
     "startup": startup_rows.startup,
     "scale": scale_rows.scale,
     "evaluation": scale_rows.evaluation,
+    "serving": serving_rows.serving,
     "training": training_rows.training,
     "strength": training_rows.strength,
     "maskable-ppo": training_rows.maskable_ppo,

@@ -5,19 +5,26 @@ import warnings
 
 import typer
 
-from mattazza_app.commands import evaluate, replay, train
-from mattazza_app.console import err
+from mattazza_app.commands import advise, evaluate, exploit, play, players, replay, review, serve, tournament, train
+from mattazza_app.console import err, tolerate_any_encoding
 from mattazza_env.errors import MattazzaError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
+app.command("tournament")(tournament.command)
+app.command("exploit")(exploit.command)
+app.command("players")(players.command)
+app.command("serve")(serve.command)
+app.command("play")(play.command)
 app.command("replay")(replay.command)
+app.command("review")(review.command)
+app.command("advise")(advise.command)
 
 
 @app.callback()
 def mattazza() -> None:
-    """Train, measure and watch players of the card game Mattazza."""
+    """Train, measure and play against players of the card game Mattazza."""
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -26,6 +33,7 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main() -> None:
     warnings.showwarning = _show_warning
+    tolerate_any_encoding()
     try:
         app(prog_name="mattazza")
     except (MattazzaError, OSError) as error:

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from mattazza_app.terminal.streams import tolerate_any_encoding
 from mattazza_env.errors import OptionError
 
 
@@ -57,7 +56,6 @@ def command(
     from mattazza_app.terminal.companion import Companion
     from mattazza_app.terminal.records import decision_in
 
-    tolerate_any_encoding()
     if file is not None:
         view = decision_in(pick_match(file, match or 1), seat, round, trick)
     else:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Option
 
-from mattazza_app.terminal.streams import tolerate_any_encoding
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
 
@@ -32,7 +31,6 @@ def command(
         raise OptionError("a resumed match keeps its opponents, seed, seat and rules: give --resume without them")
     from mattazza_app.terminal.lobby import Lobby, Setup
 
-    tolerate_any_encoding()
     if resume:
         Lobby(coach, pace).resume()
     else:

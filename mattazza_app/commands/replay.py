@@ -1,7 +1,5 @@
 """`mattazza replay`"""
 
-import io
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -27,9 +25,6 @@ def command(
     """Step through a recorded match."""
     from mattazza_app.replay import keys, listing, screens
 
-    for stream in (sys.stdin, sys.stdout):  # letters that a pipe's encoding lacks must not stop it
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     if list_matches:
         listing.print_matches(file)
         return

@@ -8,8 +8,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mattazza_app.terminal.streams import tolerate_any_encoding
-
 
 def command(
     file: Annotated[
@@ -36,7 +34,6 @@ def command(
     from mattazza_env.coach.players import DEFAULT_JUDGE
     from mattazza_env.coach.reviewing import review
 
-    tolerate_any_encoding()
     record = pick_match(last_played() if file is None else file, match)
     seat = own_seat(record) or 0 if seat is None else seat
     # A judge's prints must stay out of the results.

@@ -21,7 +21,7 @@ def read_bytes(data):
 def test_the_golden_match_reads_as_it_was_played():
     (record,) = read_records(GOLDEN / "match.txt")
     assert record.rules == Rules(out_at=2)
-    assert record.players == ("Anna", "Niccolò", "C:\\runs\\new\\best", 'Bot #2, "the cat"')
+    assert record.players == ("Home", "Caffè", "C:\\runs\\new\\best", 'Bot #2, "the cat"')
     assert (record.tags, record.seed, record.winners) == ({"event": "Tuesday club"}, 0, (2, 3))
     assert [round.losers for round in record.rounds] == [(1,), (0,), (1,), (0,)]
     assert record.rounds[3].penalty_points == (19, 0, 5, 11)
@@ -106,12 +106,12 @@ def test_joined_files_read_as_one_across_the_reads_of_a_big_file():
 def test_another_encoding_is_refused_where_it_matters():
     with pytest.raises(RecordError, match="line 4: this is not UTF-8"):
         read_bytes(MATCH.encode("cp1252"))
-    assert read_bytes(MATCH.replace("Niccolò", "Nico # Niccolò").encode("cp1252"))[0].players[1] == "Nico"
+    assert read_bytes(MATCH.replace("Caffè", "Bar # Caffè").encode("cp1252"))[0].players[1] == "Bar"
 
 
 @pytest.mark.parametrize(("typed", "name"), [(r'"C:\new\table"', r"C:\new\table"), ("C# fan # a comment", "C# fan")])
 def test_a_typed_name_is_read_as_it_stands(typed, name):
-    assert Record.from_text(MATCH.replace("Anna", typed)).players[0] == name
+    assert Record.from_text(MATCH.replace("Home", typed)).players[0] == name
 
 
 def test_a_round_cut_from_a_match_keeps_its_number():
@@ -135,10 +135,10 @@ FAULTS = [
     (MATCH, "out_at=2", "out_at=11", 2, "out_at must be a whole number from 1 to 10"),
     (MATCH, "Player 1", "Player 0", 4, "Player 0 was already given, on line 3"),
     (MATCH, "Player 1", "Player 4", 4, "a seat must be a whole number from 0 to 3, not '4'"),
-    (MATCH, "Anna", '"Anna', 3, "must close with one"),
-    (MATCH, "Anna", '"{U+110000}"', 3, "is not a character"),
-    (MATCH, "Anna", "x" * 1001, 3, "may have 1,000 characters"),
-    (MATCH, "Anna", "#" * 20_000, 3, "at most 20,000 characters"),
+    (MATCH, "Home", '"Home', 3, "must close with one"),
+    (MATCH, "Home", '"{U+110000}"', 3, "is not a character"),
+    (MATCH, "Home", "x" * 1001, 3, "may have 1,000 characters"),
+    (MATCH, "Home", "#" * 20_000, 3, "at most 20,000 characters"),
     (MATCH, "Tag event: Tuesday club", "\n".join(f"Tag t{n}: x" for n in range(101)), 107, "at most 100 tags"),
     (MATCH, "Seed: 0", "Seed: -1", 8, "the seed must be a whole number"),
     (MATCH, "Seed: 0", "Table: 1", 8, "Table means nothing without a Seed"),

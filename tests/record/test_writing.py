@@ -5,7 +5,7 @@ from recording import played
 
 
 def some_records():
-    return (Record.from_game(played(50 * seed, seed=seed), ["Niccolò", "", "", ""]) for seed in range(3))
+    return (Record.from_game(played(50 * seed, seed=seed), ["Caffè", "", "", ""]) for seed in range(3))
 
 
 @pytest.fixture

@@ -84,9 +84,9 @@ def test_pixels_follow_the_transforms_of_svg():
 
 def test_the_picture_says_who_is_out_and_who_won():
     record = Record.from_text(golden("match"))
-    texts = labels(render_svg(record.view(), names=["a", "b", "Carla", None]))
+    texts = labels(render_svg(record.view(), names=["a", "b", "North", None]))
     assert (texts.count("OUT"), texts.count("WINS")) == (2, 2)
-    assert {"Match over", "Carla and Seat 3 win", "removed", "19"} <= set(texts)
+    assert {"Match over", "North and Seat 3 win", "removed", "19"} <= set(texts)
     assert {"Trick 1 of 10", "Seat 3 to lead", "DEALER"} <= set(labels(render_svg(record.view(round=1, plays=0))))
 
 

@@ -12,11 +12,11 @@ RENDERERS = [render_text, render_svg, render_rgb]
 
 
 def test_a_seat_sees_its_hand_the_trick_and_the_scores():
-    assert render_text(Record.from_text(golden("typed")).view(), names=["Anna", None, "me", ""]).splitlines() == [
+    assert render_text(Record.from_text(golden("typed")).view(), names=["left", None, "me", ""]).splitlines() == [
         "Trick 4 of 10: seat 1 to play",
         "Seat 1 dealt; play runs clockwise",
         "  Seat   Game Tricks Penalty Hand",
-        "  0 Anna  1/5      1       2 6 cards",
+        "  0 left  1/5      1       2 6 cards",
         "> 1       4/5      1       1 7 cards",
         "  2 me    0/5      0       0 6C 2C  JD AD 3D  7H KH",
         "  3       2/5      1       4 6 cards",

@@ -16,7 +16,7 @@ CLEAN = 'decisions = 1000000\nlearning_rate = 0.01\nrules = "romagna"\n'
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        b'# mine\nDecisions = 1e6\n\nlearning-rate=1e-2 # quick\n'
+        b"# mine\nDecisions = 1e6\n\nlearning-rate=1e-2 # quick\n"
         b'[rules]\ndirection="anticlockwise"\neliminated_leave=false',
     ],
 )
