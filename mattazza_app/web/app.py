@@ -18,7 +18,7 @@ from mattazza_env.cards import PACK
 from mattazza_env.errors import MattazzaError, PlayerError
 from mattazza_env.render.svg import card_svg
 
-_STATUS = {NoSuchMatchError: 404, StaleError: 409, SaveError: 500}
+_STATUS: dict[type[Exception], int] = {NoSuchMatchError: 404, StaleError: 409, SaveError: 500}
 
 
 def create_app(lobby: Lobby) -> FastAPI:

@@ -21,10 +21,10 @@ from mattazza_env.view import View
 from mattazza_env.views import Views
 
 _ABOUT = {
-    "random": "Plays any card. Good for learning the rules.",
+    "random": "Plays any card. Good to learn with.",
     "heuristic": "Follows sound rules of thumb.",
-    "novice": "A neural network after a little practice.",
-    "montecarlo": "Imagines your cards, and thinks ahead.",
+    "novice": "A neural network with little practice.",
+    "montecarlo": "Guesses your cards, plans ahead.",
     "champion": "A neural network that taught itself.",
 }
 

@@ -113,7 +113,7 @@ def test_a_whole_match_with_a_hint_an_undo_a_reload_an_elimination_and_the_revie
 
     button(page, "Hint").click()
     expect(page.locator(".share")).to_have_count(page.locator(LEGAL).count())
-    assert sum(int(text[:-1]) for text in page.locator(".share").all_inner_texts()) == pytest.approx(100, abs=5)
+    assert sum(int(text) for text in page.locator(".share").all_inner_texts()) == pytest.approx(100, abs=5)
     press_card(page.locator(".slot.best"))
     assert len(hand(page)) == len(before) - 1
     button(page, "Last trick").click()
@@ -183,7 +183,7 @@ def test_a_round_can_be_played_by_keyboard_alone(page, data):
 def test_a_phone_shows_the_whole_table_and_plays_by_touch_with_animation(page, data):
     table = sit_down(page, data, seed=1, pace="Fast")
     before = hand(page)
-    for part in page.locator(".plate, .south .slot, .tools .button, .order").all():
+    for part in page.locator(".plate, .south .slot, .button, .order").all():
         expect(part).to_be_in_viewport(ratio=0.99)
     page.locator(f"{HAND}:not(.legal)").last.tap(position={"x": 12, "y": 30}, force=True)
     expect(page.get_by_role("status")).to_contain_text("You must follow")

@@ -45,7 +45,10 @@ export class Board {
     const number = Math.min(tricksDone(position) + (ended ? 0 : 1), position.tricks);
     put(this.progress, `Round ${position.round} `, el("small", {}, `Trick ${number} of ${position.tricks}`));
     for (const seat of this.seats) seat.draw(position, scores, choosing && Boolean(seat.onCard));
-    put(this.trick, (ended?.plays ?? position.trick).map(([seat, card]) => this.laid(seat, card, seat === ended?.taker)));
+    put(
+      this.trick,
+      (ended?.plays ?? position.trick).map(([seat, card]) => this.laid(seat, card, seat === ended?.taker)),
+    );
   }
 
   laid(seat, card, takes) {

@@ -42,8 +42,14 @@ export function showRules() {
       {},
       rule("Follow suit if you can.", "Everyone plays a card. The highest of the suit led takes the trick, and leads."),
       rule("Tricks cost you.", "Their cards count against you, and the last trick costs 3 more."),
-      rule("Each round has a loser.", "Anyone with no trick gets a game point. If all have a trick, whoever has the most penalty points gets it."),
-      rule("Outlast the others.", "Game points are bad too: at the limit, usually 5, you are out. The last two standing win."),
+      rule(
+        "Each round has a loser.",
+        "Anyone with no trick gets a game point. If all have a trick, whoever has the most penalty points gets it.",
+      ),
+      rule(
+        "Outlast the others.",
+        "Game points are bad too: at the limit, usually 5, you are out. The last two standing win.",
+      ),
     ),
     el("p.note.keys", {}, "Keys: ← → choose, Enter plays, H hint, U undo, L last trick, S scores."),
     footer(submit("Got it")),
@@ -57,7 +63,11 @@ export function showLastTrick(match, { plays, taker }) {
 }
 
 function table(headings, rows) {
-  const head = el("tr", {}, headings.map((heading) => el("th", { scope: "col" }, heading)));
+  const head = el(
+    "tr",
+    {},
+    headings.map((heading) => el("th", { scope: "col" }, heading)),
+  );
   return el("table.sheet", {}, el("thead", {}, head), el("tbody", {}, rows));
 }
 
@@ -66,10 +76,17 @@ const fromNear = (match) => [0, 1, 2, 3].map((place) => (match.near + place) % 4
 /** One round's scores, with a row for each seat. */
 export function roundSheet(match, round) {
   const rows = fromNear(match).map((seat) => {
-    const cells = [round.tricks_won, round.penalty_points].map((scores) => (round.seated.includes(seat) ? scores[seat] : "–"));
+    const cells = [round.tricks_won, round.penalty_points].map((scores) =>
+      round.seated.includes(seat) ? scores[seat] : "–",
+    );
     cells.push(gamePoints(round.game_points[seat], match.rules.out_at));
     const heading = el("th", { scope: "row" }, match.labels[seat]);
-    return el(round.losers.includes(seat) ? "tr.loser" : "tr", {}, heading, cells.map((cell) => el("td", {}, cell)));
+    return el(
+      round.losers.includes(seat) ? "tr.loser" : "tr",
+      {},
+      heading,
+      cells.map((cell) => el("td", {}, cell)),
+    );
   });
   return table(["Player", "Tricks", "Penalty", "Game points"], rows);
 }
@@ -77,7 +94,8 @@ export function roundSheet(match, round) {
 export function showScores(match) {
   const seats = fromNear(match);
   const rows = match.rounds.map((round, index) => {
-    const score = (seat) => (round.tricks_won[seat] ? round.penalty_points[seat] : round.seated.includes(seat) ? "no trick" : "–");
+    const score = (seat) =>
+      round.tricks_won[seat] ? round.penalty_points[seat] : round.seated.includes(seat) ? "no trick" : "–";
     const cells = seats.map((seat) => el(round.losers.includes(seat) ? "td.loser" : "td", {}, score(seat)));
     return el("tr", { title: round.verdict }, el("th", { scope: "row" }, match.first_round + index), cells);
   });

@@ -18,7 +18,12 @@ export function graph(chances, mistakes, onMistake) {
   const [first, last] = [chances[0], chances.at(-1)].map((at) => percent(at.win_chance));
   const lines = svg(
     "svg",
-    { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `The chance of winning goes from ${first} to ${last}` },
+    {
+      viewBox: "0 0 100 100",
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": `The chance of winning goes from ${first} to ${last}`,
+    },
     svg("path", { class: "grid", d: grid.join("") }),
     svg("polygon", { class: "area", points: ["0,100", ...points(0), "100,100"].join(" ") }),
     svg("polygon", { class: "band", points: [...points(2), ...points(-2).reverse()].join(" ") }),
@@ -35,7 +40,10 @@ export function graph(chances, mistakes, onMistake) {
     const index = Math.round(Math.max(0, Math.min(1, (event.clientX - box.x) / box.width)) * (chances.length - 1));
     const { round, trick, card, win_chance } = chances[index];
     put(cursor, el("span.cursor", spot(index)));
-    put(reading, `Round ${round}, ${card ? `trick ${trick}, after ${cardSymbol(card)}` : "at the end"}: ${percent(win_chance)}`);
+    put(
+      reading,
+      `Round ${round}, ${card ? `trick ${trick}, after ${cardSymbol(card)}` : "at the end"}: ${percent(win_chance)}`,
+    );
   };
   const axes = el(
     "div",

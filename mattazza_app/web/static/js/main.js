@@ -23,7 +23,9 @@ async function route() {
   const { signal } = (current = new AbortController());
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const [, name, id, numbers = ""] = ADDRESS.exec(location.hash) ?? [];
-  const screen = await (SCREENS[name] ?? startScreen)(signal, id, ...numbers.split("/").slice(1).map(Number)).catch(trouble);
+  const screen = await (SCREENS[name] ?? startScreen)(signal, id, ...numbers.split("/").slice(1).map(Number)).catch(
+    trouble,
+  );
   if (signal.aborted) return;
   put(document.getElementById("screen"), screen.element);
   scrollTo(0, 0);

@@ -17,7 +17,12 @@ export const pause = (length) => new Promise((resolve) => setTimeout(resolve, pa
 
 export function animate(element, keyframes, length, { delay = 0, fill = "backwards" } = {}) {
   if (stillness.matches || !paced(length)) return;
-  element.animate(keyframes, { duration: paced(length), delay: paced(delay), fill, easing: "cubic-bezier(.2,.7,.3,1)" });
+  element.animate(keyframes, {
+    duration: paced(length),
+    delay: paced(delay),
+    fill,
+    easing: "cubic-bezier(.2,.7,.3,1)",
+  });
 }
 
 /** The keyframe that puts an element's centre on that of a rectangle. */

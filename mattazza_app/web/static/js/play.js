@@ -4,7 +4,7 @@ import { api } from "./api.js";
 import { Board } from "./board.js";
 import { cardName, suitName } from "./cards.js";
 import { downloadButton, roundSheet, showLastTrick, showRules, showScores } from "./dialogs.js";
-import { button, el, listenForKeys, percent, put, toast } from "./dom.js";
+import { button, el, listenForKeys, put, toast } from "./dom.js";
 import { pause } from "./motion.js";
 import { settings } from "./settings.js";
 import { startMatch } from "./start.js";
@@ -141,7 +141,10 @@ class LiveTable {
     const title = you === null ? "The match is over" : result.winners.includes(you) ? "You win!" : "You lose";
     const actions = [
       button("Review", { href: `#/review/${id}`, symbol: "graph", kind: "primary" }),
-      button(you === null ? "Watch again" : "Play again", { symbol: "play", onclick: () => startMatch(players, rules) }),
+      button(you === null ? "Watch again" : "Play again", {
+        symbol: "play",
+        onclick: () => startMatch(players, rules),
+      }),
       downloadButton(this.state, "Record"),
     ];
     this.announce(title, rounds.at(-1), actions, result.text);
@@ -194,7 +197,8 @@ class LiveTable {
       buttons.scores,
     ].filter(Boolean);
     const present = [...this.board.tools.children];
-    if (shown.length !== present.length || shown.some((each, index) => each !== present[index])) put(this.board.tools, shown);
+    if (shown.length !== present.length || shown.some((each, index) => each !== present[index]))
+      put(this.board.tools, shown);
     buttons.hint.disabled = this.busy || !state.your_turn;
     buttons.pause.disabled = Boolean(state.result);
     buttons.undo.disabled = !state.can_undo;
@@ -208,7 +212,7 @@ class LiveTable {
       if (this.busy || state !== this.state) return;
       const [best, name] = [cards[0], cardName(cards[0].card)];
       this.yours.showHint(cards);
-      const liking = `Hint: ${player} prefers the ${name} (${percent(best.preference)}).`;
+      const liking = `Hint: ${player} prefers the ${name}.`;
       this.board.say(cards.length > 1 ? liking : `The ${name} is your only legal card.`, true);
       if (this.byKeyboard) this.yours.cards.get(best.card).focus();
     } catch (error) {

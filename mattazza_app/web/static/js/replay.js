@@ -17,7 +17,8 @@ class Replay {
   constructor(match, signal) {
     Object.assign(this, { match, signal, rounds: new Map(), running: null, queue: Promise.resolve() });
     this.board = new Board(match, null);
-    const step = (label, symbol, key, move) => button(label, { symbol, key, kind: "tool.bare", onclick: () => this.go(move) });
+    const step = (label, symbol, key, move) =>
+      button(label, { symbol, key, kind: "tool.bare", onclick: () => this.go(move) });
     this.back = [
       step("Previous round", "first", "ArrowUp", () => this.show(this.plays ? this.round : this.round - 1, 0)),
       step("Previous card", "back", "ArrowLeft", () => this.step(-1)),
@@ -28,7 +29,9 @@ class Replay {
     ];
     this.runButton = el("span.switch");
     this.slider = el("input", { type: "range", min: 0, "aria-label": "Cards played in this round" });
-    this.slider.addEventListener("input", ({ target: { valueAsNumber } }) => this.go(() => this.show(this.round, valueAsNumber)));
+    this.slider.addEventListener("input", ({ target: { valueAsNumber } }) =>
+      this.go(() => this.show(this.round, valueAsNumber)),
+    );
     const scores = button("Scores", { symbol: "scores", key: "S", kind: "tool", onclick: () => showScores(match) });
     const review = button("Review", { symbol: "graph", kind: "tool", href: `#/review/${match.id}` });
     put(this.board.tools, this.back, this.runButton, this.on, this.slider, scores, review);

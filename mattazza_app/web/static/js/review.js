@@ -27,7 +27,12 @@ export async function reviewScreen(signal, id, wantedSeat) {
     downloadButton(match, "Download the record"),
   ];
   const news = match.result?.text ?? "The match is not over yet.";
-  const heading = el("header", {}, el("div", {}, el("h1", {}, "Review"), el("p", {}, news)), el("nav.tabs", { "aria-label": "Seats" }, tabs));
+  const heading = el(
+    "header",
+    {},
+    el("div", {}, el("h1", {}, "Review"), el("p", {}, news)),
+    el("nav.tabs", { "aria-label": "Seats" }, tabs),
+  );
   listenForKeys(signal);
   return { element: el("div.page", {}, topBar(), el("div.review", {}, heading, body, el("div.actions", {}, actions))) };
 }
@@ -44,9 +49,14 @@ function findings(match, { seat, chances, mistakes, decisions, judge }) {
   const found = mistakes.length ? count(mistakes.length, "clear mistake") : "No clear mistake";
   const method =
     `Each card is judged only from what the seat could see, by playing out guessed deals with ${judge}. ` +
-    "A difference that could be luck is not called a mistake.";
+    "A difference that could be luck is not called a mistake. Hints may come from another player, who can disagree.";
   return [
-    el("section.panel", {}, el("h2", {}, `${whose} chance of winning`), graph(chances, mistakes.slice(0, SHOWN_AT_FIRST), (index) => items[index].focus())),
+    el(
+      "section.panel",
+      {},
+      el("h2", {}, `${whose} chance of winning`),
+      graph(chances, mistakes.slice(0, SHOWN_AT_FIRST), (index) => items[index].focus()),
+    ),
     el("h2.found", {}, `${found} in ${count(decisions, "decision")}`),
     el("p.note", {}, method),
     el("ol.mistakes", {}, items),
@@ -59,7 +69,9 @@ function mistakeItem(match, { round, trick, view, played, better, played_chance,
     const mark = { [played]: "played", [better]: "better" }[card];
     return el(mark ? `span.${mark}` : "span", {}, cardImage(card), mark ? el("small", {}, mark) : null);
   };
-  const laid = view.trick.map(([seat, card]) => el("span", {}, cardImage(card, { alt: `${match.labels[seat]}: ${cardName(card)}` })));
+  const laid = view.trick.map(([seat, card]) =>
+    el("span", {}, cardImage(card, { alt: `${match.labels[seat]}: ${cardName(card)}` })),
+  );
   const group = (caption, cards) => el("figure", {}, el("figcaption", {}, caption), el("div.spread", {}, cards));
   const price = [`−${(100 * cost).toFixed(1)}%`, el("small", {}, ` ± ${(100 * error).toFixed(1)}`)];
   const scores = `${count(view.tricks_won[view.seat], "trick")} and ${count(view.penalty_points[view.seat], "penalty point")} so far.`;
@@ -73,8 +85,23 @@ function mistakeItem(match, { round, trick, view, played, better, played_chance,
       el("h3", {}, `Round ${round}, trick ${trick}`),
       el("span.cost", { title: "Percentage points of the chance of winning, with the standard error" }, price),
     ),
-    el("p", {}, `${cardSymbol(played)} left a chance of ${percent(played_chance)}. ${cardSymbol(better)} would have left ${percent(better_chance)}.`),
-    el("div.position", {}, group(laid.length ? "Hand" : "Hand, to lead", view.hand.map(marked)), laid.length > 0 && group("On the table", laid)),
-    el("p.note", {}, scores, " ", el("a", { href: `#/replay/${match.id}/${round}/${view.plays.length}` }, "See it on the table")),
+    el(
+      "p",
+      {},
+      `${cardSymbol(played)} left a chance of ${percent(played_chance)}. ${cardSymbol(better)} would have left ${percent(better_chance)}.`,
+    ),
+    el(
+      "div.position",
+      {},
+      group(laid.length ? "Hand" : "Hand, to lead", view.hand.map(marked)),
+      laid.length > 0 && group("On the table", laid),
+    ),
+    el(
+      "p.note",
+      {},
+      scores,
+      " ",
+      el("a", { href: `#/replay/${match.id}/${round}/${view.plays.length}` }, "See it on the table"),
+    ),
   );
 }

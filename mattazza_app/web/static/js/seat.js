@@ -99,7 +99,7 @@ export class Seat {
       const slot = this.cards.get(card);
       this.offer(slot, card, true);
       slot.classList.toggle("best", rank === 0);
-      slot.append(el("span.share", {}, percent(preference)));
+      slot.append(el("span.share", {}, Math.round(100 * preference)));
       slot.ariaLabel += `, preference ${percent(preference)}`;
     });
   }

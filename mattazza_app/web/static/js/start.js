@@ -34,7 +34,9 @@ export async function startScreen() {
     el("p", {}, "The Italian card game where the 3 is high, points are bad, and you still have to win a trick."),
     el("div.actions", {}, button("How to play", { symbol: "help", onclick: () => showRules() }), uploadButton(lobby)),
   );
-  return { element: el("div.page.start", {}, hero, el("div.column", {}, newMatch(lobby), savedMatches(lobby.matches))) };
+  return {
+    element: el("div.page.start", {}, hero, el("div.column", {}, newMatch(lobby), savedMatches(lobby.matches))),
+  };
 }
 
 /** The last choices, unless the server now offers other players. */
@@ -59,7 +61,9 @@ function newMatch(lobby) {
     return el("label.rung", {}, radio, el("span", {}, el("b", {}, name), el("small", {}, about)), strength);
   });
   const tick = () => {
-    rungs.forEach((rung, index) => (rung.firstChild.checked = opponents.every((name) => name === lobby.players[index].name)));
+    rungs.forEach(
+      (rung, index) => (rung.firstChild.checked = opponents.every((name) => name === lobby.players[index].name)),
+    );
   };
   const seats = el("div.fields");
   const drawSeats = () => {
@@ -76,14 +80,25 @@ function newMatch(lobby) {
 
   const ruleField = (label, name, options) => select(label, options, rules[name], (value) => (rules[name] = value));
   const pace = { 1: " (a few minutes)", 2: " (short)", 5: " (a full match)" };
-  const limits = Array.from({ length: 10 }, (_, index) => [index + 1, count(index + 1, "game point") + (pace[index + 1] ?? "")]);
+  const limits = Array.from({ length: 10 }, (_, index) => [
+    index + 1,
+    count(index + 1, "game point") + (pace[index + 1] ?? ""),
+  ]);
   const variants = el(
     "div.fields",
     {},
-    ruleField("Play runs", "direction", [["clockwise", "Clockwise"], ["anticlockwise", "Anticlockwise"]]),
-    ruleField("Whoever is out", "eliminated_leave", [[true, "Leaves the table"], [false, "Plays on"]]),
+    ruleField("Play runs", "direction", [
+      ["clockwise", "Clockwise"],
+      ["anticlockwise", "Anticlockwise"],
+    ]),
+    ruleField("Whoever is out", "eliminated_leave", [
+      [true, "Leaves the table"],
+      [false, "Plays on"],
+    ]),
   );
-  const unusual = new Set(opponents).size > 1 || ["direction", "eliminated_leave"].some((name) => rules[name] !== lobby.presets.default[name]);
+  const unusual =
+    new Set(opponents).size > 1 ||
+    ["direction", "eliminated_leave"].some((name) => rules[name] !== lobby.presets.default[name]);
   const start = (near) => {
     remember({ choices });
     startMatch([near, ...opponents], rules);
@@ -122,10 +137,18 @@ function savedMatches(matches) {
 function savedMatch({ id, played_at, you, names, round, game_points, out_at, winners }) {
   const bots = [...new Set(names.filter((_, seat) => seat !== you))].join(", ");
   const ending = you === null ? "Finished" : winners?.includes(you) ? "Won" : "Lost";
-  const when = new Date(played_at).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+  const when = new Date(played_at).toLocaleString([], {
+    month: "short",
+    day: "numeric",
+    hour: "numeric",
+    minute: "2-digit",
+  });
   const remove = async () => {
     if (!(await confirmed("Delete this match?", "Its record will be gone for good.", "Delete"))) return;
-    await api.remove(id).then(() => item.remove(), (error) => toast(error.message));
+    await api.remove(id).then(
+      () => item.remove(),
+      (error) => toast(error.message),
+    );
   };
   const item = el(
     "li",
@@ -134,9 +157,16 @@ function savedMatch({ id, played_at, you, names, round, game_points, out_at, win
       "span.about",
       {},
       el("b", {}, `${you === null ? "Watching" : "Against"} ${bots}`),
-      el("small", {}, `${winners ? ending : `Round ${round}`} · ${when} `, you !== null && gamePoints(game_points[you], out_at)),
+      el(
+        "small",
+        {},
+        `${winners ? ending : `Round ${round}`} · ${when} `,
+        you !== null && gamePoints(game_points[you], out_at),
+      ),
     ),
-    winners ? button("Review", { href: `#/review/${id}` }) : button("Resume", { href: `#/table/${id}`, kind: "primary" }),
+    winners
+      ? button("Review", { href: `#/review/${id}` })
+      : button("Resume", { href: `#/table/${id}`, kind: "primary" }),
     button("Delete", { symbol: "close", kind: "quiet.bare", onclick: remove }),
   );
   return item;
@@ -153,7 +183,8 @@ function uploadButton(lobby) {
 }
 
 async function upload(file, limit) {
-  if (file.size > limit) throw new Error(`a file may have at most ${limit / 1e6} MB here: use mattazza replay for this one`);
+  if (file.size > limit)
+    throw new Error(`a file may have at most ${limit / 1e6} MB here: use mattazza replay for this one`);
   const first = await api.upload(file, 1);
   const number = first.matches > 1 ? await askWhichMatch(first.matches) : 1;
   if (number) location.hash = `#/replay/${(number === 1 ? first : await api.upload(file, number)).id}`;
