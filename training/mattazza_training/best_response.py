@@ -15,7 +15,7 @@ from mattazza_env.errors import OptionError
 from mattazza_env.files import write_atomically
 from mattazza_env.rules import Rules
 from mattazza_training import run_folder
-from mattazza_training.checkpoints import load_policy, save_policy
+from mattazza_training.checkpoints import Checkpoint, load_policy, save_checkpoint
 from mattazza_training.config import TrainConfig, read_config
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.networks import Policy
@@ -111,7 +111,7 @@ def _prepare(folder: Path, name: str, player: Player, init: object) -> dict[str,
             raise RunError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
         write_atomically(folder / REPORT, json.dumps({"version": REPORT_VERSION, "target": name}).encode())
         if isinstance(policy, Policy):
-            save_policy(policy, folder / FROZEN)
+            save_checkpoint(Checkpoint(policy, getattr(player, "_critic", None)), folder / FROZEN)
             init = init or _frozen(folder)
     opponent = _frozen(folder) if type(player) is NeuralPlayer else name  # any other is more than its weights
     return {"against": opponent, "eval_against": opponent, "init": init, **(_FROM_TRAINED_WEIGHTS if init else {})}

@@ -42,8 +42,10 @@ class TrainConfig:
     decisions: int | None = _option(None, int, "Run", "Budget in moves with more than one legal card.", 1, fixed=False)
     seed: int = _option(0, int, "Run", "Decides the first weights, the deals and the exploration.", 0, 2**63 - 1)
     rules: str = _option("default", Rules, "Run", "A preset, options or both, as in romagna,out_at=3.")
+    also_rules: str | None = _option(None, Rules, "Run", "Other rules, which some of the tables play under.")
+    also_share: float = _option(0.2, float, "Run", "The share of those tables.", 0.01, 0.99)
     against: str | None = _option(None, os.PathLike, "Run", "Train against three of this player, not by self-play.")
-    init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its network's shape.")
+    init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its networks' shapes.")
 
     network: str = _option("suits", NETWORKS, "Network", "One network shared by the suits, or a plain MLP.")
     width: int = _option(56, int, "Network", f"The policy's width; {MLP_WIDTH} for an MLP.", 1, MOST_WIDTH)

@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mattazza_env.seeds import derive_seed
+from mattazza_training.algorithms.base import Algorithm
 from mattazza_training.algorithms.ppo import PPO
+from mattazza_training.checkpoints import Checkpoint, Network
 from mattazza_training.config import TrainConfig
 from mattazza_training.devices import pick_device, uses_bfloat16
 from mattazza_training.errors import CheckpointError
@@ -22,7 +24,7 @@ from mattazza_training.rollouts import Rollouts
 class Learner:
     """Each update's random numbers follow from the seed, the rank and the update's number, so none need saving."""
 
-    def __init__(self, config: TrainConfig, ranks: Ranks, weights: Mapping[str, Tensor] | None = None) -> None:
+    def __init__(self, config: TrainConfig, ranks: Ranks, start: Checkpoint | None = None) -> None:
         self._config = config
         self._seed = derive_seed(config.seed, "training", ranks.rank)
         self.device = device = pick_device(config.device, ranks.local_rank)
@@ -31,19 +33,26 @@ class Learner:
         autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(config.precision, device))
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
-            self._policy = Policy(config.network, config.width, config.blocks, rules=config.rules).to(device)
-            if weights is not None:
-                self._policy.load_state_dict(weights)
-            self.average = copy.deepcopy(self._policy).requires_grad_(False)
-            """What is evaluated and saved. Averaging the weights does the work of annealing, at any moment."""
-            self._pool = Pool(self._policy, config.pool_size)
-            self._algorithm = PPO(config, self._policy, ranks, autocast)
+            self._policy = Policy(
+                config.network, config.width, config.blocks, rules=config.rules, also_rules=config.also_rules
+            ).to(device)
+            if start is not None:
+                self._policy.load_state_dict(start.policy.state_dict())
+            self._algorithm: Algorithm = PPO(config, self._policy, ranks, autocast)
+        critic = self._algorithm.critic
+        if critic and start and start.critic:
+            critic.load_state_dict(start.critic.state_dict())
+        self.average = Checkpoint(_frozen(self._policy), critic and _frozen(critic))
+        """What is evaluated and saved. Averaging the weights does the work of annealing, at any moment."""
+        self._networks = nn.ModuleList(filter(None, (self._policy, critic)))
+        self._averages = nn.ModuleList(filter(None, self.average))
+        self._pool = Pool(self._policy, config.pool_size)
         self.rollouts = Rollouts(config, device, self._seed)
         self._generator = torch.Generator(device)
         self.metric_names = self._algorithm.METRICS
         groups = {
             "policy": self._policy.state_dict(),
-            "average": self.average.state_dict(),
+            "average": self._averages.state_dict(),
             "pool": {"weights": self._pool.weights},
             **self._algorithm.tensors(),
         }
@@ -65,12 +74,12 @@ class Learner:
             self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
         )
         with torch.no_grad():
-            for average, weights in zip(self.average.parameters(), self._policy.parameters(), strict=True):
+            for average, weights in zip(self._averages.parameters(), self._networks.parameters(), strict=True):
                 average.lerp_(weights, 1 / (1 + self._config.averaging * number))
         return made, metrics.tolist()
 
     def remember_self(self) -> None:
-        self._pool.add(self.average)
+        self._pool.add(self.average.policy)
 
     def state(self) -> dict[str, Tensor]:
         """A copy of all that the ranks have in common."""
@@ -81,3 +90,7 @@ class Learner:
             if name not in state or (state[name].shape, state[name].dtype) != (tensor.shape, tensor.dtype):
                 raise CheckpointError(f"the run's state is damaged: {name!r} does not fit its config")
             tensor.copy_(state[name])
+
+
+def _frozen(network: Network) -> Network:
+    return copy.deepcopy(network).requires_grad_(False)

@@ -17,6 +17,9 @@ ILLEGAL = -1e4
 """The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""
 _LARGEST_LOGIT = 1e3
 
+VALUE_SCALE = 4
+"""A critic's values are this many times the rewards, which brings them near the size of a fresh network's outputs."""
+
 
 class _Dense(nn.Linear):
     """A linear layer on the first axis."""
@@ -100,7 +103,7 @@ class _MLP(nn.Module):
 
 
 class Policy(nn.Module):
-    """Observations and masks in, a logit for each card out. `rules` are those that it is trained under."""
+    """Observations and masks in, a logit for each card out. It is trained under `rules`, and any `also_rules`."""
 
     def __init__(
         self,
@@ -109,12 +112,14 @@ class Policy(nn.Module):
         blocks: int = TrainConfig.blocks,
         *,
         rules: RulesLike = None,
+        also_rules: RulesLike = None,
     ) -> None:
         super().__init__()
         check_choice("network", network, NETWORKS)
         width, blocks = check_integer("width", width, 1, MOST_WIDTH), check_integer("blocks", blocks, 1, MOST_BLOCKS)
         self.architecture = {"network": network, "width": width, "blocks": blocks}
         self.rules = Rules.parse(rules)
+        self.also_rules = None if also_rules is None else Rules.parse(also_rules)
         self.body = _SuitPolicy(width, blocks) if network == "suits" else _MLP(width, blocks)
 
     @property
@@ -150,6 +155,8 @@ class Critic(nn.Module):
 
     def __init__(self, width: int, blocks: int) -> None:
         super().__init__()
+        width, blocks = check_integer("width", width, 1, MOST_WIDTH), check_integer("blocks", blocks, 1, MOST_BLOCKS)
+        self.architecture = {"width": width, "blocks": blocks}
         table_features = features.TABLE_FEATURES + 4
         self.trunk = _SuitTrunk(features.CRITIC_SUIT_FEATURES, table_features, width, blocks)
         self.pooled = _Dense(width, 2 * width)

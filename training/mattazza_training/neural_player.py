@@ -11,7 +11,8 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.rules import Rules
 from mattazza_env.view import View
 from mattazza_env.views import Views
-from mattazza_training.networks import Policy
+from mattazza_training.checkpoints import Checkpoint
+from mattazza_training.networks import Critic, Policy
 
 _CHUNK = 128
 """A matrix product rounds differently at different sizes. One size makes a row's card independent of its batch."""
@@ -23,6 +24,14 @@ class NeuralPlayer(Player):
     def __init__(self, policy: Policy, name: str = "policy") -> None:
         self.policy = policy
         self.name = name
+        self._critic: Critic | None = None
+
+    @classmethod
+    def _of(cls, checkpoint: Checkpoint, name: str) -> "NeuralPlayer":
+        """Keeps the critic, for a search or a best response that is built on this player. It never picks a card."""
+        player = cls(checkpoint.policy, name)
+        player._critic = checkpoint.critic
+        return player
 
     def _logits(self, observations: Array, masks: Array) -> torch.Tensor:
         with torch.inference_mode():
@@ -46,8 +55,9 @@ class NeuralPlayer(Player):
         return ranked({card: Advice(chances[card]) for card in view.legal_cards})
 
     def notice_rules(self, rules: Rules) -> None:
-        if rules != self.policy.rules:
+        known = [each for each in (self.policy.rules, self.policy.also_rules) if each is not None]
+        if rules not in known:
+            names = " and ".join(f"'{each}'" for each in known)
             warnings.warn(
-                f"{self.name} was trained under the rules '{self.policy.rules}', and may play badly under '{rules}'",
-                stacklevel=2,
+                f"{self.name} was trained under the rules {names}, and may play badly under '{rules}'", stacklevel=2
             )

@@ -9,9 +9,8 @@ from mattazza_env import evaluate
 from mattazza_env.files import write_atomically
 from mattazza_env.seeds import derive_seed
 from mattazza_training import run_folder
-from mattazza_training.checkpoints import save_policy
+from mattazza_training.checkpoints import Checkpoint, save_checkpoint
 from mattazza_training.metrics import MetricsLog
-from mattazza_training.networks import Policy
 from mattazza_training.neural_player import NeuralPlayer
 from mattazza_training.run_state import Counters, RunState
 from mattazza_training.status import TrainStatus
@@ -49,29 +48,29 @@ class Reporter:
         }
         self._log.write({"decisions": counters.decisions, **machine, **figures})
 
-    def evaluate(self, policy: Policy, counters: Counters, safe_point: Callable[[], None]) -> None:
+    def evaluate(self, checkpoint: Checkpoint, counters: Counters, safe_point: Callable[[], None]) -> None:
         """Every evaluation of a run plays the same deals, which nothing trains on and `mattazza eval` never picks."""
         config = self._config
         result = evaluate(
-            NeuralPlayer(policy), config.eval_against, matches=config.eval_matches, rules=config.rules,
+            NeuralPlayer(checkpoint.policy), config.eval_against, matches=config.eval_matches, rules=config.rules,
             seed=derive_seed(config.seed, "evaluation"), workers=1, progress=lambda *_: safe_point(),
         )  # fmt: skip
         counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
         if result.win_rate >= counters.best_win_rate:
             counters.best_win_rate = result.win_rate
-            self._save_policy(policy, counters, run_folder.BEST)
+            self._save_checkpoint(checkpoint, counters, run_folder.BEST)
         self.log(counters, {name: result.to_dict()[name] for name in ("against", "matches", "win_rate", "interval")})
         from mattazza_training.curve import draw_curve  # Matplotlib, which the other ranks can do without
 
         draw_curve(self._folder)
 
-    def save(self, state: RunState, policy: Policy) -> None:
+    def save(self, state: RunState, checkpoint: Checkpoint) -> None:
         state.save(self._folder / run_folder.STATE)
-        self._save_policy(policy, state.counters, run_folder.LATEST)
+        self._save_checkpoint(checkpoint, state.counters, run_folder.LATEST)
 
-    def _save_policy(self, policy: Policy, counters: Counters, name: str) -> None:
+    def _save_checkpoint(self, checkpoint: Checkpoint, counters: Counters, name: str) -> None:
         training = {"algorithm": self._config.algorithm, "seed": self._config.seed, "decisions": counters.decisions}
-        save_policy(policy, self._folder / name, training=training)
+        save_checkpoint(checkpoint, self._folder / name, training)
 
     def close(self) -> None:
         self._log.close()

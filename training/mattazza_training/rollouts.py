@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mattazza_env import Batch, BatchEnv, Player, load_player
+from mattazza_env import Batch, Player, load_player
 from mattazza_env.bots.asking import ask
 from mattazza_env.engine.layout import Array
 from mattazza_env.seeds import derive_seed
 from mattazza_training.config import TrainConfig
+from mattazza_training.mixed_tables import MixedTables
 
 PastSelf = Callable[[Tensor, Tensor], Tensor]
 """Observations and masks in, cards out."""
@@ -40,10 +41,7 @@ class Rollouts:
 
     def __init__(self, config: TrainConfig, device: torch.device, seed: int) -> None:
         self._device = device
-        self._env = BatchEnv(
-            config.tables, rules=config.rules, reward="dense", dtype=np.int8, state=True, skip_forced=True,
-            threads=config.threads, seed=derive_seed(seed, "deals"),
-        )  # fmt: skip
+        self._env = MixedTables(config, seed)
         # The engine writes straight into the tensors. Pinned, they go to a GPU without a wait.
         tensors = [torch.from_numpy(np.asarray(array)) for array in self._env.buffers()]
         self._tensors = dict(

@@ -7,13 +7,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-
 from mattazza_env import Rules, load_player
 from mattazza_env.engine.threads import available_cores
 from mattazza_env.errors import OptionError
 from mattazza_training import run_folder
-from mattazza_training.checkpoints import load_policy
+from mattazza_training.checkpoints import Checkpoint, load_checkpoint
 from mattazza_training.config import DEFAULT_SECONDS, MLP_WIDTH, TrainConfig, read_config
 from mattazza_training.devices import pick_device
 from mattazza_training.errors import RunError, TrainingInterrupted
@@ -26,8 +24,6 @@ from mattazza_training.trainer import Trainer, follow
 
 _MOST_DEFAULT_WORKERS = 4
 """Each rank adds its tables to the minibatch, and the default learning rate suits only so large a one."""
-
-Weights = dict[str, Tensor] | None
 
 
 def train(
@@ -62,9 +58,9 @@ def train(
             if not any((folder / name).exists() for name in (run_folder.STATE, run_folder.CONFIG)):
                 raise RunError(f"there is no run to resume in {folder}")
             stack.enter_context(run_folder.locked(folder))
-            state, weights = _resumed(folder, given)
+            state, start = _resumed(folder, given)
         else:
-            state, weights = _new(given)
+            state, start = _new(given)
             folder = run_folder.new_numbered_folder() if out is None else Path(out)
             stack.enter_context(run_folder.locked(folder))
             if not overwrite:
@@ -73,8 +69,8 @@ def train(
         ranks = stack.enter_context(
             Ranks.from_torchrun() if launched_by_torchrun() else local_ranks(state.config.workers or 1)
         )
-        ranks.from_leader((state, weights))
-        trainer = Trainer(state, weights, ranks)
+        ranks.from_leader((state, start))
+        trainer = Trainer(state, start, ranks)
         if overwrite:  # only now, when the new run is sure to start
             run_folder.clear(folder)
         try:
@@ -90,32 +86,34 @@ def train(
         return reporter.status(state.counters)
 
 
-def _new(options: dict[str, Any]) -> tuple[RunState, Weights]:
-    config, weights = TrainConfig().changed(options), None
+def _new(options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
+    config, start = TrainConfig().changed(options), None
     if config.init is not None:
-        policy = load_policy(config.init)
-        for name, value in policy.architecture.items():
+        start = load_checkpoint(config.init)
+        critic = start.critic.architecture if start.critic else {}
+        shapes = start.policy.architecture | {f"critic_{name}": value for name, value in critic.items()}
+        for name, value in shapes.items():
             if name in options and options[name] != value:
                 raise OptionError(
                     f"{config.init} has {name} = {value!r}, so a run from it cannot have {options[name]!r}"
                 )
-        config, weights = config.changed(policy.architecture), policy.state_dict()
+        config = config.changed(shapes)
     elif config.network == "mlp" and "width" not in options:
         config = replace(config, width=MLP_WIDTH)
     if config.seconds is None and config.decisions is None:
         config = replace(config, seconds=DEFAULT_SECONDS)
-    return RunState(_fitted(config)), weights
+    return RunState(_fitted(config)), start
 
 
-def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Weights]:
+def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
     if (folder / run_folder.STATE).exists():
-        state, weights = RunState.load(folder / run_folder.STATE), None
+        state, start = RunState.load(folder / run_folder.STATE), None
     elif any((folder / name).exists() for name in (run_folder.LATEST, run_folder.BEST)):
         raise RunError(f"{folder} has no {run_folder.STATE} to resume: start a new run with --init {folder}")
     else:  # killed before its first save
-        state, weights = _new(read_config(folder / run_folder.CONFIG))
+        state, start = _new(read_config(folder / run_folder.CONFIG))
     options = {name: value for name, value in options.items() if value is not None}
-    return replace(state, config=_fitted(state.config.resumed_with(options))), weights
+    return replace(state, config=_fitted(state.config.resumed_with(options))), start
 
 
 def _fitted(config: TrainConfig) -> TrainConfig:
@@ -123,6 +121,8 @@ def _fitted(config: TrainConfig) -> TrainConfig:
     device = pick_device(config.device)
     for spec in filter(None, {config.against, config.eval_against}):
         load_player(spec).notice_rules(Rules.parse(config.rules))
+    if config.against and config.also_rules:
+        load_player(config.against).notice_rules(Rules.parse(config.also_rules))
     if launched_by_torchrun():
         return replace(config, workers=int(os.environ["WORLD_SIZE"]))
     if config.workers is None:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
+from mattazza_training.checkpoints import Checkpoint
 from mattazza_training.devices import tuned_for_training
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.learner import Learner
@@ -22,17 +23,17 @@ _SECONDS_BETWEEN_POLLS = 0.9
 
 def follow(ranks: Ranks) -> None:
     """Be any rank but the leader."""
-    state, weights = ranks.from_leader()
-    Trainer(state, weights, ranks).run(None)
+    state, start = ranks.from_leader()
+    Trainer(state, start, ranks).run(None)
 
 
 class Trainer:
-    def __init__(self, state: RunState, weights: Mapping[str, Tensor] | None, ranks: Ranks) -> None:
+    def __init__(self, state: RunState, start: Checkpoint | None, ranks: Ranks) -> None:
         self._config, self._counters, self._ranks = state.config, state.counters, ranks
         self._stop = StopRequest()
         self._safe_points, self._poll_every = 0, 1
         with tuned_for_training(self._config.threads):
-            self._learner = Learner(self._config, ranks, weights)
+            self._learner = Learner(self._config, ranks, start)
         if state.tensors:
             self._resume(state.tensors)
         self._remember()

@@ -15,15 +15,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mattazza_training.algorithms.base import Algorithm
 from mattazza_training.config import TrainConfig
 from mattazza_training.features import Features
-from mattazza_training.networks import Critic, Policy, sample_cards
+from mattazza_training.networks import VALUE_SCALE, Critic, Policy, sample_cards
 from mattazza_training.optimizer import Optimizer
 from mattazza_training.ranks import Ranks
 from mattazza_training.rollouts import PastSelf, Rollouts
-
-_REWARD_SCALE = 4
-"""Brings a round's rewards near the size of a fresh network's outputs."""
 
 
 class _Step(NamedTuple):
@@ -40,16 +38,15 @@ class _Step(NamedTuple):
     log_chances: Tensor
 
 
-class PPO:
+class PPO(Algorithm):
     METRICS = ("policy_loss", "value_loss", "entropy", "clip_share")
 
     def __init__(self, config: TrainConfig, policy: Policy, ranks: Ranks, autocast: torch.autocast) -> None:
-        self._config, self._policy, self._autocast = config, policy, autocast
-        self._critic = Critic(config.critic_width, config.critic_blocks).to(policy.device)
+        super().__init__(config, policy, ranks, autocast)
+        self.critic = self._critic = Critic(config.critic_width, config.critic_blocks).to(policy.device)
         self._policy_optimizer, self._critic_optimizer = Optimizer(policy, ranks), Optimizer(self._critic, ranks)
 
     def tensors(self) -> dict[str, dict[str, Tensor]]:
-        """What a resumed run must get back, besides the policy. Loading copies into these."""
         return {
             "critic": self._critic.state_dict(),
             "policy_optimizer": self._policy_optimizer.state,
@@ -60,7 +57,6 @@ class PPO:
         self, rollouts: Rollouts, past_self: PastSelf, learning_rate: float, rng: np.random.Generator,
         generator: torch.Generator, safe_point: Callable[[], None],
     ) -> tuple[int, Tensor]:  # fmt: skip
-        """Play, then learn. Returns the number of decisions, and the means of `METRICS`."""
         steps = []
         with torch.no_grad(), self._autocast:
             for _ in range(self._config.steps):
@@ -108,7 +104,7 @@ class PPO:
         cards = sample_cards(log_chances, generator)
         rewards, round_end = rollouts.play(cards, past_self, rng)
         chosen = log_chances.gather(0, cards[None])[0]
-        return _Step(state, values, _REWARD_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, chosen)
+        return _Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, chosen)
 
     def _policy_terms(self, step: _Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The clipped loss, the entropy, and the share of decisions that were clipped."""

@@ -1,0 +1,56 @@
+"""A rank's tables, which may play under two sets of rules, behind one set of buffers."""
+
+import numpy as np
+
+from mattazza_env import Batch, BatchEnv, Views
+from mattazza_env.engine.layout import VIEW, Array
+from mattazza_env.seeds import derive_seed
+from mattazza_training.config import TrainConfig
+
+
+class MixedTables:
+    """The last `also_share` of the tables play under `also_rules`. The methods are those of `BatchEnv`."""
+
+    def __init__(self, config: TrainConfig, seed: int) -> None:
+        split = config.tables - (round(config.also_share * config.tables) if config.also_rules else 0)
+        groups = [(0, split, config.rules, "deals"), (split, config.tables, config.also_rules, "other deals")]
+        self._parts = [
+            (
+                slice(start, stop),
+                BatchEnv(
+                    stop - start, rules=rules, reward="dense", dtype=np.int8, state=True, skip_forced=True,
+                    threads=config.threads, seed=derive_seed(seed, purpose),
+                ),
+            )
+            for start, stop, rules, purpose in groups
+            if start < stop
+        ]  # fmt: skip
+
+    def buffers(self) -> Batch:
+        return Batch._make(map(np.concatenate, zip(*(env.buffers() for _, env in self._parts), strict=True)))
+
+    def reset(self, out: Batch) -> None:
+        for rows, env in self._parts:
+            env.reset(out=_part(out, rows))
+
+    def step(self, actions: Array, out: Batch) -> None:
+        for rows, env in self._parts:
+            env.step(actions[rows], out=_part(out, rows))
+
+    def views(self, tables: Array) -> Views:
+        """`tables` must be in rising order."""
+        each = [
+            env.views(tables[(rows.start <= tables) & (tables < rows.stop)] - rows.start) for rows, env in self._parts
+        ]
+        return Views(np.concatenate([views._array for views in each], dtype=VIEW))
+
+    def snapshot(self) -> Array:
+        return np.concatenate([env.snapshot() for _, env in self._parts])
+
+    def restore(self, snapshot: Array, out: Batch) -> None:
+        for rows, env in self._parts:
+            env.restore(snapshot[rows], out=_part(out, rows))
+
+
+def _part(batch: Batch, rows: slice) -> Batch:
+    return Batch._make(np.asarray(array)[rows] for array in batch)
