@@ -44,6 +44,8 @@ class TrainConfig:
     rules: str = _option("default", Rules, "Run", "A preset, options or both, as in romagna,out_at=3.")
     also_rules: str | None = _option(None, Rules, "Run", "Other rules, which some of the tables play under.")
     also_share: float = _option(0.2, float, "Run", "The share of those tables.", 0.01, 0.99)
+    episode: str = _option(
+        "match", ("match", "round"), "Run", "Whole matches, or single rounds from 0-0-0-0 with -1 for a game point.")
     against: str | None = _option(None, os.PathLike, "Run", "Train against three of this player, not by self-play.")
     init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its networks' shapes.")
 

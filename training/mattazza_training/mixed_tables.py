@@ -18,8 +18,8 @@ class MixedTables:
             (
                 slice(start, stop),
                 BatchEnv(
-                    stop - start, rules=rules, reward="dense", dtype=np.int8, state=True, skip_forced=True,
-                    threads=config.threads, seed=derive_seed(seed, purpose),
+                    stop - start, rules=rules, episode=config.episode, reward="dense", dtype=np.int8, state=True,
+                    skip_forced=True, threads=config.threads, seed=derive_seed(seed, purpose),
                 ),
             )
             for start, stop, rules, purpose in groups
