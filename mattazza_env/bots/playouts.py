@@ -65,7 +65,7 @@ def _try_each_card(view: Any, hands: Array, table: Table, chances: Array, values
     while legal:
         card = lowest(legal)
         legal &= legal - 1
-        if previous >= 0 and _alike(view.public, previous, card):
+        if previous >= 0 and alike(view.public, previous, card):
             values[card] = values[previous]
         else:
             copy_record(table.public, view.public)
@@ -78,7 +78,7 @@ def _try_each_card(view: Any, hands: Array, table: Table, chances: Array, values
 
 
 @inline
-def _alike(public: Public, lower: int, higher: int) -> bool:
+def alike(public: Public, lower: int, higher: int) -> bool:
     """Whether two cards of one hand do the same: one suit, equal points, and nothing between them that counts."""
     between = (1 << higher) - (2 << lower)
     same = suit_of(lower) == suit_of(higher) and penalty_points(1 << lower) == penalty_points(1 << higher)
@@ -89,13 +89,13 @@ def _alike(public: Public, lower: int, higher: int) -> bool:
 def finish_round(table: Table) -> None:
     """Play on until it is certain who loses the round, and score it."""
     public = table.public
-    while not round_is_over(public) and not (public.trick_size == 0 and _is_settled(public)):
+    while not round_is_over(public) and not (public.trick_size == 0 and is_settled(public)):
         play_card(table, heuristic_card(public, table.hands[public.turn]))
     score_round(public)
 
 
 @inline
-def _is_settled(public: Public) -> bool:
+def is_settled(public: Public) -> bool:
     """Everybody has a trick, and nobody can catch the seat with the most penalty points."""
     points = public.penalty_points
     most = max(points[0], points[1], points[2], points[3])

@@ -43,6 +43,14 @@ def _source_fingerprint() -> str:
     return digest.hexdigest()[:16]
 
 
+@functools.cache
+def _neighbours_fingerprint(folder: Path) -> str:
+    """For a kernel of another package: a hash of the modules beside its own."""
+    if folder.is_relative_to(_PACKAGE):
+        return ""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()
+
+
 # Taken at import: a later edit on disk must not label code that was loaded before it.
 _FINGERPRINT = _source_fingerprint()
 
@@ -57,9 +65,10 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
+        self._neighbours = _neighbours_fingerprint(Path(function.__code__.co_filename).parent)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        variant = repr((signature, codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT))
+        variant = repr((signature, codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT, self._neighbours))
         return cache_folder() / _FINGERPRINT / f"{self._name}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:

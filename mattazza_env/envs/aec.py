@@ -1,6 +1,6 @@
 """The PettingZoo AEC environment: four agents take turns at one table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
 from pettingzoo import AECEnv
@@ -36,8 +36,12 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
         self._dealt()
-        agents: Iterable[str] = super().agent_iter(max_iter)
-        return agents
+        return self._turns(max_iter)
+
+    def _turns(self, left: int) -> Iterator[str]:
+        while self.agents and left > 0:
+            left -= 1
+            yield self.agent_selection
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
         if not self.agents:

@@ -48,6 +48,8 @@ class AllSeats:
         self._tables: Array | None = None
         self._turn = self._ended = 0
         self._payments = np.zeros(4)
+        self._unread: Observation | None = None
+        """What the seat to play sees, until `observe` has given it away."""
 
     @property
     def rules(self) -> Rules:
@@ -61,6 +63,9 @@ class AllSeats:
 
     def observe(self, agent: str) -> Observation:
         """The agent's observation and action mask, in new arrays. The mask is all ones unless it is to play."""
+        if (unread := self._unread) and agent is AGENTS[self._turn]:
+            self._unread = None
+            return unread
         settings = self._settings
         observation, mask = np.empty(OBSERVATION_SIZE, settings.episodes.dtype), np.empty(40, settings.mask_dtype)
         kernels.observe_seat(self._dealt(), seat_of(agent), self._ended, observation, mask)
@@ -102,17 +107,20 @@ class AllSeats:
         else:
             self._tables["episode"] += 1
         start.deal(self._tables, _ONLY_ROW)
-        self._turn, self._ended = int(self._tables["public"]["turn"][0]), 0
+        self._turn, self._ended, self._unread = int(self._tables["public"]["turn"][0]), 0, None
         self.agents = list(AGENTS)
         if self.render_mode == "human":
             self.render()
 
     def _play(self, action: object) -> dict[str, float] | None:
         """Play for the seat whose turn it is. Returns the rewards if that ended a round or the episode."""
-        tables, card, episodes = self._dealt(), action_number(action), self._settings.episodes
-        events = kernels.try_card(tables, card, episodes.payoffs, episodes.single_round, self._payments)
+        tables, card, settings = self._dealt(), action_number(action), self._settings
+        episodes = settings.episodes
+        seen, mask = np.empty(OBSERVATION_SIZE, episodes.dtype), np.empty(40, settings.mask_dtype)
+        events = kernels.try_card(tables, card, episodes.payoffs, episodes.single_round, self._payments, seen, mask)
+        self._unread = None if events == REFUSED else {settings.observation_key: seen, settings.mask_key: mask}
         if events == REFUSED:
-            self._settings.report_illegal(str(refusal(self.view(), PACK[card])))
+            settings.report_illegal(str(refusal(self.view(), PACK[card])))
             kernels.forfeit_table(tables, episodes.payoffs, episodes.single_round, self._payments)
             events = ROUND_END | TERMINATED | FORFEITED | self._turn << TURN_SHIFT
         self._turn, self._ended = events >> TURN_SHIFT, events & ENDED

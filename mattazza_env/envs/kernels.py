@@ -43,12 +43,18 @@ def observe_learners(tables: Array, seats: Array, ended: Array, observations: Ar
 
 
 @kernel
-def try_card(tables: Array, card: int, payoffs: Array, single_round: bool, rewards: Array) -> int:
-    """Play at the only table, and return the flags plus the next seat, shifted; or change nothing and say REFUSED."""
+def try_card(
+    tables: Array, card: int, payoffs: Array, single_round: bool, rewards: Array, observation: Array, mask: Array
+) -> int:
+    """Play at the only table, and return the flags plus the next seat, shifted; or change nothing and say REFUSED.
+
+    It also observes for that seat, because entering a second kernel would cost more than the work.
+    """
     table = tables[0]
     if not legal_now(table) >> card & 1:
         return REFUSED
     events = advance(table, card, payoffs, single_round, rewards)
+    _observe(table, table.public.turn, events & ENDED, observation, mask)
     return int(events | table.public.turn << TURN_SHIFT)
 
 

@@ -10,6 +10,8 @@ from mattazza_env.encoding import OBSERVATION_SIZE, split_observation
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_training import features
+from mattazza_training.compiled import features as compiled_features
+from mattazza_training.compiled import trunk as compiled_trunk
 from mattazza_training.config import MOST_BLOCKS, MOST_WIDTH, NETWORKS, TrainConfig
 from mattazza_training.features import Features
 
@@ -65,7 +67,15 @@ class _SuitTrunk(nn.Module):
         self.table = _Dense(table_features, width)
         self.blocks = nn.Sequential(*(_Block(width) for _ in range(blocks)))
 
+    def runs_compiled(self, rows: Tensor) -> bool:
+        """Whether these observations or states should go through `mattazza_training.compiled`."""
+        weight = self.suit.weight
+        fits = weight.dtype == torch.float32 and len(weight) <= compiled_trunk.MOST_WIDTH
+        return fits and rows.is_cpu and rows.dtype == torch.int8 and not torch.is_autocast_enabled("cpu")
+
     def forward(self, suits: Tensor, table: Tensor) -> Any:
+        if suits.stride(0) == 1 and suits.numel():  # only the compiled features lie so
+            return compiled_trunk.run_trunk(suits, table, list(self.parameters()))
         return self.blocks((self.suit(suits) + self.table(table)[:, None]).relu_())
 
 
@@ -134,12 +144,16 @@ class Policy(nn.Module):
                 f"a policy takes observations [..., {OBSERVATION_SIZE}] and masks [..., 40], "
                 f"not {list(observation.shape)} and {list(action_mask.shape)}"
             )
-        inputs = self._features(observation.reshape(-1, OBSERVATION_SIZE), action_mask.reshape(-1, 40))
+        # As floats they take the plain torch path, on which hooks, export and all of autograd work.
+        inputs = self._features(observation.reshape(-1, OBSERVATION_SIZE).float(), action_mask.reshape(-1, 40))
         return self._logits(inputs).T.reshape(action_mask.shape)
 
     # Training calls the two halves of `forward` itself, to compute the features once for acting and for learning.
+    # Given int8 rows on a CPU, they run compiled.
 
     def _features(self, observations: Tensor, masks: Tensor) -> Features:
+        if isinstance(self.body, _SuitPolicy) and self.body.trunk.runs_compiled(observations):
+            return features.columns(masks), *compiled_features.policy_features(observations)
         with torch.autocast(observations.device.type, enabled=False):
             return features.columns(masks), *self.body.features(observations)
 
@@ -166,6 +180,8 @@ class Critic(nn.Module):
     def features(self, states: Tensor, seats: Tensor) -> Features:
         step = 1 - 2 * split_observation(states)["anticlockwise"].long()
         row_of_seat = (torch.arange(4, device=states.device) - seats[:, None]) * step & 3
+        if self.trunk.runs_compiled(states):
+            return row_of_seat, *compiled_features.critic_features(states)
         with torch.autocast(states.device.type, enabled=False):
             return row_of_seat, *features.critic_features(states)
 

@@ -9,10 +9,12 @@ from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one, r
 from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
 from mattazza_env.rules import Rules
+from mattazza_env.search.guide import Guide
 from mattazza_env.view import View
 from mattazza_env.views import Views
 from mattazza_training.checkpoints import Checkpoint
 from mattazza_training.networks import Critic, Policy
+from mattazza_training.neural_guide import NeuralGuide
 
 _CHUNK = 128
 """A matrix product rounds differently at different sizes. One size makes a row's card independent of its batch."""
@@ -35,8 +37,8 @@ class NeuralPlayer(Player):
 
     def _logits(self, observations: Array, masks: Array) -> torch.Tensor:
         with torch.inference_mode():
-            logits: torch.Tensor = self.policy(observations, masks)
-        return logits.cpu()
+            rows = (torch.from_numpy(each).to(self.policy.device) for each in (observations, masks))
+            return self.policy._logits(self.policy._features(*rows)).T.cpu()
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         rows = np.arange(len(views) + -len(views) % _CHUNK).clip(max=len(views) - 1).reshape(-1, _CHUNK)
@@ -53,6 +55,9 @@ class NeuralPlayer(Player):
         self.notice_rules(view.rules)
         chances = self._logits(views.observations(np.int8), views.action_masks())[0].softmax(0).tolist()
         return ranked({card: Advice(chances[card]) for card in view.legal_cards})
+
+    def _guide(self) -> Guide:
+        return NeuralGuide(self, Checkpoint(self.policy, self._critic))
 
     def notice_rules(self, rules: Rules) -> None:
         known = [each for each in (self.policy.rules, self.policy.also_rules) if each is not None]

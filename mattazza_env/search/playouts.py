@@ -1,0 +1,32 @@
+"""Playing cards out in guessed deals. Every seat plays as the guide would, from its own view."""
+
+import numpy as np
+
+from mattazza_env.engine.episodes import win_chances
+from mattazza_env.engine.layout import TABLE, Array
+from mattazza_env.engine.tables import take_views
+from mattazza_env.search.guide import Guide
+from mattazza_env.search.kernels import OPEN, lay_tables, play_on
+
+WHOLE_ROUND = 40
+
+
+def play_out(view: Array, hands: Array, cards: Array, guide: Guide, depth: int, rng: np.random.Generator) -> Array:
+    """[cards, deals]: the viewer's chance of winning the match after each card in each deal.
+
+    A guide that can foresee a round's end is asked to, after `depth` more decisions.
+    """
+    public, seat = view["public"][0], view["seat"][0]
+    chances = win_chances(int(public["out_at"]))[..., seat]
+    tables = np.zeros(len(cards) * len(hands), TABLE)
+    lay_tables(view, np.tile(hands, (len(cards), 1)), tables)
+    rows, scoreboards = np.arange(len(tables)), np.full(len(tables), OPEN)
+    play_on(tables, rows, cards.repeat(len(hands)), scoreboards)
+    for _ in range(depth if guide.foresee else WHOLE_ROUND):
+        if not len(rows := np.flatnonzero(scoreboards == OPEN)):
+            break
+        play_on(tables, rows, guide.cards(take_views(tables, rows), rng), scoreboards)
+    values: Array = chances.ravel()[scoreboards]
+    if guide.foresee and len(rows := np.flatnonzero(scoreboards == OPEN)):
+        values[rows] = chances[tuple(public["game_points"])] + guide.foresee(tables.take(rows))[:, seat]
+    return values.reshape(len(cards), len(hands))

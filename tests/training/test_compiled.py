@@ -1,0 +1,61 @@
+"""The compiled networks compute what the torch ones define."""
+
+import numpy as np
+import pytest
+import torch
+
+from mattazza_env import BatchEnv, load_player
+from mattazza_training import features
+from mattazza_training.compiled import features as compiled_features
+from mattazza_training.compiled.products import LANES, add_product
+from mattazza_training.networks import Critic, Policy
+
+
+def positions(rules="out_at=2", tables=30):
+    """States, masks and seats from all stages of a match."""
+    env, player = BatchEnv(tables, rules=rules, dtype=np.int8, state=True, seed=3), load_player("random")
+    batches = [env.reset()]
+    for step in range(260):
+        batches.append(env.step(player.choose_batch(env.views(), np.arange(tables, dtype=np.uint64) + step * tables)))
+    fields = ("observation", "state", "action_mask", "seat")
+    return [torch.from_numpy(np.concatenate([getattr(batch, name) for batch in batches[::3]])) for name in fields]
+
+
+@pytest.mark.parametrize("rules", ["out_at=2", "romagna,out_at=2", "out_at=10"])
+def test_the_features_are_equal(rules):
+    observations, states, _, _ = positions(rules)
+    torch.testing.assert_close(compiled_features.policy_features(observations), features.policy_features(observations))
+    torch.testing.assert_close(compiled_features.critic_features(states), features.critic_features(states))
+
+
+@pytest.mark.parametrize("vectors", range(1, 14))
+def test_a_product_is_added_to_its_own_rows_alone(vectors):
+    rng = np.random.default_rng(vectors)
+    shapes = (vectors + 1, vectors * LANES), (9, vectors), (7, vectors * LANES)
+    total, left, right = (rng.integers(-9, 9, shape).astype(np.float32) for shape in shapes)
+    expected = total + np.vstack([left.T[:, :7] @ right, np.zeros(vectors * LANES)])
+    add_product(total[:-1], left.T, right)
+    assert np.array_equal(total, expected)
+
+
+@pytest.mark.parametrize(("width", "blocks", "rows"), [(1, 1, 5), (40, 2, 1), (56, 2, 64), (81, 1, 67), (112, 3, 131)])
+def test_the_outputs_and_gradients_are_equal(width, blocks, rows):
+    torch.manual_seed(width)
+    observations, states, masks, seats = (each[7::19][:rows] for each in positions())
+    policy, critic = Policy("suits", width, blocks), Critic(width, blocks)
+    for network, run in (
+        (policy, lambda dtype: policy._logits(policy._features(observations.to(dtype), masks))),
+        (critic, lambda dtype: critic(critic.features(states.to(dtype), seats))),
+    ):
+        compiled, plain = run(torch.int8), run(torch.float32)
+        assert (uses_the_kernels(compiled.grad_fn), uses_the_kernels(plain.grad_fn)) == (True, False)
+        torch.testing.assert_close(compiled, plain)
+        with torch.no_grad():
+            assert torch.equal(run(torch.int8), compiled)
+        slopes = torch.randn_like(plain)
+        gradients = [torch.autograd.grad(each, list(network.parameters()), slopes) for each in (compiled, plain)]
+        torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def uses_the_kernels(step):
+    return step is not None and ("_Trunk" in step.name() or any(uses_the_kernels(n) for n, _ in step.next_functions))
