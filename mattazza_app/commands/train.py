@@ -11,7 +11,7 @@ from mattazza_app import console
 from mattazza_app.evaluation_progress import evaluation_progress
 from mattazza_app.results_table import print_results
 from mattazza_app.training_progress import training_progress
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import OWN_DEFAULTS, TrainConfig
 from mattazza_training.errors import TrainingInterrupted
 
 _METAVARS = {"against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "seconds": "S", "seed": "K"}
@@ -69,11 +69,16 @@ def _flags() -> list[inspect.Parameter]:
             metavar=_METAVARS.get(field.name, "|".join(kind) if isinstance(kind, tuple) else "N" if number else "NAME"),
             parser=_number if number else str,
             rich_help_panel=field.metadata["group"],
-            show_default=field.default is not None and str(field.default),
+            show_default=field.default is not None and _defaults(field.name, field.default),
         )
         annotation = Annotated[str | None, option]
         flags.append(inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     return flags
+
+
+def _defaults(name: str, usual: object) -> str:
+    own = [f"{values[name]} for {choice}" for (_, choice), values in OWN_DEFAULTS.items() if name in values]
+    return "; ".join([str(usual), *own])
 
 
 def _number(text: str) -> object:

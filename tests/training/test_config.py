@@ -5,7 +5,7 @@ import pytest
 
 from mattazza_env import OptionError
 from mattazza_training import TrainConfig
-from mattazza_training.config import read_config
+from mattazza_training.config import OWN_DEFAULTS, read_config
 
 CLEAN = 'decisions = 1000000\nlearning_rate = 0.01\nrules = "romagna"\n'
 
@@ -42,6 +42,7 @@ def test_a_saved_config_reads_back_whole(tmp_path):
         ("seconds = nan", "seconds must be a number"),
         ("seconds = 5\ndecisions = 5", "not both"),
         ('network = "cnn"', "network must be 'suits' or 'mlp', not 'cnn'"),
+        ('algorithm = ["dqn"]', "algorithm must be 'ppo', 'mmd', 'dmc', 'dqn' or 'nfsp'"),
         ("against = 3", "against must be some text"),
         ("seed = 1\nwidth = ", r"line 2|end of document"),
         ("pool_size = 1\npool-size = 2", "set twice"),
@@ -53,8 +54,22 @@ def test_a_bad_config_is_refused_with_its_file_and_the_cause(tmp_path, text, mes
         read_config(tmp_path / "run.toml")
 
 
-def test_the_manual_lists_every_option_with_its_default():
+def test_an_algorithm_and_a_network_bring_defaults_that_given_options_override():
+    config = TrainConfig(algorithm="nfsp", network="mlp")
+    assert (config.pool_share, config.width) == (0, 192)
+    assert TrainConfig(seed=3).changed({"algorithm": "nfsp", "network": "mlp"}) == config.changed({"seed": 3})
+    assert config.changed({"algorithm": "ppo", "network": "suits"}) == TrainConfig()
+    assert TrainConfig(width=9).changed({"network": "mlp"}).width == 9
+    usual = TrainConfig(algorithm="nfsp", pool_share=TrainConfig.pool_share)
+    assert usual.resumed_with({"seconds": 5}).pool_share == TrainConfig.pool_share
+    with pytest.raises(OptionError, match="the run has algorithm = 'nfsp', which cannot become 'ppo'"):
+        config.resumed_with({"algorithm": "ppo"})
+
+
+def test_the_manual_lists_every_option_with_its_defaults_and_its_help():
     manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
     for field in fields(TrainConfig):
-        default = "" if field.default is None else f" `{field.default}` |"
-        assert f"| `{field.name}` |{default}" in manual
+        own = [f"`{each[field.name]}` for {choice}" for (_, choice), each in OWN_DEFAULTS.items() if field.name in each]
+        default = "" if field.default is None else f" {'; '.join([f'`{field.default}`', *own])}"
+        resumes = "" if field.metadata["fixed"] else " yes"
+        assert f"| `{field.name}` |{default} | {field.metadata['help']} |{resumes} |" in manual

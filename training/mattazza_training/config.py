@@ -16,10 +16,16 @@ from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
 
 DEFAULT_SECONDS = 120.0
-MLP_WIDTH = 192
+ALGORITHMS = ("ppo", "mmd", "dmc", "dqn", "nfsp")
 NETWORKS = ("suits", "mlp")
 MOST_WIDTH, MOST_BLOCKS = 2048, 32
 _MOST_CONFIG_BYTES = 1 << 20
+
+OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
+    ("network", "mlp"): {"width": 192},
+    ("algorithm", "nfsp"): {"pool_share": 0.0},
+}
+"""The defaults that a choice brings with it. The learning rates are from benchmarks/tune_algorithms.py."""
 
 
 def _option(
@@ -31,11 +37,14 @@ def _option(
 
 
 # fmt: off
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class TrainConfig:
-    """A run's options. No schedule depends on the budget, so a longer run begins exactly as a shorter one."""
+    """A run's options. Those not given take the chosen algorithm's and network's own defaults, or else the ones here.
 
-    algorithm: str = _option("ppo", ("ppo",), "Run", "The learning algorithm.")
+    No schedule depends on the budget, so a longer run begins exactly as a shorter one.
+    """
+
+    algorithm: str = _option("ppo", ALGORITHMS, "Run", "The learning algorithm.")
     seconds: float | None = _option(
         None, float, "Run", f"Budget in seconds of learning; {DEFAULT_SECONDS:g} if there is no other.", 0.001,
         fixed=False)
@@ -50,25 +59,33 @@ class TrainConfig:
     init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its networks' shapes.")
 
     network: str = _option("suits", NETWORKS, "Network", "One network shared by the suits, or a plain MLP.")
-    width: int = _option(56, int, "Network", f"The policy's width; {MLP_WIDTH} for an MLP.", 1, MOST_WIDTH)
+    width: int = _option(56, int, "Network", "The policy's width.", 1, MOST_WIDTH)
     blocks: int = _option(2, int, "Network", "The policy's residual blocks, or an MLP's layers.", 1, MOST_BLOCKS)
-    critic_width: int = _option(40, int, "Network", "The critic's width.", 1, MOST_WIDTH)
-    critic_blocks: int = _option(2, int, "Network", "The critic's residual blocks.", 1, MOST_BLOCKS)
+    critic_width: int = _option(40, int, "Network", "ppo, mmd: the critic's width.", 1, MOST_WIDTH)
+    critic_blocks: int = _option(2, int, "Network", "ppo, mmd: the critic's residual blocks.", 1, MOST_BLOCKS)
 
     tables: int = _option(1008, int, "Learning", "Tables for each rank. One step of them is a minibatch.", 1, 1 << 20)
-    steps: int = _option(16, int, "Learning", "Steps played before each update.", 1, 1024)
-    epochs: int = _option(1, int, "Learning", "Passes over those steps.", 1, 100)
+    steps: int = _option(16, int, "Learning", "Steps played in each update.", 1, 1024)
+    epochs: int = _option(1, int, "Learning", "Minibatches learned from, for each step played.", 1, 100)
     learning_rate: float = _option(0.008, float, "Learning", "Muon's first rate; Adam's is half of it.", 0, 1)
     decay_decisions: int = _option(
         500_000, int, "Learning", "The rate falls as 1 / sqrt(1 + decisions / this).", 1)
-    gae_lambda: float = _option(0.85, float, "Learning", "GAE's lambda, for each move of any seat.", 0, 1)
-    clip: float = _option(0.2, float, "Learning", "PPO's limit on the change of a card's probability.", 0.001, 10)
-    entropy: float = _option(0.05, float, "Learning", "The weight of the entropy bonus.", 0, 10)
     averaging: float = _option(
         0.1, float, "Learning", "Checkpoints average the weights over about this last share of the run.", 0, 1)
     pool_share: float = _option(0.125, float, "Learning", "The share of tables where a past self has two seats.", 0, 1)
     pool_size: int = _option(8, int, "Learning", "How many past selves are kept.", 1, 256)
     pool_every: int = _option(250_000, int, "Learning", "Decisions between additions to the pool.", 1)
+
+    gae_lambda: float = _option(0.85, float, "Algorithm", "ppo, mmd: GAE's lambda, for each move of any seat.", 0, 1)
+    entropy: float = _option(0.05, float, "Algorithm", "ppo, mmd: the weight of the entropy bonus.", 0, 10)
+    clip: float = _option(0.2, float, "Algorithm", "ppo: the limit on the change of a card's probability.", 0.001, 10)
+    kl: float = _option(0.5, float, "Algorithm", "mmd: the weight of the KL divergence from the last policy.", 0, 100)
+    epsilon: float = _option(0.05, float, "Algorithm", "dmc, dqn, nfsp: the chance of exploring a random card.", 0, 1)
+    buffer_size: int = _option(
+        100_000, int, "Algorithm", "dqn, nfsp: the decisions that each buffer of each rank holds.", 1, 10**7)
+    target_every: int = _option(8, int, "Algorithm", "dqn, nfsp: minibatches between copies to the target network.", 1)
+    anticipation: float = _option(
+        0.1, float, "Algorithm", "nfsp: the chance that a seat plays a round by its best response.", 0.001, 1)
 
     eval_against: str = _option("heuristic", os.PathLike, "Reports", "The opponent that picks the best checkpoint.")
     eval_matches: int = _option(2000, int, "Reports", "Matches in each evaluation.", 1, 10**7, fixed=False)
@@ -85,22 +102,29 @@ class TrainConfig:
     threads: int = _option(1, int, "Machine", "Threads for each rank.", 1, 1024, fixed=False)
     # fmt: on
 
-    def __post_init__(self) -> None:
+    def __init__(self, /, **options: Any) -> None:
+        values = _defaults(options)
+        for name in options:
+            if name not in values:
+                close = difflib.get_close_matches(name, values, n=1)
+                hint = f"did you mean {close[0]}?" if close else "see mattazza train --help"
+                raise OptionError(f"unknown training option {name!r}: {hint}")
+        values |= options
         for option in fields(self):
-            value = getattr(self, option.name)
+            value = values[option.name]
             if value is not None or option.default is not None:
-                object.__setattr__(self, option.name, _checked(option.name, value, option.metadata))
+                value = _checked(option.name, value, option.metadata)
+            object.__setattr__(self, option.name, value)
         if self.seconds is not None and self.decisions is not None:
             raise OptionError("give a budget in seconds or in decisions, not both")
 
     def changed(self, options: Mapping[str, Any]) -> "TrainConfig":
-        """This config with some options replaced. A budget of either kind replaces the old one."""
-        known = asdict(self)
-        for name in options:
-            if name not in known:
-                close = difflib.get_close_matches(name, known, n=1)
-                hint = f"did you mean {close[0]}?" if close else "see mattazza train --help"
-                raise OptionError(f"unknown training option {name!r}: {hint}")
+        """This config with some options replaced. A budget of either kind replaces the old one.
+
+        An option that is at its default follows a new algorithm or network to theirs.
+        """
+        defaults = _defaults(asdict(self))
+        known = {name: value for name, value in asdict(self).items() if value != defaults[name]}
         if options.get("seconds") is not None or options.get("decisions") is not None:
             known |= {"seconds": None, "decisions": None}
         return TrainConfig(**{**known, **options})
@@ -123,6 +147,15 @@ class TrainConfig:
 
     def to_toml(self) -> str:
         return tomli_w.dumps({name: value for name, value in asdict(self).items() if value is not None})
+
+
+def _defaults(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option's default, beside the algorithm and the network in `options`."""
+    defaults = {option.name: option.default for option in fields(TrainConfig)}
+    for (name, choice), own in OWN_DEFAULTS.items():
+        if isinstance(options.get(name), str) and options[name] == choice:
+            defaults |= own
+    return defaults
 
 
 def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:

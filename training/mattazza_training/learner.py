@@ -9,23 +9,29 @@ import torch
 from torch import Tensor, nn
 
 from mattazza_env.seeds import derive_seed
-from mattazza_training.algorithms.base import Algorithm
+from mattazza_training.algorithms.base import Algorithm, prefixed
+from mattazza_training.algorithms.dmc import DMC
+from mattazza_training.algorithms.dqn import DQN
+from mattazza_training.algorithms.mmd import MMD
+from mattazza_training.algorithms.nfsp import NFSP
 from mattazza_training.algorithms.ppo import PPO
 from mattazza_training.checkpoints import Checkpoint, Network
 from mattazza_training.config import TrainConfig
 from mattazza_training.devices import pick_device, uses_bfloat16
 from mattazza_training.errors import CheckpointError
-from mattazza_training.networks import Policy, sample_cards
+from mattazza_training.networks import Policy
 from mattazza_training.pool import Pool
 from mattazza_training.ranks import Ranks
 from mattazza_training.rollouts import Rollouts
+
+_ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP}
 
 
 class Learner:
     """Each update's random numbers follow from the seed, the rank and the update's number, so none need saving."""
 
     def __init__(self, config: TrainConfig, ranks: Ranks, start: Checkpoint | None = None) -> None:
-        self._config = config
+        self._config, self._rank = config, ranks.rank
         self._seed = derive_seed(config.seed, "training", ranks.rank)
         self.device = device = pick_device(config.device, ranks.local_rank)
         if device.type == "cuda":
@@ -38,7 +44,7 @@ class Learner:
             ).to(device)
             if start is not None:
                 self._policy.load_state_dict(start.policy.state_dict())
-            self._algorithm: Algorithm = PPO(config, self._policy, ranks, autocast)
+            self._algorithm = _ALGORITHMS[config.algorithm](config, self._policy, ranks, autocast)
         critic = self._algorithm.critic
         if critic and start and start.critic:
             critic.load_state_dict(start.critic.state_dict())
@@ -57,6 +63,8 @@ class Learner:
             **self._algorithm.tensors(),
         }
         self._tensors = {f"{group}.{name}": tensor for group in groups for name, tensor in groups[group].items()}
+        self._memory = prefixed("memory", self._algorithm.memory())
+        self._memory_copy = {name: torch.empty_like(tensor, device="cpu") for name, tensor in self._memory.items()}
 
     def learning_rate(self, decisions: int) -> float:
         return self._config.learning_rate / math.sqrt(1 + decisions / self._config.decay_decisions)
@@ -68,7 +76,7 @@ class Learner:
         past = self._pool.draw(rng)
 
         def past_self(observation: Tensor, mask: Tensor) -> Tensor:
-            return sample_cards(past._logits(past._features(observation, mask)).log_softmax(0), self._generator)
+            return self._algorithm.past_cards(past._logits(past._features(observation, mask)), self._generator)
 
         made, metrics = self._algorithm.update(
             self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
@@ -85,11 +93,26 @@ class Learner:
         """A copy of all that the ranks have in common."""
         return {name: tensor.clone() for name, tensor in self._tensors.items()}
 
+    def own_state(self) -> dict[str, Tensor]:
+        """A copy on the CPU of this rank's tables and memory. Buffers are large, so the next call reuses its space."""
+        memory = {name: self._memory_copy[name].copy_(tensor) for name, tensor in self._memory.items()}
+        return {"tables": self.rollouts.snapshot(), **memory}
+
     def load(self, state: Mapping[str, Tensor]) -> None:
+        """Load a `state`, and beside it each `own_state`, stacked by rank. A rank that is new keeps its fresh one."""
         for name, tensor in self._tensors.items():
-            if name not in state or (state[name].shape, state[name].dtype) != (tensor.shape, tensor.dtype):
-                raise CheckpointError(f"the run's state is damaged: {name!r} does not fit its config")
-            tensor.copy_(state[name])
+            tensor.copy_(_saved(state, name, tensor))
+        ranks = len(state["tables"])
+        if self._rank < ranks:
+            self.rollouts.restore(state["tables"][self._rank])
+            for name, tensor in self._memory.items():
+                tensor.copy_(_saved(state, name, tensor, ranks)[self._rank])
+
+
+def _saved(state: Mapping[str, Tensor], name: str, like: Tensor, *stacked: int) -> Tensor:
+    if name not in state or (state[name].shape, state[name].dtype) != ((*stacked, *like.shape), like.dtype):
+        raise CheckpointError(f"the run's state is damaged: {name!r} does not fit its config")
+    return state[name]
 
 
 def _frozen(network: Network) -> Network:

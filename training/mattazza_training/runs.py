@@ -12,7 +12,7 @@ from mattazza_env.engine.threads import available_cores
 from mattazza_env.errors import OptionError
 from mattazza_training import run_folder
 from mattazza_training.checkpoints import Checkpoint, load_checkpoint
-from mattazza_training.config import DEFAULT_SECONDS, MLP_WIDTH, TrainConfig, read_config
+from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config
 from mattazza_training.devices import pick_device
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.local_ranks import local_ranks
@@ -98,8 +98,6 @@ def _new(options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
                     f"{config.init} has {name} = {value!r}, so a run from it cannot have {options[name]!r}"
                 )
         config = config.changed(shapes)
-    elif config.network == "mlp" and "width" not in options:
-        config = replace(config, width=MLP_WIDTH)
     if config.seconds is None and config.decisions is None:
         config = replace(config, seconds=DEFAULT_SECONDS)
     return RunState(_fitted(config)), start

@@ -41,8 +41,6 @@ class Trainer:
     def _resume(self, tensors: Mapping[str, Tensor]) -> None:
         self._learner.load(tensors)
         tables, ranks = tensors["tables"], self._ranks
-        if ranks.rank < len(tables):
-            self._learner.rollouts.restore(tables[ranks.rank])
         if ranks.rank == 0 and len(tables) != ranks.size:
             warnings.warn(
                 f"the run had {len(tables)} ranks and now has {ranks.size}, so it will differ from an unbroken one",
@@ -51,7 +49,7 @@ class Trainer:
 
     def _remember(self) -> None:
         """Keep the last complete update, for a stop in the middle of the next."""
-        self._complete = self._learner.state(), self._learner.rollouts.snapshot()
+        self._complete = self._learner.state(), self._learner.own_state()
 
     def run(self, reporter: Reporter | None) -> None:
         """Learn until the budget is spent. The leader has a reporter."""
@@ -123,10 +121,10 @@ class Trainer:
         self._save(reporter)
 
     def _save(self, reporter: Reporter | None) -> None:
-        tensors, snapshot = self._complete
-        tables = self._ranks.gather(snapshot)
+        tensors, own = self._complete
+        stacked = {name: self._ranks.gather(tensor) for name, tensor in own.items()}
         if reporter:  # the average changes only as an update completes, so it is never ahead of `tensors`
-            reporter.save(RunState(self._config, self._counters, {**tensors, "tables": tables}), self._learner.average)
+            reporter.save(RunState(self._config, self._counters, tensors | stacked), self._learner.average)
         self._ranks.from_leader()  # a slow disk must not look like a lost rank
 
 

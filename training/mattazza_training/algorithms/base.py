@@ -1,7 +1,7 @@
 """What the trainer needs of a learning algorithm."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from mattazza_training.config import TrainConfig
-from mattazza_training.networks import Critic, Policy
+from mattazza_training.networks import Critic, Policy, sample_cards
 from mattazza_training.ranks import Ranks
 from mattazza_training.rollouts import PastSelf, Rollouts
 
@@ -27,7 +27,15 @@ class Algorithm(ABC):
 
     @abstractmethod
     def tensors(self) -> dict[str, dict[str, Tensor]]:
-        """What a resumed run must get back, besides the policy. Loading copies into these."""
+        """What a resumed run must get back, besides the policy. They are alike on all ranks. Loading fills them."""
+
+    def memory(self) -> dict[str, Tensor]:
+        """The same, for what each rank has of its own, such as a replay buffer. The shapes must never change."""
+        return {}
+
+    def past_cards(self, logits: Tensor, generator: torch.Generator) -> Tensor:
+        """The cards that a past self from the pool plays, given its logits, [40, batch]."""
+        return sample_cards(logits.log_softmax(0), generator)
 
     @abstractmethod
     def update(
@@ -38,3 +46,7 @@ class Algorithm(ABC):
 
         All chance must come from `rng` and `generator`. Every rank must call `safe_point` equally often.
         """
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}

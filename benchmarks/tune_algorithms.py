@@ -1,0 +1,61 @@
+"""Give each algorithm the same small tuning budget, and print a table of the results.
+
+    python benchmarks/tune_algorithms.py            # four settings of each
+    python benchmarks/tune_algorithms.py --check    # the defaults, for longer, on another seed
+
+Every run is self-play on one core. Its last checkpoint plays `random`, which it has never met.
+"""
+
+import argparse
+import itertools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from mattazza_env import evaluate
+from mattazza_training import train
+
+LEARNING_RATES = (0.008, 0.02)
+SECOND_OPTIONS: dict[str, tuple[str, tuple[float, float]]] = {
+    "ppo": ("entropy", (0.05, 0.02)),
+    "mmd": ("kl", (0.05, 0.5)),
+    "dmc": ("epsilon", (0.01, 0.1)),
+    "dqn": ("epochs", (1, 2)),
+    "nfsp": ("anticipation", (0.1, 0.5)),
+}
+TUNING = {"decisions": 300_000, "seed": 9001, "matches": 2000}
+CHECK = {"decisions": 1_000_000, "seed": 9002, "matches": 1000}
+
+
+def settings(algorithm: str) -> list[dict[str, Any]]:
+    name, values = SECOND_OPTIONS[algorithm]
+    return [{"learning_rate": rate, name: value} for rate, value in itertools.product(LEARNING_RATES, values)]
+
+
+def row(algorithm: str, options: dict[str, Any], decisions: int, seed: int, matches: int) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        status = train(
+            folder, algorithm=algorithm, decisions=decisions, seed=seed, workers=1, device="cpu", eval_matches=4,
+            **options,
+        )  # fmt: skip
+        result = evaluate(Path(folder) / "latest.safetensors", "random", matches=matches, seed=seed, workers=1)
+    assert status is not None
+    setting = ", ".join(f"`{name}` {value}" for name, value in options.items()) or "defaults"
+    low, high = result.interval
+    rate = status.decisions / status.seconds
+    return f"| `{algorithm}` | {setting} | {result.win_rate:.1%} | {low:.1%} to {high:.1%} | {round(rate, -3):,.0f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument("--check", action="store_true", help="run the defaults instead of tuning")
+    parser.add_argument("--only", nargs="+", choices=list(SECOND_OPTIONS), default=list(SECOND_OPTIONS))
+    arguments = parser.parse_args()
+    print("| Algorithm | Setting | Win rate | 95% interval | Decisions a second |\n|---|---|---|---|---|")
+    for algorithm in arguments.only:
+        for options in [{}] if arguments.check else settings(algorithm):
+            print(row(algorithm, options, **(CHECK if arguments.check else TUNING)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
