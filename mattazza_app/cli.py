@@ -5,7 +5,19 @@ import warnings
 
 import typer
 
-from mattazza_app.commands import advise, evaluate, exploit, play, players, replay, review, serve, tournament, train
+from mattazza_app.commands import (
+    advise,
+    benchmark,
+    evaluate,
+    exploit,
+    play,
+    players,
+    replay,
+    review,
+    serve,
+    tournament,
+    train,
+)
 from mattazza_app.console import err, tolerate_any_encoding
 from mattazza_env.errors import MattazzaError
 
@@ -14,6 +26,7 @@ app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("tournament")(tournament.command)
 app.command("exploit")(exploit.command)
+app.command("benchmark")(benchmark.command)
 app.command("players")(players.command)
 app.command("serve")(serve.command)
 app.command("play")(play.command)

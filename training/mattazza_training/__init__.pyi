@@ -1,3 +1,11 @@
+from .benchmark.errors import BenchmarkError as BenchmarkError
+from .benchmark.errors import BudgetSpentError as BudgetSpentError
+from .benchmark.results import BenchmarkResults as BenchmarkResults
+from .benchmark.results import read_benchmark as read_benchmark
+from .benchmark.runner import BenchmarkStatus as BenchmarkStatus
+from .benchmark.runner import report_benchmark as report_benchmark
+from .benchmark.runner import run_benchmark as run_benchmark
+from .benchmark.tasks import BenchmarkTask as BenchmarkTask
 from .checkpoints import load_policy as load_policy
 from .checkpoints import save_policy as save_policy
 from .config import TrainConfig as TrainConfig

@@ -1,7 +1,7 @@
 """A Stable-Baselines3 `VecEnv` over the batched engine. SB3 refuses Gymnasium's vector environments."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
@@ -27,9 +27,19 @@ class MattazzaVecEnv(VecEnv):  # type: ignore[misc]
     """
 
     def __init__(self, num_envs: int, opponents: OpponentsLike = None, **options: Any) -> None:
+        self._start(MattazzaVectorEnv, num_envs, {"opponents": opponents, **options})
+
+    @classmethod
+    def _made_by(cls, make: Callable[..., MattazzaVectorEnv], num_envs: int, **options: Any) -> Self:
+        """Over another kind of vector environment, such as a benchmark task's."""
+        env = object.__new__(cls)
+        env._start(make, num_envs, options)
+        return env
+
+    def _start(self, make: Callable[..., MattazzaVectorEnv], num_envs: int, options: dict[str, Any]) -> None:
         if "autoreset_mode" in options:
             raise OptionError("MattazzaVecEnv takes no autoreset_mode: SB3 always resets in the same step")
-        self._env = env = MattazzaVectorEnv(num_envs, opponents, autoreset_mode=AutoresetMode.SAME_STEP, **options)
+        self._env = env = make(num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options)
         self._actions: Any = None
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self.metadata["render_fps"] = env.metadata["render_fps"]

@@ -1,0 +1,137 @@
+"""`mattazza benchmark`"""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from rich import box
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+from typer import Argument, Exit, Option
+
+from mattazza_app import console
+from mattazza_env.errors import OptionError
+from mattazza_env.render.names import printable
+from mattazza_training.errors import TrainingInterrupted
+
+if TYPE_CHECKING:
+    from mattazza_training import BenchmarkResults, BenchmarkStatus
+
+
+def command(
+    algorithms: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[ALGORITHM]...", help="As for train --algorithm, or your own as file.py:name or module:name.",
+            show_default="all that are built in",
+        ),
+    ] = None,
+    suite: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file of algorithms and their options. Flags override it.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, Option(metavar="NAME", help="round, match or self-play; repeat for more.", show_default="all")
+    ] = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Run seeds 0 to N - 1.", show_default="5, or 2 with --quick")
+    ] = None,
+    decisions: Annotated[
+        float | None, Option(metavar="N", help="Another budget for every task.", show_default="the protocol's")
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Tiny budgets and evaluations, to see that it all works.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Runs finished here are skipped.", show_default="runs/benchmark")
+    ] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Runs at a time.", show_default="one a core")] = None,
+    timeout: Annotated[float | None, Option(metavar="S", help="Fail a run that takes more seconds than this.")] = None,
+    baseline: Annotated[bool, Option("--baseline", help="Show the published results beside these.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Discard the runs in --out that had another config or budget.")
+    ] = False,
+    report_only: Annotated[bool, Option("--report-only", help="Report what is in --out, and run nothing.")] = False,
+) -> None:  # fmt: skip
+    """Train algorithms on fixed tasks with several seeds, and write their scores, intervals and a report."""
+    from mattazza_training.benchmark.folder import REPORT
+    from mattazza_training.benchmark.runner import default_folder, report_benchmark, run_benchmark
+
+    folders = [out or default_folder(quick)]
+    results: BenchmarkResults | None
+    if report_only:
+        if algorithms or suite or task or overwrite or (seeds, decisions) != (None, None):
+            raise OptionError("--report-only reports all that is in the folder: give it only --out and --baseline")
+        results = report_benchmark(folders[0], baseline=baseline)
+    else:
+        try:
+            with contextlib.redirect_stdout(sys.stderr), _progress(folders) as progress:  # a plug-in may print
+                results = run_benchmark(
+                    algorithms or None, suite=suite, tasks=task or None, seeds=seeds, quick=quick or None, out=out,
+                    decisions=decisions, workers=workers, timeout=timeout,  # type: ignore[arg-type]
+                    baseline=baseline, overwrite=overwrite, progress=progress,
+                )  # fmt: skip
+        except TrainingInterrupted as stop:
+            console.err.print(str(stop), soft_wrap=True)
+            raise Exit(130) from None
+    if results is None:  # not the leading rank
+        return
+    _print_scores(results)
+    console.out.print(f"The report is {folders[-1] / REPORT}", soft_wrap=True)
+    for failure in results.failures:
+        console.err.print(f"failed: {_first_line(str(failure))}", style="red", soft_wrap=True)
+    if results.failures:
+        raise Exit(1)
+
+
+def _first_line(text: str) -> str:
+    return printable(text.partition("\n")[0])
+
+
+@contextlib.contextmanager
+def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], None]]:
+    """A line for each run, and on a terminal a bar. It adds the folder in use, which a suite file can decide."""
+    err = console.err
+    bar = Progress(SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=err, transient=True)
+    task = bar.add_task("", total=None)
+
+    def report(status: "BenchmarkStatus") -> None:
+        bar.update(task, completed=status.done, total=status.total)
+        count = f"[{status.done}/{status.total}] {status.job}"
+        if status.job is None:
+            folders.append(status.folder)
+            before = f", {status.done:,} already finished" if status.done else ""
+            err.print(f"{status.stage}: {status.total - status.done:,} to do{before}")
+        elif status.error is not None:
+            where = f" (see {status.log})" if status.log else ""
+            err.print(f"{count} failed: {_first_line(status.error)}{where}", style="red", soft_wrap=True)
+        elif status.run is not None:
+            final, verb = status.run.final, "game points" if status.run.task == "round" else "wins"
+            rates = ", ".join(f"{score.rate:.1%} against {score.against}" for score in final.scores)
+            err.print(f"{count}: {verb} {rates} ({final.cpu_seconds:,.0f} CPU s)", soft_wrap=True)
+
+    with bar if err.is_interactive else contextlib.nullcontext():
+        yield report
+
+
+def _print_scores(results: "BenchmarkResults") -> None:
+    from mattazza_training.benchmark import tables
+
+    if not results.runs:
+        return
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Algorithm", overflow="fold")
+    for task, judge in tables.columns(results):
+        table.add_column(f"{task}\n{judge}\n{'game points' if task == 'round' else 'wins'}", justify="right")
+    for name, cells in tables.score_rows(results, results.statistics()).items():
+        texts = (
+            Text.assemble((cell.value, "bold" * cell.best), (cell.interval and f"\n{cell.interval}", "dim"))
+            if cell
+            else ""
+            for cell in cells
+        )
+        table.add_row(printable(name), *texts)
+    console.out.print(table)
+    method = f"Interquartile means of {tables.seed_counts(results)}, with 95% intervals. Fewer game points are better."
+    for note in (method, *tables.cautions(results)):
+        console.out.print(note, style="dim", soft_wrap=True)

@@ -1,0 +1,61 @@
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from mattazza_training.benchmark import outputs, runner, trials
+from mattazza_training.benchmark.jobs import Answer, Job
+from mattazza_training.benchmark.protocol import TASKS, Terms
+from mattazza_training.benchmark.results import Point, Run, Score
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """A working folder with plug_ins.py in it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    shutil.copy(Path(__file__).with_name("plug_ins.py"), tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def undrawn(here, monkeypatch):
+    """Benchmarks skip what other tests cover and takes a second: the fingerprint and the report."""
+    monkeypatch.setattr(runner, "check_fingerprint", lambda: None)
+    monkeypatch.setattr(outputs, "write_outputs", lambda results, path: None)
+
+
+@pytest.fixture
+def in_process(undrawn, monkeypatch):
+    """Workers do their jobs in this process too."""
+
+    class Worker:
+        lost = False
+
+        def __init__(self, timeout):
+            self.close = lambda: None
+
+        def start(self, job):
+            self.poll = lambda: Answer.from_bytes(trials.answer(Job.from_bytes(job.to_bytes())).to_bytes())
+
+    monkeypatch.setattr(runner, "LocalWorker", Worker)
+
+
+@pytest.fixture
+def made_up():
+    """Makes a run with these rates along its curve."""
+
+    def run(algorithm, task, seed, *rates, terms=None, seconds=10.0):
+        terms = terms or Terms.of(task)
+        curve = tuple(
+            Point(
+                terms.budget * number // len(rates),
+                seconds * number / len(rates),
+                tuple(Score(judge, rate, (0.0, 1.0), 100) for judge in TASKS[task].judges),
+            )
+            for number, rate in enumerate(rates, 1)
+        )
+        return Run(algorithm, seed, terms, {"rate": 0.1}, curve, None, {"mattazza": "0.1.0"}, "a CPU")
+
+    return run

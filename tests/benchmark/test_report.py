@@ -1,0 +1,144 @@
+import base64
+import csv
+import json
+import sys
+from dataclasses import replace
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from mattazza_app import cli
+from mattazza_training import BenchmarkError, BenchmarkResults, read_benchmark, run_benchmark
+from mattazza_training.benchmark import baseline, publish, tables
+from mattazza_training.benchmark.outputs import write_outputs
+from mattazza_training.benchmark.protocol import Terms
+from mattazza_training.benchmark.results import Failure, Meeting, Score, to_json
+
+NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.sources = set(), [], []
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path, made_up):
+    runs = [
+        made_up(name, "match", seed, 0.1, 0.2 * place + 0.02 * seed)
+        for place, name in enumerate(NAMES)
+        for seed in (0, 1)
+    ]
+    meeting = Meeting(
+        "match", 0, tuple(NAMES[:2]), (Score(NAMES[1], 0.75, (0, 1), 4), Score(NAMES[0], 0.25, (0, 1), 4))
+    )
+    results = BenchmarkResults(tuple(runs), (meeting,), (Failure("match", 2, (NAMES[0],), "<iframe src=x>"),))
+    write_outputs(results, tmp_path)
+    assert read_benchmark(tmp_path) == results
+
+    page = Page(tmp_path / "report.html")
+    assert not page.tags & {"script", "iframe", "link"}
+    assert {*NAMES, "41.0%", "40.0–42.0", f"{NAMES[0]} on match, seed 2: <iframe src=x>"} <= set(page.texts)
+    pictures = [
+        base64.b64decode(each.removeprefix("data:image/svg+xml;base64,"), validate=True) for each in page.sources
+    ]
+    curves, overall, improvement, cross_play = (set(ElementTree.fromstring(svg).itertext()) for svg in pictures)
+    assert set(NAMES) <= curves & overall & improvement
+    assert {"decisions", "CPU seconds"} <= curves
+    assert {*NAMES[:2], "75.0%", "25.0%"} <= cross_play
+
+    shown = {NAMES[0], f"'{NAMES[1]}", NAMES[2]}
+    for name in ("runs.csv", "curves.csv", "summary.csv"):
+        rows = rows_of(tmp_path / name)
+        assert {row["algorithm"] for row in rows} == shown
+        assert {row["against"] for row in rows} <= shown | {"heuristic", ""}
+    last = rows_of(tmp_path / "runs.csv")[-1]
+    assert (json.loads(last["config"]), json.loads(last["versions"])) == (runs[-1].config, runs[-1].versions)
+    assert float(last["value"]) == runs[-1].score
+    assert r"| \_\$\\nope\$ 牌\| | **41.0%** (40.0–42.0) |" in (tmp_path / "summary.md").read_text("utf-8")
+
+
+def test_a_reader_is_told_what_makes_figures_unfit_to_quote(made_up):
+    runs = [made_up("a", "round", seed, 0.3) for seed in range(5)]
+    assert tables.cautions(BenchmarkResults(tuple(runs))) == []
+    odd = replace(made_up("a", "match", 0, 0.3, terms=Terms.of("match", quick=True)), processor="another")
+    notes = " ".join(tables.cautions(BenchmarkResults((*runs, odd))))
+    for words in ("of match are not the protocol's own", "fewer than 5 seeds", "different processors"):
+        assert words in notes
+
+
+def test_the_command_reports_failures_and_exits_with_1_even_if_no_run_finished(in_process, monkeypatch, capsys):
+    monkeypatch.setattr("mattazza_training.benchmark.outputs.write_outputs", write_outputs)
+    monkeypatch.setattr("warnings.showwarning", None)  # `main` replaces it; this puts it back afterwards
+    Path("bad.py").write_text("print('loading')\ndef learn(task, seed, budget): raise KeyError(budget)")
+    for flags in ("bad.py:learn --task round --seeds 1 --decisions 1e3", "--report-only"):
+        monkeypatch.setattr(sys, "argv", ["mattazza", "benchmark", *flags.split()])
+        with pytest.raises(SystemExit, match="1"):
+            cli.main()
+        printed = capsys.readouterr()
+        assert printed.out == "The report is runs/benchmark/report.html\n"
+        assert "failed: learn on round, seed 0: KeyError: 1000" in printed.err
+    assert "No run has finished." in Page(Path("runs/benchmark/report.html")).texts
+
+
+@pytest.fixture
+def shipped(here, monkeypatch):
+    monkeypatch.setattr(baseline, "FOLDER", here / "published")
+    return here / "published"
+
+
+def test_a_baseline_joins_a_report_only_if_there_is_one_with_the_same_terms(in_process, shipped, made_up):
+    options = {"tasks": ["round"], "seeds": 1, "quick": True, "decisions": 200, "baseline": True}
+    with pytest.raises(BenchmarkError, match="ships no baseline"):
+        run_benchmark(["plug_ins.py:bots"], **options)
+    shipped.mkdir()
+    runs = made_up("bots", "round", 0, 0.3, terms=Terms.of("round", True, 200)), made_up("bots", "match", 0, 0.3)
+    (shipped / "results.json").write_bytes(to_json(BenchmarkResults(runs)))
+    with pytest.raises(BenchmarkError, match="on round it has budget 200, not 300"):
+        run_benchmark(["plug_ins.py:bots"], **options | {"decisions": 300})
+    assert not Path("started").exists()
+    results = run_benchmark(["plug_ins.py:bots"], **options)
+    assert [run.key for run in results.runs] == [("bots", "round", 0), ("bots (baseline)", "round", 0)]
+
+
+def test_publishing_ships_the_results_and_rewrites_only_the_manuals_table(shipped, made_up):
+    page, source = Path("page.md"), Path("results.json")
+    page.write_text("before\n<!-- baseline -->\nold\n<!-- end of baseline -->\nafter\n")
+    source.write_bytes(to_json(BenchmarkResults((made_up("ppo", "match", 0, 0.6, terms=Terms.of("match", True)),))))
+    with pytest.raises(BenchmarkError, match="needs the protocol's own terms"):
+        publish.publish(source, page)
+    source.write_bytes(to_json(BenchmarkResults((made_up("ppo", "match", 0, 0.6),))))
+    publish.publish(source, page)
+    assert baseline.load_baseline([Terms.of("match")]).algorithms == ["ppo (baseline)"]
+    assert publish.SECTION.sub("", page.read_text()) == "before\n<!-- baseline -->\n<!-- end of baseline -->\nafter\n"
+    assert "| ppo | 60.0% |" in page.read_text()
+    assert "old" not in page.read_text()
+    assert Path(publish.PICTURE).read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_manuals_table_is_that_of_the_shipped_results():
+    text = publish.SECTION.search((Path(__file__).parents[2] / publish.PAGE).read_text("utf-8"))[0]
+    if not baseline.FOLDER.exists():
+        assert "%" not in text
+        return
+    results = read_benchmark(baseline.FOLDER)
+    assert all(terms == Terms.of(task) for task, terms in results.terms.items())
+    # Without the intervals, whose resampling may differ between releases of NumPy and SciPy.
+    assert [line.split(" (")[0] for line in text.splitlines()] == [
+        line.split(" (")[0] for line in publish.section(results).splitlines()
+    ]

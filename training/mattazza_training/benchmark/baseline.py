@@ -1,0 +1,37 @@
+"""The published results, which a report can show beside its own."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from mattazza_training.benchmark.errors import BenchmarkError
+from mattazza_training.benchmark.protocol import Terms
+from mattazza_training.benchmark.results import RESULTS, BenchmarkResults, read_benchmark
+
+FOLDER = Path(__file__).with_name("published")
+SUFFIX = " (baseline)"
+
+
+def load_baseline(terms: Iterable[Terms]) -> BenchmarkResults:
+    """The published runs of these tasks, which must have had the same terms."""
+    if not (FOLDER / RESULTS).exists():
+        raise BenchmarkError("this installation ships no baseline results: leave out --baseline")
+    published, tasks = read_benchmark(FOLDER), set()
+    for ours in terms:
+        tasks.add(ours.task)
+        if (theirs := published.terms.get(ours.task, ours)) != ours:
+            raise BenchmarkError(
+                f"the baseline cannot be compared with these runs: on {ours.task} it has {theirs.differences(ours)}. "
+                "Leave out either --baseline, or --quick and --decisions"
+            )
+    return BenchmarkResults(
+        tuple(run for run in published.runs if run.task in tasks),
+        tuple(meeting for meeting in published.cross_play if meeting.task in tasks),
+        tuple(failure for failure in published.failures if failure.task in tasks),
+    ).renamed(SUFFIX)
+
+
+def with_baseline(results: BenchmarkResults) -> BenchmarkResults:
+    other = load_baseline(results.terms.values())
+    return BenchmarkResults(
+        results.runs + other.runs, results.cross_play + other.cross_play, results.failures + other.failures
+    )

@@ -1,0 +1,144 @@
+"""The pictures of a report. Names come from users, so none is ever parsed as mathematics."""
+
+import contextlib
+import io
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
+from typing import Any, cast
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from mattazza_env.arena.heat_map import _draw_table
+from mattazza_env.render.names import printable, shorten
+from mattazza_training.benchmark.baseline import SUFFIX
+from mattazza_training.benchmark.protocol import TASKS
+from mattazza_training.benchmark.results import BUILT_IN, BenchmarkResults
+from mattazza_training.benchmark.statistics import Statistic, learning_curve
+from mattazza_training.benchmark.tables import columns, heading
+
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#1b1d26", "#56B4E9", "#7b3fb5", "#8c6d31")
+"""Okabe and Ito's, which colour-blind readers can tell apart, and two more."""
+_MARKERS = "osD^vP*X"
+_GREY = "#6b7080"
+_STYLE: dict[Any, Any] = {
+    "font.size": 9.5, "axes.titlesize": 10.5, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.edgecolor": _GREY, "xtick.color": _GREY, "ytick.color": _GREY, "xtick.labelcolor": "black",
+    "ytick.labelcolor": "black", "grid.color": "#e6e7eb", "axes.axisbelow": True, "text.parse_math": False,
+    "svg.hashsalt": "mattazza", "svg.fonttype": "none", "figure.constrained_layout.use": True,
+}  # fmt: skip
+
+
+@contextlib.contextmanager
+def drawing() -> Iterator[None]:
+    """Draw and save figures in here, where the user's own Matplotlib settings do not reach."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # in a name
+        yield
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """As "svg" or "png". The same results give the same bytes."""
+    figure.savefig(data := io.BytesIO(), format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    return data.getvalue()
+
+
+def colours(algorithms: Sequence[str]) -> dict[str, str]:
+    """A built-in algorithm has the same colour in every report, and its baseline shares it."""
+    families = list(dict.fromkeys([*BUILT_IN, *(name.removesuffix(SUFFIX) for name in algorithms)]))
+    return {name: _COLOURS[families.index(name.removesuffix(SUFFIX)) % len(_COLOURS)] for name in algorithms}
+
+
+def _labels(names: Sequence[str]) -> list[str]:
+    return [shorten(printable(name), 28, len) for name in names]
+
+
+def draw_curves(results: BenchmarkResults) -> Figure:
+    """A column for each task and judge: by decisions above, and by CPU time below."""
+    panels, names = columns(results), results.algorithms
+    styles: dict[str, dict[str, Any]] = {
+        name: {"color": colour, "marker": marker, "linestyle": "--" if name.endswith(SUFFIX) else "-", "markersize": 4}
+        for (name, colour), marker in zip(colours(names).items(), itertools.cycle(_MARKERS))
+    }
+    width = max(3.0 * len(panels), 6.5)
+    across = max(int(width / (0.8 + 0.08 * max(map(len, _labels(names))))), 1)
+    figure = Figure(figsize=(width, 5.9 + 0.25 * -(-len(names) // across)))
+    grid = figure.subplots(2, len(panels), squeeze=False, sharey="col")
+    for (by_decisions, by_time), (task, judge) in zip(grid.T, panels, strict=True):
+        for name in names:
+            if runs := results.runs_of(name, task):
+                curve = learning_curve(runs, TASKS[task].judges.index(judge))
+                for axes, x in ((by_decisions, curve.decisions), (by_time, curve.cpu_seconds)):
+                    axes.plot(x, curve.rate, linewidth=1.5, markevery=[-1], clip_on=False, **styles[name])
+                    if curve.band is not None and len(x) > 1:
+                        axes.fill_between(x, *curve.band, color=styles[name]["color"], alpha=0.16, linewidth=0)
+                    elif curve.band is not None:
+                        axes.vlines(x, *curve.band, color=styles[name]["color"], linewidth=1.5)
+        by_decisions.set_title(f"{task} against {judge}", weight="bold")
+        by_decisions.xaxis.set_major_formatter(EngFormatter(sep=""))
+        for axes, unit in ((by_decisions, "decisions"), (by_time, "CPU seconds")):
+            axes.set(xlabel=unit, ylabel=heading(task), xlim=(0, None))
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
+            axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+            axes.grid()
+        low, high = by_decisions.get_ylim()
+        by_decisions.set_ylim(max(low, 0), min(high, 1))
+    # The labels are set afterwards, because a legend drops any that starts with an underscore.
+    handles = [Line2D([], [], **styles[name]) for name in names]
+    legend = figure.legend(handles, ["x"] * len(names), loc="outside upper center", ncols=across, frameon=False)
+    for text, label in zip(legend.get_texts(), _labels(names), strict=True):
+        text.set_text(label)
+    return figure
+
+
+def draw_overall(results: BenchmarkResults, overall: Sequence[Statistic]) -> Figure:
+    """A panel for each set of tasks, best first."""
+    sets, colour = list(dict.fromkeys(each.tasks for each in overall)), colours(results.algorithms)
+    groups = [sorted((each for each in overall if each.tasks == tasks), key=lambda each: -each.value) for tasks in sets]
+    figure = Figure(figsize=(7.5 if len(sets) == 1 else 12, 1.1 + 0.34 * max(map(len, groups))))
+    for axes, group in zip(figure.subplots(1, len(sets), squeeze=False, sharex=True)[0], groups, strict=True):
+        for row, each in enumerate(group):
+            low, high = each.interval or (each.value, each.value)
+            axes.barh(row, high - low, 0.6, low, color=colour[each.algorithm], alpha=0.45, linewidth=0)
+            axes.vlines(each.value, row - 0.3, row + 0.3, color=colour[each.algorithm], linewidth=2)
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            axes.annotate(
+                f"{each.value:.2f}", (high, row), (6, 0), textcoords="offset points", va="center", size=9, bbox=box
+            )
+        for anchor in (0, 1):
+            axes.axvline(anchor, color=_GREY, linestyle=":", linewidth=1, zorder=0)
+        axes.use_sticky_edges = False
+        axes.margins(x=0.1)
+        axes.set_yticks(range(len(group)), _labels([each.algorithm for each in group]))
+        axes.set(ylim=(max(map(len, groups)) - 0.4, -0.6), xlabel="normalised score: random is 0, heuristic is 1")
+        axes.set_title(", ".join(group[0].tasks), weight="bold")
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(axis="y", length=0)
+    return figure
+
+
+def draw_matrix(algorithms: Sequence[str], cells: Sequence[Statistic], title: str) -> Figure:
+    """Each row against each column."""
+    names = [name for name in algorithms if any(each.algorithm == name for each in cells)]
+    labels = _labels(names)
+    label_width, table_width = 0.08 * max(map(len, labels)), max(0.85 * len(names), 3.2)
+    slanted = label_width > table_width / len(names)
+    figure = Figure(figsize=(label_width + table_width + 0.3, 0.6 * len(names) + 0.7 + slanted * label_width / 2))
+    axes: Axes = figure.subplots()
+    table = [  # one seed says nothing of how seeds differ
+        SimpleNamespace(
+            player=each.algorithm, against=each.against, win_rate=each.value, interval=each.interval or (0, 1)
+        )
+        for each in cells
+    ]
+    _draw_table(axes, cast(Any, SimpleNamespace(players=names, cross_table=table)))
+    axes.set_title(title, weight="bold")
+    axes.set_yticks(range(len(names)), labels)
+    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axes.set_xticks(range(len(names)), labels, minor=False, **slant)
+    return figure

@@ -1,0 +1,220 @@
+"""What a benchmark found, and the JSON that holds it."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mattazza_training.benchmark.errors import BenchmarkError
+from mattazza_training.benchmark.plain import from_plain
+from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
+from mattazza_training.config import TrainConfig
+
+if TYPE_CHECKING:
+    from mattazza_training.benchmark.statistics import Statistic
+
+T = TypeVar("T")
+
+RESULTS_VERSION = 1
+RESULTS = "results.json"
+BUILT_IN: tuple[str, ...] = TrainConfig.__dataclass_fields__["algorithm"].metadata["kind"]
+_FORMAT = "mattazza benchmark"
+
+
+@dataclass(frozen=True)
+class Score:
+    """One player against three copies of another."""
+
+    against: str
+    rate: float
+    """Of game points in the round task, and of wins in the others."""
+    interval: tuple[float, float]
+    """The 95% interval for this one player, over deals."""
+    episodes: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.rate <= 1:
+            raise ValueError(f"a rate cannot be {self.rate}")
+
+
+@dataclass(frozen=True)
+class Point:
+    """A player along the way."""
+
+    decisions: int
+    cpu_seconds: float
+    """Spent learning. Evaluation does not count."""
+    scores: tuple[Score, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One algorithm on one task with one seed."""
+
+    algorithm: str
+    seed: int
+    terms: Terms
+    config: dict[str, Any]
+    curve: tuple[Point, ...]
+    """It ends with the final player."""
+    saved: str | None
+    """How the final player is kept for cross-play: "checkpoint", "plug-in", or None if it could not be."""
+    versions: dict[str, str]
+    processor: str
+
+    def __post_init__(self) -> None:
+        if self.terms.protocol != PROTOCOL_VERSION:
+            raise BenchmarkError(
+                f"it follows protocol {self.terms.protocol}, and this release has protocol {PROTOCOL_VERSION}"
+            )
+        if self.task not in TASKS:
+            raise ValueError(f"there is no task {self.task!r}")
+        if {tuple(score.against for score in point.scores) for point in self.curve} != {TASKS[self.task].judges}:
+            raise ValueError(f"the run {label(*self.key)} lacks scores")
+        if not 0 < self.final.decisions <= self.terms.limit:
+            raise ValueError(f"the run {label(*self.key)} cannot have made {self.final.decisions:,} decisions")
+
+    @property
+    def task(self) -> str:
+        return self.terms.task
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.algorithm, self.task, self.seed
+
+    @property
+    def final(self) -> Point:
+        return self.curve[-1]
+
+    @property
+    def score(self) -> float:
+        """The final player's, as a mean over the task's judges."""
+        return sum(score.rate for score in self.final.scores) / len(self.final.scores)
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """Cross-play between the final players that two algorithms made for one task and seed."""
+
+    task: str
+    seed: int
+    algorithms: tuple[str, str]
+    scores: tuple[Score, Score]
+    """Each one's, against three of the other."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A run that gave no result, or a meeting if it names two algorithms."""
+
+    task: str
+    seed: int
+    algorithms: tuple[str, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{label(' against '.join(self.algorithms), self.task, self.seed)}: {self.message}"
+
+
+@dataclass(frozen=True)
+class BenchmarkResults:
+    """Runs that may be compared: those of a task share their terms, and those of an algorithm there its config."""
+
+    runs: tuple[Run, ...]
+    cross_play: tuple[Meeting, ...] = ()
+    failures: tuple[Failure, ...] = ()
+
+    def __post_init__(self) -> None:
+        first_of_task: dict[str, Run] = {}
+        first_of_algorithm: dict[tuple[str, str], Run] = {}
+        for run in self.runs:
+            first = first_of_task.setdefault(run.task, run)
+            if run.terms != first.terms:
+                raise BenchmarkError(
+                    f"{label(*run.key)} cannot be pooled with {label(*first.key)}: it has "
+                    f"{run.terms.differences(first.terms)}"
+                )
+            first = first_of_algorithm.setdefault((run.algorithm, run.task), run)
+            if run.config != first.config:
+                raise BenchmarkError(f"{label(*run.key)} cannot be pooled with seed {first.seed}: their configs differ")
+        keys = {run.key for run in self.runs}
+        if len(keys) < len(self.runs):
+            raise BenchmarkError("a run is there twice")
+        if any((name, each.task, each.seed) not in keys for each in self.cross_play for name in each.algorithms):
+            raise BenchmarkError("the cross-play names a run that is not there")
+
+    @property
+    def algorithms(self) -> list[str]:
+        """The built-in ones first."""
+        names = {run.algorithm for run in self.runs}
+        return [name for name in BUILT_IN if name in names] + sorted(names - set(BUILT_IN))
+
+    @property
+    def terms(self) -> dict[str, Terms]:
+        """By task, for those that have a run."""
+        found = {run.task: run.terms for run in self.runs}
+        return {task: found[task] for task in TASKS if task in found}
+
+    def runs_of(self, algorithm: str, task: str) -> list[Run]:
+        """In order of their seeds."""
+        return sorted((run for run in self.runs if run.key[:2] == (algorithm, task)), key=lambda run: run.seed)
+
+    def statistics(self) -> list["Statistic"]:
+        """Every figure of the report, with its interval."""
+        from mattazza_training.benchmark.statistics import summarise
+
+        return summarise(self)
+
+    def renamed(self, suffix: str) -> "BenchmarkResults":
+        def both(item: Any) -> Any:
+            return replace(item, algorithms=tuple(name + suffix for name in item.algorithms))
+
+        def meeting(each: Meeting) -> Meeting:
+            first, second = (replace(score, against=score.against + suffix) for score in each.scores)
+            return replace(both(each), scores=(first, second))  # type: ignore[no-any-return]
+
+        runs = tuple(replace(run, algorithm=run.algorithm + suffix) for run in self.runs)
+        return BenchmarkResults(runs, tuple(map(meeting, self.cross_play)), tuple(map(both, self.failures)))
+
+
+def label(algorithm: str, task: str, seed: int) -> str:
+    return f"{algorithm} on {task}, seed {seed}"
+
+
+def to_json(item: Any) -> bytes:
+    """A result's file. Each run of a list has a line to itself, which keeps the file small and its diffs readable."""
+
+    def text(value: object) -> str:
+        if isinstance(value, tuple) and value and isinstance(value[0], dict):
+            return "[\n" + ",\n".join(map(text, value)) + "\n]"
+        return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+    fields: Mapping[str, object] = {"format": _FORMAT, "version": RESULTS_VERSION, **asdict(item)}
+    return ("{\n" + ",\n".join(f'"{name}":{text(value)}' for name, value in fields.items()) + "\n}\n").encode()
+
+
+def read_json(kind: type[T], path: Path) -> T:
+    try:
+        data = json.loads(path.read_bytes())
+        if not isinstance(data, dict) or data.get("format") != _FORMAT or type(data.get("version")) is not int:
+            raise BenchmarkError("it is not a result of mattazza benchmark")
+        if data["version"] > RESULTS_VERSION:
+            raise BenchmarkError(
+                f"it has format version {data['version']}, and this release reads up to {RESULTS_VERSION}: "
+                "upgrade Mattazza"
+            )
+        return from_plain(kind, data)
+    except OSError as error:
+        raise BenchmarkError(f"cannot read {path}: {error.strerror or error}") from None
+    except BenchmarkError as error:
+        raise BenchmarkError(f"cannot use {path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise BenchmarkError(f"{path} is damaged: {error}") from None
+
+
+def read_benchmark(source: str | os.PathLike[str]) -> BenchmarkResults:
+    """The results in a benchmark's folder, or in its results.json."""
+    path = Path(source)
+    return read_json(BenchmarkResults, path / RESULTS if path.is_dir() else path)

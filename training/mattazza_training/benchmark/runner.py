@@ -1,0 +1,238 @@
+"""Running a benchmark: check everything, do the jobs that are missing, and report."""
+
+import contextlib
+import itertools
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mattazza_env.checks import check_flag, check_integer, listing
+from mattazza_env.engine.threads import available_cores
+from mattazza_env.errors import OptionError
+from mattazza_training import run_folder
+from mattazza_training.benchmark import sharing
+from mattazza_training.benchmark.baseline import load_baseline, with_baseline
+from mattazza_training.benchmark.errors import BenchmarkError
+from mattazza_training.benchmark.fingerprint import check_fingerprint
+from mattazza_training.benchmark.folder import Folder, holds_a_benchmark, refuse_if_foreign
+from mattazza_training.benchmark.jobs import Job, Party
+from mattazza_training.benchmark.plugins import load_algorithm, refuse_while_importing
+from mattazza_training.benchmark.results import BUILT_IN, BenchmarkResults, Run
+from mattazza_training.benchmark.suite import Suite, read_suite
+from mattazza_training.benchmark.workers import LocalWorker, Worker
+from mattazza_training.errors import TrainingInterrupted
+from mattazza_training.stopping import StopRequest
+
+Configs = Mapping[str, Mapping[str, dict[str, Any]]]
+"""By algorithm, then by task."""
+
+
+@dataclass(frozen=True)
+class BenchmarkStatus:
+    """What `run_benchmark` reports as each stage begins, and after each of its jobs."""
+
+    folder: Path
+    stage: str
+    """Either "runs" or "cross-play"."""
+    done: int
+    """With those that failed, and those that were finished before a restart."""
+    total: int
+    job: str | None = None
+    """The one that has just ended."""
+    run: Run | None = None
+    error: str | None = None
+    log: Path | None = None
+    """What the job printed, if anything."""
+
+
+def run_benchmark(
+    algorithms: Sequence[str | Mapping[str, Any]] | None = None,
+    *,
+    suite: str | os.PathLike[str] | None = None,
+    tasks: Sequence[str] | None = None,
+    seeds: int | Sequence[int] | None = None,
+    decisions: int | Mapping[str, int] | None = None,
+    quick: bool | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    timeout: float | None = None,
+    baseline: bool = False,
+    overwrite: bool = False,
+    progress: Callable[[BenchmarkStatus], object] | None = None,
+) -> BenchmarkResults | None:
+    """Run algorithms x tasks x seeds into the folder `out`, skip what is finished there, and write the report.
+
+    `algorithms`, `tasks`, `seeds`, `decisions` and `quick` are the keys of a `suite` file, and override it. A run that
+    fails is listed in the results' `failures`. Under torchrun every rank makes this call, and all but rank 0 get None.
+    """
+    refuse_while_importing()
+    with contextlib.ExitStack() as stack:
+        team: list[Any] = _local_workers(workers, timeout)
+        for worker in team:
+            stack.callback(worker.close)
+        post = sharing.Post.from_torchrun() if _rank() is not None else None
+        if post is not None and post.rank:
+            with _stopping("rank 0 has the finished runs") as check_in:
+                sharing.follow(post, team, check_in)
+            return None
+        if post is not None:
+            stack.enter_context(sharing.leading(post))
+
+        given = {"algorithms": algorithms, "tasks": tasks, "seeds": seeds, "decisions": decisions, "quick": quick}
+        given = {name: value for name, value in given.items() if value is not None}
+        plan = Suite.of(given if suite is None else read_suite(suite) | given)
+        if progress is not None and not callable(progress):
+            raise OptionError(f"progress must be a function, not {progress!r}")
+        path, overwrite = _path(out, plan.quick), check_flag("overwrite", overwrite)
+        if check_flag("baseline", baseline):
+            load_baseline(plan.terms)
+        refuse_if_foreign(path)
+        configs = _check_algorithms(plan)
+        check_fingerprint()
+        if post is not None:
+            team += sharing.recruit(post, plan.entries, list(configs.values()))
+
+        stack.enter_context(run_folder.locked(path))
+        folder = Folder(path)
+        folder.make_way(plan.terms, configs, overwrite)
+        _results(folder, baseline)  # the runs of other tasks must fit too
+        with _stopping(f"the finished runs are in {path}, and the same command goes on from them") as check_in:
+            for stage, list_jobs in (("runs", _runs), ("cross-play", _meetings)):
+                jobs = list_jobs(plan, configs, folder)
+                _work(stage, jobs, team, folder, progress or (lambda status: None), check_in)
+        return _report(folder, baseline)
+
+
+def report_benchmark(out: str | os.PathLike[str], *, baseline: bool = False) -> BenchmarkResults:
+    """Write the report of the runs that are finished in a folder, and run nothing."""
+    path = _path(out, quick=False)
+    if not holds_a_benchmark(path):
+        raise BenchmarkError(f"there is no benchmark in {path}: name its folder with --out")
+    with run_folder.locked(path):
+        return _report(Folder(path), check_flag("baseline", baseline))
+
+
+def default_folder(quick: bool) -> Path:
+    return Path("runs", "benchmark-quick" if quick else "benchmark")
+
+
+def _path(out: object, quick: bool) -> Path:
+    if out is not None and not isinstance(out, str | os.PathLike):
+        raise OptionError(f"out must be the path of a folder, not {out!r}")
+    return default_folder(quick) if out is None else Path(out)
+
+
+def _rank() -> int | None:
+    """As `ranks.launched_by_torchrun`, which loads torch."""
+    shared = {"RANK", "MASTER_ADDR"} <= os.environ.keys() and int(os.environ.get("WORLD_SIZE", 1)) > 1
+    return int(os.environ["RANK"]) if shared else None
+
+
+def _local_workers(workers: int | None, timeout: float | None) -> list[LocalWorker]:
+    if workers is None:
+        workers = max(available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+    if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < math.inf):
+        raise OptionError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+    return [LocalWorker(timeout) for _ in range(check_integer("workers", workers, 1, 1024))]
+
+
+@contextlib.contextmanager
+def _stopping(advice: str) -> Iterator[Callable[[], None]]:
+    def check_in() -> None:
+        if request.made:
+            raise TrainingInterrupted(f"stopped: {advice}")
+
+    with StopRequest() as request:
+        yield check_in
+
+
+def _check_algorithms(plan: Suite) -> Configs:
+    configs = {entry.name: load_algorithm(entry).configs for entry in plan.entries}
+    for name, by_task in configs.items():
+        if not any(terms.task in by_task for terms in plan.terms):
+            raise BenchmarkError(f"{name} does none of these tasks: it does {listing(by_task)}")
+    return configs
+
+
+def _runs(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
+    """Plug-ins come first, so that a fault shows at once, and one at a time, since each needs fresh workers.
+
+    Within that the order is seed by seed, so that a benchmark that is cut short is as balanced as it can be.
+    """
+    groups = [[entry] for entry in plan.entries if entry.spec not in BUILT_IN]
+    groups.append([entry for entry in plan.entries if entry.spec in BUILT_IN])
+    return [
+        Job(terms, seed, (Party(entry.name, entry, configs[entry.name][terms.task]),))
+        for group in groups
+        for seed, terms, entry in itertools.product(plan.seeds, plan.terms, group)
+        if terms.task in configs[entry.name]
+    ]
+
+
+def _meetings(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
+    """Among all the folder's saved players. A plug-in's own loader runs only if this suite names the plug-in."""
+    loaders = {entry.name: entry for entry in plan.entries}
+    jobs = []
+    for terms, seed in itertools.product(plan.terms, plan.seeds):
+        parties = [
+            Party(run.algorithm, loaders[run.algorithm] if run.saved == "plug-in" else None, run.config)
+            for (_, *where), run in sorted(folder.runs.items())
+            if where == [terms.task, seed]
+            and folder.has_player(run)
+            and (run.saved == "checkpoint" or run.algorithm in loaders)
+        ]
+        jobs += [Job(terms, seed, pair) for pair in itertools.combinations(parties, 2)]
+    return jobs
+
+
+def _with_players(job: Job, folder: Folder) -> Job:
+    """Read only as a job starts, so that memory holds no more players than are playing."""
+    if len(job.parties) == 1:
+        return job
+    runs = (folder.runs[(name,), job.terms.task, job.seed] for name in job.algorithms)
+    parties = (replace(party, files=folder.player(run)) for party, run in zip(job.parties, runs, strict=True))
+    return replace(job, parties=tuple(parties))
+
+
+def _work(
+    stage: str, jobs: list[Job], team: list[Worker], folder: Folder, progress: Callable[[BenchmarkStatus], object],
+    check_in: Callable[[], None],
+) -> None:  # fmt: skip
+    finished = folder.runs.keys() | folder.meetings.keys()
+    waiting = deque(job for job in jobs if (job.algorithms, job.terms.task, job.seed) not in finished)
+    busy: dict[Worker, Job] = {}
+    status = BenchmarkStatus(folder.path, stage, len(jobs) - len(waiting), len(jobs))
+    if jobs:
+        progress(status)
+    while waiting or busy:
+        check_in()
+        for worker in team:
+            if worker in busy and (answer := worker.poll()):
+                job = busy.pop(worker)
+                folder.record(job, answer)
+                log = folder.log(job) if answer.log else None
+                status = replace(
+                    status, done=status.done + 1, job=str(job), run=answer.run, error=answer.error, log=log
+                )
+                progress(status)
+            if waiting and worker not in busy and not worker.lost:
+                busy[worker] = waiting.popleft()
+                worker.start(_with_players(busy[worker], folder))
+        time.sleep(sharing.POLL_SECONDS)
+
+
+def _results(folder: Folder, baseline: bool) -> BenchmarkResults:
+    return with_baseline(folder.results()) if baseline else folder.results()
+
+
+def _report(folder: Folder, baseline: bool) -> BenchmarkResults:
+    from mattazza_training.benchmark.outputs import write_outputs  # Matplotlib and SciPy
+
+    results = _results(folder, baseline)
+    write_outputs(results, folder.path)
+    return results

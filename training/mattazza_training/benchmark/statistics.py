@@ -1,0 +1,116 @@
+"""The figures of a report, from the runs."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mattazza_env.engine.layout import Array
+from mattazza_training.benchmark.bootstrap import Estimate, interquartile_mean, probability_of_improvement
+from mattazza_training.benchmark.protocol import TASKS
+from mattazza_training.benchmark.results import BenchmarkResults, Run
+
+OVERALL, IMPROVEMENT, CROSS_PLAY = "normalised_score", "probability_of_improvement", "cross_play_win_rate"
+_CURVE_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A figure over seeds. All but the probability of improvement are interquartile means."""
+
+    metric: str
+    """game_point_rate, win_rate, normalised_score, probability_of_improvement or cross_play_win_rate."""
+    algorithm: str
+    tasks: tuple[str, ...]
+    against: str | None
+    """A bot, or another algorithm."""
+    value: float
+    interval: tuple[float, float] | None
+    """The 95% interval; None from one seed."""
+    seeds: int
+    """The fewest that any of the tasks has."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """An algorithm's runs on a task, lined up by the share of each that is done. All fields are [points]."""
+
+    decisions: Array
+    cpu_seconds: Array
+    """Both are means over the runs."""
+    rate: Array
+    band: tuple[Array, Array] | None
+
+
+def summarise(results: BenchmarkResults) -> list[Statistic]:
+    return [*_scores(results), *_overall(results), *_improvements(results), *_cross_play(results)]
+
+
+def learning_curve(runs: Sequence[Run], judge: int) -> Curve:
+    """Against the task's judge with this number. It starts where every run has a point, and ends on the score."""
+    shares = [np.array([point.decisions / run.final.decisions for point in run.curve]) for run in runs]
+    grid = np.unique(max(shares, key=len).clip(min=max(each[0] for each in shares)))
+    tracks = [np.array([(p.decisions, p.cpu_seconds, p.scores[judge].rate) for p in run.curve]).T for run in runs]
+    decisions, seconds, rates = np.transpose(
+        [[np.interp(grid, x, row) for row in track] for x, track in zip(shares, tracks, strict=True)], (1, 2, 0)
+    )
+    return Curve(decisions.mean(axis=1), seconds.mean(axis=1), *interquartile_mean([rates], _CURVE_RESAMPLES))
+
+
+def _statistic(
+    metric: str, algorithm: str, tasks: Sequence[str], against: str | None, estimate: Estimate, seeds: int
+) -> Statistic:
+    value, ends = estimate
+    interval = ends and (round(float(ends[0]), 6), round(float(ends[1]), 6))
+    return Statistic(metric, algorithm, tuple(tasks), against, round(float(value), 6), interval, seeds)
+
+
+def _tasks_of(results: BenchmarkResults, algorithm: str) -> list[str]:
+    return [task for task in results.terms if results.runs_of(algorithm, task)]
+
+
+def _normalised(runs: Sequence[Run]) -> Array:
+    return np.array([TASKS[run.task].normalised(run.score) for run in runs])
+
+
+def _scores(results: BenchmarkResults) -> Iterator[Statistic]:
+    for algorithm in results.algorithms:
+        for task in _tasks_of(results, algorithm):
+            runs = results.runs_of(algorithm, task)
+            for place, judge in enumerate(TASKS[task].judges):
+                rates = np.array([run.final.scores[place].rate for run in runs])
+                yield _statistic(TASKS[task].metric, algorithm, [task], judge, interquartile_mean([rates]), len(runs))
+
+
+def _overall(results: BenchmarkResults) -> Iterator[Statistic]:
+    """Over all the tasks, and over those that every algorithm did. Scores of different tasks are never ranked."""
+    done = {algorithm: _tasks_of(results, algorithm) for algorithm in results.algorithms}
+    shared = tuple(task for task in results.terms if all(task in tasks for tasks in done.values()))
+    for tasks in filter(None, dict.fromkeys([tuple(results.terms), shared])):
+        for algorithm in done:
+            by_task = [results.runs_of(algorithm, task) for task in tasks]
+            # Only the seeds that finished every task, or one task would weigh more than another.
+            if seeds := set.intersection(*({run.seed for run in runs} for runs in by_task)):
+                strata = [_normalised([run for run in runs if run.seed in seeds]) for runs in by_task]
+                yield _statistic(OVERALL, algorithm, tasks, None, interquartile_mean(strata), len(seeds))
+
+
+def _improvements(results: BenchmarkResults) -> Iterator[Statistic]:
+    for one, other in itertools.combinations(results.algorithms, 2):
+        if tasks := [task for task in _tasks_of(results, one) if results.runs_of(other, task)]:
+            ours, theirs = ([_normalised(results.runs_of(name, task)) for task in tasks] for name in (one, other))
+            value, ends = probability_of_improvement(ours, theirs)
+            seeds = min(map(len, ours + theirs))
+            yield _statistic(IMPROVEMENT, one, tasks, other, (value, ends), seeds)
+            yield _statistic(IMPROVEMENT, other, tasks, one, (1 - value, ends and (1 - ends[1], 1 - ends[0])), seeds)
+
+
+def _cross_play(results: BenchmarkResults) -> Iterator[Statistic]:
+    cells: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+    for meeting in results.cross_play:
+        for (one, other), score in zip((meeting.algorithms, meeting.algorithms[::-1]), meeting.scores, strict=True):
+            cells[meeting.task, one, other].append(score.rate)
+    for (task, one, other), rates in sorted(cells.items()):
+        yield _statistic(CROSS_PLAY, one, [task], other, interquartile_mean([np.array(rates)]), len(rates))

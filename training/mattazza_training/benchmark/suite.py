@@ -1,0 +1,163 @@
+"""What to run: algorithms, tasks and seeds, from arguments or from a suite file. All of it is checked here."""
+
+import difflib
+import json
+import os
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mattazza_env.bots.plugins import split_plugin_spec
+from mattazza_env.checks import check_choice, check_flag, check_integer, listing
+from mattazza_env.errors import OptionError
+from mattazza_training.benchmark.baseline import SUFFIX
+from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
+from mattazza_training.benchmark.results import BUILT_IN
+
+DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
+_KEYS = ("protocol", "algorithms", "tasks", "seeds", "decisions", "quick")
+_MOST_SEEDS, _MOST_LETTERS, _MOST_FILE_BYTES = 1000, 60, 1 << 20
+_LARGEST_SEED = 2**31 - 1
+"""Some libraries take no larger."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An algorithm as it is entered."""
+
+    name: str
+    spec: str
+    """A built-in algorithm's name, `file.py:name` or `module:name`."""
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Suite:
+    entries: tuple[Entry, ...]
+    terms: tuple[Terms, ...]
+    seeds: tuple[int, ...]
+    quick: bool
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Suite":
+        """From the keys of a suite file. Those that are missing take their defaults."""
+        _check_keys(given, _KEYS, "a suite")
+        if (version := check_integer("protocol", given.get("protocol", PROTOCOL_VERSION), 1)) != PROTOCOL_VERSION:
+            raise OptionError(f"it is for protocol {version}, and this release has protocol {PROTOCOL_VERSION}")
+        quick = check_flag("quick", given.get("quick", False))
+        tasks = [check_choice("a task", task, TASKS) for task in _items("tasks", given.get("tasks", list(TASKS)))]
+        budgets = _budgets(given.get("decisions", {}))
+        entries = tuple(map(_entry, _items("algorithms", given.get("algorithms", BUILT_IN))))
+        seeds = _seeds(given.get("seeds", QUICK_SEEDS if quick else DEFAULT_SEEDS))
+        _check_distinct("the task", tasks)
+        _check_distinct("the seed", seeds)
+        _check_distinct("the algorithm", [entry.name for entry in entries], ": give each a name in a suite file")
+        return cls(entries, tuple(Terms.of(task, quick, budgets.get(task)) for task in tasks), seeds, quick)
+
+
+def read_suite(source: str | os.PathLike[str]) -> dict[str, Any]:
+    """The keys that a TOML file sets, checked. A plug-in's file is found from the suite file's folder."""
+    path = Path(source)
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MOST_FILE_BYTES + 1)
+        if len(data) > _MOST_FILE_BYTES:
+            raise OptionError("a suite file is at most 1 MB")
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        given = _lower_keys(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")))
+        if not given:
+            raise OptionError(f"it is empty: set any of {listing(_KEYS)}")
+        entries = Suite.of(given).entries
+    except OSError as error:
+        raise OptionError(f"cannot read the suite file {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise OptionError(f"{path}: save the suite file as UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        raise OptionError(f"{path} is not valid TOML: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise OptionError(f"{path}: {error}") from None
+    return given | {"algorithms": [vars(entry) | {"spec": _beside(path, entry.spec)} for entry in entries]}
+
+
+def _beside(suite: Path, spec: str) -> str:
+    source, name = split_plugin_spec(spec) or ("", "")
+    return f"{suite.parent / os.path.expanduser(source)}:{name}" if source.endswith(".py") else spec  # noqa: PTH111
+
+
+def _lower_keys(table: Mapping[Any, Any]) -> dict[str, Any]:
+    lowered = {str(key).lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise OptionError("a key is set twice, in different spellings")
+    return lowered
+
+
+def _check_keys(table: Collection[str], known: Collection[str], owner: str, advice: str = "") -> None:
+    for key in table:
+        if key not in known:
+            close = difflib.get_close_matches(key, list(known), n=1)
+            hint = f"did you mean {close[0]}?" if close else f"its keys are {listing(known)}{advice}"
+            raise OptionError(f"{owner} has no key {key!r}: {hint}")
+
+
+def _check_distinct(what: str, items: Collection[object], advice: str = "") -> None:
+    seen = set()
+    for item in items:
+        if item in seen:
+            raise OptionError(f"{what} {item} is listed twice{advice}")
+        seen.add(item)
+
+
+def _items(name: str, value: object) -> list[Any]:
+    if isinstance(value, str):
+        return [value]
+    if not isinstance(value, list | tuple | range) or not value:
+        advice = ": in a suite file, head each with [[algorithms]]" * (name == "algorithms" and isinstance(value, dict))
+        raise OptionError(f"{name} must be a list of one or more, not {value!r}{advice}")
+    return list(value)
+
+
+def _whole(name: str, value: object, low: int, high: int) -> int:
+    """1e6 is how people write a million."""
+    return check_integer(name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high)
+
+
+def _seeds(value: object) -> tuple[int, ...]:
+    if isinstance(value, list | tuple | range):
+        return tuple(_whole("a seed", seed, 0, _LARGEST_SEED) for seed in _items("seeds", value))
+    return tuple(range(_whole("seeds", value, 1, _MOST_SEEDS)))
+
+
+def _budgets(value: object) -> dict[str, int]:
+    by_task = _lower_keys(value) if isinstance(value, Mapping) else dict.fromkeys(TASKS, value)
+    _check_keys(by_task, TASKS, "decisions")
+    return {task: _whole("decisions", budget, 1, 10**15) for task, budget in by_task.items()}
+
+
+def _entry(item: object) -> Entry:
+    table = _lower_keys(item) if isinstance(item, Mapping) else {"spec": item}
+    advice = ". Its own settings go in options, and the suite's come before the first [[algorithms]]"
+    _check_keys(table, ("spec", "name", "options"), "an algorithm", advice)
+    spec, options = table.get("spec"), table.get("options", {})
+    forms = listing([*BUILT_IN, "file.py:name", "module:name"], "or")
+    if not isinstance(spec, str):
+        raise OptionError(f"an algorithm needs a spec that each worker can load ({forms}), not {item!r}")
+    parts = split_plugin_spec(spec)
+    if spec not in BUILT_IN and parts is None:
+        if spec.endswith(".py"):
+            raise OptionError(f"say which function in {spec} is the algorithm, as in {spec}:train")
+        close = difflib.get_close_matches(spec.strip().lower(), BUILT_IN, n=1, cutoff=0.6)
+        raise OptionError(f"unknown algorithm {spec!r}{f' (did you mean {close[0]}?)' if close else ''}: give {forms}")
+    name = table.get("name", parts[1] if parts else spec)
+    if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= _MOST_LETTERS):
+        raise OptionError(f"an algorithm's name must be 1 to {_MOST_LETTERS} printable letters, not {name!r}")
+    if name.endswith(SUFFIX):
+        raise OptionError(f"names that end in {SUFFIX!r} are kept for the published results: choose another")
+    try:
+        plain = json.loads(json.dumps(options, allow_nan=False))
+    except (TypeError, ValueError):
+        plain = None
+    if not isinstance(plain, dict):
+        raise OptionError(f"the options of {name} must be a table of text, finite numbers and lists, not {options!r}")
+    return Entry(name, spec, plain)
