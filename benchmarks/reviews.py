@@ -9,14 +9,15 @@ import time
 
 import numpy as np
 
-from mattazza_env import Game, load_player
-from mattazza_env.coach.players import DEFAULT_JUDGE
+from mattazza_env import Game, Player, load_player
+from mattazza_env.coach.players import DEFAULT_JUDGE, win_chances
+from mattazza_env.coach.results import Mistake
 from mattazza_env.coach.reviewing import review
 
 LONG_LOOK = "montecarlo:10000"
 
 
-def play_match(player, seed):
+def play_match(player: Player, seed: int) -> Game:
     """`player` in seat 0, against `heuristic`."""
     game, rng, opponent = Game(seed=seed), np.random.default_rng(seed), load_player("heuristic")
     while not game.is_over:
@@ -24,12 +25,12 @@ def play_match(player, seed):
     return game
 
 
-def is_confirmed(mistake):
-    advice = load_player(LONG_LOOK).analyse(mistake.view, 0)
-    return advice[mistake.better].win_chance > advice[mistake.played].win_chance
+def is_confirmed(mistake: Mistake) -> bool:
+    chances = win_chances(load_player(LONG_LOOK), mistake.view, 0)
+    return chances[mistake.better].value > chances[mistake.played].value
 
 
-def row(spec, matches):
+def row(spec: str, matches: int) -> str:
     player = load_player(spec)
     games = [play_match(player, 8000 + number) for number in range(matches)]
     start = time.process_time()
@@ -41,7 +42,7 @@ def row(spec, matches):
     return f"| `{spec}` | {decisions:,} | {len(mistakes)} | {confirmed} | {cost} | {seconds:.1f} s |"
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("specs", nargs="*", default=["random", "heuristic", DEFAULT_JUDGE])
     parser.add_argument("--matches", type=int, default=10)

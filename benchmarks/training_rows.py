@@ -100,7 +100,8 @@ def _time_to_reach(win_rate: float, opponent: str) -> tuple[float, Evaluation]:
     from mattazza_training import train
 
     with tempfile.TemporaryDirectory() as folder:
-        decisions, options = 100_000, {"seed": _SEEDS[0], "workers": 1, "device": "cpu", "eval_matches": 4}
+        decisions = 100_000
+        options: dict[str, Any] = {"seed": _SEEDS[0], "workers": 1, "device": "cpu", "eval_matches": 4}
         while True:
             status = train(folder, resume=any(Path(folder).iterdir()), decisions=decisions, **options)
             assert status is not None
@@ -140,10 +141,12 @@ def _operations() -> tuple[float, float]:
     from torch.utils.flop_counter import FlopCounterMode
 
     from mattazza_training import TrainConfig
+    from mattazza_training.compiled import trunk
     from mattazza_training.learner import Learner
     from mattazza_training.ranks import Ranks
 
     torch.set_num_threads(1)
+    trunk.MOST_WIDTH = 0  # the counter sees only torch's products, which are the same ones
     learner = Learner(TrainConfig(device="cpu"), Ranks())
     with FlopCounterMode(display=False) as counter:
         decisions, _ = learner.update(0, 0, lambda: None)

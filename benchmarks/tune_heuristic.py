@@ -7,6 +7,7 @@ the round, and then moves the weights towards the cards that left the better cha
 """
 
 import argparse
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -17,8 +18,10 @@ from mattazza_env import Rules
 from mattazza_env.bots.heuristic import WEIGHTS, Weights, card_cost, cheapest_card
 from mattazza_env.bots.outlook import size_up
 from mattazza_env.engine.episodes import scoreboard_index, win_chances
-from mattazza_env.engine.intrinsics import copy_record, count
+from mattazza_env.engine.intrinsics import count
+from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import match_is_over, next_round, score_round
+from mattazza_env.engine.memory import copy_record
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.engine.tables import new_tables
 
@@ -30,14 +33,14 @@ PULL = 2e-5
 
 
 @njit
-def finish_round(table, weights):
+def finish_round(table: Any, weights: Weights) -> None:
     while not round_is_over(table.public):
         play_card(table, cheapest_card(table.public, table.hands[table.public.turn], weights))
     score_round(table.public)
 
 
 @njit
-def collect(tables, scratch, weights, features, values, starts):
+def collect(tables: Array, scratch: Array, weights: Weights, features: Array, values: Array, starts: Array) -> int:
     """A row of features and a value for each legal card of each decision. Returns the number of decisions."""
     decisions = rows = 0
     for table in tables:
@@ -73,7 +76,7 @@ def collect(tables, scratch, weights, features, values, starts):
 
 
 @njit(fastmath=True)
-def regret(weights, features, values, starts):
+def regret(weights: Array, features: Array, values: Array, starts: Array) -> tuple[float, Array]:
     """The value lost by choosing with a softmax over costs, and its gradient."""
     total, slopes = 0.0, np.empty(len(values), np.float32)
     costs = features @ weights.astype(np.float32)
@@ -91,15 +94,15 @@ def regret(weights, features, values, starts):
     return -total * scale + PULL * weights @ weights, (slopes @ features) * scale + 2 * PULL * weights
 
 
-def improve(weights, seed, rows):
+def improve(weights: Array, seed: int, rows: int) -> Array:
     features, values, starts = np.empty((rows, SIZE), np.float32), np.empty(rows), np.empty(rows, np.int64)
     tables = new_tables(Rules(), seed, np.arange(rows // 100))
     starts = starts[: collect(tables, tables[:1].copy(), Weights(*weights), features, values, starts) + 1]
     data = features[: starts[-1]], values[: starts[-1]], starts
-    return minimize(regret, weights, data, "L-BFGS-B", jac=True, options={"maxiter": 40}).x
+    return np.asarray(minimize(regret, weights, data, "L-BFGS-B", jac=True, options={"maxiter": 40}).x)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--generations", type=int, default=8)
     parser.add_argument("--rows", type=int, default=1_000_000, help="cards tried in each generation")

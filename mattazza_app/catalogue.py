@@ -9,17 +9,19 @@ from mattazza_checkpoints import provenance, shipped_policies
 from mattazza_env.errors import MissingExtraError
 
 CATALOGUE_VERSION = 1
-LADDER = ("random", "heuristic", "novice", "montecarlo", "champion")
+LADDER = ("random", "heuristic", "novice", "montecarlo", "champion", "master")
 """Weakest first. A rung is listed if it is installed."""
 
 _BOTS = {
     "random": "A uniformly random legal card.",
     "heuristic": "A card player's rules of thumb. It anchors tournament ratings.",
     "montecarlo": "Plays out every card in 64 guessed deals.",
+    "master": "search:champion: it plays champion's close decisions out in guessed deals.",
 }
 _FORMS = {
     "montecarlo:N": "montecarlo with N guessed deals.",
     "ismcts, ismcts:N": "OpenSpiel's tree search, with 100 or N simulations.",
+    "search:SPEC, search:N:SPEC": "Any quick player, improved by search, with the default or N guessed deals.",
     "FILE.safetensors": "A checkpoint.",
     "FOLDER": "A training run's best checkpoint.",
     "FILE.py:NAME": "Your own bot: a function of (view, rng), or a Player.",

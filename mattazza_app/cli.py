@@ -38,6 +38,7 @@ app.command("advise")(advise.command)
 @app.callback()
 def mattazza() -> None:
     """Train, measure and play against players of the card game Mattazza."""
+    tolerate_any_encoding()
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -46,7 +47,6 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main() -> None:
     warnings.showwarning = _show_warning
-    tolerate_any_encoding()
     try:
         app(prog_name="mattazza")
     except (MattazzaError, OSError) as error:

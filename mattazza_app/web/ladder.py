@@ -26,6 +26,7 @@ _ABOUT = {
     "novice": "A neural network with little practice.",
     "montecarlo": "Guesses your cards, plans ahead.",
     "champion": "A neural network that taught itself.",
+    "master": "The champion, thinking ahead.",
 }
 
 

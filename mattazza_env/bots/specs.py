@@ -44,14 +44,14 @@ _BUDGETS = {"montecarlo": "guessed deals", "ismcts": "simulations"}
 def load_player(spec: PlayerLike) -> Player:
     """The player that a spec names. A `Player`, a subclass of it or a function `(view, rng)` will do too.
 
-    A spec is tried as a built-in name (`random`, `heuristic`, `montecarlo[:DEALS]`, `ismcts[:SIMULATIONS]`), then as
-    what installed packages offer (a shipped policy, a checkpoint, a run folder), then as `file.py:name` or
-    `module:name`.
+    A spec is tried as a built-in name (`random`, `heuristic`, `montecarlo[:DEALS]`, `ismcts[:SIMULATIONS]`,
+    `search[:DEALS]:SPEC`), then as what installed packages offer (a shipped policy, a checkpoint, a run folder), then
+    as `file.py:name` or `module:name`.
     """
     if not isinstance(spec, str | os.PathLike):
         return _as_player(spec, None)
     text = os.fsdecode(spec)
-    for load in (_built_in, _offered, _plugin):
+    for load in (_built_in, _search, _offered, _plugin):
         if (player := load(text)) is not None:
             return player
     raise PlayerSpecError(_why_unknown(text))
@@ -74,6 +74,25 @@ def _built_in(spec: str) -> Player | None:
         raise PlayerSpecError(f"{name}:N takes a number of {_BUDGETS[name]}, as in {name}:256, not {budget!r}")
     try:
         return _BUILT_IN[name](int(budget))
+    except OptionError as error:
+        raise PlayerSpecError(f"{spec}: {error}") from None
+
+
+def _search(spec: str) -> Player | None:
+    name, _, inner = spec.partition(":")
+    if name != "search":
+        return None
+    from mattazza_env.search.player import DEFAULT_DEALS, SearchPlayer
+
+    budget, _, rest = inner.partition(":")
+    deals, inner = (int(budget), rest) if budget.isdecimal() and len(budget) < 10 else (DEFAULT_DEALS, inner)
+    if not inner:
+        raise PlayerSpecError("say which player to improve, as in search:novice, or search:512:novice for 512 deals")
+    player = load_player(inner) if inner.partition(":")[0] != "search" else None
+    if player is None or isinstance(player, SearchPlayer | MonteCarloPlayer) or inner.partition(":")[0] == "ismcts":
+        raise PlayerSpecError(f"{inner} searches already, and would be asked thousands of times for each card")
+    try:
+        return SearchPlayer(player, deals, name=spec)
     except OptionError as error:
         raise PlayerSpecError(f"{spec}: {error}") from None
 
@@ -131,5 +150,5 @@ def _why_unknown(spec: str) -> str:
         reason = " (there is no such file or folder)"
     else:
         reason = ""
-    forms = [*names, "a checkpoint file", "a run folder", "file.py:name", "module:name"]
+    forms = [*names, "search:SPEC", "a checkpoint file", "a run folder", "file.py:name", "module:name"]
     return f"unknown player {spec!r}{reason}: give {listing(forms, 'or')}"

@@ -118,8 +118,8 @@ def shipped(tmp_path, monkeypatch):
 
 def test_players_lists_the_rungs_that_exist_with_each_policys_provenance(run, shipped):
     ladder = json.loads(run("players --json")[1])["ladder"]
-    assert [entry["spec"] for entry in ladder] == ["random", "heuristic", "montecarlo", "champion"]
-    assert ladder[-1].items() >= (shipped | {"seed": 17, "recipe": {"seed": 17, "width": 80}}).items()
+    assert [entry["spec"] for entry in ladder] == ["random", "heuristic", "montecarlo", "champion", "master"]
+    assert ladder[-2].items() >= (shipped | {"seed": 17, "recipe": {"seed": 17, "width": 80}}).items()
     code, out, _ = run("players")
     rate = f"{shipped['results'][0]['win_rate']:.1%}"
     assert code == 0

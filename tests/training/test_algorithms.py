@@ -27,15 +27,13 @@ def no_pictures(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "decisions"), [("mmd", 50_000), ("dmc", 80_000), ("dqn", 60_000), ("nfsp", 80_000)]
+    ("algorithm", "decisions"), [("mmd", 120_000), ("dmc", 120_000), ("dqn", 120_000), ("nfsp", 200_000)]
 )
 def test_it_learns_to_beat_random(tmp_path, algorithm, decisions):
     options = {"tables": 400, "width": 16, "critic_width": 16, "learning_rate": 0.02, "epochs": 1, "target_every": 4}
     options |= {"steps": 8, "anticipation": 0.5, "buffer_size": 20_000, "log_every": 10**6, "pool_every": 10_000}
     train(tmp_path, algorithm=algorithm, decisions=decisions, **TINY | options)
-    result = evaluate(tmp_path, "random", matches=300, workers=1)
-    print(result.win_rate)
-    assert result.interval[0] > 0.65
+    assert evaluate(tmp_path, "random", matches=300, workers=1).interval[0] > 0.65
 
 
 @pytest.mark.parametrize("algorithm", OTHERS)

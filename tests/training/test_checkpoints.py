@@ -6,9 +6,10 @@ import torch
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env import Rules, evaluate, load_player
-from mattazza_training import CheckpointError, Policy, load_policy, save_policy
+from mattazza_training import CheckpointError, Policy, load_policy, save_policy, train
+from mattazza_training.checkpoints import load_checkpoint
 from mattazza_training.config import read_config
-from tiny_runs import same_tensors
+from tiny_runs import TINY, same_tensors
 
 
 @pytest.fixture
@@ -36,6 +37,18 @@ def test_a_checkpoint_comes_back_as_a_module_with_its_shape_and_rules(path, netw
     assert torch.equal(torch.get_rng_state(), random_state)
 
 
+def test_a_run_that_starts_from_a_checkpoint_takes_its_critic_too(tmp_path):
+    train(
+        tmp_path,
+        init="novice",
+        decisions=1,
+        learning_rate=0,
+        **{name: TINY[name] for name in ("tables", "workers")},
+        eval_matches=4,
+    )
+    assert same_tensors(load_checkpoint(tmp_path).critic.state_dict(), load_checkpoint("novice").critic.state_dict())
+
+
 def test_a_run_folder_means_its_best_checkpoint_or_else_its_latest(tmp_path):
     with pytest.raises(CheckpointError, match="is not a run folder"):
         load_player(tmp_path)
@@ -58,6 +71,7 @@ def test_a_run_folder_means_its_best_checkpoint_or_else_its_latest(tmp_path):
         (lambda path: rewrite(path, version="one"), "header is unreadable"),
         (lambda path: rewrite(path, observation_version=2), "observation version 2"),
         (lambda path: rewrite(path, rules="poker"), "unknown rules 'poker'"),
+        (lambda path: rewrite(path, critic={"width": 8, "blocks": 1}), "too few weights"),
         (lambda path: rewrite(path, network=None), "does not describe a network"),
         (lambda path: rewrite(path, network={"network": "suits", "width": 9, "blocks": 1}), "do not fit"),
         (lambda path: rewrite(path, network={"network": "suits", "width": 2048, "blocks": 32}), "too few weights"),

@@ -27,9 +27,9 @@ def test_returns_blend_later_values_and_stop_at_the_end_of_a_round():
 @pytest.mark.parametrize(
     ("options", "floor"),
     [
-        ({"decisions": 60_000}, 0.7),
-        ({"decisions": 30_000, "against": "random"}, 0.7),
-        ({"decisions": 250_000, "network": "mlp", "width": 64}, 0.55),
+        ({"decisions": 150_000}, 0.7),
+        ({"decisions": 60_000, "against": "random"}, 0.7),
+        ({"decisions": 350_000, "network": "mlp", "width": 64}, 0.55),
     ],
     ids=["self-play", "against", "mlp"],
 )

@@ -31,7 +31,7 @@ FROZEN = "target.safetensors"
 """The target's weights as they were at the start. Its own run may still be training."""
 
 _FROM_TRAINED_WEIGHTS = {"learning_rate": 0.0015, "entropy": 0.02}
-"""The critic starts from nothing, and a fresh run's rate would wreck the policy while the critic catches up."""
+"""A fresh run's rate would undo more of what the policy knows than a short run can teach it."""
 
 
 @dataclass(frozen=True)

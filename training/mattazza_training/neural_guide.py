@@ -35,7 +35,7 @@ class NeuralGuide(Guide):
         write_states(tables, 0, len(tables), states)
         chunks = zip(self._chunks(states, "cpu"), self._chunks(seats, "cpu"), strict=True)
         values = torch.cat([self._critic(self._critic.features(*rows)) for rows in chunks])
-        return values.numpy() / (2 * VALUE_SCALE)  # a reward is the change in twice the chance
+        return (values / (2 * VALUE_SCALE)).numpy()  # a reward is the change in twice the chance
 
     def _chunks(self, rows: Array, device: str | None = None) -> tuple[torch.Tensor, ...]:
         return torch.from_numpy(rows).to(device or self._policy.device).chunk(-(-len(rows) // _CHUNK))

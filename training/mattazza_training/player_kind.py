@@ -4,12 +4,17 @@ from pathlib import Path
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.bots.player import Player
+from mattazza_env.bots.specs import load_player
 
 _CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
 
 
 def load(spec: str) -> Player | None:
-    """The player for a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
+    """The player for `master`, a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
+    if spec == "master" and spec in names():
+        player = load_player("search:champion")
+        player.name = spec
+        return player
     if not (spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or _is_other_path(spec)):
         return None
     from mattazza_training.checkpoints import load_checkpoint
@@ -26,7 +31,7 @@ def _is_other_path(spec: str) -> bool:
 
 
 def names() -> list[str]:
-    return list(shipped_policies())
+    return [*shipped_policies(), *["master"] * ("champion" in shipped_policies())]
 
 
 load.names = names  # type: ignore[attr-defined]

@@ -45,7 +45,7 @@ class Decisions(NamedTuple):
         return len(self.card)
 
     def take(self, rows: Tensor) -> "Decisions":
-        return self._make(column.index_select(0, rows.to(column.device)) for column in self)
+        return Decisions(*(column.index_select(0, rows.to(column.device)) for column in self))
 
     def put(self, rows: Tensor, decisions: "Decisions") -> None:
         """`rows` must all differ."""

@@ -21,7 +21,7 @@ def run_trunk(suits: Tensor, table: Tensor, parameters: Sequence[Tensor]) -> Ten
     sizes = np.array([parameter.numel() // width for parameter in parameters])
     flat = torch.cat([parameter.view(-1) for parameter in parameters])
     rows = suits.permute(1, 2, 0).contiguous().numpy(), table.T.contiguous().numpy()
-    out: Tensor = _Trunk.apply(flat, sizes, width, *rows, flat.requires_grad)
+    out: Tensor = _Trunk.apply(flat, sizes, width, *rows, flat.requires_grad)  # type: ignore[no-untyped-call]
     return out
 
 

@@ -75,7 +75,7 @@ def _relu(target: Array) -> None:
 
 
 @kernel
-def _sum_suits(target: Array, suits: Array, start: int, factor: np.float32) -> None:
+def _sum_suits(target: Array, suits: Array, start: int | np.int64, factor: np.float32) -> None:
     _scale(target, suits[0, start : start + len(target)], factor)
     for suit in range(1, 4):
         _add(target, suits[suit, start : start + len(target)], factor)

@@ -1,0 +1,99 @@
+"""The searching player: where it spends its budget, and how it weighs what it finds against its guide's opinion."""
+
+import numpy as np
+
+from mattazza_env.bots.legality import check_batch
+from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one, ranked
+from mattazza_env.cards import Card
+from mattazza_env.checks import check_integer
+from mattazza_env.engine.layout import Array
+from mattazza_env.rules import Rules
+from mattazza_env.search.belief import thin, weighted_deals
+from mattazza_env.search.evidence import Evidence
+from mattazza_env.search.guide import guide_of
+from mattazza_env.search.kernels import kinds_of_card
+from mattazza_env.search.playouts import WHOLE_ROUND, play_out
+from mattazza_env.view import View
+from mattazza_env.views import Views
+
+DEFAULT_DEALS = 256
+MOST_DEALS = 10_000
+
+_PLAUSIBLE = 0.01
+"""A card is tried if the guide's chance of playing it is at least this share of its favourite's."""
+_FIRST_SHARE = 0.3
+"""The share of the deals after which cards that have fallen behind are dropped."""
+_PATIENCE = 1.5
+"""How far behind that is, in standard deviations."""
+_DEPTH = 8
+"""The decisions that are played before a guide that can foresee the round's end is asked to."""
+_TEMPERATURE = 0.01
+"""In `analyse`, a card that is worth this much less gets 1/e of the preference."""
+
+
+class SearchPlayer(Player):
+    """Improves `player` from the view alone, with up to `deals` guessed deals for a decision."""
+
+    def __init__(self, player: Player, deals: int = DEFAULT_DEALS, name: str | None = None) -> None:
+        self._player, self._guide = player, guide_of(player)
+        self._deals = check_integer("the number of guessed deals", deals, 1, MOST_DEALS)
+        budget = "" if self._deals == DEFAULT_DEALS else f"{self._deals}:"
+        self.name = name or f"search:{budget}{player.name}"
+
+    def choose_batch(self, views: Views, seeds: Array) -> Array:
+        array, masks = check_batch(views, seeds), views.action_masks()
+        cards: Array = masks.argmax(axis=1)
+        for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
+            cards[row] = self._choose(array[row : row + 1].copy(), np.random.default_rng(seeds[row]))
+        return cards
+
+    def _choose(self, view: Array, rng: np.random.Generator) -> int:
+        cards, chances = self._options(view, rng)
+        plausible = chances >= _PLAUSIBLE * chances[0]
+        cards, chances = cards[plausible], chances[plausible]
+        if len(cards) == 1:
+            return int(cards[0])
+        deals = weighted_deals(view, self._guide, self._deals, rng)
+        rows, weights = thin(deals.weights, self._deals, rng)
+        values = np.empty((len(cards), 0))
+        for part in np.split(rows, [max(round(_FIRST_SHARE * len(rows)), 1)]):
+            if len(part) and len(cards) > 1:
+                values = np.hstack([values, play_out(view, deals.hands[part], cards, self._guide, _DEPTH, rng)])
+                is_exact = deals.complete and values.shape[1] == len(deals.hands)
+                gains, doubts = Evidence(values, weights[: values.shape[1]], is_exact).gains(chances)
+                order = np.argsort(-gains, kind="stable")
+                kept = order[(gains + _PATIENCE * np.hypot(doubts, doubts[order[0]]) >= gains.max())[order]]
+                cards, chances, values = cards[kept], chances[kept], values[kept]
+        return int(cards[0])
+
+    def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
+        """Plays every legal card to the end of the round in every deal, so it takes longer than `choose`."""
+        views, seeds = batch_of_one(view, rng)
+        array, generator = views._array, np.random.default_rng(seeds[0])
+        cards, chances = self._options(array, generator)
+        deals = weighted_deals(array, self._guide, self._deals, generator)
+        values = play_out(array, deals.hands, cards, self._guide, WHOLE_ROUND, generator)
+        evidence = Evidence(values, deals.weights, deals.complete)
+        kinds = kinds_of_card(array)
+        places = {card: kinds[cards].tolist().index(kinds[card]) for card in view.legal_cards}
+        gains = evidence.gains(chances)[0][list(places.values())]
+        odds = np.exp((gains - gains.max()) / _TEMPERATURE)
+        means, errors = evidence.chances()
+        return ranked(
+            {
+                card: Advice(float(share), float(means[place]), float(errors[place]))
+                for (card, place), share in zip(places.items(), odds / odds.sum(), strict=True)
+            }
+        )
+
+    def _options(self, view: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """One of each set of legal cards that do the same, with the guide's chance of playing that set. Best first."""
+        chances, kinds = self._guide.chances(Views(view), rng)[0], kinds_of_card(view)
+        sets = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds[kinds >= 0])]
+        cards = np.array([each[chances[each].argmax()] for each in sets])
+        totals = np.array([chances[each].sum() for each in sets], np.float64)
+        order = np.argsort(-totals, kind="stable")
+        return cards[order], totals[order]
+
+    def notice_rules(self, rules: Rules) -> None:
+        self._player.notice_rules(rules)
