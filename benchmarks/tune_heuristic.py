@@ -10,7 +10,6 @@ import argparse
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.tuple import tuple_setitem
 from scipy.optimize import minimize
 
@@ -19,6 +18,7 @@ from mattazza_env.bots.heuristic import WEIGHTS, Weights, card_cost, cheapest_ca
 from mattazza_env.bots.outlook import size_up
 from mattazza_env.engine.episodes import scoreboard_index, win_chances
 from mattazza_env.engine.intrinsics import count
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import match_is_over, next_round, score_round
 from mattazza_env.engine.memory import copy_record
@@ -32,14 +32,14 @@ PULL = 2e-5
 """Towards small weights, which settles those that matter little."""
 
 
-@njit
+@kernel
 def finish_round(table: Any, weights: Weights) -> None:
     while not round_is_over(table.public):
         play_card(table, cheapest_card(table.public, table.hands[table.public.turn], weights))
     score_round(table.public)
 
 
-@njit
+@kernel
 def collect(tables: Array, scratch: Array, weights: Weights, features: Array, values: Array, starts: Array) -> int:
     """A row of features and a value for each legal card of each decision. Returns the number of decisions."""
     decisions = rows = 0
@@ -75,8 +75,8 @@ def collect(tables: Array, scratch: Array, weights: Weights, features: Array, va
     return decisions
 
 
-@njit(fastmath=True)
-def regret(weights: Array, features: Array, values: Array, starts: Array) -> tuple[float, Array]:
+@kernel
+def regret(weights: Array, features: Array, values: Array, starts: Array) -> tuple[Any, Array]:
     """The value lost by choosing with a softmax over costs, and its gradient."""
     total, slopes = 0.0, np.empty(len(values), np.float32)
     costs = features @ weights.astype(np.float32)

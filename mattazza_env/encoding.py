@@ -156,6 +156,6 @@ def write_masks(views: Array, out: Array) -> None:
 
 
 @kernel
-def write_states(tables: Array, start: int, stop: int, out: Array) -> None:
-    for row in range(start, stop):
+def write_states(tables: Array, out: Array) -> None:
+    for row in range(len(tables)):
         write_state(tables[row], out[row])

@@ -78,6 +78,15 @@ def _prefetch(typing: Any, rows: Any, row: Any) -> Any:
     return types.void(rows, types.int64), emit
 
 
+def _fetch_and_add(typing: Any, counters: Any, amount: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.atomic_rmw(
+            "add", context.make_array(counters)(context, builder, args[0]).data, args[1], "monotonic"
+        )
+
+    return (types.int64(counters, types.int64), emit) if _is_row(counters) and counters.dtype == types.int64 else None
+
+
 spread: Callable[[Any, int, int], None] = _spreader(32, 8)
 """`spread(row, start, bits)` writes a bitboard into `row[start:start + 40]` as ones and zeros."""
 spread_16: Callable[[Any, int, int], None] = _spreader(16)
@@ -88,3 +97,5 @@ copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
 """`copy_record(target, source)`, as one block of memory."""
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
 """`prefetch(rows, row)` starts loading a row into the cache. It is only a hint, so the row need not exist."""
+fetch_and_add: Callable[[Any, int], int] = intrinsic(_fetch_and_add)
+"""`fetch_and_add(counters, amount)` adds to `counters[0]` atomically, and returns what it was before."""

@@ -11,13 +11,20 @@ import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
-_Work = Callable[[int, int], None]
-_Job = tuple[_Work, int, int, SimpleQueue[BaseException | None]]
+import numpy as np
+
+from mattazza_env.engine.jit import inline
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.memory import fetch_and_add
+
+_Work = Callable[[Array, int], None]
+_Job = tuple[_Work, Array, int, SimpleQueue[BaseException | None]]
 
 _FEWEST_ROWS_A_THREAD = 1024
 """Below this, waking a thread takes longer than the work."""
-_HEAD_START_ROWS = 1024
-"""What the caller gets through while the others wake. If it finishes last, it need not sleep and be woken in turn."""
+_ROWS_AT_A_TIME = 128
+_NEXT, _STOP, _CACHE_LINE = 0, 1, 16
+"""A slice's two int64 fields, and the room that keeps them off the cache line of another's."""
 
 
 def available_cores() -> int:
@@ -29,9 +36,9 @@ def _serve(jobs: SimpleQueue[_Job]) -> None:
         _run(*jobs.get())
 
 
-def _run(work: _Work, start: int, stop: int, done: SimpleQueue[BaseException | None]) -> None:
+def _run(work: _Work, slices: Array, thread: int, done: SimpleQueue[BaseException | None]) -> None:
     try:
-        work(start, stop)
+        work(slices, thread)
     except BaseException as error:
         done.put(error)
     else:
@@ -40,24 +47,39 @@ def _run(work: _Work, start: int, stop: int, done: SimpleQueue[BaseException | N
 
 @functools.cache
 def _helper(process: int, number: int) -> SimpleQueue[_Job]:
-    """Each slice always goes to the same thread, whose cache may still hold its tables."""
+    """Each slice goes first to the same thread, whose cache may still hold its tables."""
     jobs: SimpleQueue[_Job] = SimpleQueue()
     threading.Thread(target=_serve, args=(jobs,), name=f"mattazza-{number}", daemon=True).start()
     return jobs
 
 
-def run_sliced(work: _Work, rows: int, threads: int) -> None:
-    """Call `work(start, stop)` on slices that together cover `range(rows)`."""
-    shared = rows - _HEAD_START_ROWS
-    slices = min(threads, shared // _FEWEST_ROWS_A_THREAD)
-    if slices <= 1:
-        work(0, rows)
+def run_shared(work: _Work, rows: int, threads: int) -> None:
+    """Call `work(slices, thread)` on each thread. Its kernel gets all of `range(rows)` done through `take_rows`."""
+    threads = max(min(threads, rows // _FEWEST_ROWS_A_THREAD), 1)
+    slices = np.empty((threads, _CACHE_LINE), np.int64)
+    for thread in range(threads):
+        slices[thread, _NEXT], slices[thread, _STOP] = rows * thread // threads, rows * (thread + 1) // threads
+    if threads == 1:
+        work(slices, 0)
         return
-    edges = [_HEAD_START_ROWS + shared * part // slices for part in range(1, slices + 1)]
     done: SimpleQueue[BaseException | None] = SimpleQueue()
-    for number in range(1, slices):
-        _helper(os.getpid(), number).put((work, edges[number - 1], edges[number], done))
-    _run(work, 0, edges[0], done)
-    for error in [done.get() for _ in range(slices)]:
+    for thread in range(1, threads):
+        _helper(os.getpid(), thread).put((work, slices, thread, done))
+    _run(work, slices, 0, done)
+    for error in [done.get() for _ in range(threads)]:
         if error is not None:
             raise error
+
+
+@inline
+def take_rows(slices: Array, thread: int) -> tuple[int, int]:
+    """The start and stop of a few rows that no other thread will get; equal when none are left.
+
+    A thread finishes its own slice and then helps with the others, so one that wakes late or runs slowly delays nobody.
+    """
+    for offset in range(len(slices)):
+        part = slices[(thread + offset) % len(slices)]
+        start = fetch_and_add(part, _ROWS_AT_A_TIME)
+        if start < part[_STOP]:
+            return start, min(start + _ROWS_AT_A_TIME, part[_STOP])
+    return 0, 0

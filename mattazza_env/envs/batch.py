@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from mattazza_env.cards import Card
 from mattazza_env.checks import check_flag, check_integer
-from mattazza_env.encoding import OBSERVATION_SIZE, STATE_SIZE, write_observation, write_states
+from mattazza_env.encoding import OBSERVATION_SIZE, STATE_SIZE, write_observation, write_state
 from mattazza_env.engine.episodes import ROUND_END, TERMINATED, TRUNCATED, advance
 from mattazza_env.engine.intrinsics import count, lowest
 from mattazza_env.engine.jit import kernel
@@ -17,7 +17,7 @@ from mattazza_env.engine.match import RANDOM_DEALER, start_match
 from mattazza_env.engine.memory import prefetch, spread
 from mattazza_env.engine.play import legal_now, turn
 from mattazza_env.engine.tables import new_tables, take_views
-from mattazza_env.engine.threads import run_sliced
+from mattazza_env.engine.threads import run_shared, take_rows
 from mattazza_env.envs.actions import check_actions
 from mattazza_env.envs.options import EpisodeOptions
 from mattazza_env.envs.snapshots import read_snapshot
@@ -162,15 +162,13 @@ class BatchEnv:
     def _run(self, cards: Array, batch: Batch) -> Batch:
         tables, options = self._dealt(), self._options
 
-        def work(start: int, stop: int) -> None:
+        def work(slices: Array, thread: int) -> None:
             _step(
-                tables, start, stop, cards, options.payoffs, options.single_round, self._skip_forced, self._legal,
-                *batch[:-1],
+                tables, slices, thread, cards, options.payoffs, options.single_round, self._skip_forced, self._legal,
+                *batch,
             )  # fmt: skip
-            if batch.state is not None:
-                write_states(tables, start, stop, batch.state)
 
-        run_sliced(work, self._size, self._threads)
+        run_shared(work, self._size, self._threads)
         return batch
 
     def __repr__(self) -> str:
@@ -195,28 +193,33 @@ def _next_episodes(tables: Array) -> None:
 
 @kernel
 def _step(
-    tables: Array, start: int, stop: int, cards: Array, payoffs: Array, single_round: bool, skip_forced: bool,
+    tables: Array, slices: Array, thread: int, cards: Array, payoffs: Array, single_round: bool, skip_forced: bool,
     legal: Array, seat: Array, observation: Array, action_mask: Array, rewards: Array, round_end: Array,
-    match_end: Array, truncated: Array,
+    match_end: Array, truncated: Array, state: Array | None,
 ) -> None:  # fmt: skip
     no_game_points = np.zeros(4, np.int8)
-    for row in range(start, stop):
-        prefetch(observation, row + _ROWS_AHEAD)
-        prefetch(tables, row + _ROWS_AHEAD)
-        table, card, events = tables[row], cards[row], 0
-        for other in range(4):
-            rewards[row, other] = 0
-        # A round's first card is never forced, so one step ends at most one round.
-        while card != _NO_CARD:
-            events = advance(table, card, payoffs, single_round, rewards[row])
-            card = lowest(legal_now(table)) if skip_forced and count(legal_now(table)) == 1 else _NO_CARD
-        if events & (TERMINATED | TRUNCATED):
-            table.episode += 1
-            start_match(table, no_game_points, RANDOM_DEALER)
-        round_end[row] = events & ROUND_END
-        match_end[row] = events & (TERMINATED | TRUNCATED)
-        truncated[row] = events & TRUNCATED
-        mover, choices = turn(table.public), legal_now(table)
-        seat[row], legal[row] = mover, choices
-        spread(action_mask[row], 0, choices)
-        write_observation(table.public, mover, table.hands[mover], observation[row])
+    start, stop = take_rows(slices, thread)
+    while start < stop:
+        for row in range(start, stop):
+            prefetch(observation, row + _ROWS_AHEAD)
+            prefetch(tables, row + _ROWS_AHEAD)
+            table, card, events = tables[row], cards[row], 0
+            for other in range(4):
+                rewards[row, other] = 0
+            # A round's first card is never forced, so one step ends at most one round.
+            while card != _NO_CARD:
+                events = advance(table, card, payoffs, single_round, rewards[row])
+                card = lowest(legal_now(table)) if skip_forced and count(legal_now(table)) == 1 else _NO_CARD
+            if events & (TERMINATED | TRUNCATED):
+                table.episode += 1
+                start_match(table, no_game_points, RANDOM_DEALER)
+            round_end[row] = events & ROUND_END
+            match_end[row] = events & (TERMINATED | TRUNCATED)
+            truncated[row] = events & TRUNCATED
+            mover, choices = turn(table.public), legal_now(table)
+            seat[row], legal[row] = mover, choices
+            spread(action_mask[row], 0, choices)
+            write_observation(table.public, mover, table.hands[mover], observation[row])
+            if state is not None:
+                write_state(table, state[row])
+        start, stop = take_rows(slices, thread)

@@ -77,7 +77,7 @@ class Settings:
 
     def states(self, tables: Array) -> Array:
         states = np.empty((len(tables), STATE_SIZE), self.episodes.dtype)
-        write_states(tables, 0, len(tables), states)
+        write_states(tables, states)
         return states
 
     def report_illegal(self, reason: str) -> None:

@@ -32,7 +32,7 @@ class NeuralGuide(Guide):
     def _foresee(self, tables: Array) -> Array:
         assert self._critic is not None
         states, seats = np.empty((len(tables), STATE_SIZE), np.int8), tables["public"]["turn"].astype(np.int64)
-        write_states(tables, 0, len(tables), states)
+        write_states(tables, states)
         chunks = zip(self._chunks(states, "cpu"), self._chunks(seats, "cpu"), strict=True)
         values = torch.cat([self._critic(self._critic.features(*rows)) for rows in chunks])
         return (values / (2 * VALUE_SCALE)).numpy()  # a reward is the change in twice the chance
