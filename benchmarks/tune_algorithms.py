@@ -9,7 +9,6 @@ Every run is self-play on one core. Its last checkpoint plays `random`, which it
 import argparse
 import itertools
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -34,18 +33,15 @@ def settings(algorithm: str) -> list[dict[str, Any]]:
 
 
 def row(algorithm: str, options: dict[str, Any], decisions: int, seed: int, matches: int) -> str:
-    clock: list[float] = []  # CPU time from the first update on, which leaves out compiling
     with tempfile.TemporaryDirectory() as folder:
-        status = train(
+        train(
             folder, algorithm=algorithm, decisions=decisions, seed=seed, workers=1, device="cpu", eval_matches=4,
-            progress=lambda _: clock.append(time.process_time()), **options,
+            **options,
         )  # fmt: skip
         result = evaluate(Path(folder) / "latest.safetensors", "random", matches=matches, seed=seed, workers=1)
-    assert status is not None
     setting = ", ".join(f"`{name}` {value}" for name, value in options.items()) or "defaults"
     low, high = result.interval
-    rate = status.decisions / (clock[-1] - clock[0])
-    return f"| `{algorithm}` | {setting} | {result.win_rate:.1%} | {low:.1%} to {high:.1%} | {round(rate, -3):,.0f} |"
+    return f"| `{algorithm}` | {setting} | {result.win_rate:.1%} | {low:.1%} to {high:.1%} |"
 
 
 def main() -> None:
@@ -53,7 +49,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="run the defaults instead of tuning")
     parser.add_argument("--only", nargs="+", choices=list(SECOND_OPTIONS), default=list(SECOND_OPTIONS))
     arguments = parser.parse_args()
-    print("| Algorithm | Setting | Win rate | 95% interval | Decisions a CPU-second |\n|---|---|---|---|---|")
+    print("| Algorithm | Setting | Win rate | 95% interval |\n|---|---|---|---|")
     for algorithm in arguments.only:
         for options in [{}] if arguments.check else settings(algorithm):
             print(row(algorithm, options, **(CHECK if arguments.check else TUNING)), flush=True)

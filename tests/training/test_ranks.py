@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -73,6 +74,20 @@ def test_after_a_worker_is_killed_the_run_ends_with_an_error_and_resumes_exactly
     budget = saved_state(tmp_path / "run").counters.decisions + 1000
     train(tmp_path / "run", resume=True, decisions=budget, save_every=30)
     train(tmp_path / "unbroken", **TINY | {"decisions": budget, "workers": 2})
+    assert_same_run(tmp_path / "run", tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("workers", [2, 3], ids=["swapping gradients", "all-reducing them"])
+def test_ctrl_c_stops_every_worker_cleanly_and_the_run_resumes_exactly(tmp_path, workers):
+    with ended_afterwards(start_training(tmp_path / "run", seconds=600, workers=workers, save_every=0)) as (leader,):
+        wait_for_a_save(tmp_path / "run", leader)
+        leader.send_signal(signal.SIGINT)
+        errors = leader.communicate(timeout=60)[1]
+    assert (leader.returncode, "error" in errors) == (130, False)
+
+    budget = saved_state(tmp_path / "run").counters.decisions + 1000
+    train(tmp_path / "run", resume=True, decisions=budget, save_every=30)
+    train(tmp_path / "unbroken", **TINY | {"decisions": budget, "workers": workers})
     assert_same_run(tmp_path / "run", tmp_path / "unbroken")
 
 

@@ -23,9 +23,12 @@ _MOST_CONFIG_BYTES = 1 << 20
 
 OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("network", "mlp"): {"width": 192},
-    ("algorithm", "nfsp"): {"pool_share": 0.0},
+    ("algorithm", "mmd"): {"learning_rate": 0.02},
+    ("algorithm", "dmc"): {"epsilon": 0.01},
+    ("algorithm", "dqn"): {"epochs": 2},
+    ("algorithm", "nfsp"): {"learning_rate": 0.02, "pool_share": 0.0},
 }
-"""The defaults that a choice brings with it. The learning rates are from benchmarks/tune_algorithms.py."""
+"""The defaults that a choice brings with it. The algorithms' are from benchmarks/tune_algorithms.py."""
 
 
 def _option(
@@ -85,7 +88,7 @@ class TrainConfig:
         100_000, int, "Algorithm", "dqn, nfsp: the decisions that each buffer of each rank holds.", 1, 10**7)
     target_every: int = _option(8, int, "Algorithm", "dqn, nfsp: minibatches between copies to the target network.", 1)
     anticipation: float = _option(
-        0.1, float, "Algorithm", "nfsp: the chance that a seat plays a round by its best response.", 0.001, 1)
+        0.5, float, "Algorithm", "nfsp: the chance that a seat plays a round by its best response.", 0.001, 1)
 
     eval_against: str = _option("heuristic", os.PathLike, "Reports", "The opponent that picks the best checkpoint.")
     eval_matches: int = _option(2000, int, "Reports", "Matches in each evaluation.", 1, 10**7, fixed=False)

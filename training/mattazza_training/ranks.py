@@ -62,13 +62,20 @@ class Ranks:
         if self.size == 1:
             return lambda: tensor
         sent = tensor if tensor.device.type in self._groups else tensor.cpu()
+        group = self._groups[sent.device.type]
+        # Two ranks just swap. gloo's all-reduce gives the same sum, but its threads take a twentieth of their cores.
+        theirs = torch.empty_like(sent) if self.size == 2 and sent.is_cpu else None
         with self._talking():
-            work = dist.all_reduce(sent, group=self._groups[sent.device.type], async_op=True)
+            if theirs is None:
+                works = [dist.all_reduce(sent, group=group, async_op=True)]
+            else:
+                works = [dist.irecv(theirs, 1 - self.rank, group), dist.isend(sent, 1 - self.rank, group)]
 
         def mean() -> torch.Tensor:
             with self._talking():
-                work.wait()
-            return sent.to(tensor.device).div_(self.size)
+                for work in filter(None, works):
+                    work.wait()
+            return (sent if theirs is None else sent.add_(theirs)).to(tensor.device).div_(self.size)
 
         return mean
 
