@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
+import player_rows
 import scale_rows
 import serving_rows
 import startup_rows
@@ -36,6 +37,7 @@ GROUPS: dict[str, Callable[[Settings], Iterable[Row]]] = {
     "scale": scale_rows.scale,
     "evaluation": scale_rows.evaluation,
     "serving": serving_rows.serving,
+    "choosing": player_rows.choosing,
     "training": training_rows.training,
     "strength": training_rows.strength,
     "maskable-ppo": training_rows.maskable_ppo,

@@ -18,8 +18,10 @@ from mattazza_env.views import Views
 _SURPRISE = 0.03
 """The chance of a uniformly random card, so that an opponent who plays otherwise than the guide rules no deal out."""
 _PILOT_SHARE = 0.4
-_CANDIDATES_A_DEAL = 12
-_PRIOR_DEALS = 1.0
+_CANDIDATES_A_DEAL = 40
+_LISTED_A_DEAL = 10
+"""An endgame's deals are all listed, even well over the budget: they share few hands, each of which is judged once."""
+_PRIOR_DEALS = 0.5
 """A holding's rating starts from this many imaginary deals of average likelihood."""
 
 
@@ -31,13 +33,19 @@ class Deals(NamedTuple):
     complete: bool
     """Whether these are all the deals that fit the view."""
 
+    def softened(self) -> "Deals":
+        """A few sampled deals hold most of the weight. Square roots trade a little bias for much less noise."""
+        roots = np.sqrt(self.weights)
+        return self if self.complete else self._replace(weights=roots / roots.sum())
+
 
 def weighted_deals(view: Array, guide: Guide, budget: int, rng: np.random.Generator) -> Deals:
-    """At most `budget` deals for an array of one view."""
+    """For an array of one view: at most `budget` deals, or all of an endgame's."""
     hands, total = _uniform(view, budget * _CANDIDATES_A_DEAL, rng)
     choices = _Choices(view, guide, rng)
-    if total <= budget or not len(choices.cards):
-        hands = hands[:budget]
+    complete = total <= budget * _LISTED_A_DEAL
+    if complete or not len(choices.cards):
+        hands = hands if complete else hands[:budget]
         weights = choices.likelihoods(hands).prod(axis=0)
     else:
         pilot = hands[: max(round(budget * _PILOT_SHARE), 1)]
@@ -45,7 +53,7 @@ def weighted_deals(view: Array, guide: Guide, budget: int, rng: np.random.Genera
         kept, shares = thin(promise, budget, rng)
         hands = hands[kept]
         weights = choices.likelihoods(hands).prod(axis=0) / promise[kept] * shares
-    return Deals(hands, weights / weights.sum(), total <= budget)
+    return Deals(hands, weights / weights.sum(), complete)
 
 
 def thin(weights: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:

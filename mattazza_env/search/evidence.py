@@ -6,9 +6,9 @@ import numpy as np
 
 from mattazza_env.engine.layout import Array
 
-_WORTH_OF_A_LOGIT = 0.002
+_WORTH_OF_A_LOGIT = 0.001
 """Before any playout, a card that the guide plays e times as often is expected to win this much more."""
-_GUIDE_ERROR = 0.006
+_GUIDE_ERROR = 0.025
 """The standard deviation of that expectation."""
 _PRIOR_SPREAD = 0.1
 """Each variance counts one imaginary deal this far from the mean, so that a few that happen to agree prove little."""

@@ -1,5 +1,7 @@
 """The searching player: where it spends its budget, and how it weighs what it finds against its guide's opinion."""
 
+import math
+
 import numpy as np
 
 from mattazza_env.bots.legality import check_batch
@@ -16,16 +18,18 @@ from mattazza_env.search.playouts import WHOLE_ROUND, play_out
 from mattazza_env.view import View
 from mattazza_env.views import Views
 
-DEFAULT_DEALS = 256
+DEFAULT_DEALS = 192
 MOST_DEALS = 10_000
 
-_PLAUSIBLE = 0.01
+_PLAUSIBLE = 0.003
 """A card is tried if the guide's chance of playing it is at least this share of its favourite's."""
-_FIRST_SHARE = 0.3
-"""The share of the deals after which cards that have fallen behind are dropped."""
-_PATIENCE = 1.5
+_PLAYED_SHARE = 0.5
+"""The share of the guessed deals that is played out, picked by weight."""
+_FIRST_SHARE = 0.4
+"""The share of those after which cards that have fallen behind are dropped."""
+_PATIENCE = 1.0
 """How far behind that is, in standard deviations."""
-_DEPTH = 8
+_DEPTH = 10
 """The decisions that are played before a guide that can foresee the round's end is asked to."""
 _TEMPERATURE = 0.01
 """In `analyse`, a card that is worth this much less gets 1/e of the preference."""
@@ -53,14 +57,13 @@ class SearchPlayer(Player):
         cards, chances = cards[plausible], chances[plausible]
         if len(cards) == 1:
             return int(cards[0])
-        deals = weighted_deals(view, self._guide, self._deals, rng)
-        rows, weights = thin(deals.weights, self._deals, rng)
+        deals = weighted_deals(view, self._guide, self._deals, rng).softened()
+        rows, weights = thin(deals.weights, math.ceil(_PLAYED_SHARE * self._deals), rng)
         values = np.empty((len(cards), 0))
-        for part in np.split(rows, [max(round(_FIRST_SHARE * len(rows)), 1)]):
+        for part in np.split(rows, [] if deals.complete else [math.ceil(_FIRST_SHARE * len(rows))]):
             if len(part) and len(cards) > 1:
                 values = np.hstack([values, play_out(view, deals.hands[part], cards, self._guide, _DEPTH, rng)])
-                is_exact = deals.complete and values.shape[1] == len(deals.hands)
-                gains, doubts = Evidence(values, weights[: values.shape[1]], is_exact).gains(chances)
+                gains, doubts = Evidence(values, weights[: values.shape[1]], deals.complete).gains(chances)
                 order = np.argsort(-gains, kind="stable")
                 kept = order[(gains + _PATIENCE * np.hypot(doubts, doubts[order[0]]) >= gains.max())[order]]
                 cards, chances, values = cards[kept], chances[kept], values[kept]
@@ -71,7 +74,7 @@ class SearchPlayer(Player):
         views, seeds = batch_of_one(view, rng)
         array, generator = views._array, np.random.default_rng(seeds[0])
         cards, chances = self._options(array, generator)
-        deals = weighted_deals(array, self._guide, self._deals, generator)
+        deals = weighted_deals(array, self._guide, self._deals, generator).softened()
         values = play_out(array, deals.hands, cards, self._guide, WHOLE_ROUND, generator)
         evidence = Evidence(values, deals.weights, deals.complete)
         kinds = kinds_of_card(array)

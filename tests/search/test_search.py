@@ -112,7 +112,7 @@ def test_a_checkpoints_critic_foresees_the_rounds_end_in_chances_of_winning():
 def test_evidence_overrules_the_guide_only_when_it_is_clear():
     def lead(differences, exact=False):
         values = np.array([np.zeros(len(differences)), differences])
-        return Evidence(values, np.ones(len(differences)), exact).gains(np.array([0.9, 0.1]))[0][1]
+        return Evidence(values, np.ones(len(differences)), exact).gains(np.array([0.99, 0.01]))[0][1]
 
     assert lead([0.2, -0.2, 0.2, 0.0]) < 0 < lead([0.2, -0.2, 0.2, 0.0] * 50)
     assert lead([0.2, -0.2, 0.2, 0.0], exact=True) == pytest.approx(0.05)

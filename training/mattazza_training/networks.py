@@ -1,6 +1,6 @@
 """The policy and the critic. Inside them the batch is the last axis, as in `features`."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -53,6 +53,9 @@ class _Block(nn.Module):
         self.pooled = _Dense(width, width)
         self.out = _Dense(width, width, bias=False)
 
+    def weights(self) -> list[Tensor]:
+        return [self.own.weight, self.pooled.weight, self.pooled.bias, self.out.weight]
+
     def forward(self, suits: Tensor) -> Tensor:
         hidden = (self.own(suits) + self.pooled(_pooled(suits))[:, None]).relu_()
         return torch.addmm(suits.flatten(1), self.out.weight, hidden.flatten(1)).view_as(suits)
@@ -75,7 +78,10 @@ class _SuitTrunk(nn.Module):
 
     def forward(self, suits: Tensor, table: Tensor) -> Any:
         if suits.stride(0) == 1 and suits.numel():  # only the compiled features lie so
-            return compiled_trunk.run_trunk(suits, table, list(self.parameters()))
+            parameters = [self.suit.weight, self.table.weight, self.table.bias]  # `parameters()` is slow to walk
+            for block in self.blocks:
+                parameters += cast(_Block, block).weights()
+            return compiled_trunk.run_trunk(suits, table, parameters)
         return self.blocks((self.suit(suits) + self.table(table)[:, None]).relu_())
 
 
