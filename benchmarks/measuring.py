@@ -5,7 +5,7 @@ import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -73,6 +73,16 @@ def rate(loop: Loop, seconds: float) -> float:
         more, took = loop()
         units, counted = units + more, counted + took
     return units / counted
+
+
+def side_by_side(loops: list[Loop]) -> Loop:
+    """The loops at once, on a thread each. Their rates add up."""
+
+    def loop() -> tuple[int, float]:
+        with ThreadPoolExecutor(len(loops)) as pool:
+            return round(sum(pool.map(rate, loops, [0.5] * len(loops)))), 1.0
+
+    return loop
 
 
 def median_rates(loops: dict[str, Loop], settings: Settings) -> dict[str, float]:

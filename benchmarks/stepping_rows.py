@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import loops
 import numpy as np
 import peers
-from measuring import Loop, MissingPeerError, Row, Settings, median_rates
+from measuring import Loop, MissingPeerError, Row, Settings, median_rates, side_by_side
 
 import mattazza_env
 from mattazza_env.engine.threads import available_cores
@@ -56,12 +56,16 @@ def batch(settings: Settings) -> Iterator[Row]:
 
 
 def threads(settings: Settings) -> Iterator[Row]:
+    """Two batches that never wait for each other show what this machine allows."""
     work = "BatchEnv.step, int8, two threads"
     if available_cores() < 2:
         yield Row(work, None, "plays/s", "one thread", at_least=1.7, note="Two threads need two cores.")
         return
-    rates = median_rates({f"{n}": loops.batch_env(settings.tables, np.int8, n) for n in (1, 2)}, settings)
+    running = {f"{n}": loops.batch_env(settings.tables, np.int8, n) for n in (1, 2)}
+    running["apart"] = side_by_side([loops.batch_env(settings.tables // 2 or 1, np.int8) for _ in range(2)])
+    rates = median_rates(running, settings)
     yield Row(work, rates["2"], "plays/s", "one thread", rates["1"], at_least=1.7, note=_ACTIONS_NOTE)
+    yield Row("Two separate halves on a thread each, together", rates["apart"], "plays/s", "one thread", rates["1"])
 
 
 def vector(settings: Settings) -> Iterator[Row]:

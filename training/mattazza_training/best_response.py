@@ -30,8 +30,8 @@ REPORT_VERSION = 1
 FROZEN = "target.safetensors"
 """The target's weights as they were at the start. Its own run may still be training."""
 
-_FROM_TRAINED_WEIGHTS = {"learning_rate": 0.0015, "entropy": 0.02}
-"""A fresh run's rate would undo more of what the policy knows than a short run can teach it."""
+_FROM_TRAINED_WEIGHTS = {"learning_rate": 0.0015, "entropy": 0.02, "tables": 4 * TrainConfig.tables}
+"""A fresh run's noise would undo more than a short run can teach. Only one seat in four learns, hence the tables."""
 
 
 @dataclass(frozen=True)
