@@ -16,8 +16,8 @@ from mattazza_training.benchmark.clock import LearningClock
 from mattazza_training.benchmark.jobs import Job, Party
 from mattazza_training.benchmark.plugins import load_algorithm
 from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.results import BUILT_IN
 from mattazza_training.benchmark.suite import Entry
+from mattazza_training.config import ALGORITHMS
 from tiny_runs import TINY, same_tensors
 
 ROOT = Path(__file__).parents[2]
@@ -127,7 +127,7 @@ def test_a_built_in_run_learns_exactly_as_mattazza_train_does(monkeypatch, task,
     assert same_tensors(player.policy.state_dict(), load_policy("run/latest.safetensors").state_dict())
 
 
-@pytest.mark.parametrize("algorithm", BUILT_IN)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_in_self_play_a_built_in_algorithm_pays_for_every_seat_as_a_plug_in_does(algorithm):
     task = BenchmarkTask("self-play", budget=400)
     players = list(built_in.learn(Entry("mine", algorithm, SMALL | {"pool_share": 1}), task, 0, 400))

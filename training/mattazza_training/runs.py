@@ -118,9 +118,10 @@ def _fitted(config: TrainConfig) -> TrainConfig:
     """Check that the device and the opponents work here, and settle the number of workers."""
     device = pick_device(config.device)
     for spec in filter(None, {config.against, config.eval_against}):
-        load_player(spec).notice_rules(Rules.parse(config.rules))
-    if config.against and config.also_rules:
-        load_player(config.against).notice_rules(Rules.parse(config.also_rules))
+        player = load_player(spec)
+        player.notice_rules(Rules.parse(config.rules))
+        if spec == config.against and config.also_rules:
+            player.notice_rules(Rules.parse(config.also_rules))
     if launched_by_torchrun():
         return replace(config, workers=int(os.environ["WORLD_SIZE"]))
     if config.workers is None:

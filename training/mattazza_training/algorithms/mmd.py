@@ -13,29 +13,17 @@ Departures from the paper:
 - The temperature and the step size are constant, and the magnet never moves.
 """
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from mattazza_training.algorithms.ppo import PPO, _Step
-from mattazza_training.networks import VALUE_SCALE, sample_cards
-from mattazza_training.rollouts import PastSelf, Rollouts
 
 
 class MMD(PPO):
     METRICS = ("policy_loss", "value_loss", "entropy", "kl")
 
-    def _play(
-        self, rollouts: Rollouts, past_self: PastSelf, rng: np.random.Generator, generator: torch.Generator
-    ) -> _Step:
-        """As PPO's, but it keeps every card's chance, [40, decisions], so that the KL divergence is exact."""
-        turn = rollouts.turn()
-        state = self._critic.features(turn.state, turn.seat)
-        sight = self._policy._features(turn.observation, turn.action_mask)
-        values, log_chances = self._critic(state), self._policy._logits(sight).log_softmax(0)
-        cards = sample_cards(log_chances, generator)
-        rewards, round_end = rollouts.play(cards, past_self, rng)
-        return _Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, log_chances)
+    def _kept(self, log_chances: Tensor, cards: Tensor) -> Tensor:
+        """Every card's, [40, decisions], so that the KL divergence is exact."""
+        return log_chances
 
     def _policy_terms(self, step: _Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The loss without the magnet's term, which the caller adds; the entropy; and the KL divergence."""

@@ -103,8 +103,12 @@ class PPO(Algorithm):
         values, log_chances = self._critic(state), self._policy._logits(sight).log_softmax(0)
         cards = sample_cards(log_chances, generator)
         rewards, round_end = rollouts.play(cards, past_self, rng)
-        chosen = log_chances.gather(0, cards[None])[0]
-        return _Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, chosen)
+        kept = self._kept(log_chances, cards)
+        return _Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, kept)
+
+    def _kept(self, log_chances: Tensor, cards: Tensor) -> Tensor:
+        """The log-chances that `_policy_terms` will need: those of the cards played."""
+        return log_chances.gather(0, cards[None])[0]
 
     def _policy_terms(self, step: _Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The clipped loss, the entropy, and the share of decisions that were clipped."""

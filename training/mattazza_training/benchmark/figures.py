@@ -18,9 +18,10 @@ from mattazza_env.arena.heat_map import _draw_table
 from mattazza_env.render.names import printable, shorten
 from mattazza_training.benchmark.baseline import SUFFIX
 from mattazza_training.benchmark.protocol import TASKS
-from mattazza_training.benchmark.results import BUILT_IN, BenchmarkResults
+from mattazza_training.benchmark.results import BenchmarkResults
 from mattazza_training.benchmark.statistics import Statistic, learning_curve
 from mattazza_training.benchmark.tables import columns, heading
+from mattazza_training.config import ALGORITHMS
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#1b1d26", "#56B4E9", "#7b3fb5", "#8c6d31")
 """Okabe and Ito's, which colour-blind readers can tell apart, and two more."""
@@ -50,7 +51,7 @@ def render(figure: Figure, kind: str) -> bytes:
 
 def colours(algorithms: Sequence[str]) -> dict[str, str]:
     """A built-in algorithm has the same colour in every report, and its baseline shares it."""
-    families = list(dict.fromkeys([*BUILT_IN, *(name.removesuffix(SUFFIX) for name in algorithms)]))
+    families = list(dict.fromkeys([*ALGORITHMS, *(name.removesuffix(SUFFIX) for name in algorithms)]))
     return {name: _COLOURS[families.index(name.removesuffix(SUFFIX)) % len(_COLOURS)] for name in algorithms}
 
 

@@ -15,9 +15,9 @@ from mattazza_env.checks import listing
 from mattazza_env.errors import OptionError, PlayerSpecError
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.protocol import TASKS
-from mattazza_training.benchmark.results import BUILT_IN
 from mattazza_training.benchmark.suite import Entry
 from mattazza_training.benchmark.tasks import BenchmarkTask
+from mattazza_training.config import ALGORITHMS
 
 _importing: list[str] = []
 
@@ -48,7 +48,7 @@ class Algorithm:
 
 def load_algorithm(entry: Entry) -> Algorithm:
     try:
-        return _built_in(entry) if entry.spec in BUILT_IN else _plug_in(entry)
+        return _built_in(entry) if entry.spec in ALGORITHMS else _plug_in(entry)
     except (OptionError, PlayerSpecError) as error:
         raise BenchmarkError(f"{entry.name}: {error}") from error.__cause__
 

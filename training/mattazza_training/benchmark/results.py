@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.plain import from_plain
 from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import ALGORITHMS
 
 if TYPE_CHECKING:
     from mattazza_training.benchmark.statistics import Statistic
@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 RESULTS_VERSION = 1
 RESULTS = "results.json"
-BUILT_IN: tuple[str, ...] = TrainConfig.__dataclass_fields__["algorithm"].metadata["kind"]
 _FORMAT = "mattazza benchmark"
 
 
@@ -149,7 +148,7 @@ class BenchmarkResults:
     def algorithms(self) -> list[str]:
         """The built-in ones first."""
         names = {run.algorithm for run in self.runs}
-        return [name for name in BUILT_IN if name in names] + sorted(names - set(BUILT_IN))
+        return [name for name in ALGORITHMS if name in names] + sorted(names - set(ALGORITHMS))
 
     @property
     def terms(self) -> dict[str, Terms]:

@@ -22,9 +22,10 @@ from mattazza_training.benchmark.fingerprint import check_fingerprint
 from mattazza_training.benchmark.folder import Folder, holds_a_benchmark, refuse_if_foreign
 from mattazza_training.benchmark.jobs import Job, Party
 from mattazza_training.benchmark.plugins import load_algorithm, refuse_while_importing
-from mattazza_training.benchmark.results import BUILT_IN, BenchmarkResults, Run
+from mattazza_training.benchmark.results import BenchmarkResults, Run
 from mattazza_training.benchmark.suite import Suite, read_suite
 from mattazza_training.benchmark.workers import LocalWorker, Worker
+from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import TrainingInterrupted
 from mattazza_training.stopping import StopRequest
 
@@ -164,8 +165,8 @@ def _runs(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
 
     Within that the order is seed by seed, so that a benchmark that is cut short is as balanced as it can be.
     """
-    groups = [[entry] for entry in plan.entries if entry.spec not in BUILT_IN]
-    groups.append([entry for entry in plan.entries if entry.spec in BUILT_IN])
+    groups = [[entry] for entry in plan.entries if entry.spec not in ALGORITHMS]
+    groups.append([entry for entry in plan.entries if entry.spec in ALGORITHMS])
     return [
         Job(terms, seed, (Party(entry.name, entry, configs[entry.name][terms.task]),))
         for group in groups

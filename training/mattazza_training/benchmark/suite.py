@@ -14,7 +14,7 @@ from mattazza_env.checks import check_choice, check_flag, check_integer, listing
 from mattazza_env.errors import OptionError
 from mattazza_training.benchmark.baseline import SUFFIX
 from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
-from mattazza_training.benchmark.results import BUILT_IN
+from mattazza_training.config import ALGORITHMS
 
 DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
 _KEYS = ("protocol", "algorithms", "tasks", "seeds", "decisions", "quick")
@@ -49,7 +49,7 @@ class Suite:
         quick = check_flag("quick", given.get("quick", False))
         tasks = [check_choice("a task", task, TASKS) for task in _items("tasks", given.get("tasks", list(TASKS)))]
         budgets = _budgets(given.get("decisions", {}))
-        entries = tuple(map(_entry, _items("algorithms", given.get("algorithms", BUILT_IN))))
+        entries = tuple(map(_entry, _items("algorithms", given.get("algorithms", ALGORITHMS))))
         seeds = _seeds(given.get("seeds", QUICK_SEEDS if quick else DEFAULT_SEEDS))
         _check_distinct("the task", tasks)
         _check_distinct("the seed", seeds)
@@ -140,14 +140,14 @@ def _entry(item: object) -> Entry:
     advice = ". Its own settings go in options, and the suite's come before the first [[algorithms]]"
     _check_keys(table, ("spec", "name", "options"), "an algorithm", advice)
     spec, options = table.get("spec"), table.get("options", {})
-    forms = listing([*BUILT_IN, "file.py:name", "module:name"], "or")
+    forms = listing([*ALGORITHMS, "file.py:name", "module:name"], "or")
     if not isinstance(spec, str):
         raise OptionError(f"an algorithm needs a spec that each worker can load ({forms}), not {item!r}")
     parts = split_plugin_spec(spec)
-    if spec not in BUILT_IN and parts is None:
+    if spec not in ALGORITHMS and parts is None:
         if spec.endswith(".py"):
             raise OptionError(f"say which function in {spec} is the algorithm, as in {spec}:train")
-        close = difflib.get_close_matches(spec.strip().lower(), BUILT_IN, n=1, cutoff=0.6)
+        close = difflib.get_close_matches(spec.strip().lower(), ALGORITHMS, n=1, cutoff=0.6)
         raise OptionError(f"unknown algorithm {spec!r}{f' (did you mean {close[0]}?)' if close else ''}: give {forms}")
     name = table.get("name", parts[1] if parts else spec)
     if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= _MOST_LETTERS):

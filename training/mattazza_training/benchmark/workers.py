@@ -19,7 +19,7 @@ from typing import Protocol
 
 from mattazza_env.files import write_atomically
 from mattazza_training.benchmark.jobs import Answer, Job
-from mattazza_training.benchmark.results import BUILT_IN
+from mattazza_training.config import ALGORITHMS
 
 _JOB, _ANSWER, _LOG = "job.json", "answer.json", "log.txt"
 _MOST_LOG_BYTES = 1 << 20
@@ -51,7 +51,7 @@ class LocalWorker:
         """Whose code the process has run. What a plug-in changes there must not reach another algorithm's runs."""
 
     def start(self, job: Job) -> None:
-        specs = [party.entry.spec for party in job.parties if party.entry and party.entry.spec not in BUILT_IN]
+        specs = [party.entry.spec for party in job.parties if party.entry and party.entry.spec not in ALGORITHMS]
         guest = specs[0] if specs else None
         if self._guest not in (None, guest) and len(job.parties) == 1:
             self.close()
