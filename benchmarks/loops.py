@@ -8,12 +8,12 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from measuring import Loop
 from numpy.typing import DTypeLike
 
 from mattazza_env import Batch, BatchEnv, Rules, Views, load_player
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.tables import new_tables, play_random_cards
+from measuring import Loop
 
 ROUND = 40
 """The steps that a batched loop makes at a time, so that dealing gets its share."""

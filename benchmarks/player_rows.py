@@ -3,9 +3,8 @@
 import time
 from collections.abc import Iterator
 
-from measuring import Row, Settings
-
 from mattazza_env import Game, View, load_player
+from measuring import Row, Settings
 
 _MOST_MILLISECONDS = {"champion": 1, "master": 50}
 

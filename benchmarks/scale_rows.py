@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import loops
 import numpy as np
-from measuring import Row, Settings, in_fresh_process, rate
 
+import loops
 from mattazza_env import BatchEnv, evaluate
+from measuring import Row, Settings, in_fresh_process, rate
 
 _TABLES = (1_000, 10_000, 100_000, 1_000_000)
 _FEWEST_WEIGHED = 100_000

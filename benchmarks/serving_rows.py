@@ -15,9 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from measuring import Row, Settings
 
 from mattazza_env.bots.specs import player_names
+from measuring import Row, Settings
 
 _TABLES = 20
 _HEAD_START = 6

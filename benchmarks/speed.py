@@ -12,18 +12,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
+from rich import box
+from rich.table import Table
+
 import player_rows
 import scale_rows
 import serving_rows
 import startup_rows
 import stepping_rows
 import training_rows
-from measuring import Row, Settings
-from rich import box
-from rich.table import Table
-
 from mattazza_app.console import err, out
-from mattazza_env.engine.threads import available_cores
+from mattazza_env.cores import available_cores
+from measuring import Row, Settings
 
 RESULT_VERSION = 1
 

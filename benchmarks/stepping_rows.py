@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-import loops
 import numpy as np
-import peers
-from measuring import Loop, MissingPeerError, Row, Settings, median_rates, side_by_side
 
+import loops
 import mattazza_env
-from mattazza_env.engine.threads import available_cores
+import peers
+from mattazza_env.cores import available_cores
+from measuring import Loop, MissingPeerError, Row, Settings, median_rates, side_by_side
 
 _VECTOR_ENVS = 1024
 _HEARTS, _HEARTS_TENSOR = "OpenSpiel hearts, no tensor", "OpenSpiel hearts, with its tensor"

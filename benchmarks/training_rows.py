@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from measuring import MissingPeerError, Row, Settings, import_peer, in_fresh_process
 
 from mattazza_env import OBSERVATION_SIZE, Evaluation, ObservationPlayer, evaluate
+from measuring import MissingPeerError, Row, Settings, import_peer, in_fresh_process
 
 _SEEDS = (101, 102, 103)
 _MATCHES, _FRESH_SEED = 2000, 2026

@@ -36,7 +36,7 @@ def catalogue() -> dict[str, Any]:
     names = dict.fromkeys(player_names())
     forms = [{"spec": spec, "summary": summary} for spec, summary in _FORMS.items()]
     if importlib.util.find_spec("pyspiel") is None:
-        forms[1]["summary"] += f" {MissingExtraError.for_extra('openspiel', 'It')}."
+        forms[1]["summary"] += f" {MissingExtraError._for_extra('openspiel', 'It')}."
     return {
         "version": CATALOGUE_VERSION,
         "ladder": [_entry(name) for name in LADDER if name in names],
@@ -52,5 +52,4 @@ def _entry(name: str) -> dict[str, Any]:
     except ValueError as error:  # the policy still plays, and the others are still worth listing
         warnings.warn(str(error), stacklevel=2)
         return {"spec": name, "summary": "A trained policy."}
-    files = {"checkpoint": str(shipped_policies()[name]), "recipe_file": str(found.recipe_file)}
-    return {"spec": name, **asdict(found), **files}
+    return {"spec": name, **asdict(found), "checkpoint": str(shipped_policies()[name])}

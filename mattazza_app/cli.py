@@ -1,5 +1,6 @@
 """The `mattazza` command: its subcommands, and how it reports errors and warnings."""
 
+import os
 import sys
 import warnings
 
@@ -46,6 +47,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main() -> None:
+    # Our networks are small, so more math threads only spin. Commands use cores through --workers and --threads.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     warnings.showwarning = _show_warning
     try:
         app(prog_name="mattazza")

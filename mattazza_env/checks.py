@@ -36,6 +36,11 @@ def check_integer(name: str, value: object, low: int, high: int | None = None) -
     return number
 
 
+def check_count(name: str, value: object, low: int, high: int | None = None) -> int:
+    """As `check_integer`, but 1e6 will do too: that is how people write a million."""
+    return check_integer(name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high)
+
+
 def check_choice(name: str, value: T, choices: Collection[str]) -> T:
     if not isinstance(value, str) or value not in choices:
         raise OptionError(f"{name} must be {listing([repr(choice) for choice in choices], 'or')}, not {value!r}")

@@ -37,5 +37,5 @@ class MissingExtraError(MattazzaError, ImportError):
     """A feature needs an optional dependency. The message gives the install command."""
 
     @classmethod
-    def for_extra(cls, extra: str, feature: str) -> "MissingExtraError":
+    def _for_extra(cls, extra: str, feature: str) -> "MissingExtraError":
         return cls(f'{feature} needs the {extra} extra: run `pip install ".[{extra}]"` in the Mattazza checkout')

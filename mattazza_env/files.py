@@ -10,6 +10,12 @@ from typing import BinaryIO
 PARTIAL_SUFFIX = ".partial"
 
 
+def can_write_to(folder: Path) -> bool:
+    """Whether this process may make files in a folder, which it may have to make first."""
+    nearest = next((each for each in (folder, *folder.parents) if os.path.exists(each)), folder)  # noqa: PTH110
+    return os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)  # noqa: PTH112 - Path's would raise
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block succeeds. Otherwise `path` stays as it was."""

@@ -1,9 +1,11 @@
 """Runs that are small enough for tests, and ways to look at them."""
 
+import json
 import subprocess
 import sys
 import time
 
+import safetensors.torch
 import torch
 
 from mattazza_training.run_state import RunState
@@ -27,6 +29,15 @@ def saved_state(folder):
     return RunState.load(folder / "state.safetensors")
 
 
+def metrics_of(folder):
+    """The metrics, less those that depend on the machine."""
+    lines = (folder / "metrics.jsonl").read_text().splitlines()
+    return [
+        {name: value for name, value in json.loads(line).items() if "second" not in name and name != "memory_mb"}
+        for line in lines
+    ]
+
+
 def wait_for_a_save(folder, *processes):
     """Returns once the run has saved some learning."""
     deadline = time.monotonic() + 240
@@ -35,6 +46,17 @@ def wait_for_a_save(folder, *processes):
             assert process.poll() is None, process.communicate()[1]
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def header_of(path):
+    with safetensors.safe_open(path, "pt") as file:
+        return json.loads(file.metadata()["mattazza"])
+
+
+def rewrite(path, tensors=(), **changes):
+    """Change some tensors of a checkpoint or a state, and some keys of its header."""
+    weights = safetensors.torch.load(path.read_bytes()) | dict(tensors)
+    safetensors.torch.save_file(weights, path, {"mattazza": json.dumps(header_of(path) | changes)})
 
 
 def same_tensors(first, second):

@@ -1,7 +1,7 @@
 """The shipped policies.
 
 `NAME.safetensors` is the policy, `NAME.toml` is the config that trained it, and `NAME.json` says what that took and
-how well it plays.
+how well it plays. Training that went on from that run's weights has more stages: `NAME-2.toml`, and so on.
 """
 
 import json
@@ -15,14 +15,21 @@ _NOTES_VERSION = 1
 
 
 @dataclass(frozen=True)
+class Stage:
+    """One run. The next stage expects it in runs/, in a folder named as its recipe file is."""
+
+    recipe_file: str
+    """For `mattazza train --config`."""
+    recipe: dict[str, Any]
+    seed: int
+
+
+@dataclass(frozen=True)
 class Provenance:
     """How a shipped policy came about."""
 
     summary: str
-    recipe_file: Path
-    """For `mattazza train --config`."""
-    recipe: dict[str, Any]
-    seed: int
+    stages: list[Stage]
     decisions: int
     core_minutes: float
     hardware: str
@@ -36,16 +43,18 @@ def shipped_policies() -> dict[str, Path]:
 
 def provenance(name: str) -> Provenance:
     """Read the files beside a shipped policy. A ValueError says which of them is missing or damaged."""
-    path = recipe_file = _FOLDER / f"{name}.toml"
+    stages = []
     try:
-        recipe = tomllib.loads(path.read_text("utf-8"))
+        for path in (_FOLDER / f"{name}.toml", *sorted(_FOLDER.glob(f"{name}-[2-9].toml"))):
+            recipe = tomllib.loads(path.read_text("utf-8"))
+            stages.append(Stage(str(path), recipe, recipe.get("seed", 0)))
         path = _FOLDER / f"{name}.json"
         notes = json.loads(path.read_bytes())
         if notes["version"] > _NOTES_VERSION:
             raise ValueError(f"it has version {notes['version']}, and this release reads up to {_NOTES_VERSION}")
         return Provenance(
-            notes["summary"], recipe_file, recipe, recipe.get("seed", 0), int(notes["decisions"]),
-            float(notes["core_minutes"]), notes["hardware"], list(notes["results"]),
+            notes["summary"], stages, int(notes["decisions"]), float(notes["core_minutes"]), notes["hardware"],
+            list(notes["results"]),
         )  # fmt: skip
     except KeyError as error:
         raise ValueError(f"cannot read {path}: it has no {error}") from None

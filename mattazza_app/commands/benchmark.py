@@ -43,7 +43,8 @@ def command(
     ] = None,
     quick: Annotated[bool, Option("--quick", help="Tiny budgets and evaluations, to see that it all works.")] = False,
     out: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Runs finished here are skipped.", show_default="runs/benchmark")
+        Path | None,
+        Option(metavar="FOLDER", help="Skips the runs finished here.", show_default="runs/benchmark(-quick)"),
     ] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Runs at a time.", show_default="one a core")] = None,
     timeout: Annotated[float | None, Option(metavar="S", help="Fail a run that takes more seconds than this.")] = None,

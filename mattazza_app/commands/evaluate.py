@@ -11,14 +11,9 @@ from typer import Argument, Option
 from mattazza_app.evaluation_progress import evaluation_progress
 from mattazza_app.results_table import print_results
 
-_SPEC = (
-    "random, heuristic, montecarlo, montecarlo:DEALS, ismcts, a shipped policy such as novice, a checkpoint, "
-    "a run folder, file.py:name or module:name."
-)
-
 
 def command(
-    player: Annotated[str, Argument(metavar="SPEC", help=f"The player to measure: {_SPEC}", show_default=False)],
+    player: Annotated[str, Argument(metavar="SPEC", help="The player to measure: see mattazza players.")],
     against: Annotated[
         list[str] | None,
         Option(metavar="SPEC", help="An opponent; repeat for more.", show_default="random, heuristic, montecarlo"),

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 from typing import Annotated, Any
 
 from rich.padding import Padding
@@ -24,7 +25,7 @@ def command(
     for heading, entries in {"The ladder, weakest first": players["ladder"], "Other specs": players["others"]}.items():
         _print_section(heading, [(entry["spec"], entry["summary"]) for entry in entries])
     for entry in (*players["ladder"], *players["others"]):
-        if "recipe" in entry:
+        if "stages" in entry:
             _print_policy(entry)
     out.print("Compare players with: mattazza tournament SPEC...")
 
@@ -40,21 +41,22 @@ def _print_section(heading: str, rows: list[tuple[str, str]], *, gap: bool = Tru
 
 
 def _print_policy(entry: dict[str, Any]) -> None:
-    shape = [
-        f"{name} {entry['recipe'][name]}"
-        for name in ("algorithm", "network", "width", "blocks")
-        if name in entry["recipe"]
-    ]
+    recipe = entry["stages"][0]["recipe"]
+    shape = [f"{name} {recipe[name]}" for name in ("algorithm", "network", "width", "blocks") if name in recipe]
+    seeds = ", then ".join(str(stage["seed"]) for stage in entry["stages"])
     minutes = entry["core_minutes"]
     time = f"{minutes / 60:.1f} core-hours" if minutes >= 120 else f"{minutes:.3g} core-minutes"
     rows = [
-        ("Recipe", ", ".join([*shape, f"seed {entry['seed']}"])),
+        ("Recipe", ", ".join([*shape, f"seed {seeds}"])),
         ("Compute", f"{entry['decisions']:,} decisions in {time}, on {entry['hardware']}"),
         *(("" if place else "Wins", _result(result)) for place, result in enumerate(entry["results"])),
     ]
     _print_section(entry["spec"], rows, gap=False)
-    retrain = shlex.join(["mattazza", "train", "--config", entry["recipe_file"]])
-    out.print(f"  Retrain it with: {printable(retrain)}\n", soft_wrap=True)  # unbroken, so that it can be copied
+    out.print("  Retrain it with:")
+    for file in (stage["recipe_file"] for stage in entry["stages"]):
+        retrain = shlex.join(["mattazza", "train", "--config", file, "--out", f"runs/{Path(file).stem}"])
+        out.print(f"    {printable(retrain)}", soft_wrap=True)  # unbroken, so that it can be copied
+    out.print()
 
 
 def _result(result: dict[str, Any]) -> str:

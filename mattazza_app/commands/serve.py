@@ -1,6 +1,5 @@
 """`mattazza serve`"""
 
-import os
 from typing import Annotated
 
 from typer import Argument, Option
@@ -20,8 +19,6 @@ def command(
     seed: Annotated[int | None, Option(metavar="K", help="Fixes the deals of the matches, in order.")] = None,
 ) -> None:
     """Play against the bots in your browser, with hints and a review."""
-    # A network gets one view at a time here, which more threads only slow down.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
     from mattazza_app.web.server import serve
 
     serve(players or [], port, seed, browser)

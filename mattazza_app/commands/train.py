@@ -14,7 +14,10 @@ from mattazza_app.training_progress import training_progress
 from mattazza_training.config import OWN_DEFAULTS, TrainConfig
 from mattazza_training.errors import TrainingInterrupted
 
-_METAVARS = {"against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "seconds": "S", "seed": "K"}
+_METAVARS = {
+    "against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "also_rules": "R", "seconds": "S",
+    "save_every": "S", "seed": "K",
+}  # fmt: skip
 
 
 def command(
@@ -33,7 +36,7 @@ def command(
     ] = None,
     **options: Any,
 ) -> None:
-    """Train a policy by self-play, and save it with its metrics in a run folder."""
+    """Train a policy, by self-play or against a player, and save it with its metrics in a run folder."""
     from mattazza_env.arena.evaluation import DEFAULT_OPPONENTS, evaluate_each
     from mattazza_training.runs import train
 

@@ -1,9 +1,12 @@
 """Saved matches: one record file each, in the user's data folder."""
 
 import contextlib
+import functools
 import os
 import re
 import secrets
+import tempfile
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +17,7 @@ import platformdirs
 
 from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError
 from mattazza_env.errors import MattazzaError, RecordError
-from mattazza_env.files import write_atomically
+from mattazza_env.files import can_write_to, write_atomically
 from mattazza_env.game import Game
 from mattazza_env.record.model import Record
 
@@ -23,8 +26,22 @@ _LOCK_SECONDS = 10
 
 
 def matches_folder() -> Path:
-    data = os.environ.get("MATTAZZA_DATA_DIR") or platformdirs.user_data_dir("mattazza", appauthor=False)
-    return Path(data).expanduser() / "matches"
+    if chosen := os.environ.get("MATTAZZA_DATA_DIR"):
+        return Path(chosen).expanduser() / "matches"
+    usual = platformdirs.user_data_path("mattazza", appauthor=False) / "matches"
+    return usual if can_write_to(usual) else _in_place_of(usual)
+
+
+@functools.cache
+def _in_place_of(usual: Path) -> Path:
+    """A new, private folder. A saved match names code to load, so it must not be one that others could fill."""
+    data = Path(tempfile.mkdtemp(prefix="mattazza-"))
+    warnings.warn(
+        f"{usual} cannot be written, so matches are saved under {data}. "
+        "Set MATTAZZA_DATA_DIR to that folder, or to another, to find them again",
+        stacklevel=3,
+    )
+    return data / "matches"
 
 
 @dataclass(frozen=True)

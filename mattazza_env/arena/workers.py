@@ -20,7 +20,7 @@ from mattazza_env.bots.faults import FAULTS, describe
 from mattazza_env.bots.player import Player
 from mattazza_env.bots.specs import PlayerLike, load_player
 from mattazza_env.checks import listing
-from mattazza_env.engine.threads import available_cores
+from mattazza_env.cores import available_cores
 from mattazza_env.errors import PlayerError
 from mattazza_env.rules import Rules
 

@@ -88,8 +88,8 @@ def _search(spec: str) -> Player | None:
     deals, inner = (int(budget), rest) if budget.isdecimal() and len(budget) < 10 else (DEFAULT_DEALS, inner)
     if not inner:
         raise PlayerSpecError("say which player to improve, as in search:novice, or search:512:novice for 512 deals")
-    player = load_player(inner) if inner.partition(":")[0] != "search" else None
-    if player is None or isinstance(player, SearchPlayer | MonteCarloPlayer) or inner.partition(":")[0] == "ismcts":
+    # By name first, which needs neither the openspiel extra nor a recursion as deep as the spec is long.
+    if inner.partition(":")[0] in ("search", *_BUDGETS) or isinstance(player := load_player(inner), SearchPlayer):
         raise PlayerSpecError(f"{inner} searches already, and would be asked thousands of times for each card")
     try:
         return SearchPlayer(player, deals, name=spec)

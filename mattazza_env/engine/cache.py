@@ -23,7 +23,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
-from mattazza_env.files import write_atomically
+from mattazza_env.files import can_write_to, write_atomically
 
 _PACKAGE = Path(__file__).parent.parent
 _CHECKSUM_BYTES = 32
@@ -57,7 +57,8 @@ _FINGERPRINT = _source_fingerprint()
 
 @functools.cache
 def _say_why_we_wait() -> None:
-    print("mattazza: compiling the engine for this machine; later starts reuse it", file=sys.stderr, flush=True)
+    later = "later starts reuse it" if can_write_to(cache_folder()) else "set MATTAZZA_CACHE_DIR to a folder to keep it"
+    print(f"mattazza: compiling the engine for this machine; {later}", file=sys.stderr, flush=True)
 
 
 class KernelCache(NullCache):  # type: ignore[misc]

@@ -27,10 +27,6 @@ _NEXT, _STOP, _CACHE_LINE = 0, 1, 16
 """A slice's two int64 fields, and the room that keeps them off the cache line of another's."""
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _serve(jobs: SimpleQueue[_Job]) -> None:
     while True:
         _run(*jobs.get())

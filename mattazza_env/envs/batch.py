@@ -8,17 +8,12 @@ from numpy.typing import DTypeLike
 
 from mattazza_env.cards import Card
 from mattazza_env.checks import check_flag, check_integer
-from mattazza_env.encoding import OBSERVATION_SIZE, STATE_SIZE, write_observation, write_state
-from mattazza_env.engine.episodes import ROUND_END, TERMINATED, TRUNCATED, advance
-from mattazza_env.engine.intrinsics import count, lowest
-from mattazza_env.engine.jit import kernel
+from mattazza_env.encoding import OBSERVATION_SIZE, STATE_SIZE
 from mattazza_env.engine.layout import TABLE, Array
-from mattazza_env.engine.match import RANDOM_DEALER, start_match
-from mattazza_env.engine.memory import prefetch, spread
-from mattazza_env.engine.play import legal_now, turn
 from mattazza_env.engine.tables import new_tables, take_views
-from mattazza_env.engine.threads import run_shared, take_rows
+from mattazza_env.engine.threads import run_shared
 from mattazza_env.envs.actions import check_actions
+from mattazza_env.envs.batch_kernels import NO_CARD, first_illegal, next_episodes, step_tables
 from mattazza_env.envs.options import EpisodeOptions
 from mattazza_env.envs.snapshots import read_snapshot
 from mattazza_env.errors import IllegalMoveError, OptionError
@@ -26,10 +21,6 @@ from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.seeds import check_seed
 from mattazza_env.view import refusal
 from mattazza_env.views import Views
-
-_NO_CARD = -1
-_ROWS_AHEAD = 4
-"""Far enough for a prefetched row to arrive before it is written."""
 
 
 class Batch(NamedTuple):
@@ -108,8 +99,8 @@ class BatchEnv:
             self._seed = self._seed if seed is None else check_seed(seed)
             self._tables = new_tables(self.rules, self._seed, np.arange(self._size))
         else:
-            _next_episodes(self._tables)
-        return self._run(np.full(self._size, _NO_CARD), batch)
+            next_episodes(self._tables)
+        return self._run(np.full(self._size, NO_CARD), batch)
 
     def step(self, actions: Any, *, out: Batch | None = None) -> Batch:
         """Play a card at every table. If any is refused, no table changes.
@@ -118,7 +109,7 @@ class BatchEnv:
         """
         self._dealt()
         cards, batch = check_actions(actions, self._size), self._checked(out)
-        if (row := _first_illegal(self._legal, cards)) >= 0:
+        if (row := first_illegal(self._legal, cards)) >= 0:
             raise IllegalMoveError(f"table {row}: {refusal(self.views([row])[0], Card(cards[row]))}")
         return self._run(cards, batch)
 
@@ -139,7 +130,7 @@ class BatchEnv:
         """Go back to a snapshot of an environment with the same size and rules. The rewards and flags are zero."""
         batch = self._checked(out)
         self._tables = read_snapshot(snapshot, self._size, self.rules)
-        return self._run(np.full(self._size, _NO_CARD), batch)
+        return self._run(np.full(self._size, NO_CARD), batch)
 
     def _dealt(self) -> Array:
         if self._tables is None:
@@ -163,7 +154,7 @@ class BatchEnv:
         tables, options = self._dealt(), self._options
 
         def work(slices: Array, thread: int) -> None:
-            _step(
+            step_tables(
                 tables, slices, thread, cards, options.payoffs, options.single_round, self._skip_forced, self._legal,
                 *batch,
             )  # fmt: skip
@@ -173,53 +164,3 @@ class BatchEnv:
 
     def __repr__(self) -> str:
         return f"<BatchEnv of {self._size:,} tables, rules {self.rules}>"
-
-
-@kernel
-def _first_illegal(legal: Array, cards: Array) -> int:
-    for row in range(len(cards)):
-        if not legal[row] >> cards[row] & 1:
-            return row
-    return -1
-
-
-@kernel
-def _next_episodes(tables: Array) -> None:
-    no_game_points = np.zeros(4, np.int8)
-    for table in tables:
-        table.episode += 1
-        start_match(table, no_game_points, RANDOM_DEALER)
-
-
-@kernel
-def _step(
-    tables: Array, slices: Array, thread: int, cards: Array, payoffs: Array, single_round: bool, skip_forced: bool,
-    legal: Array, seat: Array, observation: Array, action_mask: Array, rewards: Array, round_end: Array,
-    match_end: Array, truncated: Array, state: Array | None,
-) -> None:  # fmt: skip
-    no_game_points = np.zeros(4, np.int8)
-    start, stop = take_rows(slices, thread)
-    while start < stop:
-        for row in range(start, stop):
-            prefetch(observation, row + _ROWS_AHEAD)
-            prefetch(tables, row + _ROWS_AHEAD)
-            table, card, events = tables[row], cards[row], 0
-            for other in range(4):
-                rewards[row, other] = 0
-            # A round's first card is never forced, so one step ends at most one round.
-            while card != _NO_CARD:
-                events = advance(table, card, payoffs, single_round, rewards[row])
-                card = lowest(legal_now(table)) if skip_forced and count(legal_now(table)) == 1 else _NO_CARD
-            if events & (TERMINATED | TRUNCATED):
-                table.episode += 1
-                start_match(table, no_game_points, RANDOM_DEALER)
-            round_end[row] = events & ROUND_END
-            match_end[row] = events & (TERMINATED | TRUNCATED)
-            truncated[row] = events & TRUNCATED
-            mover, choices = turn(table.public), legal_now(table)
-            seat[row], legal[row] = mover, choices
-            spread(action_mask[row], 0, choices)
-            write_observation(table.public, mover, table.hands[mover], observation[row])
-            if state is not None:
-                write_state(table, state[row])
-        start, stop = take_rows(slices, thread)

@@ -14,7 +14,7 @@ from mattazza_env.errors import MissingExtraError
 try:
     import pyspiel
 except ModuleNotFoundError:
-    raise MissingExtraError.for_extra("openspiel", "OpenSpiel support") from None
+    raise MissingExtraError._for_extra("openspiel", "OpenSpiel support") from None
 
 from mattazza_env.openspiel.game import GAME_TYPE, MattazzaGame, MattazzaState
 

@@ -112,6 +112,7 @@ def shipped(tmp_path, monkeypatch):
     notes = {"summary": "[b]Good", "decisions": 1200, "core_minutes": 270.0, "hardware": "a VM", "results": [result]}
     (tmp_path / "champion.safetensors").touch()
     (tmp_path / "champion.toml").write_text("seed = 17\nwidth = 80\n")
+    (tmp_path / "champion-2.toml").write_text("seed = 18\n")
     (tmp_path / "champion.json").write_text(json.dumps({"version": 1, **notes}))
     return notes
 
@@ -119,12 +120,15 @@ def shipped(tmp_path, monkeypatch):
 def test_players_lists_the_rungs_that_exist_with_each_policys_provenance(run, shipped):
     ladder = json.loads(run("players --json")[1])["ladder"]
     assert [entry["spec"] for entry in ladder] == ["random", "heuristic", "montecarlo", "champion", "master"]
-    assert ladder[-2].items() >= (shipped | {"seed": 17, "recipe": {"seed": 17, "width": 80}}).items()
+    assert ladder[-2].items() >= shipped.items()
+    assert [stage["recipe"] for stage in ladder[-2]["stages"]] == [{"seed": 17, "width": 80}, {"seed": 18}]
     code, out, _ = run("players")
     rate = f"{shipped['results'][0]['win_rate']:.1%}"
     assert code == 0
-    for words in ("[b]Good", "width 80, seed 17", "1,200 decisions in 4.5 core-hours", rate, "out_at=1", "FILE.py"):
+    for words in ("[b]Good", "width 80, seed 17, then 18", "1,200 decisions in 4.5 core-hours", rate, "out_at=1"):
         assert words in out
+    assert "FILE.py" in out
+    assert "champion-2.toml --out runs/champion-2" in out
 
 
 @pytest.mark.filterwarnings("always")

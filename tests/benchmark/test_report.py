@@ -9,12 +9,14 @@ from xml.etree import ElementTree
 
 import pytest
 
+import publish_baseline as publish
 from mattazza_app import cli
 from mattazza_training import BenchmarkError, BenchmarkResults, read_benchmark, run_benchmark
-from mattazza_training.benchmark import baseline, publish, tables
+from mattazza_training.benchmark import baseline, tables
 from mattazza_training.benchmark.outputs import write_outputs
 from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.results import Failure, Meeting, Score, to_json
+from mattazza_training.benchmark.result_files import to_json
+from mattazza_training.benchmark.results import Failure, Meeting, Score
 
 NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]
 

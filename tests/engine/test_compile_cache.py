@@ -104,7 +104,8 @@ def test_a_damaged_cache_is_compiled_again_and_replaced(warm, damage):
 def test_a_cache_that_cannot_be_written_only_means_compiling(warm):
     shutil.rmtree(warm / "cache")
     (warm / "cache").write_text("a file in the way stops even root")
-    assert follow_clubs(warm) == (1, True)
+    legal, messages = run(FOLLOW_CLUBS, warm, MATTAZZA_CACHE_DIR=warm / "cache")
+    assert (legal, COMPILING in messages, "set MATTAZZA_CACHE_DIR" in messages) == ("1", True, True)
 
 
 def test_random_play_stays_inside_its_arrays(tmp_path):

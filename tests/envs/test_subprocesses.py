@@ -15,7 +15,7 @@ def test_subprocess_environments_equal_the_native_one(method):
     import torch
 
     torch.ones(200, 200) @ torch.ones(200, 200)
-    BatchEnv(1024, threads=2).reset(seed=0)
+    BatchEnv(2048, threads=2).reset(seed=0)
     native = MattazzaVectorEnv(1, episode="round")
     result = native.reset(seed=0)
     native.step(native.action_masks().argmax(axis=1))

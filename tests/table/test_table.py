@@ -205,6 +205,17 @@ def test_saved_matches_are_listed_newest_first_without_the_damaged_ones(tmp_path
         Table.reopen(foreign.id, load_player)
 
 
+def test_without_a_writable_home_matches_go_to_one_private_temporary_folder(tmp_path, monkeypatch):
+    (tmp_path / "home").write_text("a file in the way stops even root")
+    monkeypatch.delenv("MATTAZZA_DATA_DIR")
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "home" / "data")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.warns(UserWarning, match="cannot be written, so matches are saved under"):
+        table = start()
+    assert [match.id for match in saved_matches()] == [table.id]
+    assert table.path.parents[2] == tmp_path
+
+
 def test_an_id_cannot_be_a_path_and_a_deleted_match_does_not_come_back():
     table = start()
     with pytest.raises(NoSuchMatchError):

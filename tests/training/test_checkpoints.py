@@ -1,5 +1,3 @@
-import json
-
 import pytest
 import safetensors.torch
 import torch
@@ -9,20 +7,13 @@ from mattazza_env import Rules, evaluate, load_player
 from mattazza_training import CheckpointError, Policy, load_policy, save_policy, train
 from mattazza_training.checkpoints import load_checkpoint
 from mattazza_training.config import read_config
-from tiny_runs import TINY, same_tensors
+from tiny_runs import TINY, rewrite, same_tensors
 
 
 @pytest.fixture
 def path(tmp_path):
     save_policy(Policy("suits", 8, 1), tmp_path / "policy.safetensors")
     return tmp_path / "policy.safetensors"
-
-
-def rewrite(path, tensors=(), **changes):
-    with safetensors.safe_open(path, "pt") as file:
-        header = json.loads(file.metadata()["mattazza"]) | changes
-    weights = safetensors.torch.load(path.read_bytes()) | dict(tensors)
-    safetensors.torch.save_file(weights, path, {"mattazza": json.dumps(header)})
 
 
 @pytest.mark.parametrize("network", ["suits", "mlp"])

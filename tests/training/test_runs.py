@@ -1,6 +1,5 @@
 import errno
 import itertools
-import json
 import os
 import signal
 
@@ -12,7 +11,7 @@ from mattazza_env import MattazzaError, OptionError, PlayerError
 from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train, trainer
 from mattazza_training.config import read_config
 from mattazza_training.optimizer import Optimizer
-from tiny_runs import TINY, assert_same_run, same_tensors, saved_state, start_training, wait_for_a_save
+from tiny_runs import TINY, assert_same_run, metrics_of, same_tensors, saved_state, start_training, wait_for_a_save
 
 RUN = TINY | {"decisions": 2000, "eval_every": 1000}
 
@@ -24,22 +23,13 @@ def unbroken(tmp_path_factory):
     return folder
 
 
-def rows(folder):
-    """The metrics, less those that depend on the machine."""
-    lines = (folder / "metrics.jsonl").read_text().splitlines()
-    return [
-        {name: value for name, value in json.loads(line).items() if "second" not in name and name != "memory_mb"}
-        for line in lines
-    ]
-
-
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_run_leaves_its_config_metrics_curve_and_checkpoints(unbroken):
     assert TrainConfig().changed(read_config(unbroken / "config.toml")) == TrainConfig(**RUN)
-    evaluations = [row for row in rows(unbroken) if "win_rate" in row]
+    evaluations = [row for row in metrics_of(unbroken) if "win_rate" in row]
     assert [row["decisions"] // 1000 for row in evaluations] == [1, 2]
     assert saved_state(unbroken).counters.best_win_rate == max(row["win_rate"] for row in evaluations)
     board = EventAccumulator(str(unbroken / "tensorboard")).Reload()
@@ -80,7 +70,7 @@ def test_ctrl_c_saves_the_last_complete_update(unbroken, tmp_path, monkeypatch, 
     assert saved_state(tmp_path).counters.updates == (8 if quick else 7)
     train(tmp_path, resume=True)
     assert_same_run(tmp_path, unbroken)
-    assert rows(tmp_path) == rows(unbroken)
+    assert metrics_of(tmp_path) == metrics_of(unbroken)
 
 
 @pytest.mark.parametrize("writes", [1, 3, 4, 6, 7, 8, 9, 10])
@@ -98,7 +88,7 @@ def test_a_full_disk_at_any_save_loses_nothing(unbroken, tmp_path, monkeypatch, 
     assert not list(tmp_path.glob("*.partial"))
     train(tmp_path, resume=True)
     assert_same_run(tmp_path, unbroken)
-    assert rows(tmp_path) == rows(unbroken)
+    assert metrics_of(tmp_path) == metrics_of(unbroken)
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)], ids=["kill", "ctrl-c"])
@@ -142,7 +132,7 @@ def test_overwriting_replaces_the_run_and_nothing_else(unbroken, tmp_path):
     train(tmp_path, **RUN | {"seed": 5, "decisions": 100})
     (tmp_path / "notes.txt").write_text("mine")
     train(tmp_path, overwrite=True, **RUN)
-    assert rows(tmp_path) == rows(unbroken)
+    assert metrics_of(tmp_path) == metrics_of(unbroken)
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 

@@ -1,7 +1,7 @@
 from .benchmark.errors import BenchmarkError as BenchmarkError
 from .benchmark.errors import BudgetSpentError as BudgetSpentError
+from .benchmark.result_files import read_benchmark as read_benchmark
 from .benchmark.results import BenchmarkResults as BenchmarkResults
-from .benchmark.results import read_benchmark as read_benchmark
 from .benchmark.runner import BenchmarkStatus as BenchmarkStatus
 from .benchmark.runner import report_benchmark as report_benchmark
 from .benchmark.runner import run_benchmark as run_benchmark
@@ -12,6 +12,8 @@ from .config import TrainConfig as TrainConfig
 from .errors import CheckpointError as CheckpointError
 from .errors import RunError as RunError
 from .errors import TrainingInterrupted as TrainingInterrupted
+from .exploitation import Exploitation as Exploitation
+from .exploitation import exploit as exploit
 from .networks import Policy as Policy
 from .neural_player import NeuralPlayer as NeuralPlayer
 from .runs import train as train

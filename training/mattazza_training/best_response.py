@@ -20,9 +20,9 @@ from mattazza_training.config import TrainConfig, read_config
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.networks import Policy
 from mattazza_training.neural_player import NeuralPlayer
-from mattazza_training.ranks import launched_by_torchrun
 from mattazza_training.runs import train
 from mattazza_training.status import TrainStatus
+from mattazza_training.torchrun import launched_by_torchrun
 
 REPORT = "exploit.json"
 """It names the target from the start of the run, and gains the results at the end."""

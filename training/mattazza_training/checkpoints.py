@@ -12,7 +12,7 @@ from mattazza_env.checks import check_integer
 from mattazza_env.encoding import OBSERVATION_VERSION
 from mattazza_env.errors import OptionError
 from mattazza_training.errors import CheckpointError
-from mattazza_training.networks import Critic, Policy
+from mattazza_training.networks import Critic, Policy, fewest_weights
 from mattazza_training.run_folder import BEST, LATEST
 from mattazza_training.tensor_files import read_tensors, write_tensors
 
@@ -98,7 +98,7 @@ def _read(header: dict[str, Any], tensors: Tensors) -> Checkpoint:
 def _build(make: Callable[[int, int], Network], network: dict[str, Any], tensors: Tensors) -> Network:
     width, blocks = check_integer("width", network["width"], 1), check_integer("blocks", network["blocks"], 1)
     # Checked before building, so that a header cannot make us allocate much more than the file holds.
-    if (blocks - 1) * width**2 + width > sum(tensor.numel() for tensor in tensors.values()):
+    if fewest_weights(width, blocks) > sum(tensor.numel() for tensor in tensors.values()):
         raise OptionError(f"it claims a network {width} wide with {blocks} blocks, but holds too few weights")
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random stream
         module = make(width, blocks)

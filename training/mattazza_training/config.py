@@ -3,23 +3,21 @@
 import difflib
 import math
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from mattazza_env.checks import as_integer, check_choice, check_integer
+from mattazza_env.checks import as_integer, check_choice, check_count
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
+from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SECONDS = 120.0
 ALGORITHMS = ("ppo", "mmd", "dmc", "dqn", "nfsp")
 NETWORKS = ("suits", "mlp")
 MOST_WIDTH, MOST_BLOCKS = 2048, 32
-_MOST_CONFIG_BYTES = 1 << 20
 
 OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("network", "mlp"): {"width": 192},
@@ -132,7 +130,7 @@ class TrainConfig:
             known |= {"seconds": None, "decisions": None}
         return TrainConfig(**{**known, **options})
 
-    def resumed_with(self, options: Mapping[str, Any]) -> "TrainConfig":
+    def _resumed_with(self, options: Mapping[str, Any]) -> "TrainConfig":
         """Like `changed`, but refuses to change what the run has been learning by."""
         new = self.changed(options)
         for option in fields(self):
@@ -144,7 +142,7 @@ class TrainConfig:
                 )
         return new
 
-    def spent(self, decisions: int, seconds: float) -> float:
+    def _spent(self, decisions: int, seconds: float) -> float:
         """The share of the budget that this much learning uses."""
         return decisions / self.decisions if self.decisions else seconds / (self.seconds or DEFAULT_SECONDS)
 
@@ -167,8 +165,8 @@ def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:
         return check_choice(name, value, kind)
     if kind is Rules:
         return str(Rules.parse(value))
-    if kind is int:  # 1e6 is how people write a million
-        return check_integer(name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high)
+    if kind is int:
+        return check_count(name, value, low, high)
     if kind is float:
         is_number = math.isfinite(value) if isinstance(value, float) else as_integer(value) is not None
         if not (is_number and low <= value <= (1e18 if high is None else high)):
@@ -182,21 +180,9 @@ def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The options that a TOML file sets, checked. Keys may be spelled as the flags are, with hyphens."""
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(_MOST_CONFIG_BYTES + 1)
-        if len(data) > _MOST_CONFIG_BYTES:
-            raise OptionError("a config is at most 1 MB")
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        keys = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    with reading_toml(path, "config") as keys:
         options = {name.lower().replace("-", "_"): value for name, value in keys.items()}
         if len(options) < len(keys):
             raise OptionError("an option is set twice, in different spellings")
-        TrainConfig().changed(options)
-    except OSError as error:
-        raise OptionError(f"cannot read the config {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise OptionError(f"{path}: save the config as UTF-8 text") from None
-    except (ValueError, RecursionError) as error:
-        raise OptionError(f"{path}: {error}") from None
+        TrainConfig(**options)
     return options

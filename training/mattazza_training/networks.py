@@ -199,6 +199,11 @@ class Critic(nn.Module):
         return values.T.gather(1, row_of_seat)
 
 
+def fewest_weights(width: int, blocks: int) -> int:
+    """No network of this size, of any kind, has fewer."""
+    return (blocks - 1) * width**2 + width
+
+
 def sample_cards(log_chances: Tensor, generator: torch.Generator) -> Tensor:
     """A card for each column of [40, batch]. It draws one random number each, where `multinomial` would draw 40."""
     chances = log_chances.clamp(min=-60).exp() * (log_chances > -60)

@@ -20,10 +20,6 @@ _PATIENT_TIMEOUT = timedelta(minutes=30)
 """For waits that are long by nature: while nodes start, or while the leader evaluates."""
 
 
-def launched_by_torchrun() -> bool:
-    return "RANK" in os.environ and "MASTER_ADDR" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
-
-
 class Ranks:
     """One rank's line to the others. `Ranks()` is a run of one, in which every exchange is with itself."""
 

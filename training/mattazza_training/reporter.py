@@ -30,7 +30,7 @@ class Reporter:
             folder=self._folder,
             decisions=counters.decisions,
             seconds=counters.seconds,
-            done=min(config.spent(counters.decisions, counters.seconds), 1.0),
+            done=min(config._spent(counters.decisions, counters.seconds), 1.0),
             rules=config.rules,
             eval_against=config.eval_against,
             win_rate=counters.win_rate if evaluated else None,

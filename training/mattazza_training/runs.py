@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env import Rules, load_player
-from mattazza_env.engine.threads import available_cores
+from mattazza_env.cores import available_cores
 from mattazza_env.errors import OptionError
 from mattazza_training import run_folder
 from mattazza_training.checkpoints import Checkpoint, load_checkpoint
@@ -16,10 +16,11 @@ from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config
 from mattazza_training.devices import pick_device
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.local_ranks import local_ranks
-from mattazza_training.ranks import Ranks, launched_by_torchrun
+from mattazza_training.ranks import Ranks
 from mattazza_training.reporter import Reporter
 from mattazza_training.run_state import RunState
 from mattazza_training.status import TrainStatus
+from mattazza_training.torchrun import launched_by_torchrun
 from mattazza_training.trainer import Trainer, follow
 
 _MOST_DEFAULT_WORKERS = 4
@@ -111,7 +112,7 @@ def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Checkpoin
     else:  # killed before its first save
         state, start = _new(read_config(folder / run_folder.CONFIG))
     options = {name: value for name, value in options.items() if value is not None}
-    return replace(state, config=_fitted(state.config.resumed_with(options))), start
+    return replace(state, config=_fitted(state.config._resumed_with(options))), start
 
 
 def _fitted(config: TrainConfig) -> TrainConfig:

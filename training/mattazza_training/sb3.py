@@ -14,10 +14,12 @@ from mattazza_env.envs.settings import Observation
 try:
     from stable_baselines3.common.vec_env import VecEnv
 except ModuleNotFoundError as error:
-    raise MissingExtraError.for_extra("sb3", "MattazzaVecEnv") from error
+    raise MissingExtraError._for_extra("sb3", "MattazzaVecEnv") from error
 
 _Indices: TypeAlias = int | Iterable[int] | None
 _BATCHED_METHODS = ("action_masks", "state", "render")
+
+__all__ = ["MattazzaVecEnv"]
 
 
 class MattazzaVecEnv(VecEnv):  # type: ignore[misc]

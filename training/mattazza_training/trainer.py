@@ -67,7 +67,7 @@ class Trainer:
         while True:
             if reporter:
                 reporter.show(counters)
-            finished = config.spent(counters.decisions, counters.seconds) >= 1
+            finished = config._spent(counters.decisions, counters.seconds) >= 1
             due = finished or _crossed(max(counters.evaluated_at, 0), counters.decisions, config.eval_every)
             if due or counters.seconds - saved_at >= config.save_every:
                 self._save(reporter)  # before evaluating too, so that an opponent's fault costs no learning
@@ -94,7 +94,7 @@ class Trainer:
         if _crossed(before, counters.decisions, config.pool_every):
             learner.remember_self()
         self._remember()
-        finished = config.spent(counters.decisions, counters.seconds) >= 1
+        finished = config._spent(counters.decisions, counters.seconds) >= 1
         if reporter and (finished or _crossed(before, counters.decisions, config.log_every)):
             figures = {name: total / ranks.size for name, total in zip(learner.metric_names, sums, strict=True)}
             rates = {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}

@@ -12,16 +12,8 @@ from mattazza_env.files import PARTIAL_SUFFIX, write_atomically
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.jobs import Answer, Job, pack, unpack
 from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.results import (
-    RESULTS,
-    BenchmarkResults,
-    Failure,
-    Meeting,
-    Run,
-    label,
-    read_json,
-    to_json,
-)
+from mattazza_training.benchmark.result_files import RESULTS, read_json, to_json
+from mattazza_training.benchmark.results import BenchmarkResults, Failure, Meeting, Run, label
 
 T = TypeVar("T", Run, Meeting, Failure)
 Key = tuple[tuple[str, ...], str, int]

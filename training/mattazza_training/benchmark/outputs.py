@@ -5,7 +5,8 @@ from pathlib import Path
 from mattazza_env.files import write_atomically
 from mattazza_training.benchmark import figures, folder, tables
 from mattazza_training.benchmark.report import report_html
-from mattazza_training.benchmark.results import RESULTS, BenchmarkResults, to_json
+from mattazza_training.benchmark.result_files import RESULTS, to_json
+from mattazza_training.benchmark.results import BenchmarkResults
 
 
 def write_outputs(results: BenchmarkResults, path: Path) -> None:

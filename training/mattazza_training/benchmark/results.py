@@ -1,25 +1,14 @@
-"""What a benchmark found, and the JSON that holds it."""
+"""What a benchmark found."""
 
-import json
-import os
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from mattazza_training.benchmark.errors import BenchmarkError
-from mattazza_training.benchmark.plain import from_plain
 from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.config import ALGORITHMS
 
 if TYPE_CHECKING:
     from mattazza_training.benchmark.statistics import Statistic
-
-T = TypeVar("T")
-
-RESULTS_VERSION = 1
-RESULTS = "results.json"
-_FORMAT = "mattazza benchmark"
 
 
 @dataclass(frozen=True)
@@ -166,7 +155,7 @@ class BenchmarkResults:
 
         return summarise(self)
 
-    def renamed(self, suffix: str) -> "BenchmarkResults":
+    def _renamed(self, suffix: str) -> "BenchmarkResults":
         def both(item: Any) -> Any:
             return replace(item, algorithms=tuple(name + suffix for name in item.algorithms))
 
@@ -180,40 +169,3 @@ class BenchmarkResults:
 
 def label(algorithm: str, task: str, seed: int) -> str:
     return f"{algorithm} on {task}, seed {seed}"
-
-
-def to_json(item: Any) -> bytes:
-    """A result's file. Each run of a list has a line to itself, which keeps the file small and its diffs readable."""
-
-    def text(value: object) -> str:
-        if isinstance(value, tuple) and value and isinstance(value[0], dict):
-            return "[\n" + ",\n".join(map(text, value)) + "\n]"
-        return json.dumps(value, separators=(",", ":"), allow_nan=False)
-
-    fields: Mapping[str, object] = {"format": _FORMAT, "version": RESULTS_VERSION, **asdict(item)}
-    return ("{\n" + ",\n".join(f'"{name}":{text(value)}' for name, value in fields.items()) + "\n}\n").encode()
-
-
-def read_json(kind: type[T], path: Path) -> T:
-    try:
-        data = json.loads(path.read_bytes())
-        if not isinstance(data, dict) or data.get("format") != _FORMAT or type(data.get("version")) is not int:
-            raise BenchmarkError("it is not a result of mattazza benchmark")
-        if data["version"] > RESULTS_VERSION:
-            raise BenchmarkError(
-                f"it has format version {data['version']}, and this release reads up to {RESULTS_VERSION}: "
-                "upgrade Mattazza"
-            )
-        return from_plain(kind, data)
-    except OSError as error:
-        raise BenchmarkError(f"cannot read {path}: {error.strerror or error}") from None
-    except BenchmarkError as error:
-        raise BenchmarkError(f"cannot use {path}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise BenchmarkError(f"{path} is damaged: {error}") from None
-
-
-def read_benchmark(source: str | os.PathLike[str]) -> BenchmarkResults:
-    """The results in a benchmark's folder, or in its results.json."""
-    path = Path(source)
-    return read_json(BenchmarkResults, path / RESULTS if path.is_dir() else path)

@@ -1,7 +1,6 @@
 """Running a benchmark: check everything, do the jobs that are missing, and report."""
 
 import contextlib
-import itertools
 import math
 import os
 import time
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env.checks import check_flag, check_integer, listing
-from mattazza_env.engine.threads import available_cores
+from mattazza_env.cores import available_cores
 from mattazza_env.errors import OptionError
 from mattazza_training import run_folder
 from mattazza_training.benchmark import sharing
@@ -20,17 +19,15 @@ from mattazza_training.benchmark.baseline import load_baseline, with_baseline
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.fingerprint import check_fingerprint
 from mattazza_training.benchmark.folder import Folder, holds_a_benchmark, refuse_if_foreign
-from mattazza_training.benchmark.jobs import Job, Party
+from mattazza_training.benchmark.jobs import Job
+from mattazza_training.benchmark.planning import Configs, cross_play_jobs, training_jobs, with_players
 from mattazza_training.benchmark.plugins import load_algorithm, refuse_while_importing
 from mattazza_training.benchmark.results import BenchmarkResults, Run
 from mattazza_training.benchmark.suite import Suite, read_suite
 from mattazza_training.benchmark.workers import LocalWorker, Worker
-from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import TrainingInterrupted
 from mattazza_training.stopping import StopRequest
-
-Configs = Mapping[str, Mapping[str, dict[str, Any]]]
-"""By algorithm, then by task."""
+from mattazza_training.torchrun import launched_by_torchrun
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ def run_benchmark(
         team: list[Any] = _local_workers(workers, timeout)
         for worker in team:
             stack.callback(worker.close)
-        post = sharing.Post.from_torchrun() if _rank() is not None else None
+        post = sharing.Post.from_torchrun() if launched_by_torchrun() else None
         if post is not None and post.rank:
             with _stopping("rank 0 has the finished runs") as check_in:
                 sharing.follow(post, team, check_in)
@@ -103,7 +100,7 @@ def run_benchmark(
         folder.make_way(plan.terms, configs, overwrite)
         _results(folder, baseline)  # the runs of other tasks must fit too
         with _stopping(f"the finished runs are in {path}, and the same command goes on from them") as check_in:
-            for stage, list_jobs in (("runs", _runs), ("cross-play", _meetings)):
+            for stage, list_jobs in (("runs", training_jobs), ("cross-play", cross_play_jobs)):
                 jobs = list_jobs(plan, configs, folder)
                 _work(stage, jobs, team, folder, progress or (lambda status: None), check_in)
         return _report(folder, baseline)
@@ -126,12 +123,6 @@ def _path(out: object, quick: bool) -> Path:
     if out is not None and not isinstance(out, str | os.PathLike):
         raise OptionError(f"out must be the path of a folder, not {out!r}")
     return default_folder(quick) if out is None else Path(out)
-
-
-def _rank() -> int | None:
-    """As `ranks.launched_by_torchrun`, which loads torch."""
-    shared = {"RANK", "MASTER_ADDR"} <= os.environ.keys() and int(os.environ.get("WORLD_SIZE", 1)) > 1
-    return int(os.environ["RANK"]) if shared else None
 
 
 def _local_workers(workers: int | None, timeout: float | None) -> list[LocalWorker]:
@@ -160,46 +151,6 @@ def _check_algorithms(plan: Suite) -> Configs:
     return configs
 
 
-def _runs(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
-    """Plug-ins come first, so that a fault shows at once, and one at a time, since each needs fresh workers.
-
-    Within that the order is seed by seed, so that a benchmark that is cut short is as balanced as it can be.
-    """
-    groups = [[entry] for entry in plan.entries if entry.spec not in ALGORITHMS]
-    groups.append([entry for entry in plan.entries if entry.spec in ALGORITHMS])
-    return [
-        Job(terms, seed, (Party(entry.name, entry, configs[entry.name][terms.task]),))
-        for group in groups
-        for seed, terms, entry in itertools.product(plan.seeds, plan.terms, group)
-        if terms.task in configs[entry.name]
-    ]
-
-
-def _meetings(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
-    """Among all the folder's saved players. A plug-in's own loader runs only if this suite names the plug-in."""
-    loaders = {entry.name: entry for entry in plan.entries}
-    jobs = []
-    for terms, seed in itertools.product(plan.terms, plan.seeds):
-        parties = [
-            Party(run.algorithm, loaders[run.algorithm] if run.saved == "plug-in" else None, run.config)
-            for (_, *where), run in sorted(folder.runs.items())
-            if where == [terms.task, seed]
-            and folder.has_player(run)
-            and (run.saved == "checkpoint" or run.algorithm in loaders)
-        ]
-        jobs += [Job(terms, seed, pair) for pair in itertools.combinations(parties, 2)]
-    return jobs
-
-
-def _with_players(job: Job, folder: Folder) -> Job:
-    """Read only as a job starts, so that memory holds no more players than are playing."""
-    if len(job.parties) == 1:
-        return job
-    runs = (folder.runs[(name,), job.terms.task, job.seed] for name in job.algorithms)
-    parties = (replace(party, files=folder.player(run)) for party, run in zip(job.parties, runs, strict=True))
-    return replace(job, parties=tuple(parties))
-
-
 def _work(
     stage: str, jobs: list[Job], team: list[Worker], folder: Folder, progress: Callable[[BenchmarkStatus], object],
     check_in: Callable[[], None],
@@ -223,7 +174,7 @@ def _work(
                 progress(status)
             if waiting and worker not in busy and not worker.lost:
                 busy[worker] = waiting.popleft()
-                worker.start(_with_players(busy[worker], folder))
+                worker.start(with_players(busy[worker], folder))
         time.sleep(sharing.POLL_SECONDS)
 
 

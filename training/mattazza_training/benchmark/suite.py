@@ -3,22 +3,22 @@
 import difflib
 import json
 import os
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mattazza_env.bots.plugins import split_plugin_spec
-from mattazza_env.checks import check_choice, check_flag, check_integer, listing
+from mattazza_env.checks import check_choice, check_count, check_flag, check_integer, listing
 from mattazza_env.errors import OptionError
 from mattazza_training.benchmark.baseline import SUFFIX
 from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.config import ALGORITHMS
+from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
 _KEYS = ("protocol", "algorithms", "tasks", "seeds", "decisions", "quick")
-_MOST_SEEDS, _MOST_LETTERS, _MOST_FILE_BYTES = 1000, 60, 1 << 20
+_MOST_SEEDS, _MOST_LETTERS = 1000, 60
 _LARGEST_SEED = 2**31 - 1
 """Some libraries take no larger."""
 
@@ -60,24 +60,10 @@ class Suite:
 def read_suite(source: str | os.PathLike[str]) -> dict[str, Any]:
     """The keys that a TOML file sets, checked. A plug-in's file is found from the suite file's folder."""
     path = Path(source)
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_FILE_BYTES + 1)
-        if len(data) > _MOST_FILE_BYTES:
-            raise OptionError("a suite file is at most 1 MB")
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        given = _lower_keys(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")))
-        if not given:
+    with reading_toml(path, "suite file") as keys:
+        if not (given := _lower_keys(keys)):
             raise OptionError(f"it is empty: set any of {listing(_KEYS)}")
         entries = Suite.of(given).entries
-    except OSError as error:
-        raise OptionError(f"cannot read the suite file {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise OptionError(f"{path}: save the suite file as UTF-8 text") from None
-    except tomllib.TOMLDecodeError as error:
-        raise OptionError(f"{path} is not valid TOML: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise OptionError(f"{path}: {error}") from None
     return given | {"algorithms": [vars(entry) | {"spec": _beside(path, entry.spec)} for entry in entries]}
 
 
@@ -118,21 +104,16 @@ def _items(name: str, value: object) -> list[Any]:
     return list(value)
 
 
-def _whole(name: str, value: object, low: int, high: int) -> int:
-    """1e6 is how people write a million."""
-    return check_integer(name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high)
-
-
 def _seeds(value: object) -> tuple[int, ...]:
     if isinstance(value, list | tuple | range):
-        return tuple(_whole("a seed", seed, 0, _LARGEST_SEED) for seed in _items("seeds", value))
-    return tuple(range(_whole("seeds", value, 1, _MOST_SEEDS)))
+        return tuple(check_count("a seed", seed, 0, _LARGEST_SEED) for seed in _items("seeds", value))
+    return tuple(range(check_count("seeds", value, 1, _MOST_SEEDS)))
 
 
 def _budgets(value: object) -> dict[str, int]:
     by_task = _lower_keys(value) if isinstance(value, Mapping) else dict.fromkeys(TASKS, value)
     _check_keys(by_task, TASKS, "decisions")
-    return {task: _whole("decisions", budget, 1, 10**15) for task, budget in by_task.items()}
+    return {task: check_count("decisions", budget, 1, 10**15) for task, budget in by_task.items()}
 
 
 def _entry(item: object) -> Entry:

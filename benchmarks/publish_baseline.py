@@ -1,6 +1,6 @@
 """Make a benchmark's results the shipped baseline, and put their table and curves in the manual.
 
-In a checkout: python -m mattazza_training.benchmark.publish runs/baseline
+python benchmarks/publish_baseline.py runs/baseline
 """
 
 import argparse
@@ -12,7 +12,8 @@ from mattazza_env.errors import MattazzaError
 from mattazza_env.files import write_atomically
 from mattazza_training.benchmark import baseline, figures, tables
 from mattazza_training.benchmark.errors import BenchmarkError
-from mattazza_training.benchmark.results import RESULTS, BenchmarkResults, read_benchmark, to_json
+from mattazza_training.benchmark.result_files import RESULTS, read_benchmark, to_json
+from mattazza_training.benchmark.results import BenchmarkResults
 
 PAGE = Path("docs/benchmark.md")
 PICTURE = "images/benchmark.png"
