@@ -1,0 +1,101 @@
+"""Files that a release wrote open whole. Never remake those in data/stored: a new version adds its own beside them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+from mattazza_app.table.table import Table
+from mattazza_env import MattazzaError, load_player, read_records, records_to_arrays
+from mattazza_training import exploit, load_policy, read_benchmark, report_benchmark, run_benchmark, train
+from tiny_runs import rewrite, same_tensors, saved_state
+
+STORED = Path(__file__).parents[1] / "data" / "stored"
+RECORD = STORED / "record-1.txt"
+
+
+def copy(name, tmp_path):
+    return shutil.copytree(STORED / name, tmp_path / "copy")
+
+
+@pytest.mark.parametrize("name", ["suits", "mlp"])
+def test_a_checkpoint_gives_the_logits_that_it_gave(name):
+    expected = json.loads((STORED / "checkpoint-1-logits.json").read_text())[name]
+    rows = records_to_arrays(RECORD)
+    observations, masks = (torch.from_numpy(array[::10]) for array in (rows.observation, rows.action_mask))
+    logits = load_policy(STORED / f"checkpoint-1-{name}.safetensors")(observations, masks)
+    assert logits[masks.bool()].tolist() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "mmd", "dmc", "dqn", "nfsp"])
+def test_a_run_is_loaded_whole_and_goes_on(algorithm, tmp_path):
+    folder = copy(f"run-1-{algorithm}", tmp_path)
+    tensors, metrics = safetensors.torch.load((folder / "state.safetensors").read_bytes()), folder / "metrics.jsonl"
+    before, rows = saved_state(folder).counters, metrics.read_text()
+    train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
+    assert same_tensors(saved_state(folder).tensors, tensors)
+    status = train(folder, resume=True, decisions=before.decisions + 1)
+    assert (saved_state(folder).counters.updates, status.done) == (before.updates + 1, 1)
+    assert metrics.read_text().startswith(rows)
+
+
+def test_a_best_response_is_measured_again(tmp_path):
+    stored = json.loads((STORED / "exploit-1" / "exploit.json").read_text())
+    found = exploit("random", copy("exploit-1", tmp_path), resume=True, matches=stored["matches"])
+    assert (found.decisions, found.even) == (stored["decisions"], stored["even"])
+
+
+def test_a_record_is_written_back_as_it_was():
+    (record,) = read_records(RECORD)
+    assert (record.is_over, record.to_text()) == (True, RECORD.read_text("utf-8"))
+
+
+def test_a_saved_match_can_be_played_on(tmp_path):
+    (path,) = copy("matches-1", tmp_path).glob("*.txt")
+    table = Table.reopen(path.stem, load_player, folder=path.parent)
+    assert (table.seat, table.is_your_turn, table.can_undo) == (2, True, True)
+    assert table.play(table.position.view.legal_cards[0])
+
+
+def test_a_benchmark_is_read_reported_and_not_run_again(tmp_path):
+    folder, stored = copy("benchmark-1", tmp_path), read_benchmark(STORED / "benchmark-1")
+    assert (len(stored.runs), len(stored.cross_play), len(stored.failures)) == (4, 2, 1)
+    assert report_benchmark(folder) == stored
+    algorithms = [
+        {"spec": name, "options": {key: value for key, value in run.config.items() if key != "algorithm"}}
+        for name in stored.algorithms
+        for run in stored.runs_of(name, "match")[:1]
+    ]
+    again = run_benchmark(algorithms, tasks="match", quick=True, decisions=stored.terms["match"].budget, out=folder)
+    assert (again.runs, again.cross_play) == (stored.runs, stored.cross_play)
+
+
+def newer_text(path, old):
+    path.write_text(path.read_text().replace(old, old[:-1] + "99", 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "make_newer", "use"),
+    [
+        ("checkpoint-1-suits.safetensors", lambda path: rewrite(path, version=99), load_policy),
+        ("run-1-ppo/state.safetensors", lambda path: rewrite(path, version=99), lambda p: train(p.parent, resume=True)),
+        ("record-1.txt", lambda path: newer_text(path, "record 1"), lambda path: list(read_records(path))),
+        ("benchmark-1/results.json", lambda path: newer_text(path, '"version":1'), read_benchmark),
+        (
+            "exploit-1/exploit.json",
+            lambda path: newer_text(path, '"version": 1'),
+            lambda path: exploit("random", path.parent, resume=True),
+        ),
+    ],
+    ids=["checkpoint", "run", "record", "benchmark", "best response"],
+)
+def test_a_file_from_a_newer_release_is_refused_by_name_and_left_as_it_is(name, make_newer, use, tmp_path):
+    path = copy(".", tmp_path) / name
+    make_newer(path)
+    newer = path.read_bytes()
+    with pytest.raises(MattazzaError, match=rf"{path.name}.* version 99"):
+        use(path)
+    assert path.read_bytes() == newer
