@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test test-libraries test-browser lint speed install
+.PHONY: demo test test-libraries test-browser test-faults test-install lint speed install
 
 demo: install  ## Train for a minute in a new folder under runs/, then measure the result against the bots
 	$(BIN)/mattazza train --seconds 60 --results 400
@@ -17,6 +17,12 @@ test-libraries: $(VENV)/.libraries  ## MaskablePPO, Tianshou, TorchRL, OpenSpiel
 
 test-browser: $(VENV)/.browser  ## Needs Chromium on PATH, or named by MATTAZZA_CHROMIUM
 	$(BIN)/python -m pytest -m browser
+
+test-faults: install  ## Kills, full disks, and 100 million random cards
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m faults
+
+test-install: install  ## In new environments. WAYS=wheel picks one of wheel, sdist, git and read_only
+	$(BIN)/python -m pytest -m install -k "$(WAYS)"
 
 lint: install
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from mattazza_app.web.app import create_app
 from mattazza_app.web.ladder import Ladder
 from mattazza_app.web.lobby import Lobby
 
-SERVE = [sys.executable, "-m", "mattazza_app", "serve", "--no-browser"]
+MATTAZZA = [sys.executable, "-m", "mattazza_app"]
 
 
 class Visitor(TestClient):
@@ -60,14 +60,16 @@ def refused(response, status):
 
 
 @contextlib.contextmanager
-def running_server(data_folder, *arguments):
+def running_server(program, *arguments, **options):
     """Yields `mattazza serve` as a process, with its address as `url`."""
-    environment = os.environ | {"MATTAZZA_DATA_DIR": str(data_folder)}
-    with subprocess.Popen(
-        [*SERVE, "--port", "0", *arguments], env=environment, stdout=subprocess.PIPE, text=True
-    ) as server:
+    command = [*program, "serve", "--no-browser", "--port", "0", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
         try:
             server.url = server.stdout.readline().split()[-1]
             yield server
         finally:
             server.kill()
+
+
+def server_saving_in(data_folder, *arguments):
+    return running_server(MATTAZZA, *arguments, env=os.environ | {"MATTAZZA_DATA_DIR": str(data_folder)})

@@ -9,7 +9,7 @@ import pytest
 from mattazza_app.table.table import Table
 from mattazza_env import Record, load_player, read_records, write_records
 from recording import played
-from serving import running_server
+from serving import server_saving_in
 
 pytestmark = pytest.mark.browser
 
@@ -37,7 +37,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(data):
-    with running_server(data, "--seed", "0") as server:
+    with server_saving_in(data, "--seed", "0") as server:
         yield server.url
 
 

@@ -8,13 +8,13 @@ import pytest
 
 from mattazza_app.web import server
 from mattazza_env import MattazzaError, OptionError
-from serving import SERVE, running_server
+from serving import MATTAZZA, server_saving_in
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_serve_answers_with_its_page_and_an_extra_opponent_and_stops_on_ctrl_c(tmp_path):
     with (
-        running_server(tmp_path, "montecarlo:2") as process,
+        server_saving_in(tmp_path, "montecarlo:2") as process,
         httpx.Client(base_url=process.url, trust_env=False) as client,
     ):
         assert process.url.startswith("http://127.0.0.1:")
@@ -28,7 +28,9 @@ def test_serve_answers_with_its_page_and_an_extra_opponent_and_stops_on_ctrl_c(t
 def test_a_taken_port_is_one_clear_error():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        done = subprocess.run([*SERVE, "--port", str(port)], capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            [*MATTAZZA, "serve", "--no-browser", "--port", str(port)], capture_output=True, text=True, timeout=120
+        )
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
     assert done.stderr.startswith(f"error: port {port} is in use") and "--port" in done.stderr
 
