@@ -85,5 +85,5 @@ def _checksum(header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> int:
     layout = {name: [str(tensor.dtype), *tensor.shape] for name, tensor in tensors.items()}
     total = zlib.crc32(json.dumps([header["config"], header["counters"], layout], sort_keys=True).encode())
     for name in sorted(tensors):
-        total = zlib.crc32(tensors[name].cpu().contiguous().flatten().view(torch.uint8).numpy(), total)
+        total = zlib.crc32(tensors[name].cpu().contiguous().flatten().view(torch.uint8).numpy().data, total)
     return total
