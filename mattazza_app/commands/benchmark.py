@@ -25,7 +25,7 @@ def command(
     algorithms: Annotated[
         list[str] | None,
         Argument(
-            metavar="[ALGORITHM]...", help="As for train --algorithm, or your own as file.py:name or module:name.",
+            metavar="ALGORITHM", help="As for train --algorithm, or your own as file.py:name or module:name.",
             show_default="all that are built in",
         ),
     ] = None,

@@ -9,7 +9,7 @@ def command(
     players: Annotated[
         list[str] | None,
         Argument(
-            metavar="[SPEC]...",
+            metavar="SPEC",
             help="More opponents to offer: checkpoints, run folders or any other player specs.",
             show_default=False,
         ),

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def command(
     players: Annotated[
-        list[str], Argument(metavar="SPEC...", help="The players: see mattazza players. heuristic always takes part.")
+        list[str], Argument(metavar="SPEC", help="The players: see mattazza players. heuristic always takes part.")
     ],
     matches: Annotated[
         int, Option(metavar="N", help="For each cell of the cross-table; rounded up to a multiple of four.")

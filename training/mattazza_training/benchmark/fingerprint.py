@@ -22,7 +22,7 @@ FINGERPRINTS: dict[int, dict[str, str]] = {
         "opponents": "01b3cf1e98bbb994",
         "rules": "9515dadd61a618d0",
         "scoring": "cb1c2e606298e557",
-        "terms": "3142e766a8e43187",
+        "terms": "aabb45f67fd2b7a6",
     },
 }
 """By protocol version. Once a version is released its digests never change."""

@@ -37,9 +37,9 @@ class TaskSpec:
 
 
 TASKS = {
-    "round": TaskSpec("round", "heuristic", ("heuristic",), 1_500_000, 16_000, 0.524, 0.262),
-    "match": TaskSpec("match", "heuristic", ("heuristic",), 1_500_000, 16_000, 0.008, 0.496),
-    "self-play": TaskSpec("match", None, ("random", "heuristic"), 4_000_000, 49_000, 0.251, 0.737),
+    "round": TaskSpec("round", "heuristic", ("heuristic",), 1_000_000, 16_000, 0.524, 0.262),
+    "match": TaskSpec("match", "heuristic", ("heuristic",), 1_000_000, 16_000, 0.008, 0.496),
+    "self-play": TaskSpec("match", None, ("random", "heuristic"), 2_500_000, 49_000, 0.251, 0.737),
 }
 
 
