@@ -18,7 +18,7 @@ def font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
     spec = importlib.util.find_spec("matplotlib")
     shipped = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / name if spec and spec.origin else Path(name)
     try:
-        return ImageFont.truetype(shipped, size, layout_engine=ImageFont.Layout.BASIC)
+        return ImageFont.truetype(str(shipped), size, layout_engine=ImageFont.Layout.BASIC)
     except OSError:
         fallback = ImageFont.load_default(size)
         assert isinstance(fallback, ImageFont.FreeTypeFont), "Pillow's wheels include FreeType"

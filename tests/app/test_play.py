@@ -219,7 +219,8 @@ def test_bad_options_are_refused_before_a_match_is_saved(arguments, message):
 def test_a_terminal_gets_suit_symbols_and_colour():
     pytest.importorskip("termios")
     ours, theirs = os.openpty()
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80", "PYTHONUTF8": "1", "NO_COLOR": ""}
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80", "PYTHONUTF8": "1"}
+    environment.pop("NO_COLOR", None)
     command = [sys.executable, "-m", "mattazza_app", "play", *map(str, SHORT), "--pace", "0"]
     process = subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment)
 

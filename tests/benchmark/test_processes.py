@@ -126,7 +126,7 @@ def test_a_message_larger_than_the_store_takes_arrives_whole_and_once():
 def other_rank(in_process, monkeypatch):
     """This process is rank 0. Rank 1 gives the reply that the test sends, and then says nothing more."""
     post = sharing.Post(HashStore(), 0, 2)
-    monkeypatch.setattr(runner, "_rank", lambda: 0)
+    monkeypatch.setattr(runner, "launched_by_torchrun", lambda: True)
     monkeypatch.setattr(sharing.Post, "from_torchrun", lambda: post)
     monkeypatch.setattr(sharing, "SILENCE_SECONDS", 0.05)
     post.count("left", 1)
