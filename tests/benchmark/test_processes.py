@@ -37,6 +37,7 @@ def is_gone(process):
         return True
 
 
+@pytest.mark.faults
 def test_a_run_that_raises_or_is_killed_costs_no_other_and_ctrl_c_ends_every_process(undrawn, monkeypatch):
     Path("trouble").touch()
     poll, seen, pressed = workers.LocalWorker.poll, [], []

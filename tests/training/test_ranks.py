@@ -62,6 +62,7 @@ def test_two_nodes_keep_equal_weights_play_other_deals_and_match_two_local_worke
     assert_same_run(tmp_path / "local", tmp_path / "nodes")
 
 
+@pytest.mark.faults
 def test_after_a_worker_is_killed_the_run_ends_with_an_error_and_resumes_exactly(tmp_path):
     with ended_afterwards(start_training(tmp_path / "run", seconds=600, workers=2, save_every=0)) as (leader,):
         wait_for_a_save(tmp_path / "run", leader)
@@ -77,6 +78,7 @@ def test_after_a_worker_is_killed_the_run_ends_with_an_error_and_resumes_exactly
     assert_same_run(tmp_path / "run", tmp_path / "unbroken")
 
 
+@pytest.mark.faults
 @pytest.mark.parametrize("workers", [2, 3], ids=["swapping gradients", "all-reducing them"])
 def test_ctrl_c_stops_every_worker_cleanly_and_the_run_resumes_exactly(tmp_path, workers):
     with ended_afterwards(start_training(tmp_path / "run", seconds=600, workers=workers, save_every=0)) as (leader,):
@@ -91,6 +93,7 @@ def test_ctrl_c_stops_every_worker_cleanly_and_the_run_resumes_exactly(tmp_path,
     assert_same_run(tmp_path / "run", tmp_path / "unbroken")
 
 
+@pytest.mark.faults
 def test_after_a_node_is_killed_the_other_ends_with_an_error_and_one_rank_can_resume(tmp_path):
     with two_nodes("-m", "mattazza_app", "train", "--out", tmp_path, *flags(seconds=600, save_every=0)) as nodes:
         wait_for_a_save(tmp_path, *nodes)
@@ -104,6 +107,7 @@ def test_after_a_node_is_killed_the_other_ends_with_an_error_and_one_rank_can_re
         assert train(tmp_path, resume=True, decisions=budget, workers=1, save_every=30).decisions >= budget
 
 
+@pytest.mark.faults
 def test_workers_do_not_outlive_a_killed_leader(tmp_path):
     with ended_afterwards(start_training(tmp_path, seconds=600, workers=2, save_every=0)) as (leader,):
         wait_for_a_save(tmp_path, leader)
