@@ -4,13 +4,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test test-libraries test-browser test-faults test-install lint speed install
+.PHONY: demo test test-slow test-libraries test-browser test-faults test-install lint speed install
 
 demo: install  ## Train for a minute in a new folder under runs/, then measure the result against the bots
 	$(BIN)/mattazza train --seconds 60 --results 400
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+test-slow: install  ## Every algorithm learns, and ranks work together
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m slow
 
 test-libraries: $(VENV)/.libraries  ## MaskablePPO, Tianshou, TorchRL, OpenSpiel and video
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m libraries

@@ -96,6 +96,7 @@ def test_a_worker_ends_when_the_benchmark_is_killed(here):
         worker.close()
 
 
+@pytest.mark.slow
 def test_two_ranks_share_the_runs_and_the_cross_play_and_rank_0_reports(here):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

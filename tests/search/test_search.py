@@ -127,6 +127,7 @@ def test_a_card_depends_on_its_own_view_and_seed_alone():
     assert player.choose_batch(views, seeds).tolist() == alone
 
 
+@pytest.mark.slow
 def test_search_improves_a_plug_in_that_only_chooses():
     def lowest(observations, masks):
         return np.where(masks, np.arange(40) % 10, 99).argmin(axis=1)

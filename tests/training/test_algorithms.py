@@ -26,6 +26,7 @@ def no_pictures(monkeypatch):
     monkeypatch.setattr("mattazza_training.curve.draw_curve", lambda folder: None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "decisions"), [("mmd", 120_000), ("dmc", 120_000), ("dqn", 120_000), ("nfsp", 200_000)]
 )
@@ -59,6 +60,7 @@ def test_a_run_stopped_in_the_middle_of_an_update_resumes_bit_for_bit(tmp_path, 
     assert_same_run(tmp_path / "broken", tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the loopback interface is named for Linux")
 def test_each_of_two_ranks_gets_its_own_buffers_back(tmp_path):
     run = SMALL | {"algorithm": "nfsp", "workers": 2}

@@ -24,6 +24,7 @@ def test_returns_blend_later_values_and_stop_at_the_end_of_a_round():
     assert [each.tolist() for each in returns] == [each.tolist() for each in steps(1.75, 1.0, 4.0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "floor"),
     [

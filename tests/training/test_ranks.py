@@ -46,6 +46,7 @@ def kill_the_rank_under(process):
     rank.kill()
 
 
+@pytest.mark.slow
 def test_two_nodes_keep_equal_weights_play_other_deals_and_match_two_local_workers(tmp_path):
     probe = Path(__file__).with_name("rank_probe.py")
     with two_nodes(probe, tmp_path, "train", "--out", tmp_path / "nodes", *flags(decisions=3000)) as nodes:

@@ -73,6 +73,7 @@ def test_ctrl_c_saves_the_last_complete_update(unbroken, tmp_path, monkeypatch, 
     assert metrics_of(tmp_path) == metrics_of(unbroken)
 
 
+@pytest.mark.faults
 @pytest.mark.parametrize("writes", [1, 3, 4, 6, 7, 8, 9, 10])
 def test_a_full_disk_at_any_save_loses_nothing(unbroken, tmp_path, monkeypatch, writes):
     allowed = iter(range(writes))
@@ -91,6 +92,7 @@ def test_a_full_disk_at_any_save_loses_nothing(unbroken, tmp_path, monkeypatch, 
     assert metrics_of(tmp_path) == metrics_of(unbroken)
 
 
+@pytest.mark.faults
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)], ids=["kill", "ctrl-c"])
 def test_a_running_command_holds_its_folder_and_resumes_after_a_signal(tmp_path, number, status):
     with start_training(tmp_path / "run", seconds=600, save_every=0) as process:
