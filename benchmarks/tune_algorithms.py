@@ -3,7 +3,8 @@
     python benchmarks/tune_algorithms.py            # four settings of each
     python benchmarks/tune_algorithms.py --check    # the defaults, for longer, on another seed
 
-Every run is self-play on one core. Its last checkpoint plays `random`, which it has never met.
+A setting gets two runs on one core. One is self-play, and its last checkpoint plays `random`, which it has never met.
+The other trains against `heuristic` and then plays it. The best setting has the highest mean of the two win rates.
 """
 
 import argparse
@@ -23,6 +24,8 @@ SECOND_OPTIONS: dict[str, tuple[str, tuple[float, float]]] = {
     "dqn": ("epochs", (1, 2)),
     "nfsp": ("anticipation", (0.1, 0.5)),
 }
+TRIALS = {"random": None, "heuristic": "heuristic"}
+"""Each judge, with the opponent in training."""
 TUNING = {"decisions": 300_000, "seed": 9001, "matches": 2000}
 CHECK = {"decisions": 1_000_000, "seed": 9002, "matches": 1000}
 
@@ -32,16 +35,20 @@ def settings(algorithm: str) -> list[dict[str, Any]]:
     return [{"learning_rate": rate, name: value} for rate, value in itertools.product(LEARNING_RATES, values)]
 
 
-def row(algorithm: str, options: dict[str, Any], decisions: int, seed: int, matches: int) -> str:
+def trial(algorithm: str, options: dict[str, Any], judge: str, decisions: int, seed: int, matches: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         train(
-            folder, algorithm=algorithm, decisions=decisions, seed=seed, workers=1, device="cpu", eval_matches=4,
-            **options,
+            folder, algorithm=algorithm, against=TRIALS[judge], decisions=decisions, seed=seed, workers=1, device="cpu",
+            eval_matches=4, **options,
         )  # fmt: skip
-        result = evaluate(Path(folder) / "latest.safetensors", "random", matches=matches, seed=seed, workers=1)
-    setting = ", ".join(f"`{name}` {value}" for name, value in options.items()) or "defaults"
+        result = evaluate(Path(folder) / "latest.safetensors", judge, matches=matches, seed=seed, workers=1)
     low, high = result.interval
-    return f"| `{algorithm}` | {setting} | {result.win_rate:.1%} | {low:.1%} to {high:.1%} |"
+    return f"{result.win_rate:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+
+
+def row(algorithm: str, options: dict[str, Any], **terms: int) -> str:
+    setting = ", ".join(f"`{name}` {value}" for name, value in options.items()) or "defaults"
+    return f"| `{algorithm}` | {setting} | {' | '.join(trial(algorithm, options, each, **terms) for each in TRIALS)} |"
 
 
 def main() -> None:
@@ -49,7 +56,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="run the defaults instead of tuning")
     parser.add_argument("--only", nargs="+", choices=list(SECOND_OPTIONS), default=list(SECOND_OPTIONS))
     arguments = parser.parse_args()
-    print("| Algorithm | Setting | Win rate | 95% interval |\n|---|---|---|---|")
+    print("| Algorithm | Setting | Self-play, against `random` | Against `heuristic` |\n|---|---|---|---|")
     for algorithm in arguments.only:
         for options in [{}] if arguments.check else settings(algorithm):
             print(row(algorithm, options, **(CHECK if arguments.check else TUNING)), flush=True)

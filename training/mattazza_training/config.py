@@ -21,10 +21,9 @@ MOST_WIDTH, MOST_BLOCKS = 2048, 32
 
 OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("network", "mlp"): {"width": 192},
-    ("algorithm", "mmd"): {"learning_rate": 0.02},
-    ("algorithm", "dmc"): {"epsilon": 0.01},
+    ("algorithm", "dmc"): {"epsilon": 0.1},
     ("algorithm", "dqn"): {"epochs": 2},
-    ("algorithm", "nfsp"): {"learning_rate": 0.02, "pool_share": 0.0},
+    ("algorithm", "nfsp"): {"pool_share": 0.0},
 }
 """The defaults that a choice brings with it. The algorithms' are from benchmarks/tune_algorithms.py."""
 
