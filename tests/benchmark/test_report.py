@@ -9,13 +9,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-import publish_baseline as publish
 from mattazza_app import cli
-from mattazza_training import BenchmarkError, BenchmarkResults, read_benchmark, run_benchmark
-from mattazza_training.benchmark import baseline, tables
+from mattazza_training import BenchmarkResults, read_benchmark
+from mattazza_training.benchmark import tables
 from mattazza_training.benchmark.outputs import write_outputs
 from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.result_files import to_json
 from mattazza_training.benchmark.results import Failure, Meeting, Score
 
 NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]
@@ -96,51 +94,3 @@ def test_the_command_reports_failures_and_exits_with_1_even_if_no_run_finished(i
         assert printed.out == "The report is runs/benchmark/report.html\n"
         assert "failed: learn on round, seed 0: KeyError: 1000" in printed.err
     assert "No run has finished." in Page(Path("runs/benchmark/report.html")).texts
-
-
-@pytest.fixture
-def shipped(here, monkeypatch):
-    monkeypatch.setattr(baseline, "FOLDER", here / "published")
-    return here / "published"
-
-
-def test_a_baseline_joins_a_report_only_if_there_is_one_with_the_same_terms(in_process, shipped, made_up):
-    options = {"tasks": ["round"], "seeds": 1, "quick": True, "decisions": 200, "baseline": True}
-    with pytest.raises(BenchmarkError, match="ships no baseline"):
-        run_benchmark(["plug_ins.py:bots"], **options)
-    shipped.mkdir()
-    runs = made_up("bots", "round", 0, 0.3, terms=Terms.of("round", True, 200)), made_up("bots", "match", 0, 0.3)
-    (shipped / "results.json").write_bytes(to_json(BenchmarkResults(runs)))
-    with pytest.raises(BenchmarkError, match="on round it has budget 200, not 300"):
-        run_benchmark(["plug_ins.py:bots"], **options | {"decisions": 300})
-    assert not Path("started").exists()
-    results = run_benchmark(["plug_ins.py:bots"], **options)
-    assert [run.key for run in results.runs] == [("bots", "round", 0), ("bots (baseline)", "round", 0)]
-
-
-def test_publishing_ships_the_results_and_rewrites_only_the_manuals_table(shipped, made_up):
-    page, source = Path("page.md"), Path("results.json")
-    page.write_text("before\n<!-- baseline -->\nold\n<!-- end of baseline -->\nafter\n")
-    source.write_bytes(to_json(BenchmarkResults((made_up("ppo", "match", 0, 0.6, terms=Terms.of("match", True)),))))
-    with pytest.raises(BenchmarkError, match="needs the protocol's own terms"):
-        publish.publish(source, page)
-    source.write_bytes(to_json(BenchmarkResults((made_up("ppo", "match", 0, 0.6),))))
-    publish.publish(source, page)
-    assert baseline.load_baseline([Terms.of("match")]).algorithms == ["ppo (baseline)"]
-    assert publish.SECTION.sub("", page.read_text()) == "before\n<!-- baseline -->\n<!-- end of baseline -->\nafter\n"
-    assert "| ppo | 60.0% |" in page.read_text()
-    assert "old" not in page.read_text()
-    assert Path(publish.PICTURE).read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_manuals_table_is_that_of_the_shipped_results():
-    text = publish.SECTION.search((Path(__file__).parents[2] / publish.PAGE).read_text("utf-8"))[0]
-    if not baseline.FOLDER.exists():
-        assert "%" not in text
-        return
-    results = read_benchmark(baseline.FOLDER)
-    assert all(terms == Terms.of(task) for task, terms in results.terms.items())
-    # Without the intervals, whose resampling may differ between releases of NumPy and SciPy.
-    assert [line.split(" (")[0] for line in text.splitlines()] == [
-        line.split(" (")[0] for line in publish.section(results).splitlines()
-    ]
