@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -36,8 +37,18 @@ app.command("review")(review.command)
 app.command("advise")(advise.command)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("mattazza", version("mattazza"))
+        raise typer.Exit
+
+
 @app.callback()
-def mattazza() -> None:
+def mattazza(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the release.")] = False,
+) -> None:
     """Train, measure and play against players of the card game Mattazza."""
     tolerate_any_encoding()
 

@@ -89,13 +89,15 @@ def returned():
 
 
 def flags():
-    for name, command in typer.main.get_command(app).commands.items():
+    top = typer.main.get_command(app)
+    commands = {"mattazza": top} | {f"mattazza {name}": command for name, command in top.commands.items()}
+    for name, command in commands.items():
         for each in command.params:
             words = "/".join(each.opts + each.secondary_opts) if each.param_type_name == "option" else each.name.upper()
             takes = " VALUE" * (each.param_type_name == "option" and not each.is_flag)
             many = "..." * (each.multiple or each.nargs == -1)
             default = "" if each.default is None or each.default is False else f" = {each.default}"
-            yield f"mattazza {name} {words}{takes}{many}{' (required)' * each.required}{default}"
+            yield f"{name} {words}{takes}{many}{' (required)' * each.required}{default}"
 
 
 def _keys(value, path=""):
