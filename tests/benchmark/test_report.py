@@ -11,7 +11,7 @@ import pytest
 
 from mattazza_app import cli
 from mattazza_training import BenchmarkResults, read_benchmark
-from mattazza_training.benchmark import tables
+from mattazza_training.benchmark import machine, tables
 from mattazza_training.benchmark.outputs import write_outputs
 from mattazza_training.benchmark.protocol import Terms
 from mattazza_training.benchmark.results import Failure, Meeting, Score
@@ -80,6 +80,12 @@ def test_a_reader_is_told_what_makes_figures_unfit_to_quote(made_up):
     notes = " ".join(tables.cautions(BenchmarkResults((*runs, odd))))
     for words in ("of match are not the protocol's own", "fewer than 5 seeds", "different processors"):
         assert words in notes
+
+
+def test_two_generations_of_processor_with_one_name_are_told_apart(tmp_path):
+    for family in (25, 26):
+        (path := tmp_path / str(family)).write_text(f"cpu family\t: {family}\nmodel\t\t: 2\nmodel name\t: AMD EPYC\n")
+        assert machine.processor(path) == f"AMD EPYC (family {family}, model 2)"
 
 
 def test_the_command_reports_failures_and_exits_with_1_even_if_no_run_finished(in_process, monkeypatch, capsys):

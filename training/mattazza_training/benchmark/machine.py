@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib.metadata
 import platform
+import re
 from pathlib import Path
 
 _PACKAGES = ("mattazza", "numpy", "numba", "torch", "gymnasium")
@@ -19,9 +20,12 @@ def versions() -> dict[str, str]:
 
 
 @functools.cache
-def processor() -> str:
+def processor(cpuinfo: Path = Path("/proc/cpuinfo")) -> str:
+    """With its family and model, because virtual machines give several generations one name."""
+    found: dict[str, str] = {}
     with contextlib.suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text("utf-8", "replace").splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()
+        found = dict(re.findall(r"^(.+?)\t*: (.+)", cpuinfo.read_text("utf-8", "replace"), re.MULTILINE))
+    name = found.get("model name") or platform.processor() or platform.machine()
+    if "cpu family" in found and "model" in found:
+        return f"{name} (family {found['cpu family']}, model {found['model']})"
+    return name
