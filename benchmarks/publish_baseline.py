@@ -13,7 +13,7 @@ from mattazza_env.files import write_atomically
 from mattazza_training.benchmark import baseline, figures, tables
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.result_files import RESULTS, read_benchmark, to_json
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
 
 PAGE = Path("docs/benchmark.md")
 PICTURE = "images/benchmark.png"
@@ -28,7 +28,7 @@ def section(results: BenchmarkResults) -> str:
 def publish(source: Path, page: Path = PAGE) -> list[Path]:
     """Returns the files that it wrote."""
     results = read_benchmark(source)
-    if not results.runs or any(name.endswith(baseline.SUFFIX) for name in results.algorithms):
+    if not results.runs or any(name.endswith(SUFFIX) for name in results.algorithms):
         raise BenchmarkError(f"{source} must hold runs of its own only: write its report without --baseline")
     for task, terms in results.terms.items():
         if differences := terms.differences(terms.of(task)):

@@ -31,6 +31,12 @@ def test_a_baseline_joins_a_report_only_if_there_is_one_with_the_same_terms(in_p
     assert [run.key for run in results.runs] == [("bots", "round", 0), ("bots (baseline)", "round", 0)]
 
 
+def test_a_users_algorithms_come_before_the_published_ones(made_up):
+    own = BenchmarkResults(tuple(made_up(name, "round", 0, 0.3) for name in ("zebra", "dqn")))
+    published = [f"{name} (baseline)" for name in (*ALGORITHMS, "maskable_ppo")]
+    assert baseline.with_baseline(own).algorithms == ["dqn", "zebra", *published]
+
+
 def test_publishing_ships_the_results_and_rewrites_only_the_manuals_table(shipped, made_up):
     page, source = Path("page.md"), Path("results.json")
     page.write_text("before\n<!-- baseline -->\nold\n<!-- end of baseline -->\nafter\n")

@@ -6,10 +6,9 @@ from pathlib import Path
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.protocol import Terms
 from mattazza_training.benchmark.result_files import RESULTS, read_benchmark
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
 
 FOLDER = Path(__file__).with_name("published")
-SUFFIX = " (baseline)"
 
 
 def load_baseline(terms: Iterable[Terms]) -> BenchmarkResults:

@@ -16,9 +16,8 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from mattazza_env.arena.heat_map import _draw_table
 from mattazza_env.render.names import printable, shorten
-from mattazza_training.benchmark.baseline import SUFFIX
 from mattazza_training.benchmark.protocol import TASKS
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
 from mattazza_training.benchmark.statistics import Statistic, learning_curve
 from mattazza_training.benchmark.tables import columns, heading
 from mattazza_training.config import ALGORITHMS

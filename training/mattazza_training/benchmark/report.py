@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 
 from mattazza_env.checks import listing
 from mattazza_training.benchmark import figures, tables
-from mattazza_training.benchmark.baseline import SUFFIX
 from mattazza_training.benchmark.protocol import TASKS, TOLERANCE_PERCENT
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
 from mattazza_training.benchmark.statistics import CROSS_PLAY, IMPROVEMENT, OVERALL, Statistic
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -10,6 +10,9 @@ from mattazza_training.config import ALGORITHMS
 if TYPE_CHECKING:
     from mattazza_training.benchmark.statistics import Statistic
 
+SUFFIX = " (baseline)"
+"""Ends the name of a published algorithm, beside a user's own."""
+
 
 @dataclass(frozen=True)
 class Score:
@@ -135,9 +138,13 @@ class BenchmarkResults:
 
     @property
     def algorithms(self) -> list[str]:
-        """The built-in ones first."""
-        names = {run.algorithm for run in self.runs}
-        return [name for name in ALGORITHMS if name in names] + sorted(names - set(ALGORITHMS))
+        """The user's own before the published ones, and the built-in ones first among each."""
+
+        def place(name: str) -> tuple[bool, int, str]:
+            own = name.removesuffix(SUFFIX)
+            return own != name, ALGORITHMS.index(own) if own in ALGORITHMS else len(ALGORITHMS), name
+
+        return sorted({run.algorithm for run in self.runs}, key=place)
 
     @property
     def terms(self) -> dict[str, Terms]:
