@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -56,9 +57,8 @@ def test_the_manuals_table_is_that_of_the_shipped_results():
     text = publish.SECTION.search((Path(__file__).parents[2] / publish.PAGE).read_text("utf-8"))[0]
     results = read_benchmark(baseline.FOLDER)
     # Without the intervals, whose resampling may differ between releases of NumPy and SciPy.
-    assert [line.split(" (")[0] for line in text.splitlines()] == [
-        line.split(" (")[0] for line in publish.section(results).splitlines()
-    ]
+    interval = re.compile(r" \([\d.]+–[\d.]+\)")
+    assert interval.sub("", text) == interval.sub("", publish.section(results))
 
 
 def test_the_shipped_results_have_five_seeds_of_every_algorithm_on_the_protocols_terms():
