@@ -6,7 +6,7 @@ from pathlib import Path
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.protocol import Terms
 from mattazza_training.benchmark.result_files import RESULTS, read_benchmark
-from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
+from mattazza_training.benchmark.results import BenchmarkResults
 
 FOLDER = Path(__file__).with_name("published")
 
@@ -27,7 +27,7 @@ def load_baseline(terms: Iterable[Terms]) -> BenchmarkResults:
         tuple(run for run in published.runs if run.task in tasks),
         tuple(meeting for meeting in published.cross_play if meeting.task in tasks),
         tuple(failure for failure in published.failures if failure.task in tasks),
-    )._renamed(SUFFIX)
+    )._as_baseline()
 
 
 def with_baseline(results: BenchmarkResults) -> BenchmarkResults:

@@ -162,15 +162,15 @@ class BenchmarkResults:
 
         return summarise(self)
 
-    def _renamed(self, suffix: str) -> "BenchmarkResults":
+    def _as_baseline(self) -> "BenchmarkResults":
         def both(item: Any) -> Any:
-            return replace(item, algorithms=tuple(name + suffix for name in item.algorithms))
+            return replace(item, algorithms=tuple(name + SUFFIX for name in item.algorithms))
 
         def meeting(each: Meeting) -> Meeting:
-            first, second = (replace(score, against=score.against + suffix) for score in each.scores)
+            first, second = (replace(score, against=score.against + SUFFIX) for score in each.scores)
             return replace(both(each), scores=(first, second))  # type: ignore[no-any-return]
 
-        runs = tuple(replace(run, algorithm=run.algorithm + suffix) for run in self.runs)
+        runs = tuple(replace(run, algorithm=run.algorithm + SUFFIX) for run in self.runs)
         return BenchmarkResults(runs, tuple(map(meeting, self.cross_play)), tuple(map(both, self.failures)))
 
 
