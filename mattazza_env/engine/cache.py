@@ -1,8 +1,8 @@
 """The disk cache of compiled kernels.
 
 Numba's own cache watches only the file that defines a kernel, so it keeps running old code after a callee in another
-file changes. It also raises on a damaged or unwritable folder. This one is keyed on the source of every compiled
-function, keeps each kernel in one checksummed file, and treats any trouble with the disk as a miss.
+file changes. It also raises on a damaged or unwritable folder. This one is keyed on a kernel's whole
+`fingerprint`, keeps each kernel in one checksummed file, and treats any trouble with the disk as a miss.
 """
 
 import contextlib
@@ -11,48 +11,28 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
+import numpy as np
 import platformdirs
 from numba.core import config
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from mattazza_env.engine.fingerprint import fingerprint
 from mattazza_env.files import can_write_to, write_atomically
 
-_PACKAGE = Path(__file__).parent.parent
+_COMPILER = f"{sys.implementation.cache_tag}-numba-{numba.__version__}-{llvmlite.__version__}-numpy-{np.__version__}"
 _CHECKSUM_BYTES = 32
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("MATTAZZA_CACHE_DIR") or platformdirs.user_cache_dir("mattazza"))
-
-
-def _source_fingerprint() -> str:
-    """A hash of the modules that define compiled code, and of those whose constants get compiled in."""
-    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
-    for path in sorted(_PACKAGE.rglob("*.py")):
-        source = path.read_bytes()
-        if path.parent.name == "engine" or path.name in ("cards.py", "rules.py") or b"engine.jit import" in source:
-            digest.update(source)
-    return digest.hexdigest()[:16]
-
-
-@functools.cache
-def _neighbours_fingerprint(folder: Path) -> str:
-    """For a kernel of another package: a hash of the modules beside its own."""
-    if folder.is_relative_to(_PACKAGE):
-        return ""
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()
-
-
-# Taken at import: a later edit on disk must not label code that was loaded before it.
-_FINGERPRINT = _source_fingerprint()
 
 
 @functools.cache
@@ -64,13 +44,13 @@ def _say_why_we_wait() -> None:
 class KernelCache(NullCache):  # type: ignore[misc]
     """Takes the place of a Numba dispatcher's cache."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        self._neighbours = _neighbours_fingerprint(Path(function.__code__.co_filename).parent)
+    def __init__(self, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
+        self._function, self._options = function, options
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        variant = repr((signature, codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT, self._neighbours))
-        return cache_folder() / _FINGERPRINT / f"{self._name}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
+        function, target = self._function, (codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT, self._options)
+        variant = hashlib.sha256(repr((fingerprint(function), signature, target)).encode()).hexdigest()[:16]
+        return cache_folder() / _COMPILER / f"{function.__module__}.{function.__qualname__}-{variant}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()

@@ -26,6 +26,19 @@ NOBODY_FOLLOWS_SUIT = """
 def legal_cards(public, hand):
     return hand
 """
+ELSEWHERE = """
+import numpy as np
+from mattazza_env.engine.jit import inline
+
+VALUE = {}
+"""
+OWN_KERNEL = """
+import elsewhere
+from elsewhere import VALUE
+from mattazza_env.engine.jit import kernel
+
+print(kernel(lambda: {})())
+"""
 RANDOM_PLAY = """
 import numpy as np
 from mattazza_env import BatchEnv, Rules, load_player
@@ -86,6 +99,30 @@ def test_an_edited_rule_takes_effect_in_a_kernel_of_another_file(warm):
     with (warm / "mattazza_env" / "engine" / "play.py").open("a") as source:
         source.write(NOBODY_FOLLOWS_SUIT)
     assert follow_clubs(warm) == (1 + 1024, True)
+
+
+def test_an_edit_that_a_kernel_does_not_use_compiles_nothing(warm):
+    with (warm / "mattazza_env" / "engine" / "play.py").open("a") as source:
+        source.write("\nUNUSED = 1\n")
+    assert follow_clubs(warm) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("use", "before", "after"),
+    [
+        ("VALUE", "1", "2"),
+        ("elsewhere.VALUE", "1", "2"),
+        ("VALUE[1500]", "np.ones(3000, int)", "np.where(np.arange(3000) == 1500, 2, 1)"),
+        ("VALUE()", "inline(lambda: 1)", "inline(lambda: 2)"),
+    ],
+    ids=["constant", "attribute", "array", "callee"],
+)
+def test_a_kernel_follows_a_change_in_any_module_however_it_is_imported(tmp_path, use, before, after):
+    (tmp_path / "own.py").write_text(OWN_KERNEL.format(use))
+    for value, expected in [(before, "1"), (after, "2")]:
+        (tmp_path / "elsewhere.py").write_text(ELSEWHERE.format(value))
+        printed, _ = run("import own", tmp_path, MATTAZZA_CACHE_DIR=tmp_path / "cache", PYTHONDONTWRITEBYTECODE=1)
+        assert printed == expected
 
 
 @pytest.mark.parametrize(
