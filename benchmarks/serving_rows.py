@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from mattazza_env.bots.specs import player_names
+from mattazza_env.specs.loading import player_names
 from measuring import Row, Settings
 
 _TABLES = 20

@@ -22,7 +22,7 @@ import startup_rows
 import stepping_rows
 import training_rows
 from mattazza_app.console import err, out
-from mattazza_env.cores import available_cores
+from mattazza_env.support.cores import available_cores
 from measuring import Row, Settings
 
 RESULT_VERSION = 1

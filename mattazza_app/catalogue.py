@@ -31,7 +31,7 @@ _FORMS = {
 
 def catalogue() -> dict[str, Any]:
     """The ladder, then every other kind of spec, as plain values."""
-    from mattazza_env.bots.specs import player_names
+    from mattazza_env.specs.loading import player_names
 
     names = dict.fromkeys(player_names())
     forms = [{"spec": spec, "summary": summary} for spec, summary in _FORMS.items()]

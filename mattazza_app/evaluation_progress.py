@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from mattazza_app.console import err
-from mattazza_env.render.names import printable
+from mattazza_env.support.names import printable
 
 
 @contextlib.contextmanager

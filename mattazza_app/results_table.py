@@ -7,8 +7,8 @@ from rich import box
 from rich.table import Table
 
 from mattazza_app.console import out
-from mattazza_env.render.names import printable
 from mattazza_env.rules import MAX_ROUNDS
+from mattazza_env.support.names import printable
 
 if TYPE_CHECKING:
     from mattazza_env.arena.results import Evaluation, GamePoints

@@ -8,11 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from mattazza_app.console import out
-from mattazza_env.render.names import printable, shorten
 from mattazza_env.rules import MAX_ROUNDS
+from mattazza_env.support.names import printable, shorten
 
 if TYPE_CHECKING:
-    from mattazza_env.arena.standings import Tournament
+    from mattazza_env.arena.tournament.standings import Tournament
 
 _CELL_WIDTH, _NAME_WIDTH, _GAP = 10, 24, 2
 

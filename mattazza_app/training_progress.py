@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from mattazza_app.console import err
-from mattazza_env.render.names import printable
+from mattazza_env.support.names import printable
 from mattazza_training.status import TrainStatus
 
 _SECONDS_BETWEEN_LINES = 10

@@ -6,7 +6,7 @@ the import neither loads Numba nor compiles anything.
 
 import lazy_loader
 
-from mattazza_env.registration import register
+from mattazza_env.envs.registration import register
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, TypeAlias
 
-from mattazza_env.checks import as_integer
 from mattazza_env.errors import CardError
+from mattazza_env.support.checks import as_integer
 
 SUITS = "CDHS"
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")

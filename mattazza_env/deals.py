@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from mattazza_env.cards import PACK, Card, CardLike, parse_cards, spell
-from mattazza_env.checks import as_integer, listing
 from mattazza_env.errors import DealError
 from mattazza_env.rules import Rules
+from mattazza_env.support.checks import as_integer, listing
 
 Hands: TypeAlias = Sequence[str | Iterable[CardLike]]
 """Four hands by seat, each a list of cards or text. A seat that has left has an empty one."""

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from mattazza_env.cards import PACK, Card
-from mattazza_env.checks import check_seat
-from mattazza_env.encoding import OBSERVATION_PARTS, OBSERVATION_SIZE, split_observation
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import DealError, OptionError
+from mattazza_env.observation.v1 import OBSERVATION_PARTS, OBSERVATION_SIZE, split_observation
 from mattazza_env.rules import Rules
-from mattazza_env.view import View
-from mattazza_env.views import encode_observation
+from mattazza_env.support.checks import check_seat
+from mattazza_env.view import View, encode_observation
 
 _Parts = dict[str, Array]
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from mattazza_env import deals
 from mattazza_env.cards import Card, CardLike, from_bitboard, spell, to_bitboard
-from mattazza_env.checks import check_integer, check_seat
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import TABLE
 from mattazza_env.errors import DealError, IllegalMoveError
 from mattazza_env.rules import Rules, RulesLike
-from mattazza_env.seeds import check_seed
+from mattazza_env.support.checks import check_integer, check_seat
+from mattazza_env.support.seeds import check_seed
 from mattazza_env.view import Play, View, refusal
 
 _ONLY_ROW = np.zeros(1, np.int64)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, TypeAlias
 
-from mattazza_env.checks import check_choice, check_flag, check_integer, listing
 from mattazza_env.errors import OptionError
+from mattazza_env.support.checks import check_choice, check_flag, check_integer, listing
 
 MAX_ROUNDS = 200
 """Where environments and evaluations cut a match short. Only rules under which nobody leaves can get this far."""

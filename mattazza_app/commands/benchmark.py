@@ -14,7 +14,7 @@ from typer import Argument, Exit, Option
 
 from mattazza_app import console
 from mattazza_env.errors import OptionError
-from mattazza_env.render.names import printable
+from mattazza_env.support.names import printable
 from mattazza_training.errors import TrainingInterrupted
 
 if TYPE_CHECKING:

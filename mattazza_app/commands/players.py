@@ -11,7 +11,7 @@ from typer import Option
 
 from mattazza_app.catalogue import catalogue
 from mattazza_app.console import out
-from mattazza_env.render.names import printable
+from mattazza_env.support.names import printable
 
 
 def command(

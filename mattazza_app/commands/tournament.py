@@ -13,10 +13,10 @@ from typer import Argument, Option
 from mattazza_app.console import err
 from mattazza_app.tournament_tables import print_tournament
 from mattazza_env.errors import OptionError
-from mattazza_env.render.names import printable
+from mattazza_env.support.names import printable
 
 if TYPE_CHECKING:
-    from mattazza_env.arena.standings import Tournament
+    from mattazza_env.arena.tournament.standings import Tournament
 
 
 def command(
@@ -42,8 +42,8 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a tournament in --out.")] = False,
 ) -> None:
     """Rate players at mixed tables, and play each against three copies of each other one."""
-    from mattazza_env.arena.tournament import tournament
-    from mattazza_env.arena.tournament_folder import HEAT_MAP, RESULTS
+    from mattazza_env.arena.tournament.folder import HEAT_MAP, RESULTS
+    from mattazza_env.arena.tournament.schedule import tournament
 
     so_far: list[Tournament] = []
     try:

@@ -6,8 +6,8 @@ from mattazza_app.console import out
 from mattazza_env.errors import RecordError
 from mattazza_env.record.model import Record
 from mattazza_env.record.reader import read_records
-from mattazza_env.render.names import printable
 from mattazza_env.render.scene import result
+from mattazza_env.support.names import printable
 
 
 def pick_match(file: Path, wanted: int) -> Record:

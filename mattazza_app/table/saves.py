@@ -17,9 +17,9 @@ import platformdirs
 
 from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError
 from mattazza_env.errors import MattazzaError, RecordError
-from mattazza_env.files import can_write_to, write_atomically
 from mattazza_env.game import Game
 from mattazza_env.record.model import Record
+from mattazza_env.support.files import can_write_to, write_atomically
 
 _ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}")
 _LOCK_SECONDS = 10

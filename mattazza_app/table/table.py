@@ -11,18 +11,18 @@ from typing import TypeAlias
 from mattazza_app.table.errors import StaleError, TableError
 from mattazza_app.table.saves import Save, SaveFile
 from mattazza_env.bots.heuristic import HeuristicPlayer
-from mattazza_env.bots.player import Player
-from mattazza_env.bots.specs import PlayerLike
 from mattazza_env.cards import Card, CardLike
 from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import DEFAULT_JUDGE
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.game import Game, Round
+from mattazza_env.players.player import Player
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
 from mattazza_env.rules import MAX_ROUNDS, RulesLike
-from mattazza_env.seeds import derive_seed
+from mattazza_env.specs.loading import PlayerLike
+from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import View
 
 HUMAN = "You"

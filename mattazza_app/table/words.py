@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mattazza_env.checks import listing
 from mattazza_env.game import Round
+from mattazza_env.support.checks import listing
 
 
 class Words:

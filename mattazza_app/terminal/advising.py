@@ -14,7 +14,7 @@ from mattazza_env.coach.players import default_adviser
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import DealError
 from mattazza_env.rules import Rules
-from mattazza_env.seeds import check_seed
+from mattazza_env.support.seeds import check_seed
 from mattazza_env.view import View
 
 

@@ -6,8 +6,8 @@ from mattazza_app.terminal.ink import spell_card
 from mattazza_app.terminal.prompt import quoted
 from mattazza_app.terminal.seats import label
 from mattazza_env.cards import RANKS, SUIT_NAMES, Card
-from mattazza_env.checks import listing
 from mattazza_env.errors import CardError, IllegalMoveError
+from mattazza_env.support.checks import listing
 from mattazza_env.view import View
 
 HOW_TO_TYPE = "its rank, then c, d, h or s for its suit: 7h, qc, as"

@@ -3,10 +3,10 @@
 from rich.text import Text
 
 from mattazza_app.terminal.ink import card_text, say, sign, waiting
-from mattazza_env.bots.player import Player
-from mattazza_env.bots.specs import load_player
 from mattazza_env.coach.results import Hint, Suggestion
-from mattazza_env.render.names import printable
+from mattazza_env.players.player import Player
+from mattazza_env.specs.loading import load_player
+from mattazza_env.support.names import printable
 
 _BAR = 12
 

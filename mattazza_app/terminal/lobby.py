@@ -16,17 +16,17 @@ from mattazza_app.terminal.prompt import LEAVING, choose
 from mattazza_app.terminal.report import show_review
 from mattazza_app.terminal.seats import PLACES, around
 from mattazza_app.terminal.sitting import Sitting, explain
-from mattazza_env.bots.plugins import split_plugin_spec
-from mattazza_env.bots.specs import player_names
-from mattazza_env.checks import listing
 from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import default_adviser
 from mattazza_env.coach.results import Hint
 from mattazza_env.coach.reviewing import review
 from mattazza_env.errors import OptionError
-from mattazza_env.render.names import printable
 from mattazza_env.rules import Rules
-from mattazza_env.seeds import MAX_SEED
+from mattazza_env.specs.loading import player_names
+from mattazza_env.specs.plugins import split_plugin_spec
+from mattazza_env.support.checks import listing
+from mattazza_env.support.names import printable
+from mattazza_env.support.seeds import MAX_SEED
 from mattazza_env.view import View
 
 

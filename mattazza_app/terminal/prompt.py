@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from mattazza_app.console import out
 from mattazza_app.terminal.ink import say
-from mattazza_env.checks import listing
 from mattazza_env.errors import MattazzaError, OptionError
-from mattazza_env.render.names import printable, shorten
+from mattazza_env.support.checks import listing
+from mattazza_env.support.names import printable, shorten
 
 T = TypeVar("T")
 

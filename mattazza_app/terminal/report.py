@@ -10,7 +10,7 @@ from mattazza_app.terminal.ink import card_text, heading, say
 from mattazza_app.terminal.seats import PLACES, around
 from mattazza_env.coach.results import Mistake, Review
 from mattazza_env.record.model import Record
-from mattazza_env.render.names import printable
+from mattazza_env.support.names import printable
 
 _OUTCOMES = {"won": "You won", "lost": "You lost", None: "The match is unfinished"}
 

@@ -8,17 +8,16 @@ from pathlib import Path
 
 from mattazza_app.catalogue import LADDER
 from mattazza_app.table.table import HUMAN
-from mattazza_env.bots.player import Advice, Player, Randomness
-from mattazza_env.bots.specs import load_player, player_names
 from mattazza_env.cards import Card
-from mattazza_env.checks import check_choice
 from mattazza_env.coach.players import default_adviser
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import PlayerSpecError
-from mattazza_env.render.names import printable
+from mattazza_env.players.player import Advice, Player, Randomness
 from mattazza_env.rules import Rules
-from mattazza_env.view import View
-from mattazza_env.views import Views
+from mattazza_env.specs.loading import load_player, player_names
+from mattazza_env.support.checks import check_choice
+from mattazza_env.support.names import printable
+from mattazza_env.view import View, Views
 
 _ABOUT = {
     "random": "Plays any card. Good to learn with.",

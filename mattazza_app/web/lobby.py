@@ -18,7 +18,7 @@ from mattazza_env.record.model import Record
 from mattazza_env.record.reader import read_records
 from mattazza_env.record.syntax import FIRST_LINE
 from mattazza_env.rules import MAX_ROUNDS, Rules
-from mattazza_env.seeds import check_seed, derive_seed
+from mattazza_env.support.seeds import check_seed, derive_seed
 
 OPEN_TABLES = 64
 """Past this, the table that was used longest ago is closed. It is saved, so it reopens when it is asked for."""

@@ -6,17 +6,16 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from mattazza_env.arena.duplicate import duplicate_blocks
-from mattazza_env.arena.matches import Outcomes
+from mattazza_env.arena.matches import Outcomes, duplicate_blocks
 from mattazza_env.arena.results import Evaluation, Tally
 from mattazza_env.arena.workers import Entrant, play_blocks
-from mattazza_env.bots.specs import PlayerLike
-from mattazza_env.checks import check_flag, check_integer
 from mattazza_env.errors import OptionError, PlayerError
 from mattazza_env.record.model import Record
 from mattazza_env.record.writer import write_records
 from mattazza_env.rules import Rules, RulesLike
-from mattazza_env.seeds import check_seed
+from mattazza_env.specs.loading import PlayerLike
+from mattazza_env.support.checks import check_flag, check_integer
+from mattazza_env.support.seeds import check_seed
 
 __all__ = ["DEFAULT_OPPONENTS", "Evaluation", "evaluate", "evaluate_each"]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mattazza_env.arena.duplicate import duplicate_blocks
 from mattazza_env.arena.intervals import win_interval
+from mattazza_env.arena.matches import duplicate_blocks
 from mattazza_env.arena.results import Evaluation
 from mattazza_env.arena.workers import Entrant, play_blocks
 from mattazza_env.rules import Rules

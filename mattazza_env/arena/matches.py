@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mattazza_env.arena.stepping import FINISHED, MOST_CARDS, play_cards
-from mattazza_env.bots.asking import ask
-from mattazza_env.bots.faults import RowError
-from mattazza_env.bots.player import Player
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
 from mattazza_env.errors import PlayerError
 from mattazza_env.game import Game
+from mattazza_env.players.faults import RowError
+from mattazza_env.players.player import Player, ask
 from mattazza_env.rules import Rules
-from mattazza_env.seeds import derive_seed
-from mattazza_env.views import Views
+from mattazza_env.support.seeds import derive_seed
+from mattazza_env.view import Views
 
 
 @dataclass(frozen=True)
@@ -95,3 +94,21 @@ def play_block(players: Sequence[Player], block: Block, check_in: Callable[[], N
                 raise PlayerError(f"{fault}\n{where}") from fault.__cause__
             play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
     return Outcomes(block, earned, [log[row, : plays[row]].tobytes() for row in range(size) if block.keep_cards])
+
+
+GROUPS_A_BLOCK = 128
+"""Fixed, so that the batches that a player sees don't depend on the number of workers."""
+
+
+def duplicate_blocks(rules: Rules, seed: int, groups: int, keep_cards: bool) -> list[Block]:
+    """Blocks in which player 0 has one seat, the block's `rotation`, and player 1 has the others.
+
+    No block holds a deal twice: a player that saw it from two seats in one batch could look at the other hand.
+    """
+    seatings = np.repeat(1 - np.eye(4, dtype=np.int64)[:, None], GROUPS_A_BLOCK, axis=1)
+    spans = (range(start, min(start + GROUPS_A_BLOCK, groups)) for start in range(0, groups, GROUPS_A_BLOCK))
+    return [
+        Block(rules, seed, tables, seatings[seat, : len(tables)], seat, keep_cards)
+        for tables in spans
+        for seat in range(4)
+    ]

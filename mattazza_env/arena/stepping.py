@@ -1,7 +1,7 @@
 """The compiled step of the arena: a chosen card, then every forced card after it."""
 
-from mattazza_env.engine.intrinsics import count, lowest
-from mattazza_env.engine.jit import inline, kernel
+from mattazza_env.engine.compiling.intrinsics import count, lowest
+from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.layout import Array, Table
 from mattazza_env.engine.match import match_is_over, next_round, round_losers, score_round, standing, trickless
 from mattazza_env.engine.play import legal_now, play_card, round_is_over

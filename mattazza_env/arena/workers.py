@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env.arena.matches import Block, Outcomes, play_block
-from mattazza_env.bots.faults import FAULTS, describe
-from mattazza_env.bots.player import Player
-from mattazza_env.bots.specs import PlayerLike, load_player
-from mattazza_env.checks import listing
-from mattazza_env.cores import available_cores
 from mattazza_env.errors import PlayerError
+from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.player import Player
 from mattazza_env.rules import Rules
+from mattazza_env.specs.loading import PlayerLike, load_player
+from mattazza_env.support.checks import listing
+from mattazza_env.support.cores import available_cores
 
 _BLOCKS_A_WAVE = 16
 """For each worker. No more than a wave of outcomes ever waits in memory for a slow reader."""

@@ -1,1 +1,1 @@
-"""Players: the protocol, our bots, and loading any player from its spec."""
+"""The players that neither search nor learn."""

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mattazza_env.bots.legality import check_batch
 from mattazza_env.bots.outlook import Outlook, Prospect, look_at, size_up
-from mattazza_env.bots.player import Player
-from mattazza_env.engine.intrinsics import count, lowest
-from mattazza_env.engine.jit import inline, kernel
+from mattazza_env.engine.compiling.intrinsics import count, lowest
+from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.layout import ACES, COUNTING_CARDS, Array, Public
 from mattazza_env.engine.play import legal_cards, penalty_points
-from mattazza_env.views import Views
+from mattazza_env.players.legality import check_batch
+from mattazza_env.players.player import Player
+from mattazza_env.view import Views
 
 
 class Weights(NamedTuple):

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from mattazza_env.engine.jit import inline
+from mattazza_env.engine.compiling.jit import inline
 from mattazza_env.engine.layout import Array
 
 EAGERNESS = 0.6

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from mattazza_env.bots.odds import holding_chance, void_chance
-from mattazza_env.engine.intrinsics import count
-from mattazza_env.engine.jit import inline
+from mattazza_env.engine.compiling.intrinsics import count
+from mattazza_env.engine.compiling.jit import inline
 from mattazza_env.engine.layout import ACES, LAST_TRICK_POINTS, Public
 from mattazza_env.engine.play import penalty_points, suit_of, unplayed
 

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from mattazza_env.bots.legality import check_batch
-from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one
 from mattazza_env.cards import Card
 from mattazza_env.engine.chance import draw, random_card
-from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
-from mattazza_env.view import View
-from mattazza_env.views import Views
+from mattazza_env.players.legality import check_batch
+from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one
+from mattazza_env.view import View, Views
 
 
 class RandomPlayer(Player):

@@ -3,11 +3,11 @@
 import numbers
 from typing import NamedTuple
 
-from mattazza_env.bots.faults import FAULTS, describe
-from mattazza_env.bots.player import Advice, Player
-from mattazza_env.bots.specs import player_names
 from mattazza_env.cards import Card
 from mattazza_env.errors import PlayerError, PlayerSpecError
+from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.player import Advice, Player
+from mattazza_env.specs.loading import player_names
 from mattazza_env.view import View
 
 DEFAULT_JUDGE = "montecarlo:256"

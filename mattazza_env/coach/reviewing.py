@@ -12,16 +12,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from mattazza_env.bots.player import Player
-from mattazza_env.bots.specs import PlayerLike, load_player
 from mattazza_env.cards import Card
-from mattazza_env.checks import check_seat
 from mattazza_env.coach.players import DEFAULT_JUDGE, Estimate, win_chances
 from mattazza_env.coach.results import Mistake, Moment, Review
 from mattazza_env.errors import OptionError
 from mattazza_env.game import Game
+from mattazza_env.players.player import Player
 from mattazza_env.record.model import Record
-from mattazza_env.seeds import check_seed, derive_seed
+from mattazza_env.specs.loading import PlayerLike, load_player
+from mattazza_env.support.checks import check_seat
+from mattazza_env.support.seeds import check_seed, derive_seed
 from mattazza_env.view import View
 
 SMALLEST_MISTAKE = 0.01

@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from mattazza_env.engine.jit import inline
+from mattazza_env.engine.compiling.jit import inline
 from mattazza_env.engine.layout import Array, Public, Table
 from mattazza_env.engine.match import match_is_over, next_round, score_round
 from mattazza_env.engine.play import play_card, round_is_over

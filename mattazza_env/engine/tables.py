@@ -3,7 +3,8 @@
 import numpy as np
 
 from mattazza_env.engine.chance import draw, random_card
-from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.layout import TABLE, VIEW, Array
 from mattazza_env.engine.match import (
     RANDOM_DEALER,
@@ -14,7 +15,6 @@ from mattazza_env.engine.match import (
     score_round,
     start_match,
 )
-from mattazza_env.engine.memory import copy_record
 from mattazza_env.engine.play import legal_cards, legal_now, play_card, round_is_over, show_card
 from mattazza_env.rules import Rules
 

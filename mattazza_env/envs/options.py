@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mattazza_env.checks import check_choice
-from mattazza_env.encoding import check_dtype
 from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import Array
+from mattazza_env.observation.v1 import check_dtype
 from mattazza_env.rules import Rules, RulesLike
+from mattazza_env.support.checks import check_choice
 
 
 @dataclass(frozen=True)

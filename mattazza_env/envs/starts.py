@@ -9,12 +9,12 @@ import numpy as np
 
 from mattazza_env import deals
 from mattazza_env.cards import to_bitboard
-from mattazza_env.checks import listing
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import RANDOM_DEALER
 from mattazza_env.engine.tables import start_matches
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
+from mattazza_env.support.checks import listing
 
 _NAMES = ("hands", "dealer", "game_points")
 

@@ -8,11 +8,11 @@ import pyspiel
 
 from mattazza_env import deals
 from mattazza_env.cards import PACK, Card
-from mattazza_env.checks import check_integer, check_seat
 from mattazza_env.errors import IllegalMoveError
 from mattazza_env.openspiel.observer import Observer, describe_hand, describe_past, describe_round
 from mattazza_env.openspiel.position import RULES, Position, payoffs_at
 from mattazza_env.openspiel.resampling import resample_history
+from mattazza_env.support.checks import check_integer, check_seat
 from mattazza_env.view import View, refusal
 
 MOST_ROUNDS = 4 * (RULES.out_at - 1) + 2

@@ -12,17 +12,16 @@ from typing import Any
 import numpy as np
 from open_spiel.python.algorithms.ismcts import ISMCTSBot, ISMCTSFinalPolicyType
 
-from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.cards import Card
-from mattazza_env.checks import check_integer
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import OptionError
+from mattazza_env.openspiel.evaluator import RandomPlayouts
 from mattazza_env.openspiel.game import MattazzaGame, MattazzaState
-from mattazza_env.openspiel.playouts import RandomPlayouts
 from mattazza_env.openspiel.position import RULES, Position, payoffs_at
+from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.rules import Rules
-from mattazza_env.view import View
-from mattazza_env.views import Views
+from mattazza_env.support.checks import check_integer
+from mattazza_env.view import View, Views
 
 DEFAULT_SIMULATIONS = 100
 EXPLORATION = 0.5

@@ -8,11 +8,10 @@ import numpy as np
 import pyspiel
 
 from mattazza_env.cards import spell
-from mattazza_env.encoding import OBSERVATION_SIZE, split_observation
 from mattazza_env.errors import OptionError
+from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
 from mattazza_env.openspiel.position import Position
-from mattazza_env.view import View
-from mattazza_env.views import Views
+from mattazza_env.view import View, Views
 
 
 def describe_round(view: View) -> str:

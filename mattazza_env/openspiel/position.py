@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mattazza_env.bots.guessing import guess_hands
 from mattazza_env.cards import PACK, Card, from_bitboard, to_bitboard
 from mattazza_env.engine import tables
 from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.rules import Rules
+from mattazza_env.search.guessing import guess_hands
 from mattazza_env.view import View
 
 RULES = Rules()

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mattazza_env.bots.guessing import guess_hands
 from mattazza_env.cards import Card
 from mattazza_env.openspiel.position import Position
+from mattazza_env.search.guessing import guess_hands
 from mattazza_env.view import View
 
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mattazza_env.checks import check_choice, check_flag
-from mattazza_env.encoding import OBSERVATION_SIZE
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.options import EpisodeOptions
 from mattazza_env.errors import RecordError
+from mattazza_env.observation.v1 import OBSERVATION_SIZE
 from mattazza_env.record.kernels import encode_cards
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
 from mattazza_env.record.reader import read_records
 from mattazza_env.record.writer import each_record
+from mattazza_env.support.checks import check_choice, check_flag
 
 
 class RecordArrays(NamedTuple):

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from mattazza_env.cards import Card
-from mattazza_env.checks import check_flag, check_integer, check_seat
 from mattazza_env.errors import OptionError, RecordError
 from mattazza_env.game import Game, Round
 from mattazza_env.record import syntax
 from mattazza_env.record.playback import OpenRound, Playback, only
-from mattazza_env.render.names import Names, check_names
 from mattazza_env.rules import Rules
-from mattazza_env.seeds import check_seed
+from mattazza_env.support.checks import check_flag, check_integer, check_seat
+from mattazza_env.support.names import Names, check_names
+from mattazza_env.support.seeds import check_seed
 from mattazza_env.view import View
 
 

@@ -17,7 +17,7 @@ from mattazza_env.record.playback import Playback
 from mattazza_env.record.tricks import play_trick
 from mattazza_env.record.writer import spell_numbers
 from mattazza_env.rules import Rules
-from mattazza_env.seeds import MAX_SEED
+from mattazza_env.support.seeds import MAX_SEED
 
 _LIMITS = {"seed": MAX_SEED, "table": syntax.MAX_TABLE, "episode": syntax.MAX_EPISODE}
 _LABELLED_TEXT = re.compile(r'\s*+([^\s:,"#]*+)\s*+[:,]?(.*)', re.DOTALL)

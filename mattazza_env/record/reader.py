@@ -13,7 +13,7 @@ from mattazza_env.record.lines import quote, read_statement, text_lines
 from mattazza_env.record.model import Record
 from mattazza_env.record.parser import MatchParser, Place
 from mattazza_env.record.syntax import FIRST_LINE, VERSION
-from mattazza_env.render.names import printable
+from mattazza_env.support.names import printable
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 """A path, or an open file."""

@@ -10,11 +10,11 @@ from mattazza_env.deals import Hands
 from mattazza_env.render import furniture
 from mattazza_env.render.fonts import font
 from mattazza_env.render.furniture import HEIGHT, WIDTH
-from mattazza_env.render.names import Names
 from mattazza_env.render.raster import Sprite, rasterise
 from mattazza_env.render.scene import Scene
 from mattazza_env.render.shapes import Label
 from mattazza_env.render.table import lay_table
+from mattazza_env.support.names import Names
 from mattazza_env.view import View
 
 _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}

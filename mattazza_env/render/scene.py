@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from mattazza_env import deals
 from mattazza_env.cards import Card, parse_cards
-from mattazza_env.checks import listing
 from mattazza_env.errors import DealError, OptionError
 from mattazza_env.game import Round
-from mattazza_env.render.names import Names, check_names, printable
+from mattazza_env.support.checks import listing
+from mattazza_env.support.names import Names, check_names, printable
 from mattazza_env.view import Play, View
 
 

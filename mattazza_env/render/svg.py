@@ -7,10 +7,10 @@ from mattazza_env.cards import SUIT_NAMES, Card, CardLike
 from mattazza_env.deals import Hands
 from mattazza_env.render import furniture, pack
 from mattazza_env.render.fonts import SVG_FAMILY
-from mattazza_env.render.names import Names
 from mattazza_env.render.scene import Scene
 from mattazza_env.render.shapes import Drawing, Label, Placed, Shape, number
 from mattazza_env.render.table import lay_table
+from mattazza_env.support.names import Names
 from mattazza_env.view import View
 
 _RANK_NAMES = ("4", "5", "6", "7", "jack", "queen", "king", "ace", "2", "3")

@@ -9,10 +9,10 @@ from mattazza_env.cards import PACK, RANKS, Card
 from mattazza_env.render import furniture
 from mattazza_env.render.fonts import text_width
 from mattazza_env.render.furniture import HEIGHT, WIDTH, lying_card
-from mattazza_env.render.names import shorten
 from mattazza_env.render.palette import ALARM, CHALK, FAINT_CHALK, GOLD, PANEL
 from mattazza_env.render.scene import Scene
 from mattazza_env.render.shapes import Label, Placed
+from mattazza_env.support.names import shorten
 
 Items = Iterator[Placed | Label]
 

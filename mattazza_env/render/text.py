@@ -7,8 +7,8 @@ from rich.cells import cell_len
 
 from mattazza_env.cards import PACK, Card
 from mattazza_env.deals import Hands
-from mattazza_env.render.names import Names, shorten
 from mattazza_env.render.scene import Scene
+from mattazza_env.support.names import Names, shorten
 from mattazza_env.view import View
 
 _NAME_COLUMNS = 14

@@ -1,1 +1,1 @@
-"""`search:SPEC`: any player, improved at play time by playing its close decisions out in guessed deals."""
+"""Players that guess the hidden hands and play them out: `montecarlo`, and `search:SPEC`, which improves any player."""

@@ -13,7 +13,7 @@ from mattazza_env.engine.layout import ONE_SUIT, VIEW, Array
 from mattazza_env.engine.tables import open_view, show_in_view
 from mattazza_env.search.guide import Guide
 from mattazza_env.search.kernels import guess_deals
-from mattazza_env.views import Views
+from mattazza_env.view import Views
 
 _SURPRISE = 0.03
 """The chance of a uniformly random card, so that an opponent who plays otherwise than the guide rules no deal out."""

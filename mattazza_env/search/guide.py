@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mattazza_env.bots.asking import ask
-from mattazza_env.bots.player import Player
 from mattazza_env.engine.layout import VIEW, Array
-from mattazza_env.views import Views
+from mattazza_env.players.player import Player, ask
+from mattazza_env.view import Views
 
 _WHOLE_VIEW = np.dtype((np.void, VIEW.itemsize))
 _DOUBT = 0.3

@@ -4,19 +4,18 @@ import math
 
 import numpy as np
 
-from mattazza_env.bots.legality import check_batch
-from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.cards import Card
-from mattazza_env.checks import check_integer
 from mattazza_env.engine.layout import Array
+from mattazza_env.players.legality import check_batch
+from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.rules import Rules
 from mattazza_env.search.belief import thin, weighted_deals
 from mattazza_env.search.evidence import Evidence
 from mattazza_env.search.guide import guide_of
 from mattazza_env.search.kernels import kinds_of_card
 from mattazza_env.search.playouts import WHOLE_ROUND, play_out
-from mattazza_env.view import View
-from mattazza_env.views import Views
+from mattazza_env.support.checks import check_integer
+from mattazza_env.view import View, Views
 
 DEFAULT_DEALS = 192
 MOST_DEALS = 10_000

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mattazza_env import Rules
-from mattazza_env.arena.mixed import MixedResults, draw_line_ups, mixed_blocks
-from mattazza_env.arena.ratings import fit_ratings
+from mattazza_env.arena.tournament.mixed import MixedResults, draw_line_ups, mixed_blocks
+from mattazza_env.arena.tournament.ratings import fit_ratings
 
 LADDER = np.array([0, -600, 150, 260, 420])
 

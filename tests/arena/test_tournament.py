@@ -4,7 +4,7 @@ import json
 import pytest
 
 from mattazza_env import OptionError, Player, PlayerError, PlayerSpecError, evaluate, load_player
-from mattazza_env.arena.tournament import tournament
+from mattazza_env.arena.tournament.schedule import tournament
 
 QUICK = {"matches": 8, "rules": "out_at=1", "workers": 1}
 

@@ -7,7 +7,7 @@ import pytest
 from mattazza_env import BatchEnv, Game, evaluate, load_player
 from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.rules import Rules
-from mattazza_env.seeds import derive_seed
+from mattazza_env.support.seeds import derive_seed
 from mattazza_training import BenchmarkError
 from mattazza_training.benchmark import protocol, scoring, tasks
 from mattazza_training.benchmark.fingerprint import FINGERPRINTS, check_fingerprint, fingerprint

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from mattazza_env import Card, Game, IllegalMoveError, OptionError, View, Views, evaluate, load_player
-from mattazza_env.bots.guessing import guess_hands
 from mattazza_env.bots.odds import _HOLDS
 from mattazza_env.engine.episodes import win_chances
+from mattazza_env.search.guessing import guess_hands
 from positions import SOME_RULES, random_match, replay_with, seeds_for, views_of_a_match
 
 BOTS = ["random", "heuristic", "montecarlo:4"]

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from mattazza_env import Game, Player, PlayerSpecError, load_player
-from mattazza_env.bots import specs
-from mattazza_env.bots.plugins import split_plugin_spec
+from mattazza_env.specs import loading as specs
+from mattazza_env.specs.plugins import split_plugin_spec
 
 VIEW = Game(seed=0).view()
 LOW, HIGH = min(VIEW.legal_cards), max(VIEW.legal_cards)

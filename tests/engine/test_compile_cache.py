@@ -28,14 +28,14 @@ def legal_cards(public, hand):
 """
 ELSEWHERE = """
 import numpy as np
-from mattazza_env.engine.jit import inline
+from mattazza_env.engine.compiling.jit import inline
 
 VALUE = {}
 """
 OWN_KERNEL = """
 import elsewhere
 from elsewhere import VALUE
-from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.compiling.jit import kernel
 
 print(kernel(lambda: {})())
 """

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from mattazza_env.encoding import OBSERVATION_SIZE, split_observation
+from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
 from mattazza_training import TrainConfig
 from mattazza_training.algorithms import dqn
 from mattazza_training.algorithms.buffers import Replay, Reservoir

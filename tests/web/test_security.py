@@ -8,7 +8,7 @@ import pytest
 from mattazza_app import web
 from mattazza_app.table.saves import Save, SaveFile
 from mattazza_env import Record
-from mattazza_env.bots.guessing import guess_hands
+from mattazza_env.search.guessing import guess_hands
 from recording import played
 from serving import Visitor, refused
 

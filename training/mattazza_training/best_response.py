@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env.arena.workers import Entrant
-from mattazza_env.bots.player import Player
-from mattazza_env.checks import check_flag
 from mattazza_env.errors import OptionError
-from mattazza_env.files import write_atomically
+from mattazza_env.players.player import Player
 from mattazza_env.rules import Rules
+from mattazza_env.support.checks import check_flag
+from mattazza_env.support.files import write_atomically
 from mattazza_training import run_folder
 from mattazza_training.checkpoints import Checkpoint, load_policy, save_checkpoint
 from mattazza_training.config import TrainConfig, read_config

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 
 from mattazza_checkpoints import shipped_policies
-from mattazza_env.checks import check_integer
-from mattazza_env.encoding import OBSERVATION_VERSION
 from mattazza_env.errors import OptionError
+from mattazza_env.observation.v1 import OBSERVATION_VERSION
+from mattazza_env.support.checks import check_integer
 from mattazza_training.errors import CheckpointError
 from mattazza_training.networks import Critic, Policy, fewest_weights
 from mattazza_training.run_folder import BEST, LATEST

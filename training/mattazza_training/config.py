@@ -9,9 +9,9 @@ from typing import Any
 
 import tomli_w
 
-from mattazza_env.checks import as_integer, check_choice, check_count
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
+from mattazza_env.support.checks import as_integer, check_choice, check_count
 from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SECONDS = 120.0

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from mattazza_env.files import replacing
+from mattazza_env.support.files import replacing
 from mattazza_training.metrics import read_metrics
 from mattazza_training.run_folder import CURVE
 

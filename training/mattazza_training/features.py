@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from mattazza_env.cards import PENALTY_POINTS
-from mattazza_env.encoding import OBSERVATION_PARTS, STATE_PARTS, upper_bounds
+from mattazza_env.observation.v1 import OBSERVATION_PARTS, STATE_PARTS, upper_bounds
 
 Features = tuple[Tensor, ...]
 Parts = dict[str, Tensor]

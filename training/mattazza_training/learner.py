@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mattazza_env.seeds import derive_seed
+from mattazza_env.support.seeds import derive_seed
 from mattazza_training.algorithms.base import Algorithm, prefixed
 from mattazza_training.algorithms.dmc import DMC
 from mattazza_training.algorithms.dqn import DQN

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from mattazza_env.files import replacing
+from mattazza_env.support.files import replacing
 from mattazza_training.run_folder import METRICS, TENSORBOARD
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from mattazza_env import Batch, BatchEnv, Views
 from mattazza_env.engine.layout import VIEW, Array
-from mattazza_env.seeds import derive_seed
+from mattazza_env.support.seeds import derive_seed
 from mattazza_training.config import TrainConfig
 
 

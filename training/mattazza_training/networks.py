@@ -5,10 +5,10 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from mattazza_env.checks import check_choice, check_integer
-from mattazza_env.encoding import OBSERVATION_SIZE, split_observation
 from mattazza_env.errors import OptionError
+from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
 from mattazza_env.rules import Rules, RulesLike
+from mattazza_env.support.checks import check_choice, check_integer
 from mattazza_training import features
 from mattazza_training.compiled import features as compiled_features
 from mattazza_training.compiled import trunk as compiled_trunk

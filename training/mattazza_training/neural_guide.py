@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from mattazza_env.bots.player import Player
-from mattazza_env.encoding import STATE_SIZE, write_states
 from mattazza_env.engine.layout import Array
+from mattazza_env.observation.v1 import STATE_SIZE, write_states
+from mattazza_env.players.player import Player
 from mattazza_env.search.guide import Guide
-from mattazza_env.views import Views
+from mattazza_env.view import Views
 from mattazza_training.checkpoints import Checkpoint
 from mattazza_training.networks import VALUE_SCALE
 

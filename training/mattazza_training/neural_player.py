@@ -5,13 +5,12 @@ import warnings
 import numpy as np
 import torch
 
-from mattazza_env.bots.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
+from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.rules import Rules
 from mattazza_env.search.guide import Guide
-from mattazza_env.view import View
-from mattazza_env.views import Views
+from mattazza_env.view import View, Views
 from mattazza_training.checkpoints import Checkpoint
 from mattazza_training.networks import Critic, Policy
 from mattazza_training.neural_guide import NeuralGuide

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mattazza_checkpoints import shipped_policies
-from mattazza_env.bots.player import Player
-from mattazza_env.bots.specs import load_player
+from mattazza_env.players.player import Player
+from mattazza_env.specs.loading import load_player
 
 _CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 
 from mattazza_env import evaluate
-from mattazza_env.files import write_atomically
-from mattazza_env.seeds import derive_seed
+from mattazza_env.support.files import write_atomically
+from mattazza_env.support.seeds import derive_seed
 from mattazza_training import run_folder
 from mattazza_training.checkpoints import Checkpoint, save_checkpoint
 from mattazza_training.metrics import MetricsLog

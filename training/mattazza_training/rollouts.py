@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from mattazza_env import Batch, Player, load_player
-from mattazza_env.bots.asking import ask
 from mattazza_env.engine.layout import Array
-from mattazza_env.seeds import derive_seed
+from mattazza_env.players.player import ask
+from mattazza_env.support.seeds import derive_seed
 from mattazza_training.config import TrainConfig
 from mattazza_training.mixed_tables import MixedTables
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from mattazza_env.files import PARTIAL_SUFFIX
+from mattazza_env.support.files import PARTIAL_SUFFIX
 from mattazza_training.errors import RunError
 
 CONFIG = "config.toml"

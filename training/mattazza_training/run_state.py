@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mattazza_env.encoding import OBSERVATION_SIZE
 from mattazza_env.errors import OptionError
+from mattazza_env.observation.v1 import OBSERVATION_SIZE
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import CheckpointError
 from mattazza_training.networks import fewest_weights

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env import Rules, load_player
-from mattazza_env.cores import available_cores
 from mattazza_env.errors import OptionError
+from mattazza_env.support.cores import available_cores
 from mattazza_training import run_folder
 from mattazza_training.checkpoints import Checkpoint, load_checkpoint
 from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config

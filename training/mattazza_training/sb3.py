@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 
 from mattazza_env import MattazzaVectorEnv, MissingExtraError, OptionError
 from mattazza_env.engine.layout import Array
-from mattazza_env.envs.opponents import OpponentsLike
+from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.settings import Observation
 
 try:

@@ -9,7 +9,7 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from mattazza_env.files import write_atomically
+from mattazza_env.support.files import write_atomically
 from mattazza_training.errors import CheckpointError
 
 _HEADER_KEY = "mattazza"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from mattazza_env.encoding import OBSERVATION_SIZE
+from mattazza_env.observation.v1 import OBSERVATION_SIZE
 from mattazza_training.rollouts import Turn
 
 _MOST_IN_A_ROUND = 36

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from mattazza_env.arena.heat_map import _draw_table
-from mattazza_env.render.names import printable, shorten
+from mattazza_env.arena.tournament.heat_map import _draw_table
+from mattazza_env.support.names import printable, shorten
 from mattazza_training.benchmark.protocol import TASKS
 from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
 from mattazza_training.benchmark.statistics import Statistic, learning_curve

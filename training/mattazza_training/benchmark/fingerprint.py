@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mattazza_env import load_player
-from mattazza_env.checks import listing
 from mattazza_env.engine.layout import Array
+from mattazza_env.support.checks import listing
 from mattazza_training.benchmark import protocol
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.scoring import cross_play, curve_scores, final_scores

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mattazza_env.checks import listing
-from mattazza_env.files import PARTIAL_SUFFIX, write_atomically
+from mattazza_env.support.checks import listing
+from mattazza_env.support.files import PARTIAL_SUFFIX, write_atomically
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.jobs import Answer, Job, pack, unpack
 from mattazza_training.benchmark.protocol import Terms

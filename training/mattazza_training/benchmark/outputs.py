@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mattazza_env.files import write_atomically
+from mattazza_env.support.files import write_atomically
 from mattazza_training.benchmark import figures, folder, tables
 from mattazza_training.benchmark.report import report_html
 from mattazza_training.benchmark.result_files import RESULTS, to_json

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mattazza_env.bots.plugins import find_plugin, split_plugin_spec
-from mattazza_env.checks import listing
 from mattazza_env.errors import OptionError, PlayerSpecError
+from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
+from mattazza_env.support.checks import listing
 from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.protocol import TASKS
 from mattazza_training.benchmark.suite import Entry

@@ -7,7 +7,7 @@ It is frozen. A change to anything here, or to the rules, the observation or the
 from dataclasses import dataclass
 
 from mattazza_env.rules import Rules
-from mattazza_env.seeds import derive_seed
+from mattazza_env.support.seeds import derive_seed
 
 PROTOCOL_VERSION = 1
 RULES = Rules()

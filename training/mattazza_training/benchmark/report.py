@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mattazza_env.checks import listing
+from mattazza_env.support.checks import listing
 from mattazza_training.benchmark import figures, tables
 from mattazza_training.benchmark.protocol import TASKS, TOLERANCE_PERCENT
 from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults

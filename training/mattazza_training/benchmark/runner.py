@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mattazza_env.checks import check_flag, check_integer, listing
-from mattazza_env.cores import available_cores
 from mattazza_env.errors import OptionError
+from mattazza_env.support.checks import check_flag, check_integer, listing
+from mattazza_env.support.cores import available_cores
 from mattazza_training import run_folder
 from mattazza_training.benchmark import sharing
 from mattazza_training.benchmark.baseline import load_baseline, with_baseline

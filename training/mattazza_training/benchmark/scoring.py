@@ -7,10 +7,10 @@ import numpy as np
 from mattazza_env import BatchEnv, Player, Views, load_player
 from mattazza_env.arena.intervals import win_interval
 from mattazza_env.arena.stepping import FINISHED, play_cards
-from mattazza_env.bots.asking import ask
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
-from mattazza_env.seeds import derive_seed
+from mattazza_env.players.player import ask
+from mattazza_env.support.seeds import derive_seed
 from mattazza_training.benchmark.protocol import RULES, TASKS, Terms
 from mattazza_training.benchmark.results import Score
 

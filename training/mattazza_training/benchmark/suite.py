@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mattazza_env.bots.plugins import split_plugin_spec
-from mattazza_env.checks import check_choice, check_count, check_flag, check_integer, listing
 from mattazza_env.errors import OptionError
+from mattazza_env.specs.plugins import split_plugin_spec
+from mattazza_env.support.checks import check_choice, check_count, check_flag, check_integer, listing
 from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.benchmark.results import SUFFIX
 from mattazza_training.config import ALGORITHMS

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from mattazza_env.checks import listing
-from mattazza_env.render.names import printable
+from mattazza_env.support.checks import listing
+from mattazza_env.support.names import printable
 from mattazza_training.benchmark.protocol import TASKS
 from mattazza_training.benchmark.results import BenchmarkResults
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from mattazza_env import BatchEnv, MattazzaEnv, MattazzaVectorEnv, OptionError
-from mattazza_env.checks import check_choice, check_integer
+from mattazza_env.support.checks import check_choice, check_integer
 from mattazza_training.benchmark.meter import Meter, MeteredBatchEnv, MeteredEnv, MeteredVectorEnv
 from mattazza_training.benchmark.protocol import RULES, TASKS, Terms
 

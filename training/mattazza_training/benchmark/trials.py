@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from mattazza_env import MattazzaError, Player, PlayerSpecError, load_player
-from mattazza_env.bots.faults import FAULTS, describe
+from mattazza_env.players.faults import FAULTS, describe
 from mattazza_training.benchmark import machine
 from mattazza_training.benchmark.clock import LearningClock
 from mattazza_training.benchmark.errors import BenchmarkError, BudgetSpentError

@@ -17,7 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from mattazza_env.files import write_atomically
+from mattazza_env.support.files import write_atomically
 from mattazza_training.benchmark.jobs import Answer, Job
 from mattazza_training.config import ALGORITHMS
 

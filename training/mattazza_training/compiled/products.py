@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
 
 # A block of 4 rows by this many vectors, with its operands, just fills the CPU's vector registers.

@@ -1,0 +1,1 @@
+"""Tournaments: ratings from mixed tables, and a cross-table."""

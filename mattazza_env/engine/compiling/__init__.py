@@ -1,0 +1,1 @@
+"""How kernels are compiled, cached and shared among threads. Nothing here knows the game."""

@@ -1,0 +1,1 @@
+"""`BatchEnv`: thousands of tables, with every seat in the caller's hands."""

@@ -1,0 +1,165 @@
+"""Thousands of tables at once, with every seat in the caller's hands."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mattazza_env.cards import Card
+from mattazza_env.engine.compiling.threads import run_shared
+from mattazza_env.engine.layout import TABLE, Array
+from mattazza_env.engine.tables import new_tables, take_views
+from mattazza_env.envs.batch.kernels import NO_CARD, first_illegal, next_episodes, step_tables
+from mattazza_env.envs.batch.snapshots import read_snapshot
+from mattazza_env.envs.options import EpisodeOptions
+from mattazza_env.errors import IllegalMoveError, OptionError
+from mattazza_env.observation.v1 import OBSERVATION_SIZE, STATE_SIZE
+from mattazza_env.players.legality import check_actions
+from mattazza_env.rules import Rules, RulesLike
+from mattazza_env.support.checks import check_flag, check_integer
+from mattazza_env.support.seeds import check_seed
+from mattazza_env.view import Views, refusal
+
+
+class Batch(NamedTuple):
+    """What a step gives, with a row for each table. `torch.from_numpy` wraps any field without a copy."""
+
+    seat: Array
+    """int64[tables]: the seat to play."""
+    observation: Array
+    """[tables, OBSERVATION_SIZE], as that seat sees the table."""
+    action_mask: Array
+    """int8[tables, 40]: 1 for each legal card."""
+    rewards: Array
+    """float32[tables, 4]: what the step paid, by seat number."""
+    round_end: Array
+    """bool[tables]: the step finished a round."""
+    match_end: Array
+    """bool[tables]: the step finished the episode. The first three fields already show the table's next one."""
+    truncated: Array
+    """bool[tables]: the episode finished only because it reached the limit of rounds."""
+    state: Array | None
+    """[tables, STATE_SIZE], with every hand in it; None unless the environment has `state=True`."""
+
+
+class BatchEnv:
+    """A batch of tables for self-play loops. Each step plays one card at every table, for whichever seat is to play.
+
+    A table whose episode ends starts its next in the same step. With `skip_forced`, the environment plays every card
+    that is the only legal one, so that each row is a decision. Results do not depend on `num_tables` or `threads`.
+    """
+
+    def __init__(
+        self,
+        num_tables: int,
+        *,
+        rules: RulesLike = None,
+        episode: str = "match",
+        reward: str = "outcome",
+        dtype: DTypeLike = np.float32,
+        state: bool = False,
+        skip_forced: bool = False,
+        threads: int = 1,
+        seed: int | None = None,
+    ) -> None:
+        self._size = size = check_integer("num_tables", num_tables, 1)
+        self._options = options = EpisodeOptions.check(rules, episode, reward, dtype)
+        self._skip_forced = check_flag("skip_forced", skip_forced)
+        self._threads = check_integer("threads", threads, 1, 1024)
+        self._layout: list[tuple[tuple[int, ...], np.dtype[Any]] | None] = [
+            ((size,), np.dtype(np.int64)),
+            ((size, OBSERVATION_SIZE), options.dtype),
+            ((size, 40), np.dtype(np.int8)),
+            ((size, 4), np.dtype(np.float32)),
+            *[((size,), np.dtype(np.bool_))] * 3,
+            ((size, STATE_SIZE), options.dtype) if check_flag("state", state) else None,
+        ]
+        self._seed = check_seed(seed)
+        self._tables: Array | None = None
+        self._legal = np.zeros(size, np.int64)
+
+    @property
+    def num_tables(self) -> int:
+        return self._size
+
+    @property
+    def rules(self) -> Rules:
+        return self._options.rules
+
+    def buffers(self) -> Batch:
+        """Arrays to pass as `out`. Any others with the same shapes and types will do, such as pinned tensors' own."""
+        return Batch._make(np.zeros(*field) if field else None for field in self._layout)
+
+    def reset(self, seed: int | None = None, *, out: Batch | None = None) -> Batch:
+        """Start a new episode at every table. Without a seed, the tables go on to their next episodes."""
+        batch = self._checked(out)
+        if seed is not None or self._tables is None:
+            self._seed = self._seed if seed is None else check_seed(seed)
+            self._tables = new_tables(self.rules, self._seed, np.arange(self._size))
+        else:
+            next_episodes(self._tables)
+        return self._run(np.full(self._size, NO_CARD), batch)
+
+    def step(self, actions: Any, *, out: Batch | None = None) -> Batch:
+        """Play a card at every table. If any is refused, no table changes.
+
+        The result is the caller's to keep. Passing an earlier one as `out` refills it instead, which is faster.
+        """
+        self._dealt()
+        cards, batch = check_actions(actions, self._size), self._checked(out)
+        if (row := first_illegal(self._legal, cards)) >= 0:
+            raise IllegalMoveError(f"table {row}: {refusal(self.views([row])[0], Card(cards[row]))}")
+        return self._run(cards, batch)
+
+    def views(self, tables: Sequence[int] | Array | None = None) -> Views:
+        """The view of the seat to play, at all tables or at those numbered, for `Player.choose_batch`."""
+        rows = np.arange(self._size) if tables is None else np.asarray(tables)
+        if rows.ndim != 1 or (
+            rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= self._size)
+        ):
+            raise OptionError(f"tables must be a list of table numbers from 0 to {self._size - 1}")
+        return Views(take_views(self._dealt(), rows.astype(np.int64)))
+
+    def snapshot(self) -> Array:
+        """Every table, hidden cards and deals to come included, as uint8[tables, bytes] for `restore`."""
+        return self._dealt().view(np.uint8).reshape(self._size, TABLE.itemsize).copy()
+
+    def restore(self, snapshot: Array, *, out: Batch | None = None) -> Batch:
+        """Go back to a snapshot of an environment with the same size and rules. The rewards and flags are zero."""
+        batch = self._checked(out)
+        self._tables = read_snapshot(snapshot, self._size, self.rules)
+        return self._run(np.full(self._size, NO_CARD), batch)
+
+    def _dealt(self) -> Array:
+        if self._tables is None:
+            raise OptionError("no cards are dealt yet: call reset() first")
+        return self._tables
+
+    def _checked(self, out: Batch | None) -> Batch:
+        if out is None:
+            return Batch._make(np.empty(*field) if field else None for field in self._layout)
+        if not isinstance(out, Batch):
+            raise OptionError(f"out must be a Batch, such as buffers() gives, not a {type(out).__name__}")
+        for name, array, field in zip(Batch._fields, out, self._layout, strict=True):
+            if field is None:
+                if array is not None:
+                    raise OptionError("out.state must be None, unless the environment has state=True")
+            elif not (type(array) is np.ndarray and (array.shape, array.dtype) == field and array.flags.carray):
+                raise OptionError(f"out.{name} must be a writable, contiguous {field[1]} array of shape {field[0]}")
+        return out
+
+    def _run(self, cards: Array, batch: Batch) -> Batch:
+        tables, options = self._dealt(), self._options
+
+        def work(slices: Array, thread: int) -> None:
+            step_tables(
+                tables, slices, thread, cards, options.payoffs, options.single_round, self._skip_forced, self._legal,
+                *batch,
+            )  # fmt: skip
+
+        run_shared(work, self._size, self._threads)
+        return batch
+
+    def __repr__(self) -> str:
+        return f"<BatchEnv of {self._size:,} tables, rules {self.rules}>"

@@ -1,0 +1,142 @@
+"""Tables with one learner each and opponents in the other seats: what the two Gymnasium environments share."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mattazza_env.cards import PACK
+from mattazza_env.engine.layout import TABLE, VIEW, Array
+from mattazza_env.engine.tables import new_tables, take_views
+from mattazza_env.envs import kernels
+from mattazza_env.envs.gymnasium.opponents import Opponents, OpponentsLike
+from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
+from mattazza_env.envs.rendering import Frame, render_table, view_at
+from mattazza_env.envs.settings import Observation, Settings, not_dealt
+from mattazza_env.envs.starts import Start
+from mattazza_env.errors import DealError, OptionError
+from mattazza_env.observation.v1 import OBSERVATION_SIZE
+from mattazza_env.specs.loading import PlayerLike
+from mattazza_env.support.checks import as_integer
+from mattazza_env.support.seeds import check_seed, derive_seed
+from mattazza_env.view import View, Views, refusal
+
+
+class LearnerTables:
+    """Between calls, each table waits for its learner's card or has ended its episode. `rows` lists tables."""
+
+    def __init__(
+        self, size: int, settings: Settings, opponents: OpponentsLike, pool: Sequence[PlayerLike] | None, seat: object
+    ) -> None:
+        self.settings = settings
+        self._seat = _check_seat(seat)
+        self._opponents = Opponents(opponents, pool, settings.episodes.rules)
+        self.all_rows = np.arange(size)
+        self.seats = np.zeros(size, np.int64)
+        self.ended = np.zeros(size, np.int64)
+        """The flags of how each episode ended; 0 while it lasts."""
+        self._tables = np.zeros(size, TABLE)
+        self._player_keys = np.zeros(size, np.uint64)
+        self._lineups = np.zeros((size, 4), np.int64)
+        self._is_dealt = False
+
+    @property
+    def tables(self) -> Array:
+        if not self._is_dealt:
+            raise not_dealt()
+        return self._tables
+
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If an opponent fails or the user interrupts, every table goes back to where it was."""
+        arrays = (self._tables, self.seats, self.ended, self._player_keys, self._lineups)
+        saved = [array.tobytes() for array in arrays]
+        try:
+            yield
+        except BaseException:
+            for array, data in zip(arrays, saved, strict=True):
+                array[...] = np.frombuffer(data, array.dtype).reshape(array.shape)
+            raise
+
+    def reset(self, rows: Array, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> None:
+        """Start `Game(rules, seed)` at each of `rows`, or the table's next episode where its seed is None."""
+        rules = self.settings.episodes.rules
+        start = Start.check(options, rules)
+        if self._seat != RANDOM_SEAT and start.game_points[self._seat] == rules.out_at:
+            raise DealError(f"with game points {start.game_points} the learner, in seat {self._seat}, is already out")
+        if not self._is_dealt and len(rows) < len(self.all_rows):
+            raise OptionError("the first reset() must deal every table, so it takes no reset_mask")
+        fresh = [place for place, seed in enumerate(seeds) if seed is not None or not self._is_dealt]
+        checked = [check_seed(seeds[place]) for place in fresh]
+        with self.all_or_nothing():
+            self._tables["episode"][rows] += 1
+            if fresh:
+                self._tables[rows[fresh]] = new_tables(rules, np.array(checked, np.uint64), np.zeros(len(fresh)))
+                self._player_keys[rows[fresh]] = [derive_seed(seed, "opponents") for seed in checked]
+            self._begin(rows, start)
+        self._is_dealt = True
+
+    def next_episodes(self, rows: Array) -> None:
+        if len(rows):
+            self._tables["episode"][rows] += 1
+            self._begin(rows, Start())
+
+    def _begin(self, rows: Array, start: Start) -> None:
+        start.deal(self._tables, rows)
+        kernels.take_seats(
+            self._tables, rows, self._player_keys, self._seat, self._opponents.candidates, self.seats, self._lineups
+        )
+        self.play(rows, np.full(len(rows), NO_CARD))  # the learner plays to the first trick, so this pays nothing
+
+    def check_legal(self, rows: Array, cards: Array, name_table: bool) -> None:
+        """Raise or warn, as `on_illegal` says, if any card is illegal."""
+        if (place := kernels.first_illegal(self.tables, rows, cards)) >= 0:
+            reason = refusal(self.view(rows[place]), PACK[cards[place]])
+            self.settings.report_illegal(f"table {rows[place]}: {reason}" if name_table else str(reason))
+
+    def play(self, rows: Array, cards: Array) -> Array:
+        """Play the learners' cards, then the opponents' up to the learners' next turns. Returns [tables] rewards."""
+        episodes, rewards = self.settings.episodes, np.zeros((len(self.seats), 4))
+        while True:
+            rows, opponents = kernels.play_to_next_decision(
+                self._tables, rows, cards, episodes.payoffs, episodes.single_round, self.seats, self._lineups,
+                self.ended, rewards,
+            )  # fmt: skip
+            if not len(rows):
+                return rewards[self.all_rows, self.seats]
+            cards = self._opponents.choose(self._tables, rows, opponents, self._player_keys)
+
+    def observe(self, rows: Array | slice = slice(None)) -> Observation:
+        """The learners' observations and masks, in new arrays."""
+        settings, tables = self.settings, self.tables[rows]
+        observations = np.empty((len(tables), OBSERVATION_SIZE), settings.episodes.dtype)
+        masks = np.empty((len(tables), 40), settings.mask_dtype)
+        kernels.observe_learners(tables, self.seats[rows], self.ended[rows], observations, masks)
+        return {settings.observation_key: observations, settings.mask_key: masks}
+
+    def infos(self) -> dict[str, Array]:
+        rounds = self._tables["round"].astype(np.int64) + 1
+        return {"seat": self.seats.copy(), "round": rounds, "forfeit": self.ended & FORFEITED != 0}
+
+    def view(self, row: int) -> View:
+        return view_at(self.tables, row, int(self.seats[row]))
+
+    def views(self) -> Views:
+        views = np.empty(len(self.seats), VIEW)
+        for seat in range(4):
+            rows = np.flatnonzero(self.seats == seat)
+            views[rows] = take_views(self.tables, rows, seat)
+        return Views(views)
+
+    def render(self, mode: str | None, row: int) -> Frame:
+        return render_table(mode, self.tables, row, int(self.seats[row]), self.settings.face_up)
+
+
+def _check_seat(seat: object) -> int:
+    if isinstance(seat, str) and seat == "random":
+        return RANDOM_SEAT
+    number = as_integer(seat)
+    if number is None or not 0 <= number < 4:
+        raise OptionError(f"seat must be 0, 1, 2, 3 or 'random', not {seat!r}")
+    return number

@@ -1,0 +1,97 @@
+"""The Gymnasium environment: one learner against three players."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from mattazza_env.cards import action_number
+from mattazza_env.engine.episodes import TERMINATED, TRUNCATED
+from mattazza_env.engine.layout import Array
+from mattazza_env.envs.gymnasium.one_seat import LearnerTables
+from mattazza_env.envs.gymnasium.opponents import OpponentsLike
+from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES
+from mattazza_env.envs.settings import Observation, Options, Settings, episode_is_over
+from mattazza_env.rules import Rules
+from mattazza_env.specs.loading import PlayerLike
+from mattazza_env.support.seeds import check_seed
+from mattazza_env.view import View
+
+
+class MattazzaEnv(gymnasium.Env[Any, Any]):
+    """Each step plays the learner's card, then the opponents' up to its next turn. Going out ends its episode.
+
+    `opponents` is one player spec (by default "heuristic") or a list of three, in order of play after the learner.
+    With `pool` instead, each of those seats draws a player from the list for each episode. `seat` is 0 to 3, or
+    "random" for a new one each episode. The other options are those of `MattazzaAECEnv`.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        opponents: OpponentsLike = None,
+        *,
+        pool: Sequence[PlayerLike] | None = None,
+        seat: int | str = 0,
+        **options: Unpack[Options],
+    ) -> None:
+        settings = Settings(options, ("opponents", "pool", "seat"))
+        self._learner = LearnerTables(1, settings, opponents, pool, seat)
+        self.render_mode = settings.render_mode
+        self.observation_space = settings.observation_space()
+        self.action_space = spaces.Discrete(40)
+        self.state_space = settings.state_space()
+
+    @property
+    def rules(self) -> Rules:
+        return self._learner.settings.episodes.rules
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start `Game(rules, seed)`, or without a seed the next episode, and play up to the learner's first turn.
+
+        `options` may give this episode's `hands`, `dealer` and `game_points`.
+        """
+        self._learner.reset(self._learner.all_rows, [seed], options)
+        super().reset(seed=None if seed is None else check_seed(seed))
+        return self._show()
+
+    def step(self, action: object) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        learner = self._learner
+        if learner.ended[0]:
+            raise episode_is_over()
+        cards = np.array([action_number(action)])
+        learner.check_legal(learner.all_rows, cards, name_table=False)
+        with learner.all_or_nothing():
+            reward = learner.play(learner.all_rows, cards).item()
+        observation, info = self._show()
+        ended = learner.ended.item()
+        return observation, reward, bool(ended & TERMINATED), bool(ended & TRUNCATED), info
+
+    def _show(self) -> tuple[Observation, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observation = {key: batch[0] for key, batch in self._learner.observe().items()}
+        return observation, {key: batch.item() for key, batch in self._learner.infos().items()}
+
+    def action_masks(self) -> Array:
+        """The action mask of the last observation. sb3-contrib's MaskablePPO calls this."""
+        mask: Array = self._learner.observe()[self._learner.settings.mask_key][0]
+        return mask
+
+    def view(self) -> View:
+        """What the learner may know, as a `Player` takes it."""
+        return self._learner.view(0)
+
+    def state(self) -> Array:
+        """The table with every hand in it, for a critic."""
+        state: Array = self._learner.settings.states(self._learner.tables)[0]
+        return state
+
+    def render(self) -> Any:
+        """The table from the learner's seat. The other hands show only with `face_up=True`."""
+        return self._learner.render(self.render_mode, 0)

@@ -1,0 +1,152 @@
+"""The native Gymnasium vector environment: the engine and the opponents run batched."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from mattazza_env.engine.episodes import TERMINATED, TRUNCATED
+from mattazza_env.engine.layout import Array
+from mattazza_env.envs.gymnasium.one_seat import LearnerTables
+from mattazza_env.envs.gymnasium.opponents import OpponentsLike
+from mattazza_env.envs.gymnasium.single import MattazzaEnv
+from mattazza_env.envs.settings import Observation, Options, Settings, episode_is_over
+from mattazza_env.errors import OptionError
+from mattazza_env.players.legality import check_actions
+from mattazza_env.rules import Rules
+from mattazza_env.specs.loading import PlayerLike
+from mattazza_env.support.checks import check_choice, check_integer
+from mattazza_env.support.seeds import MAX_SEED
+from mattazza_env.view import Views
+
+
+class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
+    """`num_envs` copies of `MattazzaEnv`, with its options. It equals a `SyncVectorEnv` of them step for step.
+
+    `autoreset_mode` is an `AutoresetMode` or its value: "NextStep", "SameStep" or "Disabled".
+    """
+
+    metadata: dict[str, Any] = MattazzaEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: OpponentsLike = None,
+        *,
+        pool: Sequence[PlayerLike] | None = None,
+        seat: int | str = 0,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Unpack[Options],
+    ) -> None:
+        self.num_envs = check_integer("num_envs", num_envs, 1)
+        self.autoreset_mode = _check_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        settings = Settings(options, ("opponents", "pool", "seat", "autoreset_mode"))
+        self._learners = LearnerTables(self.num_envs, settings, opponents, pool, seat)
+        self.render_mode = settings.render_mode
+        self.single_observation_space = settings.observation_space()
+        self.single_action_space = spaces.Discrete(40)
+        self.single_state_space = settings.state_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def rules(self) -> Rules:
+        return self._learners.settings.episodes.rules
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Reset table i with `seed + i`, or with its entry in a list of seeds.
+
+        `options` are those of `MattazzaEnv.reset`, plus `reset_mask`: a bool array of the tables to reset.
+        """
+        seeds, chosen = self._seeds(seed), np.ones(self.num_envs, np.bool_)
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            options = dict(options)
+            chosen = self._check_reset_mask(options.pop("reset_mask"))
+        rows = np.flatnonzero(chosen)
+        self._learners.reset(rows, [seeds[row] for row in rows.tolist()], options)
+        super().reset(seed=None if seeds[0] is None else int(seeds[0]))
+        return self._show(chosen)
+
+    def _seeds(self, seed: object) -> Sequence[Any]:
+        if seed is None:
+            return [None] * self.num_envs
+        if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim == 1):
+            if len(seed) != self.num_envs:
+                raise OptionError(f"a list of seeds must have {self.num_envs}, one for each table, not {len(seed)}")
+            return [None if each is None else check_integer("seed", each, 0, MAX_SEED) for each in seed]
+        first = check_integer("seed", seed, 0, MAX_SEED + 1 - self.num_envs)
+        return range(first, first + self.num_envs)
+
+    def _check_reset_mask(self, mask: object) -> Array:
+        if not (isinstance(mask, np.ndarray) and mask.dtype == np.bool_ and mask.shape == (self.num_envs,)):
+            raise OptionError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+        return mask
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+        """Play a card at every table. If this raises, no table has changed."""
+        learners, cards = self._learners, check_actions(actions, self.num_envs)
+        playing, finished = np.flatnonzero(learners.ended == 0), np.flatnonzero(learners.ended)
+        if len(finished) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise episode_is_over(f"table {finished[0]}: ")
+        cards = cards[playing]
+        learners.check_legal(playing, cards, name_table=True)
+        with learners.all_or_nothing():
+            learners.next_episodes(finished)
+            rewards = learners.play(playing, cards)
+            terminated, truncated = learners.ended & TERMINATED != 0, learners.ended & TRUNCATED != 0
+            finals = self._restart(terminated | truncated) if self.autoreset_mode == AutoresetMode.SAME_STEP else {}
+        observations, infos = self._show(np.ones(self.num_envs, np.bool_))
+        return observations, rewards, terminated, truncated, infos | finals
+
+    def _restart(self, done: Array) -> dict[str, Any]:
+        """Start the next episode where one is `done`, and return the infos that tell how it ended."""
+        rows = np.flatnonzero(done)
+        if not len(rows):
+            return {}
+        (observation_key, observations), (mask_key, masks) = self._learners.observe(rows).items()
+        final = np.full(self.num_envs, None, object)
+        final[rows] = [{observation_key: one, mask_key: mask} for one, mask in zip(observations, masks, strict=True)]
+        infos = _vector_infos({"final_obs": final, "final_info": self._infos(done)}, done)
+        self._learners.next_episodes(rows)
+        return infos
+
+    def _show(self, present: Array) -> tuple[Observation, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        return self._learners.observe(), self._infos(present)
+
+    def _infos(self, present: Array) -> dict[str, Any]:
+        return _vector_infos({key: values * present for key, values in self._learners.infos().items()}, present)
+
+    def action_masks(self) -> Array:
+        """[num_envs, 40]: 1 for each legal card; all ones at a table whose episode is over."""
+        return self._learners.observe()[self._learners.settings.mask_key]
+
+    def views(self) -> Views:
+        """What each learner may know, as `Player.choose_batch` takes it."""
+        return self._learners.views()
+
+    def state(self) -> Array:
+        """[num_envs, STATE_SIZE]: the tables with every hand in them, for a critic."""
+        return self._learners.settings.states(self._learners.tables)
+
+    def render(self) -> Any:
+        """A tuple with a frame for each table."""
+        return tuple(self._learners.render(self.render_mode, row) for row in range(self.num_envs))
+
+
+def _check_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    return AutoresetMode(check_choice("autoreset_mode", mode, [known.value for known in AutoresetMode]))
+
+
+def _vector_infos(values: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Gymnasium's form, in which `_key` says which tables have a value under `key`."""
+    return values | {f"_{key}": present.copy() for key in values}

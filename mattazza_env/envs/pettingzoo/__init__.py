@@ -1,0 +1,1 @@
+"""The PettingZoo environments, with an agent in every seat."""

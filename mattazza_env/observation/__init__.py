@@ -1,0 +1,1 @@
+"""Views as numbers. Each version and each encoding has a module of its own."""

@@ -1,0 +1,1 @@
+"""What a player is: the protocol, players made from functions, and their faults."""

@@ -1,0 +1,105 @@
+"""Players made from plain functions."""
+
+import inspect
+import reprlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mattazza_env.cards import Card
+from mattazza_env.engine.layout import Array
+from mattazza_env.errors import CardError, PlayerSpecError
+from mattazza_env.observation.v1 import check_dtype
+from mattazza_env.players.faults import FAULTS, AnswerError, describe
+from mattazza_env.players.player import Player
+from mattazza_env.support.checks import check_flag
+from mattazza_env.view import View, Views
+
+_ODD_128_BITS = 0x9E3779B97F4A7C15F39CC0605CEDC835
+
+
+class FunctionPlayer(Player):
+    """Plays `function(view, rng)`, which returns a card, its text or its number."""
+
+    def __init__(self, function: Callable[[View, np.random.Generator], Any], name: str | None = None) -> None:
+        self.name = name or _name_of(function)
+        self._function = _check_callable(function, self.name, "view", "rng")
+
+    def choose_batch(self, views: Views, seeds: Array) -> Array:
+        # Setting a generator's state takes a tenth of the time of making one, which is longer than most bots think.
+        bits = np.random.PCG64(seeds[:1])
+        rng, state = np.random.Generator(bits), bits.state
+        state["state"]["inc"] = _ODD_128_BITS
+
+        def call(view: View, seed: int) -> Any:
+            state["state"]["state"] = seed * _ODD_128_BITS % 2**128
+            bits.state = state
+            return self._function(view, rng)
+
+        return _one_by_one(call, zip(views, seeds.tolist(), strict=True), views)
+
+
+class ObservationPlayer(Player):
+    """Plays `policy(observation, mask)`, which returns an action: the bridge from any RL library to a player.
+
+    The arguments are the arrays that the environments give. With `batched`, each has a row for every table, and the
+    policy returns an action for each. A policy that samples uses its own generator, so only a greedy one repeats.
+    """
+
+    def __init__(
+        self,
+        policy: Callable[[Array, Array], Any],
+        *,
+        name: str | None = None,
+        batched: bool = False,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        self.name = name or _name_of(policy)
+        self._policy = _check_callable(policy, self.name, "observation", "mask")
+        self._batched = check_flag("batched", batched)
+        self._dtype = check_dtype(dtype)
+
+    def choose_batch(self, views: Views, seeds: Array) -> Array:
+        observations, masks = views.observations(self._dtype), views.action_masks()
+        if not self._batched:
+            return _one_by_one(self._policy, zip(observations, masks, strict=True), views)
+        actions = self._policy(observations, masks)
+        return np.asarray(actions.detach().cpu() if hasattr(actions, "detach") else actions)
+
+
+def _name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _check_callable(function: Callable[..., Any], name: str, *parameters: str) -> Callable[..., Any]:
+    wanted = f"{name} must be a function of ({', '.join(parameters)})"
+    if not callable(function):
+        raise PlayerSpecError(f"{wanted}, not {reprlib.repr(function)}")
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # some compiled functions don't say
+        return function
+    try:
+        signature.bind(*parameters)
+    except TypeError:
+        raise PlayerSpecError(f"{wanted}, but it takes ({', '.join(signature.parameters)})") from None
+    return function
+
+
+def _one_by_one(call: Callable[[Any, Any], Any], arguments: Iterable[tuple[Any, Any]], views: Views) -> Array:
+    cards: list[int] = []
+    for first, second in arguments:
+        try:
+            answer = call(first, second)
+        except FAULTS as error:
+            raise AnswerError(f"raised {describe(error)}", views).at(len(cards)) from error
+        try:
+            cards.append(answer if type(answer) is Card else Card(answer))
+        except CardError:
+            message = (
+                f'answered {reprlib.repr(answer)}, which is not a Card, a text such as "AS" or a number from 0 to 39'
+            )
+            raise AnswerError(message, views).at(len(cards)) from None
+    return np.array(cards, np.int64)

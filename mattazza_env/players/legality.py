@@ -1,0 +1,60 @@
+"""Checks on a batch of questions and on its answers, quick enough for every move."""
+
+from typing import Any
+
+import numpy as np
+
+from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import legal_cards
+from mattazza_env.errors import CardError, IllegalMoveError, OptionError
+from mattazza_env.view import Views
+
+
+def check_batch(views: Views, seeds: Array) -> Array:
+    """Check the arguments of `choose_batch`, and return the views as kernels take them."""
+    if not isinstance(views, Views):
+        raise OptionError(f"views must be a Views, such as Views.of([view]) gives, not a {type(views).__name__}")
+    if not isinstance(seeds, np.ndarray) or seeds.dtype != np.uint64 or seeds.shape != (len(views),):
+        raise OptionError(f"seeds must be a uint64 array of shape ({len(views)},), one for each view")
+    if (row := _first_waiting(views._array)) >= 0:
+        raise IllegalMoveError(f"seat {views[row].seat} has no card to choose: it is not its turn")
+    return views._array
+
+
+@kernel
+def _first_waiting(views: Array) -> int:
+    for row in range(len(views)):
+        if views[row].seat != views[row].public.turn or not views[row].hand:
+            return row
+    return -1
+
+
+@kernel
+def first_illegal(views: Array, cards: Array) -> int:
+    """The first row whose card, from 0 to 39, may not be played; -1 if there is none."""
+    for row in range(len(views)):
+        if not legal_cards(views[row].public, views[row].hand) >> cards[row] & 1:
+            return row
+    return -1
+
+
+def check_actions(actions: Any, count: int) -> Array:
+    """Actions from a list, an array or a tensor, as int64[count], each from 0 to 39."""
+    if hasattr(actions, "detach"):
+        actions = actions.detach().cpu()
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError) as error:
+        raise CardError(f"actions must be an array of {count} integers: {error}") from None
+    if array.shape != (count,):
+        raise CardError(f"actions must have shape ({count},), one for each table, not {array.shape}")
+    # NumPy reads [True, 5] as integers.
+    hides_booleans = isinstance(actions, list | tuple) and not {bool, np.bool_}.isdisjoint(map(type, actions))
+    if array.dtype.kind not in "iu" or hides_booleans:
+        raise CardError(f"actions must be integers, not {'bool' if hides_booleans else array.dtype}")
+    cards = array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
+    if count and cards.view(np.uint64).max() >= 40:  # as unsigned, a negative number is huge
+        row = int(np.argmax(cards.view(np.uint64) >= 40))
+        raise CardError(f"table {row}: {array[row]} is not a card's number: that is an integer from 0 to 39")
+    return cards

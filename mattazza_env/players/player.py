@@ -1,0 +1,129 @@
+"""What every player can do, and asking one for cards without trusting its answer."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from mattazza_env.cards import Card
+from mattazza_env.engine.layout import Array
+from mattazza_env.errors import CardError, IllegalMoveError, OptionError, PlayerError
+from mattazza_env.players.faults import FAULTS, AnswerError, RowError, describe
+from mattazza_env.players.legality import check_actions, first_illegal
+from mattazza_env.rules import Rules
+from mattazza_env.support.seeds import check_seed
+from mattazza_env.view import View, Views, refusal
+
+Randomness: TypeAlias = np.random.Generator | int | None
+"""A generator to draw a decision's seed from, or that seed itself; None for a fresh one."""
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What a player thinks of one legal card."""
+
+    preference: float
+    """From 0 to 1. The preferences for the legal cards sum to 1."""
+    win_chance: float | None = None
+    """The chance of winning the match after this card. Only players that search know it."""
+    error: float | None = None
+    """The standard error of `win_chance`."""
+
+
+class Player(ABC):
+    """Chooses cards from views alone. A subclass needs only `choose_batch`."""
+
+    name: str = "player"
+
+    thread_safe: bool = False
+    """Whether several threads may ask at once, and gain by it because the work releases the GIL."""
+
+    @abstractmethod
+    def choose_batch(self, views: Views, seeds: Array) -> Array:
+        """A legal card's number for each view, as int64[views]. It is each view's turn.
+
+        `seeds` is uint64[views]. A row's card must depend on that row's view and seed alone.
+        """
+
+    def choose(self, view: View, rng: Randomness = None) -> Card:
+        """One legal card."""
+        return Card(ask(self, *batch_of_one(view, rng))[0])
+
+    def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
+        """Advice on each legal card, best first. By default the whole preference goes to the chosen card."""
+        chosen = self.choose(view, rng)
+        return ranked({card: Advice(float(card == chosen)) for card in view.legal_cards})
+
+    def notice_rules(self, rules: Rules) -> None:  # noqa: B027
+        """Called before play under `rules`, so that a player that was made for others can warn."""
+
+    def __repr__(self) -> str:
+        return f"<Player {self.name}>"
+
+
+def batch_of_one(view: View, rng: Randomness) -> tuple[Views, Array]:
+    """The arguments of `choose_batch` for one view whose turn it is."""
+    if not isinstance(view, View):
+        raise OptionError(f"a player chooses from a View, such as game.view() gives, not from a {type(view).__name__}")
+    if not view.legal_cards:
+        raise IllegalMoveError(f"seat {view.seat} has no card to choose: it is not its turn")
+    return Views.of([view]), np.array([decision_seed(rng)], np.uint64)
+
+
+def decision_seed(rng: Randomness) -> int:
+    return int(rng.integers(2**64, dtype=np.uint64)) if isinstance(rng, np.random.Generator) else check_seed(rng)
+
+
+def ranked(advice: dict[Card, Advice]) -> dict[Card, Advice]:
+    return dict(sorted(advice.items(), key=lambda item: -item[1].preference))
+
+
+def ask(player: Player, views: Views, seeds: Array) -> Array:
+    """A legal card for each view, as int64[views]. It must be each view's turn.
+
+    Any fault of the player's becomes a `RowError`, which names the cause and the call that repeats it.
+    """
+    try:
+        return _legal_answer(player, views, seeds)
+    except PlayerError as error:
+        fault = error if isinstance(error, RowError) else _find_row(player, views, seeds, error)
+    row = fault.row
+    raise RowError(
+        f"{player.name} {fault}\nTo repeat it, with this position and seed: player.choose({views[row]!r}, {seeds[row]})"
+    ).at(row) from fault.__cause__
+
+
+def _legal_answer(player: Player, views: Views, seeds: Array) -> Array:
+    try:
+        answer = player.choose_batch(views, seeds)
+    except AnswerError as error:
+        if error.views is not views:  # from an adapter that the player consulted
+            raise PlayerError(str(error)) from error.__cause__
+        raise
+    except FAULTS as error:
+        raise PlayerError(f"raised {describe(error)}") from error
+    try:
+        cards = check_actions(answer, len(views))
+    except CardError as error:
+        raise PlayerError(f"did not answer with a card for each view: {error}") from None
+    if (row := first_illegal(views._array, cards)) >= 0:
+        raise RowError(f"played an illegal card: {refusal(views[row], Card(cards[row]))}").at(row)
+    return cards
+
+
+def _find_row(player: Player, views: Views, seeds: Array, error: PlayerError) -> RowError:
+    """A whole batch failed, so ask for each view alone until one fails too."""
+    row, note = 0, ""
+    if len(views) > 1:
+        for row in range(len(views)):
+            try:
+                _legal_answer(player, Views.of([views[row]]), seeds[row : row + 1])
+            except PlayerError as alone:
+                error = alone
+                break
+        else:
+            row, note = 0, f"\nIt failed on a batch of {len(views)} views, but on none alone. The first is below."
+    fault = RowError(f"{error}{note}").at(row)
+    fault.__cause__ = error.__cause__
+    return fault

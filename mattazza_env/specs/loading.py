@@ -1,0 +1,154 @@
+"""Player specs: the text that names a player in every command and function."""
+
+import contextlib
+import difflib
+import functools
+import importlib.metadata
+import os
+import reprlib
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from mattazza_env.bots.heuristic import HeuristicPlayer
+from mattazza_env.bots.random import RandomPlayer
+from mattazza_env.errors import OptionError, PlayerSpecError
+from mattazza_env.players.adapters import FunctionPlayer
+from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.player import Player
+from mattazza_env.search.montecarlo import MonteCarloPlayer
+from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
+from mattazza_env.support.checks import listing
+
+PlayerLike: TypeAlias = str | os.PathLike[str] | Player | Callable[..., Any]
+
+ENTRY_POINT_GROUP = "mattazza.players"
+"""Each entry is `load(spec) -> Player | None`, with None for "not mine". It may have `load.names() -> list[str]`."""
+
+
+def _ismcts(*budget: int) -> Player:
+    from mattazza_env.openspiel.ismcts import ISMCTSPlayer
+
+    return ISMCTSPlayer(simulations=budget[0]) if budget else ISMCTSPlayer()
+
+
+_BUILT_IN: dict[str, Callable[..., Player]] = {
+    "random": RandomPlayer,
+    "heuristic": HeuristicPlayer,
+    "montecarlo": MonteCarloPlayer,
+    "ismcts": _ismcts,
+}
+_BUDGETS = {"montecarlo": "guessed deals", "ismcts": "simulations"}
+
+
+def load_player(spec: PlayerLike) -> Player:
+    """The player that a spec names. A `Player`, a subclass of it or a function `(view, rng)` will do too.
+
+    A spec is tried as a built-in name (`random`, `heuristic`, `montecarlo[:DEALS]`, `ismcts[:SIMULATIONS]`,
+    `search[:DEALS]:SPEC`), then as what installed packages offer (a shipped policy, a checkpoint, a run folder), then
+    as `file.py:name` or `module:name`.
+    """
+    if not isinstance(spec, str | os.PathLike):
+        return _as_player(spec, None)
+    text = os.fsdecode(spec)
+    for load in (_built_in, _search, _offered, _plugin):
+        if (player := load(text)) is not None:
+            return player
+    raise PlayerSpecError(_why_unknown(text))
+
+
+def player_names() -> list[str]:
+    """The built-in names, and those that installed packages offer."""
+    return [*_BUILT_IN, *(name for load in _kinds() for name in getattr(load, "names", list)())]
+
+
+def _built_in(spec: str) -> Player | None:
+    name, colon, budget = spec.partition(":")
+    if name not in _BUILT_IN or budget.startswith(("/", "\\")):
+        return None
+    if not colon:
+        return _BUILT_IN[name]()
+    if name not in _BUDGETS:
+        raise PlayerSpecError(f"{name} takes no option: write {name}, not {spec!r}")
+    if not (budget.isdecimal() and len(budget) < 10):
+        raise PlayerSpecError(f"{name}:N takes a number of {_BUDGETS[name]}, as in {name}:256, not {budget!r}")
+    try:
+        return _BUILT_IN[name](int(budget))
+    except OptionError as error:
+        raise PlayerSpecError(f"{spec}: {error}") from None
+
+
+def _search(spec: str) -> Player | None:
+    name, _, inner = spec.partition(":")
+    if name != "search":
+        return None
+    from mattazza_env.search.player import DEFAULT_DEALS, SearchPlayer
+
+    budget, _, rest = inner.partition(":")
+    deals, inner = (int(budget), rest) if budget.isdecimal() and len(budget) < 10 else (DEFAULT_DEALS, inner)
+    if not inner:
+        raise PlayerSpecError("say which player to improve, as in search:novice, or search:512:novice for 512 deals")
+    # By name first, which needs neither the openspiel extra nor a recursion as deep as the spec is long.
+    if inner.partition(":")[0] in ("search", *_BUDGETS) or isinstance(player := load_player(inner), SearchPlayer):
+        raise PlayerSpecError(f"{inner} searches already, and would be asked thousands of times for each card")
+    try:
+        return SearchPlayer(player, deals, name=spec)
+    except OptionError as error:
+        raise PlayerSpecError(f"{spec}: {error}") from None
+
+
+@functools.cache
+def _kinds() -> list[Callable[[str], Player | None]]:
+    kinds = []
+    for entry in sorted(importlib.metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        try:
+            kinds.append(entry.load())
+        except FAULTS as error:  # one broken package must not take every other player with it
+            warnings.warn(f"the players of {entry.value} are unavailable: {describe(error)}", stacklevel=2)
+    return kinds
+
+
+def _offered(spec: str) -> Player | None:
+    return next((player for load in _kinds() if (player := load(spec)) is not None), None)
+
+
+def _plugin(spec: str) -> Player | None:
+    parts = split_plugin_spec(spec)
+    found = find_plugin(*parts) if parts else None
+    return None if found is None else _as_player(found, spec)
+
+
+def _as_player(thing: object, spec: str | None) -> Player:
+    if isinstance(thing, type) and issubclass(thing, Player):
+        name = spec or thing.__name__
+        try:
+            thing = thing()
+        except FAULTS as error:
+            raise PlayerSpecError(f"cannot make a player of {name}: {describe(error)}") from error
+    if isinstance(thing, Player):
+        if spec and thing.name in (Player.name, "<lambda>"):
+            with contextlib.suppress(AttributeError):  # a frozen dataclass
+                thing.name = spec
+        return thing
+    if callable(thing) and not isinstance(thing, type):
+        return FunctionPlayer(thing, spec)
+    got = f"{spec} is {reprlib.repr(thing)}, which" if spec else reprlib.repr(thing)
+    kinds = "a function of (view, rng), a Player or a subclass of Player"
+    raise PlayerSpecError(f"{got} is not a player: give {'' if spec else 'a spec, '}{kinds}")
+
+
+def _why_unknown(spec: str) -> str:
+    if spec.endswith(".py"):
+        return f"say which bot in {spec} to play, as in {spec}:my_bot"
+    names = player_names()
+    parts = split_plugin_spec(spec)
+    if close := difflib.get_close_matches(spec.partition(":")[0].strip().lower(), names, n=1, cutoff=0.7):
+        reason = f" (did you mean {close[0]}?)"
+    elif parts:
+        reason = f" (there is no module {parts[0]})"
+    elif {"/", "\\", "."} & set(spec) and not os.path.exists(spec):  # noqa: PTH110 - Path.exists raises on long names
+        reason = " (there is no such file or folder)"
+    else:
+        reason = ""
+    forms = [*names, "search:SPEC", "a checkpoint file", "a run folder", "file.py:name", "module:name"]
+    return f"unknown player {spec!r}{reason}: give {listing(forms, 'or')}"
