@@ -11,9 +11,9 @@ from pathlib import Path
 from mattazza_env.errors import MattazzaError
 from mattazza_env.support.files import write_atomically
 from mattazza_training.benchmark import baseline, figures, tables
-from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.result_files import RESULTS, read_benchmark, to_json
 from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
+from mattazza_training.errors import BenchmarkError
 
 PAGE = Path("docs/benchmark.md")
 PICTURE = "images/benchmark.png"

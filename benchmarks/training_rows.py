@@ -141,9 +141,9 @@ def _operations() -> tuple[float, float]:
     from torch.utils.flop_counter import FlopCounterMode
 
     from mattazza_training import TrainConfig
-    from mattazza_training.compiled import trunk
-    from mattazza_training.learner import Learner
-    from mattazza_training.ranks import Ranks
+    from mattazza_training.learning.learner import Learner
+    from mattazza_training.learning.ranks import Ranks
+    from mattazza_training.policy.compiled import trunk
 
     torch.set_num_threads(1)
     trunk.MOST_WIDTH = 0  # the counter sees only torch's products, which are the same ones

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 
 from mattazza_app.console import err
 from mattazza_env.support.names import printable
-from mattazza_training.status import TrainStatus
+from mattazza_training.run.status import TrainStatus
 
 _SECONDS_BETWEEN_LINES = 10
 

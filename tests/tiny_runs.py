@@ -8,7 +8,7 @@ import time
 import safetensors.torch
 import torch
 
-from mattazza_training.run_state import RunState
+from mattazza_training.run.state import RunState
 
 TINY = {
     "tables": 48, "steps": 4, "width": 8, "blocks": 1, "critic_width": 8, "critic_blocks": 1, "pool_every": 300,

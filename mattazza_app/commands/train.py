@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Train a policy, by self-play or against a player, and save it with its metrics in a run folder."""
     from mattazza_env.arena.evaluation import DEFAULT_OPPONENTS, evaluate_each
-    from mattazza_training.runs import train
+    from mattazza_training.run.starting import train
 
     given = {name: value for name, value in options.items() if value is not None}
     try:

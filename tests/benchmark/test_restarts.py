@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mattazza_training import BenchmarkError, RunError, report_benchmark, run_benchmark, run_folder
+from mattazza_training import BenchmarkError, RunError, report_benchmark, run_benchmark
+from mattazza_training.run import folder as run_folder
 
 pytestmark = pytest.mark.usefixtures("in_process")
 STRONG = {"name": "../Strong", "spec": "plug_ins.py:saved"}

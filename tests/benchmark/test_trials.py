@@ -117,7 +117,7 @@ def test_cpu_time_includes_other_processes():
     ("task", "fixed"), [("round", {"episode": "round", "against": "heuristic"}), ("self-play", {"pool_share": 0})]
 )
 def test_a_built_in_run_learns_exactly_as_mattazza_train_does(monkeypatch, task, fixed):
-    monkeypatch.setattr("mattazza_training.curve.draw_curve", lambda folder: None)
+    monkeypatch.setattr("mattazza_training.run.curve.draw_curve", lambda folder: None)
     options = SMALL | {name: fixed[name] for name in fixed.keys() & {"pool_share"}}
     counted = BenchmarkTask(task, 7, 1200)
     *_, player = built_in.learn(Entry("mine", "ppo", options), counted, 7, 1200)

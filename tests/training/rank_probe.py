@@ -6,7 +6,7 @@ from pathlib import Path
 import safetensors.torch
 
 from mattazza_app.cli import main
-from mattazza_training.trainer import Trainer
+from mattazza_training.run.loop import Trainer
 
 folder, run = Path(sys.argv.pop(1)), Trainer.run
 

@@ -9,11 +9,12 @@ import pytest
 import torch
 
 from mattazza_env import evaluate
-from mattazza_training import CheckpointError, TrainConfig, TrainingInterrupted, load_policy, train, trainer
+from mattazza_training import CheckpointError, TrainConfig, TrainingInterrupted, load_policy, train
 from mattazza_training.config import ALGORITHMS
-from mattazza_training.learner import Learner
-from mattazza_training.optimizer import Optimizer
-from mattazza_training.ranks import Ranks
+from mattazza_training.learning.learner import Learner
+from mattazza_training.learning.optimizer import Optimizer
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.run import loop as trainer
 from tiny_runs import TINY, assert_same_run, same_tensors, saved_state
 
 OTHERS = [name for name in ALGORITHMS if name != "ppo"]
@@ -23,7 +24,7 @@ SMALL = TINY | {"buffer_size": 300, "target_every": 3, "anticipation": 0.5}
 
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
-    monkeypatch.setattr("mattazza_training.curve.draw_curve", lambda folder: None)
+    monkeypatch.setattr("mattazza_training.run.curve.draw_curve", lambda folder: None)
 
 
 @pytest.mark.slow

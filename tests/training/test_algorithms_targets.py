@@ -8,15 +8,15 @@ import torch
 
 from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
 from mattazza_training import TrainConfig
-from mattazza_training.algorithms import dqn
-from mattazza_training.algorithms.buffers import Replay, Reservoir
-from mattazza_training.algorithms.card_values import LOGITS_PER_REWARD, CardValues
-from mattazza_training.algorithms.decisions import Decisions, OpenRounds
-from mattazza_training.algorithms.mmd import mirror_terms
-from mattazza_training.learner import Learner
-from mattazza_training.networks import ILLEGAL
-from mattazza_training.ranks import Ranks
-from mattazza_training.rollouts import Turn
+from mattazza_training.learning.algorithms import dqn
+from mattazza_training.learning.algorithms.buffers import Replay, Reservoir
+from mattazza_training.learning.algorithms.card_values import LOGITS_PER_REWARD, CardValues
+from mattazza_training.learning.algorithms.decisions import Decisions, OpenRounds
+from mattazza_training.learning.algorithms.mmd import mirror_terms
+from mattazza_training.learning.learner import Learner
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.learning.rollouts import Turn
+from mattazza_training.policy.networks import ILLEGAL
 from tiny_runs import TINY, same_tensors
 
 CPU = torch.device("cpu")

@@ -5,8 +5,8 @@ import torch
 from mattazza_checkpoints import shipped_policies
 from mattazza_env import Rules, evaluate, load_player
 from mattazza_training import CheckpointError, Policy, load_policy, save_policy, train
-from mattazza_training.checkpoints import load_checkpoint
 from mattazza_training.config import read_config
+from mattazza_training.policy.checkpoints import load_checkpoint
 from tiny_runs import TINY, rewrite, same_tensors
 
 

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from mattazza_env import BatchEnv, load_player
-from mattazza_training import features
-from mattazza_training.compiled import features as compiled_features
-from mattazza_training.compiled.products import LANES, add_product
-from mattazza_training.networks import Critic, Policy
+from mattazza_training.policy import features
+from mattazza_training.policy.compiled import features as compiled_features
+from mattazza_training.policy.compiled.products import LANES, add_product
+from mattazza_training.policy.networks import Critic, Policy
 
 
 def positions(rules="out_at=2", tables=30):

@@ -3,7 +3,7 @@ import torch
 
 from mattazza_env import BatchEnv, evaluate
 from mattazza_training import TrainConfig, load_policy, train
-from mattazza_training.rollouts import Rollouts
+from mattazza_training.learning.rollouts import Rollouts
 from tiny_runs import TINY, saved_state
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

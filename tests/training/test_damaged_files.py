@@ -13,7 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mattazza_env import Game, load_player
-from mattazza_training import CheckpointError, train, trainer
+from mattazza_training import CheckpointError, train
+from mattazza_training.run import loop as trainer
 from tiny_runs import header_of, rewrite, same_tensors, saved_state
 
 STORED = Path(__file__).parents[1] / "data" / "stored"

@@ -5,7 +5,7 @@ import pytest
 
 from mattazza_env import Rules, load_player
 from mattazza_training import TrainConfig, train
-from mattazza_training.mixed_tables import MixedTables
+from mattazza_training.learning.mixed_tables import MixedTables
 from tiny_runs import TINY, assert_same_run
 
 BOTH = TINY | {"also_rules": "romagna", "also_share": 0.25}

@@ -4,8 +4,8 @@ import torch
 
 from mattazza_env import BatchEnv, Game, OptionError, load_player, split_observation
 from mattazza_training import NeuralPlayer, Policy
-from mattazza_training.networks import Critic, sample_cards
-from mattazza_training.optimizer import orthogonalise
+from mattazza_training.learning.optimizer import orthogonalise
+from mattazza_training.policy.networks import Critic, sample_cards
 
 
 def midgame(tables=64, steps=450, **options):

@@ -5,9 +5,9 @@ import torch
 
 from mattazza_env import evaluate
 from mattazza_training import TrainConfig, train
-from mattazza_training.algorithms.ppo import lambda_returns
-from mattazza_training.learner import Learner
-from mattazza_training.ranks import Ranks
+from mattazza_training.learning.algorithms.ppo import lambda_returns
+from mattazza_training.learning.learner import Learner
+from mattazza_training.learning.ranks import Ranks
 from tiny_runs import TINY
 
 

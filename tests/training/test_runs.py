@@ -8,9 +8,10 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mattazza_env import MattazzaError, OptionError, PlayerError
-from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train, trainer
+from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train
 from mattazza_training.config import read_config
-from mattazza_training.optimizer import Optimizer
+from mattazza_training.learning.optimizer import Optimizer
+from mattazza_training.run import loop as trainer
 from tiny_runs import TINY, assert_same_run, metrics_of, same_tensors, saved_state, start_training, wait_for_a_save
 
 RUN = TINY | {"decisions": 2000, "eval_every": 1000}

@@ -13,3 +13,11 @@ class RunError(MattazzaError):
 
 class TrainingInterrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a run, after it saved its last complete update."""
+
+
+class BenchmarkError(MattazzaError):
+    """A suite, a plug-in or a folder of results cannot be used. Finished runs are intact."""
+
+
+class BudgetSpentError(MattazzaError):
+    """A step of a task's environment would pass the budget's tolerance. A plug-in need not catch it."""

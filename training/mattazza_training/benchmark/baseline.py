@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.protocol import Terms
 from mattazza_training.benchmark.result_files import RESULTS, read_benchmark
 from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.errors import BenchmarkError
 
 FOLDER = Path(__file__).with_name("published")
 

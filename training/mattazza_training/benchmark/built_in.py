@@ -12,11 +12,11 @@ from mattazza_training.benchmark.protocol import RULES, TASKS
 from mattazza_training.benchmark.suite import Entry
 from mattazza_training.benchmark.tasks import BenchmarkTask
 from mattazza_training.config import TrainConfig
-from mattazza_training.devices import pick_device, tuned_for_training
-from mattazza_training.learner import Learner
-from mattazza_training.neural_player import NeuralPlayer
-from mattazza_training.ranks import Ranks
-from mattazza_training.rollouts import Rollouts
+from mattazza_training.learning.devices import pick_device, tuned_for_training
+from mattazza_training.learning.learner import Learner
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.learning.rollouts import Rollouts
+from mattazza_training.policy.player import NeuralPlayer
 
 _FIXED = {"workers"} | {each.name for each in fields(TrainConfig) if each.metadata["group"] in ("Run", "Reports")}
 

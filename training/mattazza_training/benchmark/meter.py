@@ -10,7 +10,7 @@ from mattazza_env import Batch, BatchEnv, MattazzaEnv, MattazzaVectorEnv
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.settings import Observation
 from mattazza_env.support.seeds import check_seed, derive_seed
-from mattazza_training.benchmark.errors import BenchmarkError, BudgetSpentError
+from mattazza_training.errors import BenchmarkError, BudgetSpentError
 
 _ONE_PROCESS = (
     "a task's environments count decisions in the process that made them, and cannot go to another: for many tables "

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.plain import from_plain
 from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.errors import BenchmarkError
 
 T = TypeVar("T")
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.config import ALGORITHMS
+from mattazza_training.errors import BenchmarkError
 
 if TYPE_CHECKING:
     from mattazza_training.benchmark.statistics import Statistic

@@ -13,10 +13,8 @@ from typing import Any
 from mattazza_env.errors import OptionError
 from mattazza_env.support.checks import check_flag, check_integer, listing
 from mattazza_env.support.cores import available_cores
-from mattazza_training import run_folder
 from mattazza_training.benchmark import sharing
 from mattazza_training.benchmark.baseline import load_baseline, with_baseline
-from mattazza_training.benchmark.errors import BenchmarkError
 from mattazza_training.benchmark.fingerprint import check_fingerprint
 from mattazza_training.benchmark.folder import Folder, holds_a_benchmark, refuse_if_foreign
 from mattazza_training.benchmark.jobs import Job
@@ -25,9 +23,10 @@ from mattazza_training.benchmark.plugins import load_algorithm, refuse_while_imp
 from mattazza_training.benchmark.results import BenchmarkResults, Run
 from mattazza_training.benchmark.suite import Suite, read_suite
 from mattazza_training.benchmark.workers import LocalWorker, Worker
-from mattazza_training.errors import TrainingInterrupted
-from mattazza_training.stopping import StopRequest
-from mattazza_training.torchrun import launched_by_torchrun
+from mattazza_training.errors import BenchmarkError, TrainingInterrupted
+from mattazza_training.run import folder as run_folder
+from mattazza_training.run.stopping import StopRequest
+from mattazza_training.run.torchrun import launched_by_torchrun
 
 
 @dataclass(frozen=True)

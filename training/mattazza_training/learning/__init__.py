@@ -1,0 +1,1 @@
+"""One rank's learning: its tables, its optimisers, and one update after another."""

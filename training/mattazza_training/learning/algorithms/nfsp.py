@@ -1,0 +1,92 @@
+"""Neural fictitious self-play (Heinrich and Silver, 2016, arXiv:1603.01121).
+
+For each round, a seat plays its best response with the chance `anticipation`, the paper's eta, and otherwise its
+average policy. The best response is a DQN that learns from all decisions. The average policy, which is the one in
+checkpoints, imitates a reservoir sample of all that the best response has ever played.
+
+Departures from the paper:
+- Fictitious play is known to converge in two-player zero-sum games. Nothing says that it does with four players.
+- All seats share one pair of networks and one pair of buffers.
+- The best response is `dqn`, with its departures: double Q-learning, an episode of one round, a constant epsilon.
+- The two networks have one learning rate, and the optimiser is not plain SGD.
+- In training the average policy draws its card, but a checkpoint plays the likeliest.
+"""
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mattazza_training.config import TrainConfig
+from mattazza_training.learning.algorithms.base import Algorithm, prefixed
+from mattazza_training.learning.algorithms.buffers import Reservoir
+from mattazza_training.learning.algorithms.decisions import Decisions
+from mattazza_training.learning.algorithms.dqn import DQN
+from mattazza_training.learning.optimizer import Optimizer
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.learning.rollouts import PastSelf, Rollouts, Turn
+from mattazza_training.policy.networks import Policy, sample_cards
+
+
+class NFSP(Algorithm):
+    METRICS = (*DQN.METRICS, "policy_loss")
+
+    def __init__(self, config: TrainConfig, policy: Policy, ranks: Ranks, autocast: torch.autocast) -> None:
+        super().__init__(config, policy, ranks, autocast)
+        self._values = copy.deepcopy(policy)
+        self._response = DQN(config, self._values, ranks, autocast)
+        self._optimizer = Optimizer(policy, ranks)
+        self._reservoir = Reservoir(config.buffer_size, policy.device)
+        self._responds = torch.zeros((config.tables, 4), dtype=torch.int8, device=policy.device)
+        """1 for each seat that plays its best response in this round."""
+
+    def tensors(self) -> dict[str, dict[str, Tensor]]:
+        own = {"values": self._values.state_dict(), "policy_optimizer": self._optimizer.state}
+        return self._response.tensors() | own
+
+    def memory(self) -> dict[str, Tensor]:
+        return self._response.memory() | prefixed("reservoir", self._reservoir.state) | {"responds": self._responds}
+
+    def update(
+        self, rollouts: Rollouts, past_self: PastSelf, learning_rate: float, rng: np.random.Generator,
+        generator: torch.Generator, safe_point: Callable[[], None],
+    ) -> tuple[int, Tensor]:  # fmt: skip
+        made, metrics, response = 0, [], self._response
+        for _ in range(self._config.steps):
+            turn = rollouts.turn()
+            cards = self._choose(turn, rng, generator)
+            rewards, round_end = rollouts.play(cards, past_self, rng)
+            response.replay.add(response.rounds.add(turn, cards, rewards, round_end))
+            chances = torch.rand(self._responds.shape, generator=generator, device=cards.device)
+            self._responds[round_end] = (chances[round_end] < self._config.anticipation).to(torch.int8)
+            made += len(cards)
+            for _ in range(self._config.epochs):
+                policy_loss = self._imitate(self._reservoir.sample(len(cards), rng))
+                self._optimizer.start_step(policy_loss)
+                metrics.append(torch.cat([response.learn(len(cards), learning_rate, rng), policy_loss.detach()[None]]))
+                self._optimizer.finish_step(learning_rate)
+                safe_point()
+        return made, torch.stack(metrics).mean(0)
+
+    def _choose(self, turn: Turn, rng: np.random.Generator, generator: torch.Generator) -> Tensor:
+        """Each seat's card, from the network that it plays this round. The best response's go into the reservoir."""
+        responds = self._responds[turn.rows, turn.seat[turn.rows]].bool()
+        cards = torch.empty_like(turn.rows)
+        with torch.no_grad():
+            log_chances = self._log_chances(turn.observation[~responds], turn.action_mask[~responds])
+        cards[~responds] = sample_cards(log_chances, generator)
+        observation, action_mask = turn.observation[responds], turn.action_mask[responds]
+        cards[responds] = self._response.explore(observation, action_mask, generator)
+        self._reservoir.add(Decisions.unpaid(observation, action_mask, cards[responds]), rng)
+        return cards
+
+    def _imitate(self, decisions: Decisions) -> Tensor:
+        """The average policy's mean negative log-likelihood of the cards played."""
+        log_chances = self._log_chances(decisions.observation, decisions.action_mask)
+        return -log_chances.gather(0, decisions.card.long()[None]).sum() / max(decisions.rows, 1)
+
+    def _log_chances(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        with self._autocast:
+            return self._policy._logits(self._policy._features(observation, action_mask)).log_softmax(0)

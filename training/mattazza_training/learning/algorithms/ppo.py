@@ -1,0 +1,133 @@
+"""Proximal policy optimisation (Schulman et al., 2017) with generalised advantage estimation (2015).
+
+Departures from the papers, for a game of four with hidden cards:
+- The critic sees every hand and values all four seats. Returns therefore run over a table's moves by any seat, and
+  every move trains all four values.
+- Returns stop at the end of a round, whose reward is the change in the chance of winning the match. The next deal is
+  luck, and would add only noise.
+- A minibatch is one step of all the tables. Its rows are independent already, and its inputs need no gathering.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mattazza_training.config import TrainConfig
+from mattazza_training.learning.algorithms.base import Algorithm
+from mattazza_training.learning.optimizer import Optimizer
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.learning.rollouts import PastSelf, Rollouts
+from mattazza_training.policy.features import Features
+from mattazza_training.policy.networks import VALUE_SCALE, Critic, Policy, sample_cards
+
+
+class _Step(NamedTuple):
+    """One step of all the tables. The last four fields cover only the learner's decisions."""
+
+    state: Features
+    values: Tensor
+    rewards: Tensor
+    round_end: Tensor
+    seat: Tensor
+    rows: Tensor
+    sight: Features
+    cards: Tensor
+    log_chances: Tensor
+
+
+class PPO(Algorithm):
+    METRICS = ("policy_loss", "value_loss", "entropy", "clip_share")
+
+    def __init__(self, config: TrainConfig, policy: Policy, ranks: Ranks, autocast: torch.autocast) -> None:
+        super().__init__(config, policy, ranks, autocast)
+        self.critic = self._critic = Critic(config.critic_width, config.critic_blocks).to(policy.device)
+        self._policy_optimizer, self._critic_optimizer = Optimizer(policy, ranks), Optimizer(self._critic, ranks)
+
+    def tensors(self) -> dict[str, dict[str, Tensor]]:
+        return {
+            "critic": self._critic.state_dict(),
+            "policy_optimizer": self._policy_optimizer.state,
+            "critic_optimizer": self._critic_optimizer.state,
+        }
+
+    def update(
+        self, rollouts: Rollouts, past_self: PastSelf, learning_rate: float, rng: np.random.Generator,
+        generator: torch.Generator, safe_point: Callable[[], None],
+    ) -> tuple[int, Tensor]:  # fmt: skip
+        steps = []
+        with torch.no_grad(), self._autocast:
+            for _ in range(self._config.steps):
+                steps.append(self._play(rollouts, past_self, rng, generator))
+                safe_point()
+            turn = rollouts.turn()
+            last_values = self._critic(self._critic.features(turn.state, turn.seat))
+        values, rewards = [step.values for step in steps], [step.rewards for step in steps]
+        returns = lambda_returns(
+            values, rewards, [step.round_end for step in steps], last_values, self._config.gae_lambda
+        )
+        advantages = [
+            (ret - step.values)[step.rows, step.seat[step.rows]] for step, ret in zip(steps, returns, strict=True)
+        ]
+        everything = torch.cat(advantages)
+        if len(everything) > 1:
+            spread, mean = torch.std_mean(everything)
+            advantages = [(advantage - mean) / (spread + 1e-8) for advantage in advantages]
+
+        # The two networks take turns, so that one computes while the other's gradient travels.
+        metrics = []
+        for index in np.concatenate([rng.permutation(len(steps)) for _ in range(self._config.epochs)]):
+            self._policy_optimizer.finish_step(learning_rate)
+            policy_loss, entropy, clip_share = self._policy_terms(steps[index], advantages[index])
+            self._policy_optimizer.start_step(policy_loss - self._config.entropy * entropy)
+
+            self._critic_optimizer.finish_step(learning_rate)
+            with self._autocast:
+                value_loss = (self._critic(steps[index].state) - returns[index]).square().mean()
+            self._critic_optimizer.start_step(value_loss)
+
+            metrics.append(torch.stack([policy_loss, value_loss, entropy, clip_share]).detach())
+            safe_point()
+        self._policy_optimizer.finish_step(learning_rate)
+        self._critic_optimizer.finish_step(learning_rate)
+        return len(everything), torch.stack(metrics).mean(0)
+
+    def _play(
+        self, rollouts: Rollouts, past_self: PastSelf, rng: np.random.Generator, generator: torch.Generator
+    ) -> _Step:
+        turn = rollouts.turn()
+        state = self._critic.features(turn.state, turn.seat)
+        sight = self._policy._features(turn.observation, turn.action_mask)
+        values, log_chances = self._critic(state), self._policy._logits(sight).log_softmax(0)
+        cards = sample_cards(log_chances, generator)
+        rewards, round_end = rollouts.play(cards, past_self, rng)
+        kept = self._kept(log_chances, cards)
+        return _Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, kept)
+
+    def _kept(self, log_chances: Tensor, cards: Tensor) -> Tensor:
+        """The log-chances that `_policy_terms` will need: those of the cards played."""
+        return log_chances.gather(0, cards[None])[0]
+
+    def _policy_terms(self, step: _Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The clipped loss, the entropy, and the share of decisions that were clipped."""
+        clip, decisions = self._config.clip, max(len(step.cards), 1)
+        with self._autocast:
+            log_chances = self._policy._logits(step.sight).log_softmax(0)
+        ratio = (log_chances.gather(0, step.cards[None])[0] - step.log_chances).clamp(max=20).exp()
+        policy_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / decisions
+        possible = log_chances.clamp(min=-30)  # exp() of an illegal card's would underflow, which is slow
+        entropy = -(possible.exp() * possible).sum() / decisions
+        return policy_loss, entropy, ((ratio - 1).abs() > clip).sum() / decisions
+
+
+def lambda_returns(
+    values: list[Tensor], rewards: list[Tensor], round_ends: list[Tensor], last_values: Tensor, decay: float
+) -> list[Tensor]:
+    """Each step's TD(lambda) returns, [tables, 4]. They are undiscounted, and stop at the end of a round."""
+    returns, later = [], last_values
+    for value, reward, round_end in zip(values[::-1], rewards[::-1], round_ends[::-1], strict=True):
+        returns.append(reward + later * ~round_end[:, None])
+        later = value.lerp(returns[-1], decay)
+    return returns[::-1]

@@ -1,0 +1,140 @@
+"""One rank's share of a run: its networks, its tables, and one update after another."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mattazza_env.support.seeds import derive_seed
+from mattazza_training.config import TrainConfig
+from mattazza_training.errors import CheckpointError
+from mattazza_training.learning.algorithms.base import Algorithm, prefixed
+from mattazza_training.learning.algorithms.dmc import DMC
+from mattazza_training.learning.algorithms.dqn import DQN
+from mattazza_training.learning.algorithms.mmd import MMD
+from mattazza_training.learning.algorithms.nfsp import NFSP
+from mattazza_training.learning.algorithms.ppo import PPO
+from mattazza_training.learning.devices import pick_device, uses_bfloat16
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.learning.rollouts import Rollouts
+from mattazza_training.policy.checkpoints import Checkpoint, Network
+from mattazza_training.policy.networks import Policy
+
+_ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP}
+
+
+class Learner:
+    """Each update's random numbers follow from the seed, the rank and the update's number, so none need saving."""
+
+    def __init__(self, config: TrainConfig, ranks: Ranks, start: Checkpoint | None = None) -> None:
+        self._config, self._rank = config, ranks.rank
+        self._seed = derive_seed(config.seed, "training", ranks.rank)
+        self.device = device = pick_device(config.device, ranks.local_rank)
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(config.precision, device))
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
+            self._policy = Policy(
+                config.network, config.width, config.blocks, rules=config.rules, also_rules=config.also_rules
+            ).to(device)
+            if start is not None:
+                self._policy.load_state_dict(start.policy.state_dict())
+            self._algorithm = _ALGORITHMS[config.algorithm](config, self._policy, ranks, autocast)
+        critic = self._algorithm.critic
+        if critic and start and start.critic:
+            critic.load_state_dict(start.critic.state_dict())
+        self.average = Checkpoint(_frozen(self._policy), critic and _frozen(critic))
+        """What is evaluated and saved. Averaging the weights does the work of annealing, at any moment."""
+        self._networks = nn.ModuleList(filter(None, (self._policy, critic)))
+        self._averages = nn.ModuleList(filter(None, self.average))
+        self._pool = Pool(self._policy, config.pool_size)
+        self.rollouts = Rollouts(config, device, self._seed)
+        self._generator = torch.Generator(device)
+        self.metric_names = self._algorithm.METRICS
+        groups = {
+            "policy": self._policy.state_dict(),
+            "average": self._averages.state_dict(),
+            "pool": {"weights": self._pool.weights},
+            **self._algorithm.tensors(),
+        }
+        self._tensors = {f"{group}.{name}": tensor for group in groups for name, tensor in groups[group].items()}
+        self._memory = prefixed("memory", self._algorithm.memory())
+        self._memory_copy = {name: torch.empty_like(tensor, device="cpu") for name, tensor in self._memory.items()}
+
+    def learning_rate(self, decisions: int) -> float:
+        return self._config.learning_rate / math.sqrt(1 + decisions / self._config.decay_decisions)
+
+    def update(self, number: int, decisions: int, safe_point: Callable[[], None]) -> tuple[int, list[float]]:
+        """Make update `number`, from 0, after `decisions` on all ranks. Returns this rank's decisions and metrics."""
+        rng = np.random.default_rng(derive_seed(self._seed, "update", number))
+        self._generator.manual_seed(int(rng.integers(2**63)))
+        past = self._pool.draw(rng)
+
+        def past_self(observation: Tensor, mask: Tensor) -> Tensor:
+            return self._algorithm.past_cards(past._logits(past._features(observation, mask)), self._generator)
+
+        made, metrics = self._algorithm.update(
+            self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
+        )
+        with torch.no_grad():
+            for average, weights in zip(self._averages.parameters(), self._networks.parameters(), strict=True):
+                average.lerp_(weights, 1 / (1 + self._config.averaging * number))
+        return made, metrics.tolist()
+
+    def remember_self(self) -> None:
+        self._pool.add(self.average.policy)
+
+    def state(self) -> dict[str, Tensor]:
+        """A copy of all that the ranks have in common."""
+        return {name: tensor.clone() for name, tensor in self._tensors.items()}
+
+    def own_state(self) -> dict[str, Tensor]:
+        """A copy on the CPU of this rank's tables and memory. Buffers are large, so the next call reuses its space."""
+        memory = {name: self._memory_copy[name].copy_(tensor) for name, tensor in self._memory.items()}
+        return {"tables": self.rollouts.snapshot(), **memory}
+
+    def load(self, state: Mapping[str, Tensor]) -> None:
+        """Load a `state`, and beside it each `own_state`, stacked by rank. A rank that is new keeps its fresh one."""
+        for name, tensor in self._tensors.items():
+            tensor.copy_(_saved(state, name, tensor))
+        ranks = len(state["tables"])
+        if self._rank < ranks:
+            self.rollouts.restore(state["tables"][self._rank])
+            for name, tensor in self._memory.items():
+                tensor.copy_(_saved(state, name, tensor, ranks)[self._rank])
+
+
+def _saved(state: Mapping[str, Tensor], name: str, like: Tensor, *stacked: int) -> Tensor:
+    if name not in state or (state[name].shape, state[name].dtype) != ((*stacked, *like.shape), like.dtype):
+        raise CheckpointError(f"the run's state is damaged: {name!r} does not fit its config")
+    return state[name]
+
+
+def _frozen(network: Network) -> Network:
+    return copy.deepcopy(network).requires_grad_(False)
+
+
+class Pool:
+    """The last `size` policies that were added. At first they are all the one that it is made from."""
+
+    def __init__(self, policy: Policy, size: int) -> None:
+        self._network = copy.deepcopy(policy).requires_grad_(False)
+        self.weights = _flat(policy).repeat(size, 1)
+        """[size, parameters], newest first."""
+
+    def add(self, policy: Policy) -> None:
+        self.weights.copy_(torch.cat([_flat(policy)[None], self.weights[:-1]]))
+
+    def draw(self, rng: np.random.Generator) -> Policy:
+        """One of them, until the next call."""
+        weights = self.weights[int(rng.integers(len(self.weights)))].clone()
+        nn.utils.vector_to_parameters(weights, self._network.parameters())
+        return self._network
+
+
+def _flat(policy: Policy) -> torch.Tensor:
+    return nn.utils.parameters_to_vector(policy.parameters()).detach()

@@ -1,0 +1,105 @@
+"""The tables that one rank plays on, as tensors. The learner fills every seat that no opponent has."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mattazza_env import Batch, Player, load_player
+from mattazza_env.engine.layout import Array
+from mattazza_env.players.player import ask
+from mattazza_env.support.seeds import derive_seed
+from mattazza_training.config import TrainConfig
+from mattazza_training.learning.mixed_tables import MixedTables
+
+PastSelf = Callable[[Tensor, Tensor], Tensor]
+"""Observations and masks in, cards out."""
+
+_WARM_UP_STEPS = 600
+"""Longer than most matches, so that the tables start out at all stages of one."""
+
+
+class Turn(NamedTuple):
+    """The position at every table. The tensors are valid until the next `play`."""
+
+    seat: Tensor
+    """[tables]"""
+    state: Tensor
+    """[tables, STATE_SIZE], for the critic."""
+    rows: Tensor
+    """[decisions]: the tables at which the learner is to play."""
+    observation: Tensor
+    """[decisions, OBSERVATION_SIZE]"""
+    action_mask: Tensor
+    """[decisions, 40]"""
+
+
+class Rollouts:
+    """Forced cards play themselves. A round pays each seat the change in its chance of winning the match."""
+
+    def __init__(self, config: TrainConfig, device: torch.device, seed: int) -> None:
+        self._device = device
+        self._env = MixedTables(config, seed)
+        # The engine writes straight into the tensors. Pinned, they go to a GPU without a wait.
+        tensors = [torch.from_numpy(np.asarray(array)) for array in self._env.buffers()]
+        self._tensors = dict(
+            zip(Batch._fields, [t.pin_memory() if device.type == "cuda" else t for t in tensors], strict=True)
+        )
+        self._batch = Batch._make(tensor.numpy() for tensor in self._tensors.values())
+
+        self._tables = np.arange(config.tables)
+        self._learner_seats = np.ones((config.tables, 4), bool)
+        self._opponent: Player | None = None
+        if config.against is not None:
+            self._opponent = load_player(config.against)
+            self._learner_seats[:, 1:] = False  # the dealer is random, so no seat is special
+        else:
+            for table in range(round(config.pool_share * config.tables)):
+                self._learner_seats[table, [0, 1 + table % 3]] = False
+        self._warm_up(np.random.default_rng(derive_seed(seed, "warm-up")))
+
+    def _warm_up(self, rng: np.random.Generator) -> None:
+        """Put the tables out of step with each other, and compile all that learning will call."""
+        self._env.reset(out=self._batch)
+        player = load_player("random")
+        for _ in range(_WARM_UP_STEPS):
+            self._env.step(self._ask(player, self._tables, rng), out=self._batch)
+        if self._opponent is not None:
+            self._ask(self._opponent, self._tables[:1], rng)
+
+    def _ask(self, player: Player, rows: Array, rng: np.random.Generator) -> Array:
+        return ask(player, self._env.views(rows), rng.integers(2**64, size=len(rows), dtype=np.uint64))
+
+    def _take(self, name: str) -> Tensor:
+        return self._tensors[name].to(self._device, non_blocking=True)
+
+    def _rows(self, learner: bool) -> Array:
+        return np.flatnonzero(self._learner_seats[self._tables, self._batch.seat] == learner)
+
+    def _sights(self, rows: Array) -> tuple[Tensor, Tensor, Tensor]:
+        index = torch.from_numpy(rows).to(self._device, non_blocking=True)
+        return index, self._take("observation").index_select(0, index), self._take("action_mask").index_select(0, index)
+
+    def turn(self) -> Turn:
+        return Turn(self._take("seat").clone(), self._take("state"), *self._sights(self._rows(learner=True)))
+
+    def play(self, cards: Tensor, past_self: PastSelf, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Play the learner's cards and the opponents'. Returns rewards [tables, 4] and round ends [tables]."""
+        ours, theirs = self._rows(learner=True), self._rows(learner=False)
+        actions = np.empty(len(self._tables), np.int64)
+        if len(theirs) and self._opponent is not None:
+            actions[theirs] = self._ask(self._opponent, theirs, rng)
+        elif len(theirs):
+            ours, cards = np.concatenate([ours, theirs]), torch.cat([cards, past_self(*self._sights(theirs)[1:])])
+        # The step's one wait for a GPU. It also ends the copies out of the buffers, before the engine refills them.
+        actions[ours] = cards.cpu().numpy()
+        self._env.step(actions, out=self._batch)
+        return self._take("rewards").clone(), self._take("round_end").clone()
+
+    def snapshot(self) -> Tensor:
+        return torch.from_numpy(self._env.snapshot())
+
+    def restore(self, snapshot: Tensor) -> None:
+        self._env.restore(snapshot.numpy(), out=self._batch)

@@ -1,0 +1,37 @@
+"""The `mattazza.players` entry point for checkpoints. It loads torch only once a spec turns out to be one."""
+
+from pathlib import Path
+
+from mattazza_checkpoints import shipped_policies
+from mattazza_env.players.player import Player
+from mattazza_env.specs.loading import load_player
+
+_CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
+
+
+def load(spec: str) -> Player | None:
+    """The player for `master`, a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
+    if spec == "master" and spec in names():
+        player = load_player("search:champion")
+        player.name = spec
+        return player
+    if not (spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or _is_other_path(spec)):
+        return None
+    from mattazza_training.policy.checkpoints import load_checkpoint
+    from mattazza_training.policy.player import NeuralPlayer
+
+    return NeuralPlayer._of(load_checkpoint(spec), spec)
+
+
+def _is_other_path(spec: str) -> bool:
+    try:
+        return bool(spec) and not spec.endswith(".py") and Path(spec).expanduser().exists()
+    except (OSError, ValueError, RuntimeError):  # too long for a path, or not one on this system
+        return False
+
+
+def names() -> list[str]:
+    return [*shipped_policies(), *["master"] * ("champion" in shipped_policies())]
+
+
+load.names = names  # type: ignore[attr-defined]

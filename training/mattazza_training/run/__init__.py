@@ -1,0 +1,1 @@
+"""A run: its folder, its state, its reports, and the loop that all ranks follow."""

@@ -1,0 +1,132 @@
+"""The training loop. Every rank runs it, and all take the same branches, because they share their counters."""
+
+import contextlib
+import math
+import time
+import warnings
+from collections.abc import Mapping
+
+from torch import Tensor
+
+from mattazza_training.errors import RunError, TrainingInterrupted
+from mattazza_training.learning.devices import tuned_for_training
+from mattazza_training.learning.learner import Learner
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.policy.checkpoints import Checkpoint
+from mattazza_training.run.reporter import Reporter
+from mattazza_training.run.state import RunState
+from mattazza_training.run.stopping import Stop, StopRequest
+
+_SECONDS_BETWEEN_POLLS = 0.9
+"""About how often the ranks ask each other whether to stop. Each time, the quicker ones wait for the slowest."""
+
+
+def follow(ranks: Ranks) -> None:
+    """Be any rank but the leader."""
+    state, start = ranks.from_leader()
+    Trainer(state, start, ranks).run(None)
+
+
+class Trainer:
+    def __init__(self, state: RunState, start: Checkpoint | None, ranks: Ranks) -> None:
+        self._config, self._counters, self._ranks = state.config, state.counters, ranks
+        self._stop = StopRequest()
+        self._safe_points, self._poll_every = 0, 1
+        with tuned_for_training(self._config.threads):
+            self._learner = Learner(self._config, ranks, start)
+        if state.tensors:
+            self._resume(state.tensors)
+        self._remember()
+
+    def _resume(self, tensors: Mapping[str, Tensor]) -> None:
+        self._learner.load(tensors)
+        tables, ranks = tensors["tables"], self._ranks
+        if ranks.rank == 0 and len(tables) != ranks.size:
+            warnings.warn(
+                f"the run had {len(tables)} ranks and now has {ranks.size}, so it will differ from an unbroken one",
+                stacklevel=2,
+            )
+
+    def _remember(self) -> None:
+        """Keep the last complete update, for a stop in the middle of the next."""
+        self._complete = self._learner.state(), self._learner.own_state()
+
+    def run(self, reporter: Reporter | None) -> None:
+        """Learn until the budget is spent. The leader has a reporter."""
+        self._ranks.get_ready(self._learner.device)
+        with tuned_for_training(self._config.threads), self._stop:
+            try:
+                self._learn(reporter)
+            except Stop:
+                self._save(reporter)
+                raise TrainingInterrupted(f"stopped after {self._counters.decisions:,} decisions, and saved") from None
+
+    def _learn(self, reporter: Reporter | None) -> None:
+        config, counters = self._config, self._counters
+        saved_at = -math.inf
+        while True:
+            if reporter:
+                reporter.show(counters)
+            finished = config._spent(counters.decisions, counters.seconds) >= 1
+            due = finished or _crossed(max(counters.evaluated_at, 0), counters.decisions, config.eval_every)
+            if due or counters.seconds - saved_at >= config.save_every:
+                self._save(reporter)  # before evaluating too, so that an opponent's fault costs no learning
+                saved_at = counters.seconds
+            if due and counters.evaluated_at < counters.decisions:
+                self._evaluate(reporter)
+            elif finished:
+                return
+            else:
+                self._update(reporter)
+
+    def _update(self, reporter: Reporter | None) -> None:
+        config, counters, learner, ranks = self._config, self._counters, self._learner, self._ranks
+        started, before = time.perf_counter(), counters.decisions
+        made, metrics = learner.update(counters.updates, before, self._safe_point)
+        seconds, stop, decisions, *sums = ranks.total(time.perf_counter() - started, self._stop.made, made, *metrics)
+        if not all(map(math.isfinite, sums)):
+            raise RunError("the loss is no longer finite. The last checkpoint is intact; try a lower learning_rate")
+        seconds /= ranks.size
+        self._safe_points, self._poll_every = 0, max(int(self._safe_points * _SECONDS_BETWEEN_POLLS / seconds), 1)
+        counters.updates += 1
+        counters.decisions += int(decisions)
+        counters.seconds += seconds
+        if _crossed(before, counters.decisions, config.pool_every):
+            learner.remember_self()
+        self._remember()
+        finished = config._spent(counters.decisions, counters.seconds) >= 1
+        if reporter and (finished or _crossed(before, counters.decisions, config.log_every)):
+            figures = {name: total / ranks.size for name, total in zip(learner.metric_names, sums, strict=True)}
+            rates = {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
+            reporter.log(counters, figures | rates)
+        if stop:
+            raise Stop
+
+    def _safe_point(self) -> None:
+        self._safe_points += 1
+        if self._safe_points % self._poll_every == 0 and self._ranks.total(self._stop.made)[0]:
+            raise Stop
+
+    def _evaluate(self, reporter: Reporter | None) -> None:
+        def safe_point() -> None:
+            if self._stop.made:
+                raise Stop
+
+        if reporter:
+            with contextlib.suppress(Stop):
+                reporter.evaluate(self._learner.average, self._counters, safe_point)
+        stop, self._counters.evaluated_at = self._ranks.from_leader((self._stop.made, self._counters.evaluated_at))
+        if stop:
+            raise Stop
+        self._save(reporter)
+
+    def _save(self, reporter: Reporter | None) -> None:
+        tensors, own = self._complete
+        stacked = {name: self._ranks.gather(tensor) for name, tensor in own.items()}
+        if reporter:  # the average changes only as an update completes, so it is never ahead of `tensors`
+            reporter.save(RunState(self._config, self._counters, tensors | stacked), self._learner.average)
+        self._ranks.from_leader()  # a slow disk must not look like a lost rank
+
+
+def _crossed(before: int, after: int, every: int) -> bool:
+    return after // every > before // every

@@ -1,0 +1,135 @@
+"""Starting and resuming a run."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from mattazza_env import Rules, load_player
+from mattazza_env.errors import OptionError
+from mattazza_env.support.cores import available_cores
+from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config
+from mattazza_training.errors import RunError, TrainingInterrupted
+from mattazza_training.learning.devices import pick_device
+from mattazza_training.learning.ranks import Ranks
+from mattazza_training.policy.checkpoints import Checkpoint, load_checkpoint
+from mattazza_training.run import folder as run_folder
+from mattazza_training.run.local_ranks import local_ranks
+from mattazza_training.run.loop import Trainer, follow
+from mattazza_training.run.reporter import Reporter
+from mattazza_training.run.state import RunState
+from mattazza_training.run.status import TrainStatus
+from mattazza_training.run.torchrun import launched_by_torchrun
+
+_MOST_DEFAULT_WORKERS = 4
+"""Each rank adds its tables to the minibatch, and the default learning rate suits only so large a one."""
+
+
+def train(
+    out: str | os.PathLike[str] | None = None,
+    config: TrainConfig | str | os.PathLike[str] | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: Callable[[TrainStatus], object] | None = None,
+    **options: Any,
+) -> TrainStatus | None:
+    """Train a policy into the folder `out`, by default the next of runs/run-1, runs/run-2 and so on.
+
+    `options` are fields of `TrainConfig`, and override `config`, which is one of those or a TOML file. With `resume`
+    the run keeps its own options, and a budget is its total. Under torchrun every rank makes this same call, and all
+    but rank 0 get None.
+    """
+    if launched_by_torchrun() and os.environ["RANK"] != "0":
+        with Ranks.from_torchrun() as ranks:
+            follow(ranks)
+        return None
+    if resume and overwrite:
+        raise OptionError("--resume continues a run and --overwrite replaces it: give one of them")
+    given = asdict(config) if isinstance(config, TrainConfig) else {} if config is None else read_config(config)
+    if {"seconds", "decisions"} & options.keys():
+        given = {name: value for name, value in given.items() if name not in ("seconds", "decisions")}
+    given |= options
+
+    with contextlib.ExitStack() as stack:
+        if resume:
+            folder = run_folder.last_numbered_folder() if out is None else Path(out)
+            if not any((folder / name).exists() for name in (run_folder.STATE, run_folder.CONFIG)):
+                raise RunError(f"there is no run to resume in {folder}")
+            stack.enter_context(run_folder.locked(folder))
+            state, start = _resumed(folder, given)
+        else:
+            state, start = _new(given)
+            folder = run_folder.new_numbered_folder() if out is None else Path(out)
+            stack.enter_context(run_folder.locked(folder))
+            if not overwrite:
+                run_folder.refuse_if_used(folder)
+
+        ranks = stack.enter_context(
+            Ranks.from_torchrun() if launched_by_torchrun() else local_ranks(state.config.workers or 1)
+        )
+        ranks.from_leader((state, start))
+        trainer = Trainer(state, start, ranks)
+        if overwrite:  # only now, when the new run is sure to start
+            run_folder.clear(folder)
+        try:
+            reporter = stack.enter_context(contextlib.closing(Reporter(folder, state, progress)))
+            trainer.run(reporter)
+        except TrainingInterrupted as stop:
+            raise TrainingInterrupted(f"{stop}: continue with `mattazza train --resume --out {folder}`") from None
+        except OSError as error:
+            raise RunError(
+                f"cannot write to {folder}: {error.strerror or error}. The last checkpoint is intact: "
+                "continue with --resume"
+            ) from error
+        return reporter.status(state.counters)
+
+
+def _new(options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
+    config, start = TrainConfig().changed(options), None
+    if config.init is not None:
+        start = load_checkpoint(config.init)
+        critic = start.critic.architecture if start.critic else {}
+        shapes = start.policy.architecture | {f"critic_{name}": value for name, value in critic.items()}
+        for name, value in shapes.items():
+            if name in options and options[name] != value:
+                raise OptionError(
+                    f"{config.init} has {name} = {value!r}, so a run from it cannot have {options[name]!r}"
+                )
+        config = config.changed(shapes)
+    if config.seconds is None and config.decisions is None:
+        config = replace(config, seconds=DEFAULT_SECONDS)
+    return RunState(_fitted(config)), start
+
+
+def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
+    if (folder / run_folder.STATE).exists():
+        state, start = RunState.load(folder / run_folder.STATE), None
+    elif any((folder / name).exists() for name in (run_folder.LATEST, run_folder.BEST)):
+        raise RunError(f"{folder} has no {run_folder.STATE} to resume: start a new run with --init {folder}")
+    else:  # killed before its first save
+        state, start = _new(read_config(folder / run_folder.CONFIG))
+    options = {name: value for name, value in options.items() if value is not None}
+    return replace(state, config=_fitted(state.config._resumed_with(options))), start
+
+
+def _fitted(config: TrainConfig) -> TrainConfig:
+    """Check that the device and the opponents work here, and settle the number of workers."""
+    device = pick_device(config.device)
+    for spec in filter(None, {config.against, config.eval_against}):
+        player = load_player(spec)
+        player.notice_rules(Rules.parse(config.rules))
+        if spec == config.against and config.also_rules:
+            player.notice_rules(Rules.parse(config.also_rules))
+    if launched_by_torchrun():
+        return replace(config, workers=int(os.environ["WORLD_SIZE"]))
+    if config.workers is None:
+        cores = max(available_cores() // config.threads, 1)
+        config = replace(config, workers=min(cores, _MOST_DEFAULT_WORKERS) if device.type == "cpu" else 1)
+    if device.type == "cuda" and config.workers and config.workers > 1:
+        if config.device not in ("auto", "cuda"):
+            raise OptionError(f"each worker needs a GPU of its own: use the device 'cuda', not {config.device!r}")
+        pick_device(f"cuda:{config.workers - 1}")
+    return config
