@@ -21,7 +21,7 @@ import serving_rows
 import startup_rows
 import stepping_rows
 import training_rows
-from mattazza_app.console import err, out
+from mattazza_app.output.console import err, out
 from mattazza_env.support.cores import available_cores
 from measuring import Row, Settings
 

@@ -20,7 +20,7 @@ from mattazza_app.commands import (
     tournament,
     train,
 )
-from mattazza_app.console import err, tolerate_any_encoding
+from mattazza_app.output.console import err, tolerate_any_encoding
 from mattazza_env.errors import MattazzaError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from mattazza_app import console
+from mattazza_app.output import console
 from mattazza_env.errors import OptionError
 from mattazza_env.support.names import printable
 from mattazza_training.errors import TrainingInterrupted

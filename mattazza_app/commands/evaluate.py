@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mattazza_app.evaluation_progress import evaluation_progress
-from mattazza_app.results_table import print_results
+from mattazza_app.output.evaluations import print_results
+from mattazza_app.output.progress import evaluation_progress
 
 
 def command(

@@ -29,7 +29,7 @@ def command(
     """Play a match against bots in the terminal."""
     if resume and any(option is not None for option in (against, seed, seat, rules)):
         raise OptionError("a resumed match keeps its opponents, seed, seat and rules: give --resume without them")
-    from mattazza_app.terminal.lobby import Lobby, Setup
+    from mattazza_app.terminal.play.lobby import Lobby, Setup
 
     if resume:
         Lobby(coach, pace).resume()

@@ -9,8 +9,8 @@ from rich.padding import Padding
 from rich.table import Table
 from typer import Option
 
-from mattazza_app.catalogue import catalogue
-from mattazza_app.console import out
+from mattazza_app.output.console import out
+from mattazza_app.table.catalogue import catalogue
 from mattazza_env.support.names import printable
 
 

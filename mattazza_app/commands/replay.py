@@ -23,7 +23,7 @@ def command(
     list_matches: Annotated[bool, typer.Option("--list", help="List the file's matches, checking them all.")] = False,
 ) -> None:
     """Step through a recorded match."""
-    from mattazza_app.replay import keys, listing, screens
+    from mattazza_app.terminal.replay import keys, listing, screens
 
     if list_matches:
         listing.print_matches(file)

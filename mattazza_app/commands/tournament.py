@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from typer import Argument, Option
 
-from mattazza_app.console import err
-from mattazza_app.tournament_tables import print_tournament
+from mattazza_app.output.console import err
+from mattazza_app.output.tournaments import print_tournament
 from mattazza_env.errors import OptionError
 from mattazza_env.support.names import printable
 

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from mattazza_app import console
-from mattazza_app.evaluation_progress import evaluation_progress
-from mattazza_app.results_table import print_results
-from mattazza_app.training_progress import training_progress
+from mattazza_app.output import console
+from mattazza_app.output.evaluations import print_results
+from mattazza_app.output.progress import evaluation_progress, training_progress
 from mattazza_training.config import OWN_DEFAULTS, TrainConfig
 from mattazza_training.errors import TrainingInterrupted
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from mattazza_app.console import out
+from mattazza_app.output.console import out
 from mattazza_app.terminal.ink import card_text, hand_text, say, sign
 from mattazza_app.terminal.seats import PLACES, around, label, words_for
 from mattazza_env.cards import RANKS

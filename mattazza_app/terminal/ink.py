@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from mattazza_app.console import err, out
+from mattazza_app.output.console import err, out
 from mattazza_env.cards import Card
 
 

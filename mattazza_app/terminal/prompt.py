@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from mattazza_app.console import out
+from mattazza_app.output.console import out
 from mattazza_app.terminal.ink import say
 from mattazza_env.errors import MattazzaError, OptionError
 from mattazza_env.support.checks import listing

@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from mattazza_app.console import err
+from mattazza_app.output.console import err
 from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError
 from mattazza_app.web.guard import Guard, refusal
 from mattazza_app.web.lobby import Lobby

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mattazza_app.catalogue import LADDER
+from mattazza_app.table.catalogue import LADDER
 from mattazza_app.table.table import HUMAN
 from mattazza_env.cards import Card
 from mattazza_env.coach.players import default_adviser

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvicorn
 
-from mattazza_app.console import err, out
+from mattazza_app.output.console import err, out
 from mattazza_app.table.table import Table
 from mattazza_app.web.app import create_app
 from mattazza_app.web.ladder import Ladder

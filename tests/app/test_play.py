@@ -9,7 +9,7 @@ import pytest
 
 from mattazza_app.table.saves import saved_matches
 from mattazza_app.table.table import Table
-from mattazza_app.terminal import lobby
+from mattazza_app.terminal.play import lobby
 from mattazza_env import Card, Game, MattazzaError, Rules, load_player
 from typing_user import run, run_over_a_pipe, typing
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from mattazza_app.terminal.chart import chart
+from mattazza_app.terminal.review.chart import chart
 from mattazza_env import Game, MattazzaError, Record, read_records, write_records
 from mattazza_env.coach.results import Moment
 from mattazza_env.coach.reviewing import review

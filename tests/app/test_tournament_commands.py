@@ -8,7 +8,7 @@ import pytest
 
 import mattazza_checkpoints
 from mattazza_app import cli
-from mattazza_app.console import out as console
+from mattazza_app.output.console import out as console
 from mattazza_env import evaluate
 from mattazza_env.arena.tournament.schedule import tournament
 

@@ -2,11 +2,11 @@
 
 from rich.text import Text
 
-from mattazza_app.console import out
+from mattazza_app.output.console import out
 from mattazza_app.terminal.board import show_position
-from mattazza_app.terminal.chart import chart
 from mattazza_app.terminal.hints import plus_or_minus
 from mattazza_app.terminal.ink import card_text, heading, say
+from mattazza_app.terminal.review.chart import chart
 from mattazza_app.terminal.seats import PLACES, around
 from mattazza_env.coach.results import Mistake, Review
 from mattazza_env.record.model import Record

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from mattazza_app.console import out
-from mattazza_app.replay.listing import outcome
+from mattazza_app.output.console import out
+from mattazza_app.terminal.replay.listing import outcome
 from mattazza_env.deals import seated
 from mattazza_env.game import Round
 from mattazza_env.record.model import Record

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rich import box
 from rich.table import Table
 
-from mattazza_app.console import out
+from mattazza_app.output.console import out
 from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.support.names import printable
 

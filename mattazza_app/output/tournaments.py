@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from mattazza_app.console import out
+from mattazza_app.output.console import out
 from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.support.names import printable, shorten
 

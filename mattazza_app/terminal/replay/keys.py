@@ -9,8 +9,8 @@ import typer
 from rich.console import Group
 from rich.text import Text
 
-from mattazza_app.console import out
-from mattazza_app.replay.screens import Replay
+from mattazza_app.output.console import out
+from mattazza_app.terminal.replay.screens import Replay
 
 _HELP = "n/p card, t/T trick, r/R round, s start, e end, q quit; the arrows work too"
 # Letters, then what a terminal sends for arrows, page keys, Home and End: in its two ANSI modes, and on Windows.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mattazza_app.console import out
+from mattazza_app.output.console import out
 from mattazza_env.errors import RecordError
 from mattazza_env.record.model import Record
 from mattazza_env.record.reader import read_records

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable
 
+from mattazza_app.terminal.advise.real_table import YOU, RealRound
 from mattazza_app.terminal.board import progress, show_position
 from mattazza_app.terminal.cards import read_cards
 from mattazza_app.terminal.hints import load_with_spinner, show_hint
 from mattazza_app.terminal.ink import heading, say
-from mattazza_app.terminal.real_table import YOU, RealRound
 from mattazza_app.terminal.seats import PLACES, read_place
 from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import default_adviser

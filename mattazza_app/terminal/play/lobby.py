@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mattazza_app.catalogue import LADDER
+from mattazza_app.table.catalogue import LADDER
 from mattazza_app.table.errors import NoSuchMatchError
 from mattazza_app.table.saves import matches_folder, saved_matches
 from mattazza_app.table.table import Table
 from mattazza_app.terminal.hints import load_with_spinner
 from mattazza_app.terminal.ink import heading, say, say_command, waiting
+from mattazza_app.terminal.play.sitting import Sitting, explain
 from mattazza_app.terminal.prompt import LEAVING, choose
-from mattazza_app.terminal.report import show_review
+from mattazza_app.terminal.review.report import show_review
 from mattazza_app.terminal.seats import PLACES, around
-from mattazza_app.terminal.sitting import Sitting, explain
 from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import default_adviser
 from mattazza_env.coach.results import Hint

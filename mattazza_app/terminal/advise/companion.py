@@ -6,11 +6,11 @@ from collections.abc import Callable
 from rich.text import Text
 
 from mattazza_app.terminal import board
+from mattazza_app.terminal.advise.real_table import YOU, RealRound
 from mattazza_app.terminal.cards import HOW_TO_TYPE, read_cards
 from mattazza_app.terminal.hints import show_hint
 from mattazza_app.terminal.ink import hand_text, heading, say, spell_card
 from mattazza_app.terminal.prompt import LEAVING, Quit, choose, complain, read_line
-from mattazza_app.terminal.real_table import YOU, RealRound
 from mattazza_app.terminal.seats import PLACES, read_place, words_for
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import CardError, MattazzaError, OptionError

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from mattazza_app.console import out
+from mattazza_app.output.console import out
 from mattazza_app.table.errors import SaveError, StaleError, TableError
 from mattazza_app.table.table import Position, Table
 from mattazza_app.terminal import board

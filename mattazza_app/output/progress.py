@@ -1,14 +1,42 @@
-"""The progress of training, on stderr."""
+"""The progress of evaluations and of training, on stderr."""
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 
-from mattazza_app.console import err
+from mattazza_app.output.console import err
 from mattazza_env.support.names import printable
 from mattazza_training.run.status import TrainStatus
+
+
+@contextlib.contextmanager
+def evaluation_progress(opponents: Sequence[str]) -> Iterator[Callable[[int, int], None]]:
+    """A `progress` for `evaluate_each`: a bar for each opponent on a terminal, and otherwise a line for each."""
+    names = iter(opponents)
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    bars = Progress(*columns, TimeElapsedColumn(), console=err, transient=True)
+
+    def report(done: int, total: int) -> None:
+        if done == 0:
+            label = f"against {printable(next(names))}"
+            bars.add_task(label, total=total)
+            if not err.is_interactive:
+                err.print(f"playing {total:,} matches {label}", soft_wrap=True)
+        bars.update(bars.task_ids[-1], completed=done)
+
+    with bars if err.is_interactive else contextlib.nullcontext():
+        yield report
+
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -1,0 +1,1 @@
+"""What every command prints with: the console, progress bars and tables."""

@@ -1,0 +1,1 @@
+"""`mattazza advise`"""
