@@ -31,11 +31,11 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy benchmarks
+	$(BIN)/mypy speed scripts
 	$(BIN)/lint-imports
 
 speed: $(VENV)/.libraries
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python speed/run.py
 
 install: $(VENV)/.core
 

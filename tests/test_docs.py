@@ -2,11 +2,11 @@
 
 import doctest
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from places import ROOT
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEED_EXTRAS = {"libraries.md", "openspiel.md"}
 RUN_ELSEWHERE = {"records.md", "pictures.md", "coach.md"}  # beside the tests that make the files they read

@@ -1,6 +1,6 @@
 """The `heuristic` bot: it prices each legal card by rules of thumb, and plays the cheapest.
 
-docs/players.md gives the rules in a card player's words, and benchmarks/tune_heuristic.py fits their weights.
+docs/players.md gives the rules in a card player's words, and scripts/tune_heuristic.py fits their weights.
 Conditions are multiplied in, because the CPU would often guess a branch wrong.
 """
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import httpx
 import pytest
 
+from places import ROOT
 from serving import running_server
 
 pytestmark = [pytest.mark.install, pytest.mark.skipif(sys.platform != "linux", reason="uses chmod and setpriv")]
 
-ROOT = Path(__file__).parents[2]
 WHERE = "import mattazza_checkpoints as m; print(m.__file__)"
 BASELINE = """
 from mattazza_training.benchmark import baseline, protocol

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -11,9 +10,9 @@ import torch
 from mattazza_app.table.table import Table
 from mattazza_env import MattazzaError, load_player, read_records, records_to_arrays
 from mattazza_training import exploit, load_policy, read_benchmark, report_benchmark, run_benchmark, train
+from places import STORED
 from tiny_runs import rewrite, same_tensors, saved_state
 
-STORED = Path(__file__).parents[1] / "data" / "stored"
 RECORD = STORED / "record-1.txt"
 
 

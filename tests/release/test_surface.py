@@ -1,12 +1,12 @@
 import importlib
 import re
-from pathlib import Path
 
 import pytest
 
 import surface
+from places import DOCS
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
+MANUAL = (DOCS / "api.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
 def test_the_public_surface_is_as_pinned(part, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert list(surface.PARTS[part]()) == surface.pinned(part), (
-        "Programs depend on these lines, so they may only grow. To pin an addition, run `python tests/surface.py`."
+        "Programs depend on these lines, so they may only grow. To pin an addition, run tests/helpers/surface.py."
     )
 
 
@@ -27,6 +27,6 @@ def test_the_manual_lists_the_exported_names_and_no_others(module):
 
 
 def test_every_flag_is_in_the_manual():
-    pages = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    pages = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
     flags = {flag for line in surface.flags() for flag in re.findall(r"--([\w-]+)", line)[-1:]}
     assert [flag for flag in flags if f"--{flag}" not in pages and f"`{flag.replace('-', '_')}`" not in pages] == []

@@ -1,11 +1,11 @@
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 
 from mattazza_env import OptionError
 from mattazza_training import TrainConfig
 from mattazza_training.config import OWN_DEFAULTS, read_config
+from places import DOCS
 
 CLEAN = 'decisions = 1000000\nlearning_rate = 0.01\nrules = "romagna"\n'
 
@@ -67,7 +67,7 @@ def test_an_algorithm_and_a_network_bring_defaults_that_given_options_override()
 
 
 def test_the_manual_lists_every_option_with_its_defaults_and_its_help():
-    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
+    manual = (DOCS / "training.md").read_text(encoding="utf-8")
     for field in fields(TrainConfig):
         own = [f"`{each[field.name]}` for {choice}" for (_, choice), each in OWN_DEFAULTS.items() if field.name in each]
         default = "" if field.default is None else f" {'; '.join([f'`{field.default}`', *own])}"

@@ -25,7 +25,7 @@ OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("algorithm", "dqn"): {"epochs": 2},
     ("algorithm", "nfsp"): {"pool_share": 0.0},
 }
-"""The defaults that a choice brings with it. The algorithms' are from benchmarks/tune_algorithms.py."""
+"""The defaults that a choice brings with it. The algorithms' are from scripts/tune_algorithms.py."""
 
 
 def _option(

@@ -1,7 +1,7 @@
 """Give each algorithm the same small tuning budget, and print a table of the results.
 
-    python benchmarks/tune_algorithms.py            # four settings of each
-    python benchmarks/tune_algorithms.py --check    # the defaults, for longer, on another seed
+    python scripts/tune_algorithms.py            # four settings of each
+    python scripts/tune_algorithms.py --check    # the defaults, for longer, on another seed
 
 A setting gets two runs on one core. One is self-play, and its last checkpoint plays `random`, which it has never met.
 The other trains against `heuristic` and then plays it. The best setting has the highest mean of the two win rates.

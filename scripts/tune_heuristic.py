@@ -1,6 +1,6 @@
 """Fit the weights of the `heuristic` bot by playing it against itself, and print them.
 
-    python benchmarks/tune_heuristic.py
+    python scripts/tune_heuristic.py
 
 Each generation plays matches with the current weights. At every decision it also plays each legal card to the end of
 the round, and then moves the weights towards the cards that left the better chance of winning the match.

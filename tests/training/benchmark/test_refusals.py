@@ -9,6 +9,7 @@ from mattazza_env import MattazzaError
 from mattazza_training import run_benchmark
 from mattazza_training.benchmark import runner
 from mattazza_training.benchmark.suite import Suite, read_suite
+from places import ROOT
 
 pytestmark = pytest.mark.usefixtures("in_process")
 GOOD = "def learn(task, seed, budget): ...\n"
@@ -139,6 +140,6 @@ def test_a_suite_file_reads_the_same_as_any_editor_saves_it(encoding, newline):
 
 
 def test_the_manuals_suite_file_is_valid():
-    page = (Path(__file__).parents[2] / "docs/benchmark.md").read_text()
+    page = (ROOT / "docs/benchmark.md").read_text()
     Path("suite.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0])
     assert len(read_suite("suite.toml")["algorithms"]) == 3

@@ -18,9 +18,9 @@ from mattazza_training.benchmark.plugins import load_algorithm
 from mattazza_training.benchmark.protocol import Terms
 from mattazza_training.benchmark.suite import Entry
 from mattazza_training.config import ALGORITHMS
+from places import ROOT
 from tiny_runs import TINY, same_tensors
 
-ROOT = Path(__file__).parents[2]
 SMALL = {name: TINY[name] for name in ("tables", "steps", "width", "blocks", "critic_width", "pool_every")}
 pytestmark = pytest.mark.usefixtures("here")
 

@@ -7,9 +7,8 @@ import pytest
 from PIL import Image
 
 from mattazza_env import Record
+from places import DOCS
 from recording import GOLDEN
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def examples(page, language):

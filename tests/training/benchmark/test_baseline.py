@@ -10,6 +10,7 @@ from mattazza_training.benchmark.protocol import TASKS, Terms
 from mattazza_training.benchmark.result_files import to_json
 from mattazza_training.benchmark.suite import Entry
 from mattazza_training.config import ALGORITHMS
+from places import ROOT
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_publishing_ships_the_results_and_rewrites_only_the_manuals_table(shippe
 
 
 def test_the_manuals_table_is_that_of_the_shipped_results():
-    text = publish.SECTION.search((Path(__file__).parents[2] / publish.PAGE).read_text("utf-8"))[0]
+    text = publish.SECTION.search((ROOT / publish.PAGE).read_text("utf-8"))[0]
     results = read_benchmark(baseline.FOLDER)
     # Without the intervals, whose resampling may differ between releases of NumPy and SciPy.
     interval = re.compile(r" \([\d.]+–[\d.]+\)")

@@ -19,10 +19,10 @@ from mattazza_env.envs.settings import Options
 from mattazza_training import report_benchmark, train
 from mattazza_training.benchmark import results, statistics
 from mattazza_training.benchmark.protocol import Terms
+from places import DATA, STORED
 from serving import Visitor
 from tiny_runs import TINY
 
-DATA = Path(__file__).parent / "data"
 PINNED = DATA / "surface.txt"
 MODULES = ("mattazza_env", "mattazza_training")
 EXTRA_MODULES = ("mattazza_env.openspiel", "mattazza_training.sb3")
@@ -136,7 +136,7 @@ def outputs():
 def files():
     train("run", decisions=1, **TINY)
     yield from _keys([json.loads(line) for line in Path("run/metrics.jsonl").read_text().splitlines()], "metrics.jsonl")
-    folder = shutil.copytree(DATA / "stored" / "benchmark-1", Path("benchmark"))
+    folder = shutil.copytree(STORED / "benchmark-1", Path("benchmark"))
     report_benchmark(folder)
     yield from _keys(json.loads((folder / "results.json").read_text()), "results.json ")
     for path in sorted(folder.glob("*.csv")):

@@ -1,7 +1,6 @@
 """An observation loses nothing of its view."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from mattazza_env import (
     encode_observation,
     split_observation,
 )
+from places import DOCS
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=label)
@@ -84,7 +84,7 @@ def test_a_changed_entry_is_refused_unless_it_is_another_position():
 
 
 def test_the_table_in_the_docs_is_the_observation():
-    page = (Path(__file__).parents[2] / "docs" / "observation.md").read_text(encoding="utf-8")
+    page = (DOCS / "observation.md").read_text(encoding="utf-8")
     rows, start = [], 0
     for part in STATE_PARTS:
         rows.append(f"| `{part.name}` | {start} | {' × '.join(map(str, part.shape))} | {part.high} | {part.meaning} |")

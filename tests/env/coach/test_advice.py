@@ -1,12 +1,12 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 from mattazza_env import Game, IllegalMoveError, OptionError, PlayerSpecError, load_player
 from mattazza_env.coach import players
 from mattazza_env.coach.advice import advise
+from places import DOCS
 from recording import twins_that_one_seat_cannot_tell_apart
 
 VIEW = Game(seed=7).view()
@@ -52,7 +52,7 @@ def test_bad_input_is_refused():
 
 
 def test_the_example_in_the_manual_runs(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "coach.md").read_text(encoding="utf-8")
+    page = (DOCS / "coach.md").read_text(encoding="utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(example, {})
     assert "was better" in capsys.readouterr().out

@@ -1,6 +1,6 @@
 """Make a benchmark's results the shipped baseline, and put their table and curves in the manual.
 
-python benchmarks/publish_baseline.py runs/baseline
+python scripts/publish_baseline.py runs/baseline
 """
 
 import argparse

@@ -1,12 +1,12 @@
 """Games and files for the tests of records, pictures and replays."""
 
 import random
-from pathlib import Path
 
 from mattazza_env import Game
+from places import DATA
 from refereeing import play_randomly
 
-GOLDEN = Path(__file__).parent / "data" / "records"
+GOLDEN = DATA / "records"
 
 
 def golden(name):

@@ -1,6 +1,6 @@
 """What a review finds in the play of some players, and how much of that a far longer look confirms.
 
-python benchmarks/reviews.py [--matches N] [SPEC]...
+python scripts/reviews.py [--matches N] [SPEC]...
 """
 
 import argparse

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from mattazza_env import Game, load_player
 from mattazza_training import CheckpointError, train
 from mattazza_training.run import loop as trainer
+from places import STORED
 from tiny_runs import header_of, rewrite, same_tensors, saved_state
 
-STORED = Path(__file__).parents[1] / "data" / "stored"
 CHECKPOINT = STORED / "checkpoint-1-suits.safetensors"
 FUZZ = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 JSON = st.recursive(

@@ -1,16 +1,16 @@
 """Rounds and move counts from a separate implementation of the rules."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mattazza_env import Game, Views
 from mattazza_env.engine.tables import legal_at, play_at, take_views
+from places import DATA
 from referee import Referee
 
-CASES = json.loads((Path(__file__).parent.parent / "data" / "rule-cases.json").read_text())
+CASES = json.loads((DATA / "rule-cases.json").read_text())
 every_round = pytest.mark.parametrize("case", CASES["rounds"], ids=lambda case: case["name"])
 
 
