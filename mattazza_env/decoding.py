@@ -12,7 +12,7 @@ from mattazza_env.errors import DealError, OptionError
 from mattazza_env.observation.v1 import OBSERVATION_PARTS, OBSERVATION_SIZE, split_observation
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_seat
-from mattazza_env.view import View, encode_observation
+from mattazza_env.view import View, encode_observation, engine_array
 
 _Parts = dict[str, Array]
 
@@ -71,7 +71,7 @@ def _rebuild(parts: _Parts, seat: int) -> View:
     setting: dict[str, Any] = {"dealer": parts["dealer"][rows].argmax(), "game_points": board.tolist(), "rules": rules}
     start = View.from_position(seat, hand + _cards(played[seat]), **setting)
     plays = _in_order(start, played, parts["trick_number"])
-    array = View.from_position(seat, hand, plays=plays, **setting)._array()
+    array = engine_array(View.from_position(seat, hand, plays=plays, **setting))
     if (game_points < board).any():
         raise DealError("its part 'game_points_left' disagrees with 'out_at' or 'seated'")
     array["public"]["game_points"] = game_points
@@ -85,7 +85,7 @@ def _cards(flags: Array) -> list[Card]:
 def _in_order(start: View, played: Array, trick_numbers: Array) -> list[Card]:
     """The cards of `played` (by seat) as they fell, found by letting the engine say whose turn each was."""
     cards = {(seat, trick_numbers[card]): card for seat in range(4) for card in _cards(played[seat])}
-    array, plays = start._array(), []
+    array, plays = engine_array(start), []
     public = array["public"][0]
     while public["plays"] < 40 and (card := cards.get((public["turn"], public["tricks_done"] + 1))):
         plays.append(card)

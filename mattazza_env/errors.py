@@ -36,6 +36,7 @@ class RecordError(MattazzaError, ValueError):
 class MissingExtraError(MattazzaError, ImportError):
     """A feature needs an optional dependency. The message gives the install command."""
 
-    @classmethod
-    def _for_extra(cls, extra: str, feature: str) -> "MissingExtraError":
-        return cls(f'{feature} needs the {extra} extra: run `pip install ".[{extra}]"` in the Mattazza checkout')
+
+def missing_extra(extra: str, feature: str) -> MissingExtraError:
+    install = f'pip install ".[{extra}]"'
+    return MissingExtraError(f"{feature} needs the {extra} extra: run `{install}` in the Mattazza checkout")

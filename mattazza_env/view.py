@@ -93,8 +93,8 @@ class View:
     def _bitboard(self, field: str) -> int:
         return int.from_bytes(self._bytes(field, 8), "little")
 
+    @property
     def _array(self) -> Array:
-        """The view as the engine takes it."""
         return np.frombuffer(bytearray(self._data), VIEW)
 
     @property
@@ -123,7 +123,7 @@ class View:
     @cached_property
     def legal_cards(self) -> tuple[Card, ...]:
         """Empty unless it is this seat's turn."""
-        return from_bitboard(tables.legal_in_view(self._array(), 0))
+        return from_bitboard(tables.legal_in_view(self._array, 0))
 
     @cached_property
     def plays(self) -> tuple[Play, ...]:
@@ -174,7 +174,7 @@ class View:
 
     @cached_property
     def rules(self) -> Rules:
-        return tables.rules_of(self._array()[0]["public"])
+        return tables.rules_of(self._array[0]["public"])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._data == other._data
@@ -215,7 +215,7 @@ class Views:
 
     @classmethod
     def of(cls, views: Iterable[View]) -> "Views":
-        return cls(np.frombuffer(bytearray().join(view._data for view in views), VIEW))
+        return cls(np.frombuffer(bytearray().join(view._data for view in views), VIEW))  # noqa: SLF001
 
     def __len__(self) -> int:
         return len(self._array)
@@ -249,6 +249,11 @@ class Views:
 
     def __repr__(self) -> str:
         return f"<Views of {len(self)} tables>"
+
+
+def engine_array(views: View | Views) -> Array:
+    """Views as kernels take them: a batch's own array, or a new array of one."""
+    return views._array  # noqa: SLF001 - no part of the public classes, so that their layout can change
 
 
 def encode_observation(view: View, dtype: DTypeLike = np.float32) -> Array:

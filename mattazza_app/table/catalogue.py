@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from mattazza_checkpoints import provenance, shipped_policies
-from mattazza_env.errors import MissingExtraError
+from mattazza_env.errors import missing_extra
 
 CATALOGUE_VERSION = 1
 LADDER = ("random", "heuristic", "novice", "montecarlo", "champion", "master")
@@ -36,7 +36,7 @@ def catalogue() -> dict[str, Any]:
     names = dict.fromkeys(player_names())
     forms = [{"spec": spec, "summary": summary} for spec, summary in _FORMS.items()]
     if importlib.util.find_spec("pyspiel") is None:
-        forms[1]["summary"] += f" {MissingExtraError._for_extra('openspiel', 'It')}."
+        forms[1]["summary"] += f" {missing_extra('openspiel', 'It')}."
     return {
         "version": CATALOGUE_VERSION,
         "ladder": [_entry(name) for name in LADDER if name in names],

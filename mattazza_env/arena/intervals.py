@@ -1,6 +1,7 @@
-"""A 95% interval for a win rate, where the matches come in groups that share their deals."""
+"""95% intervals: for a win rate, where the matches come in groups that share their deals, and as text."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -26,3 +27,9 @@ def win_interval(shares: Array) -> tuple[float, float]:
     middle = (rate + pull / 2) / (1 + pull)
     reach = _Z * math.sqrt((rate * (1 - rate) + pull / 4) / matches) / (1 + pull)
     return 0.0 if rate == 0 else middle - reach, 1.0 if rate == 1 else middle + reach
+
+
+def interval_text(interval: Sequence[float], style: str = ".1%") -> str:
+    """ "84.9% to 87.8%", with each end in this format."""
+    low, high = interval
+    return f"{low:{style}} to {high:{style}}"

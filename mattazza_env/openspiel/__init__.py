@@ -9,12 +9,12 @@ The game has the default rules and runs on the engine. How it is modelled:
   from the scoreboard, as in the dense reward.
 """
 
-from mattazza_env.errors import MissingExtraError
+from mattazza_env.errors import missing_extra
 
 try:
     import pyspiel
 except ModuleNotFoundError:
-    raise MissingExtraError._for_extra("openspiel", "OpenSpiel support") from None
+    raise missing_extra("openspiel", "OpenSpiel support") from None
 
 from mattazza_env.openspiel.game import GAME_TYPE, MattazzaGame, MattazzaState
 

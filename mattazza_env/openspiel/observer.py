@@ -11,7 +11,7 @@ from mattazza_env.cards import spell
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
 from mattazza_env.openspiel.position import Position
-from mattazza_env.view import View, Views
+from mattazza_env.view import View, Views, engine_array
 
 
 def describe_round(view: View) -> str:
@@ -74,6 +74,6 @@ class Observer:
 
 def _view_of_end(end: View, seat: int) -> View:
     """Every hand is empty at the end of a round, so the views differ in their seat alone."""
-    array = end._array()
+    array = engine_array(end)
     array["seat"] = seat
     return View(array.tobytes())

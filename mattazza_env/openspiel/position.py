@@ -13,7 +13,7 @@ from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.rules import Rules
 from mattazza_env.search.guessing import guess_hands
-from mattazza_env.view import View
+from mattazza_env.view import View, engine_array
 
 RULES = Rules()
 PAYOFFS = payoff_table(RULES.out_at, single_round=False, dense=True)
@@ -63,7 +63,7 @@ class Position:
     def guesses(cls, view: View, rng: np.random.Generator) -> Iterator["Position"]:
         """Endless positions that fit the view, in a game that ends with this round."""
         table = np.zeros(1, TABLE)
-        table["public"] = view._array()["public"]
+        table["public"] = engine_array(view)["public"]
         while True:
             table["hands"] = [to_bitboard(hand) for hand in guess_hands(view, rng)]
             yield cls(table.tobytes(), rounds_left=1, dealt=None)

@@ -8,7 +8,7 @@ from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.errors import CardError, IllegalMoveError, OptionError
-from mattazza_env.view import Views
+from mattazza_env.view import Views, engine_array
 
 
 def check_batch(views: Views, seeds: Array) -> Array:
@@ -17,9 +17,9 @@ def check_batch(views: Views, seeds: Array) -> Array:
         raise OptionError(f"views must be a Views, such as Views.of([view]) gives, not a {type(views).__name__}")
     if not isinstance(seeds, np.ndarray) or seeds.dtype != np.uint64 or seeds.shape != (len(views),):
         raise OptionError(f"seeds must be a uint64 array of shape ({len(views)},), one for each view")
-    if (row := _first_waiting(views._array)) >= 0:
+    if (row := _first_waiting(engine_array(views))) >= 0:
         raise IllegalMoveError(f"seat {views[row].seat} has no card to choose: it is not its turn")
-    return views._array
+    return engine_array(views)
 
 
 @kernel

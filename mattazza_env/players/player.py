@@ -13,7 +13,7 @@ from mattazza_env.players.faults import FAULTS, AnswerError, RowError, describe
 from mattazza_env.players.legality import check_actions, first_illegal
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import check_seed
-from mattazza_env.view import View, Views, refusal
+from mattazza_env.view import View, Views, engine_array, refusal
 
 Randomness: TypeAlias = np.random.Generator | int | None
 """A generator to draw a decision's seed from, or that seed itself; None for a fresh one."""
@@ -107,7 +107,7 @@ def _legal_answer(player: Player, views: Views, seeds: Array) -> Array:
         cards = check_actions(answer, len(views))
     except CardError as error:
         raise PlayerError(f"did not answer with a card for each view: {error}") from None
-    if (row := first_illegal(views._array, cards)) >= 0:
+    if (row := first_illegal(engine_array(views), cards)) >= 0:
         raise RowError(f"played an illegal card: {refusal(views[row], Card(cards[row]))}").at(row)
     return cards
 

@@ -18,7 +18,7 @@ from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import unplayed
 from mattazza_env.players.player import Randomness, decision_seed
-from mattazza_env.view import View
+from mattazza_env.view import View, engine_array
 
 _MOST_UNSEEN = 39
 _LARGEST_HAND = 13
@@ -27,7 +27,7 @@ _LARGEST_HAND = 13
 def guess_hands(view: View, rng: Randomness = None) -> tuple[tuple[Card, ...], ...]:
     """What each of the four seats might hold now. Every deal that fits the view is equally likely."""
     hands = np.empty(4, np.int64)
-    _guess(view._array(), np.uint64(decision_seed(rng)), hands)
+    _guess(engine_array(view), np.uint64(decision_seed(rng)), hands)
     return tuple(from_bitboard(hand) for hand in hands.tolist())
 
 

@@ -9,7 +9,7 @@ from mattazza_env.players.legality import check_batch
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.search.finishing import RESULT, play_out
 from mattazza_env.support.checks import check_integer
-from mattazza_env.view import View, Views
+from mattazza_env.view import View, Views, engine_array
 
 DEFAULT_DEALS = 64
 MOST_DEALS = 100_000
@@ -42,7 +42,7 @@ class MonteCarloPlayer(Player):
 
     def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
         views, seeds = batch_of_one(view, rng)
-        results = self._play_out(views._array, seeds)
+        results = self._play_out(engine_array(views), seeds)
         scores = _scores(results, views.action_masks())[0]
         odds = np.exp((scores - scores.max()) / _TEMPERATURE)
         columns = np.stack([odds / odds.sum(), results["chance"][0], results["error"][0]], axis=1).tolist()

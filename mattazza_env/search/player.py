@@ -15,7 +15,7 @@ from mattazza_env.search.guide import guide_of
 from mattazza_env.search.kernels import kinds_of_card
 from mattazza_env.search.playouts import WHOLE_ROUND, play_out
 from mattazza_env.support.checks import check_integer
-from mattazza_env.view import View, Views
+from mattazza_env.view import View, Views, engine_array
 
 DEFAULT_DEALS = 192
 MOST_DEALS = 10_000
@@ -71,7 +71,7 @@ class SearchPlayer(Player):
     def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
         """Plays every legal card to the end of the round in every deal, so it takes longer than `choose`."""
         views, seeds = batch_of_one(view, rng)
-        array, generator = views._array, np.random.default_rng(seeds[0])
+        array, generator = engine_array(views), np.random.default_rng(seeds[0])
         cards, chances = self._options(array, generator)
         deals = weighted_deals(array, self._guide, self._deals, generator).softened()
         values = play_out(array, deals.hands, cards, self._guide, WHOLE_ROUND, generator)

@@ -6,15 +6,16 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from mattazza_env import MattazzaVectorEnv, MissingExtraError, OptionError
+from mattazza_env import MattazzaVectorEnv, OptionError
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.settings import Observation
+from mattazza_env.errors import missing_extra
 
 try:
     from stable_baselines3.common.vec_env import VecEnv
 except ModuleNotFoundError as error:
-    raise MissingExtraError._for_extra("sb3", "MattazzaVecEnv") from error
+    raise missing_extra("sb3", "MattazzaVecEnv") from error
 
 _Indices: TypeAlias = int | Iterable[int] | None
 _BATCHED_METHODS = ("action_masks", "state", "render")

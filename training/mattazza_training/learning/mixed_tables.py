@@ -5,6 +5,7 @@ import numpy as np
 from mattazza_env import Batch, BatchEnv, Views
 from mattazza_env.engine.layout import VIEW, Array
 from mattazza_env.support.seeds import derive_seed
+from mattazza_env.view import engine_array
 from mattazza_training.config import TrainConfig
 
 
@@ -42,7 +43,7 @@ class MixedTables:
         each = [
             env.views(tables[(rows.start <= tables) & (tables < rows.stop)] - rows.start) for rows, env in self._parts
         ]
-        return Views(np.concatenate([views._array for views in each], dtype=VIEW))
+        return Views(np.concatenate([engine_array(views) for views in each], dtype=VIEW))
 
     def snapshot(self) -> Array:
         return np.concatenate([env.snapshot() for _, env in self._parts])
