@@ -10,9 +10,10 @@ from pathlib import Path
 
 from mattazza_env.errors import MattazzaError
 from mattazza_env.support.files import write_atomically
-from mattazza_training.benchmark import baseline, figures, tables
-from mattazza_training.benchmark.result_files import RESULTS, read_benchmark, to_json
-from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
+from mattazza_training.benchmark.report import figures, tables
+from mattazza_training.benchmark.results import baseline
+from mattazza_training.benchmark.results.files import RESULTS, read_benchmark, to_json
+from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults
 from mattazza_training.errors import BenchmarkError
 
 PAGE = Path("docs/benchmark.md")

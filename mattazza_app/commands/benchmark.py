@@ -55,8 +55,8 @@ def command(
     report_only: Annotated[bool, Option("--report-only", help="Report what is in --out, and run nothing.")] = False,
 ) -> None:  # fmt: skip
     """Train algorithms on fixed tasks with several seeds, and write their scores, intervals and a report."""
-    from mattazza_training.benchmark.folder import REPORT
     from mattazza_training.benchmark.runner import default_folder, report_benchmark, run_benchmark
+    from mattazza_training.benchmark.running.folder import REPORT
 
     folders = [out or default_folder(quick)]
     results: BenchmarkResults | None
@@ -116,7 +116,7 @@ def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], Non
 
 
 def _print_scores(results: "BenchmarkResults") -> None:
-    from mattazza_training.benchmark import tables
+    from mattazza_training.benchmark.report import tables
 
     if not results.runs:
         return

@@ -17,8 +17,9 @@ from typer.testing import CliRunner
 from mattazza_app.cli import app
 from mattazza_env.envs.settings import Options
 from mattazza_training import report_benchmark, train
-from mattazza_training.benchmark import results, statistics
-from mattazza_training.benchmark.protocol import Terms
+from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.results import model as results
+from mattazza_training.benchmark.results import statistics
 from places import DATA, STORED
 from serving import Visitor
 from tiny_runs import TINY

@@ -18,7 +18,8 @@ pytestmark = [pytest.mark.install, pytest.mark.skipif(sys.platform != "linux", r
 
 WHERE = "import mattazza_checkpoints as m; print(m.__file__)"
 BASELINE = """
-from mattazza_training.benchmark import baseline, protocol
+from mattazza_training.benchmark.results import baseline
+from mattazza_training.benchmark.protocol import terms as protocol
 print(baseline.load_baseline([protocol.Terms.of("round")]).algorithms)
 """
 

@@ -1,9 +1,9 @@
-from .benchmark.result_files import read_benchmark as read_benchmark
-from .benchmark.results import BenchmarkResults as BenchmarkResults
+from .benchmark.protocol.tasks import BenchmarkTask as BenchmarkTask
+from .benchmark.results.files import read_benchmark as read_benchmark
+from .benchmark.results.model import BenchmarkResults as BenchmarkResults
 from .benchmark.runner import BenchmarkStatus as BenchmarkStatus
 from .benchmark.runner import report_benchmark as report_benchmark
 from .benchmark.runner import run_benchmark as run_benchmark
-from .benchmark.tasks import BenchmarkTask as BenchmarkTask
 from .config import TrainConfig as TrainConfig
 from .errors import BenchmarkError as BenchmarkError
 from .errors import BudgetSpentError as BudgetSpentError

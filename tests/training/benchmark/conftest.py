@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from mattazza_training.benchmark import outputs, runner, trials
-from mattazza_training.benchmark.jobs import Answer, Job
-from mattazza_training.benchmark.protocol import TASKS, Terms
-from mattazza_training.benchmark.results import Point, Run, Score
+from mattazza_training.benchmark import runner
+from mattazza_training.benchmark.protocol.terms import TASKS, Terms
+from mattazza_training.benchmark.report import outputs
+from mattazza_training.benchmark.results.model import Point, Run, Score
+from mattazza_training.benchmark.running import trials
+from mattazza_training.benchmark.running.jobs import Answer, Job
 
 
 @pytest.fixture

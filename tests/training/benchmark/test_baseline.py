@@ -5,10 +5,11 @@ import pytest
 
 import publish_baseline as publish
 from mattazza_training import BenchmarkError, BenchmarkResults, read_benchmark, run_benchmark
-from mattazza_training.benchmark import baseline, built_in
-from mattazza_training.benchmark.protocol import TASKS, Terms
-from mattazza_training.benchmark.result_files import to_json
-from mattazza_training.benchmark.suite import Entry
+from mattazza_training.benchmark.protocol.terms import TASKS, Terms
+from mattazza_training.benchmark.results import baseline
+from mattazza_training.benchmark.results.files import to_json
+from mattazza_training.benchmark.running import built_in
+from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import ALGORITHMS
 from places import ROOT
 

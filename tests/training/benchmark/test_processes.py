@@ -14,10 +14,11 @@ import pytest
 from torch.distributed import HashStore
 
 from mattazza_training import BenchmarkError, read_benchmark, run_benchmark
-from mattazza_training.benchmark import runner, sharing, workers
-from mattazza_training.benchmark.jobs import Job, Party
-from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.suite import Entry
+from mattazza_training.benchmark import runner
+from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.running import sharing, workers
+from mattazza_training.benchmark.running.jobs import Job, Party
+from mattazza_training.benchmark.running.suite import Entry
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="signals and process groups")
 SMALL = {"tasks": ["round"], "decisions": 200, "quick": True, "out": "out", "workers": 1}

@@ -9,9 +9,10 @@ from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training import BenchmarkError
-from mattazza_training.benchmark import protocol, scoring, tasks
-from mattazza_training.benchmark.fingerprint import FINGERPRINTS, check_fingerprint, fingerprint
-from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
+from mattazza_training.benchmark.protocol import scoring, tasks
+from mattazza_training.benchmark.protocol import terms as protocol
+from mattazza_training.benchmark.protocol.fingerprint import FINGERPRINTS, check_fingerprint, fingerprint
+from mattazza_training.benchmark.protocol.terms import PROTOCOL_VERSION, TASKS, Terms
 
 
 def test_the_protocol_has_not_changed_under_its_version():

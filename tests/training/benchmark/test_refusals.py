@@ -8,7 +8,7 @@ import pytest
 from mattazza_env import MattazzaError
 from mattazza_training import run_benchmark
 from mattazza_training.benchmark import runner
-from mattazza_training.benchmark.suite import Suite, read_suite
+from mattazza_training.benchmark.running.suite import Suite, read_suite
 from places import ROOT
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -121,7 +121,7 @@ def test_somebody_elses_results_are_not_written_over():
 
 
 def test_an_installation_that_plays_another_protocol_runs_nothing(monkeypatch):
-    from mattazza_training.benchmark import fingerprint
+    from mattazza_training.benchmark.protocol import fingerprint
 
     monkeypatch.setattr(runner, "check_fingerprint", fingerprint.check_fingerprint)
     monkeypatch.setattr(fingerprint, "fingerprint", lambda: {"rules": "other"})

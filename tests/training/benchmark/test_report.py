@@ -11,10 +11,11 @@ import pytest
 
 from mattazza_app import cli
 from mattazza_training import BenchmarkResults, read_benchmark
-from mattazza_training.benchmark import machine, tables
-from mattazza_training.benchmark.outputs import write_outputs
-from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.results import Failure, Meeting, Score
+from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.report import tables
+from mattazza_training.benchmark.report.outputs import write_outputs
+from mattazza_training.benchmark.results.model import Failure, Meeting, Score
+from mattazza_training.benchmark.running import machine
 
 NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]
 
@@ -89,7 +90,7 @@ def test_two_generations_of_processor_with_one_name_are_told_apart(tmp_path):
 
 
 def test_the_command_reports_failures_and_exits_with_1_even_if_no_run_finished(in_process, monkeypatch, capsys):
-    monkeypatch.setattr("mattazza_training.benchmark.outputs.write_outputs", write_outputs)
+    monkeypatch.setattr("mattazza_training.benchmark.report.outputs.write_outputs", write_outputs)
     monkeypatch.setattr("warnings.showwarning", None)  # `main` replaces it; this puts it back afterwards
     Path("bad.py").write_text("print('loading')\ndef learn(task, seed, budget): raise KeyError(budget)")
     for flags in ("bad.py:learn --task round --seeds 1 --decisions 1e3", "--report-only"):

@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from mattazza_training import BenchmarkError, BenchmarkResults
-from mattazza_training.benchmark.bootstrap import interquartile_mean, probability_of_improvement
-from mattazza_training.benchmark.protocol import TASKS, Terms
-from mattazza_training.benchmark.results import Meeting, Score
-from mattazza_training.benchmark.statistics import learning_curve
+from mattazza_training.benchmark.protocol.terms import TASKS, Terms
+from mattazza_training.benchmark.results.bootstrap import interquartile_mean, probability_of_improvement
+from mattazza_training.benchmark.results.model import Meeting, Score
+from mattazza_training.benchmark.results.statistics import learning_curve
 
 
 def test_the_interquartile_mean_drops_a_quarter_of_all_runs_at_each_end():

@@ -6,7 +6,7 @@ import pytest
 
 from mattazza_env import BatchEnv, IllegalMoveError, MattazzaEnv, OptionError
 from mattazza_training import BenchmarkError, BenchmarkTask, BudgetSpentError
-from mattazza_training.benchmark.protocol import Terms
+from mattazza_training.benchmark.protocol.terms import Terms
 
 
 def test_one_environment_counts_only_the_moves_with_a_choice():

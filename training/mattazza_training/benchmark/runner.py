@@ -13,16 +13,16 @@ from typing import Any
 from mattazza_env.errors import OptionError
 from mattazza_env.support.checks import check_flag, check_integer, listing
 from mattazza_env.support.cores import available_cores
-from mattazza_training.benchmark import sharing
-from mattazza_training.benchmark.baseline import load_baseline, with_baseline
-from mattazza_training.benchmark.fingerprint import check_fingerprint
-from mattazza_training.benchmark.folder import Folder, holds_a_benchmark, refuse_if_foreign
-from mattazza_training.benchmark.jobs import Job
-from mattazza_training.benchmark.planning import Configs, cross_play_jobs, training_jobs, with_players
-from mattazza_training.benchmark.plugins import load_algorithm, refuse_while_importing
-from mattazza_training.benchmark.results import BenchmarkResults, Run
-from mattazza_training.benchmark.suite import Suite, read_suite
-from mattazza_training.benchmark.workers import LocalWorker, Worker
+from mattazza_training.benchmark.protocol.fingerprint import check_fingerprint
+from mattazza_training.benchmark.results.baseline import load_baseline, with_baseline
+from mattazza_training.benchmark.results.model import BenchmarkResults, Run
+from mattazza_training.benchmark.running import sharing
+from mattazza_training.benchmark.running.folder import Folder, holds_a_benchmark, refuse_if_foreign
+from mattazza_training.benchmark.running.jobs import Job
+from mattazza_training.benchmark.running.planning import Configs, cross_play_jobs, training_jobs, with_players
+from mattazza_training.benchmark.running.plugins import load_algorithm, refuse_while_importing
+from mattazza_training.benchmark.running.suite import Suite, read_suite
+from mattazza_training.benchmark.running.workers import LocalWorker, Worker
 from mattazza_training.errors import BenchmarkError, TrainingInterrupted
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.stopping import StopRequest
@@ -182,7 +182,7 @@ def _results(folder: Folder, baseline: bool) -> BenchmarkResults:
 
 
 def _report(folder: Folder, baseline: bool) -> BenchmarkResults:
-    from mattazza_training.benchmark.outputs import write_outputs  # Matplotlib and SciPy
+    from mattazza_training.benchmark.report.outputs import write_outputs  # Matplotlib and SciPy
 
     results = _results(folder, baseline)
     write_outputs(results, folder.path)

@@ -16,10 +16,10 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from mattazza_env.arena.tournament.heat_map import _draw_table
 from mattazza_env.support.names import printable, shorten
-from mattazza_training.benchmark.protocol import TASKS
-from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
-from mattazza_training.benchmark.statistics import Statistic, learning_curve
-from mattazza_training.benchmark.tables import columns, heading
+from mattazza_training.benchmark.protocol.terms import TASKS
+from mattazza_training.benchmark.report.tables import columns, heading
+from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults
+from mattazza_training.benchmark.results.statistics import Statistic, learning_curve
 from mattazza_training.config import ALGORITHMS
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#1b1d26", "#56B4E9", "#7b3fb5", "#8c6d31")

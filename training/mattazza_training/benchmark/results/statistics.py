@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mattazza_env.engine.layout import Array
-from mattazza_training.benchmark.bootstrap import Estimate, interquartile_mean, probability_of_improvement
-from mattazza_training.benchmark.protocol import TASKS
-from mattazza_training.benchmark.results import BenchmarkResults, Run
+from mattazza_training.benchmark.protocol.terms import TASKS
+from mattazza_training.benchmark.results.bootstrap import Estimate, interquartile_mean, probability_of_improvement
+from mattazza_training.benchmark.results.model import BenchmarkResults, Run
 
 OVERALL, IMPROVEMENT, CROSS_PLAY = "normalised_score", "probability_of_improvement", "cross_play_win_rate"
 _CURVE_RESAMPLES = 2000

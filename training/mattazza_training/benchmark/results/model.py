@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
+from mattazza_training.benchmark.protocol.terms import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import BenchmarkError
 
 if TYPE_CHECKING:
-    from mattazza_training.benchmark.statistics import Statistic
+    from mattazza_training.benchmark.results.statistics import Statistic
 
 SUFFIX = " (baseline)"
 """Ends the name of a published algorithm, beside a user's own."""
@@ -158,7 +158,7 @@ class BenchmarkResults:
 
     def statistics(self) -> list["Statistic"]:
         """Every figure of the report, with its interval."""
-        from mattazza_training.benchmark.statistics import summarise
+        from mattazza_training.benchmark.results.statistics import summarise
 
         return summarise(self)
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.result_files import RESULTS, read_benchmark
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.results.files import RESULTS, read_benchmark
+from mattazza_training.benchmark.results.model import BenchmarkResults
 from mattazza_training.errors import BenchmarkError
 
 FOLDER = Path(__file__).with_name("published")

@@ -13,14 +13,14 @@ import numpy as np
 
 from mattazza_env import MattazzaError, Player, PlayerSpecError, load_player
 from mattazza_env.players.faults import FAULTS, describe
-from mattazza_training.benchmark import machine
-from mattazza_training.benchmark.clock import LearningClock
-from mattazza_training.benchmark.jobs import Answer, Job, Party, pack, unpack
-from mattazza_training.benchmark.plugins import Algorithm, load_algorithm
-from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.results import Meeting, Point, Run
-from mattazza_training.benchmark.scoring import cross_play, curve_scores, final_scores
-from mattazza_training.benchmark.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol.scoring import cross_play, curve_scores, final_scores
+from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.results.model import Meeting, Point, Run
+from mattazza_training.benchmark.running import machine
+from mattazza_training.benchmark.running.clock import LearningClock
+from mattazza_training.benchmark.running.jobs import Answer, Job, Party, pack, unpack
+from mattazza_training.benchmark.running.plugins import Algorithm, load_algorithm
 from mattazza_training.errors import BenchmarkError, BudgetSpentError
 
 CHECKPOINT = "policy.safetensors"

@@ -13,9 +13,9 @@ from typing import Any
 from mattazza_env.errors import OptionError, PlayerSpecError
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_env.support.checks import listing
-from mattazza_training.benchmark.protocol import TASKS
-from mattazza_training.benchmark.suite import Entry
-from mattazza_training.benchmark.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol.terms import TASKS
+from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import BenchmarkError
 

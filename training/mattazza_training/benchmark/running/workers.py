@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Protocol
 
 from mattazza_env.support.files import write_atomically
-from mattazza_training.benchmark.jobs import Answer, Job
+from mattazza_training.benchmark.running.jobs import Answer, Job
 from mattazza_training.config import ALGORITHMS
 
 _JOB, _ANSWER, _LOG = "job.json", "answer.json", "log.txt"
@@ -133,7 +133,7 @@ def _serve(folder: Path) -> None:
     jobs, pipe = threading.Semaphore(0), os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a plug-in that reads its input must not wait for ever
     threading.Thread(target=_listen, args=(pipe, folder, jobs), daemon=True).start()
-    from mattazza_training.benchmark.trials import answer
+    from mattazza_training.benchmark.running.trials import answer
 
     while jobs.acquire():
         write_atomically(folder / _ANSWER, answer(Job.from_bytes((folder / _JOB).read_bytes())).to_bytes())

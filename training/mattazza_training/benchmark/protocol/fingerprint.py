@@ -10,9 +10,9 @@ import numpy as np
 from mattazza_env import load_player
 from mattazza_env.engine.layout import Array
 from mattazza_env.support.checks import listing
-from mattazza_training.benchmark import protocol
-from mattazza_training.benchmark.scoring import cross_play, curve_scores, final_scores
-from mattazza_training.benchmark.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol import terms as protocol
+from mattazza_training.benchmark.protocol.scoring import cross_play, curve_scores, final_scores
+from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
 from mattazza_training.errors import BenchmarkError
 
 FINGERPRINTS: dict[int, dict[str, str]] = {

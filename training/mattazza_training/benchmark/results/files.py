@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mattazza_training.benchmark.plain import from_plain
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.results.model import BenchmarkResults
+from mattazza_training.benchmark.results.plain import from_plain
 from mattazza_training.errors import BenchmarkError
 
 T = TypeVar("T")

@@ -11,8 +11,8 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
 from mattazza_env.players.player import ask
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.benchmark.protocol import RULES, TASKS, Terms
-from mattazza_training.benchmark.results import Score
+from mattazza_training.benchmark.protocol.terms import RULES, TASKS, Terms
+from mattazza_training.benchmark.results.model import Score
 
 _MOST_TABLES = 2048
 _SEAT = np.eye(4, dtype=np.int64)

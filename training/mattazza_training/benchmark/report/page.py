@@ -9,10 +9,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from mattazza_env.support.checks import listing
-from mattazza_training.benchmark import figures, tables
-from mattazza_training.benchmark.protocol import TASKS, TOLERANCE_PERCENT
-from mattazza_training.benchmark.results import SUFFIX, BenchmarkResults
-from mattazza_training.benchmark.statistics import CROSS_PLAY, IMPROVEMENT, OVERALL, Statistic
+from mattazza_training.benchmark.protocol.terms import TASKS, TOLERANCE_PERCENT
+from mattazza_training.benchmark.report import figures, tables
+from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults
+from mattazza_training.benchmark.results.statistics import CROSS_PLAY, IMPROVEMENT, OVERALL, Statistic
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 

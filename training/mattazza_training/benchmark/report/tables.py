@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
-from mattazza_training.benchmark.protocol import TASKS
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.protocol.terms import TASKS
+from mattazza_training.benchmark.results.model import BenchmarkResults
 
 if TYPE_CHECKING:
-    from mattazza_training.benchmark.statistics import Statistic
+    from mattazza_training.benchmark.results.statistics import Statistic
 
 FEW_SEEDS = 5
 """Below this, a bootstrap has too little to draw from."""

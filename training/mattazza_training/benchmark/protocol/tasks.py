@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from mattazza_env import BatchEnv, MattazzaEnv, MattazzaVectorEnv, OptionError
 from mattazza_env.support.checks import check_choice, check_integer
-from mattazza_training.benchmark.meter import Meter, MeteredBatchEnv, MeteredEnv, MeteredVectorEnv
-from mattazza_training.benchmark.protocol import RULES, TASKS, Terms
+from mattazza_training.benchmark.protocol.meter import Meter, MeteredBatchEnv, MeteredEnv, MeteredVectorEnv
+from mattazza_training.benchmark.protocol.terms import RULES, TASKS, Terms
 
 if TYPE_CHECKING:
     from mattazza_training.sb3 import MattazzaVecEnv

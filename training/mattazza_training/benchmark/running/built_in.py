@@ -7,10 +7,10 @@ from typing import Any, cast
 from torch import Tensor
 
 from mattazza_env import OptionError, Player
-from mattazza_training.benchmark.meter import Meter
-from mattazza_training.benchmark.protocol import RULES, TASKS
-from mattazza_training.benchmark.suite import Entry
-from mattazza_training.benchmark.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol.meter import Meter
+from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol.terms import RULES, TASKS
+from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import TrainConfig
 from mattazza_training.learning.devices import pick_device, tuned_for_training
 from mattazza_training.learning.learner import Learner

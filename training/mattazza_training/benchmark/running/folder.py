@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from mattazza_env.support.checks import listing
 from mattazza_env.support.files import PARTIAL_SUFFIX, write_atomically
-from mattazza_training.benchmark.jobs import Answer, Job, pack, unpack
-from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.result_files import RESULTS, read_json, to_json
-from mattazza_training.benchmark.results import BenchmarkResults, Failure, Meeting, Run, label
+from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.results.files import RESULTS, read_json, to_json
+from mattazza_training.benchmark.results.model import BenchmarkResults, Failure, Meeting, Run, label
+from mattazza_training.benchmark.running.jobs import Answer, Job, pack, unpack
 from mattazza_training.errors import BenchmarkError
 
 T = TypeVar("T", Run, Meeting, Failure)

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from mattazza_training.benchmark.plain import from_plain
-from mattazza_training.benchmark.protocol import Terms
-from mattazza_training.benchmark.results import Meeting, Run, label
-from mattazza_training.benchmark.suite import Entry
+from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.results.model import Meeting, Run, label
+from mattazza_training.benchmark.results.plain import from_plain
+from mattazza_training.benchmark.running.suite import Entry
 
 
 class _Message:

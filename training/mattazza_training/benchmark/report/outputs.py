@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from mattazza_env.support.files import write_atomically
-from mattazza_training.benchmark import figures, folder, tables
-from mattazza_training.benchmark.report import report_html
-from mattazza_training.benchmark.result_files import RESULTS, to_json
-from mattazza_training.benchmark.results import BenchmarkResults
+from mattazza_training.benchmark.report import figures, tables
+from mattazza_training.benchmark.report.page import report_html
+from mattazza_training.benchmark.results.files import RESULTS, to_json
+from mattazza_training.benchmark.results.model import BenchmarkResults
+from mattazza_training.benchmark.running import folder
 
 
 def write_outputs(results: BenchmarkResults, path: Path) -> None:

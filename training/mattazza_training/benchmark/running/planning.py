@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from mattazza_training.benchmark.folder import Folder
-from mattazza_training.benchmark.jobs import Job, Party
-from mattazza_training.benchmark.suite import Suite
+from mattazza_training.benchmark.running.folder import Folder
+from mattazza_training.benchmark.running.jobs import Job, Party
+from mattazza_training.benchmark.running.suite import Suite
 from mattazza_training.config import ALGORITHMS
 
 Configs = Mapping[str, Mapping[str, dict[str, Any]]]

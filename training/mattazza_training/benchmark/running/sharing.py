@@ -13,12 +13,12 @@ from datetime import timedelta
 from typing import Any
 
 from mattazza_env.errors import MattazzaError
-from mattazza_training.benchmark.fingerprint import check_fingerprint
-from mattazza_training.benchmark.jobs import Answer, Job
-from mattazza_training.benchmark.plain import from_plain
-from mattazza_training.benchmark.plugins import load_algorithm
-from mattazza_training.benchmark.suite import Entry
-from mattazza_training.benchmark.workers import LocalWorker
+from mattazza_training.benchmark.protocol.fingerprint import check_fingerprint
+from mattazza_training.benchmark.results.plain import from_plain
+from mattazza_training.benchmark.running.jobs import Answer, Job
+from mattazza_training.benchmark.running.plugins import load_algorithm
+from mattazza_training.benchmark.running.suite import Entry
+from mattazza_training.benchmark.running.workers import LocalWorker
 from mattazza_training.errors import BenchmarkError
 
 POLL_SECONDS = 0.02

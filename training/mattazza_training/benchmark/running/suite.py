@@ -11,8 +11,8 @@ from typing import Any
 from mattazza_env.errors import OptionError
 from mattazza_env.specs.plugins import split_plugin_spec
 from mattazza_env.support.checks import check_choice, check_count, check_flag, check_integer, listing
-from mattazza_training.benchmark.protocol import PROTOCOL_VERSION, TASKS, Terms
-from mattazza_training.benchmark.results import SUFFIX
+from mattazza_training.benchmark.protocol.terms import PROTOCOL_VERSION, TASKS, Terms
+from mattazza_training.benchmark.results.model import SUFFIX
 from mattazza_training.config import ALGORITHMS
 from mattazza_training.toml_files import reading_toml
 
