@@ -1,7 +1,7 @@
 """A Stable-Baselines3 `VecEnv` over the batched engine. SB3 refuses Gymnasium's vector environments."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
@@ -31,13 +31,6 @@ class MattazzaVecEnv(VecEnv):  # type: ignore[misc]
 
     def __init__(self, num_envs: int, opponents: OpponentsLike = None, **options: Any) -> None:
         self._start(MattazzaVectorEnv, num_envs, {"opponents": opponents, **options})
-
-    @classmethod
-    def _made_by(cls, make: Callable[..., MattazzaVectorEnv], num_envs: int, **options: Any) -> Self:
-        """Over another kind of vector environment, such as a benchmark task's."""
-        env = object.__new__(cls)
-        env._start(make, num_envs, options)
-        return env
 
     def _start(self, make: Callable[..., MattazzaVectorEnv], num_envs: int, options: dict[str, Any]) -> None:
         if "autoreset_mode" in options:
@@ -103,3 +96,10 @@ class MattazzaVecEnv(VecEnv):  # type: ignore[misc]
 def _by_table(infos: dict[str, Any]) -> list[dict[str, Any]]:
     rows = zip(infos["seat"].tolist(), infos["round"].tolist(), infos["forfeit"].tolist(), strict=True)
     return [{"seat": seat, "round": number, "forfeit": forfeit} for seat, number, forfeit in rows]
+
+
+class VecEnvOver(MattazzaVecEnv):
+    """Over another kind of vector environment, such as a benchmark task's."""
+
+    def __init__(self, make: Callable[..., MattazzaVectorEnv], num_envs: int, /, **options: Any) -> None:
+        self._start(make, num_envs, options)

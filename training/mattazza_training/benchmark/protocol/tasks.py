@@ -44,9 +44,9 @@ class BenchmarkTask:
 
     def sb3_env(self, num_envs: int, **options: Any) -> "MattazzaVecEnv":
         """A Stable-Baselines3 `VecEnv`."""
-        from mattazza_training.sb3 import MattazzaVecEnv
+        from mattazza_training.sb3 import VecEnvOver
 
-        return MattazzaVecEnv._made_by(self.vector_env, num_envs, **options)
+        return VecEnvOver(self.vector_env, num_envs, **options)
 
     def batch_env(self, num_tables: int, **options: Any) -> BatchEnv:
         """The self-play task's environment, in which the learner has every seat."""
@@ -72,3 +72,8 @@ class BenchmarkTask:
 
     def __repr__(self) -> str:
         return f"<BenchmarkTask {self.name}, {self.decisions:,} decisions made>"
+
+
+def meter_of(task: BenchmarkTask) -> Meter:
+    """For a learner that plays on tables of its own, and so must count its decisions itself."""
+    return task._meter  # noqa: SLF001 - no part of the class that plug-ins get, which must not set their count

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from mattazza_env import OptionError, Player
 from mattazza_training.benchmark.protocol.meter import Meter
-from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
+from mattazza_training.benchmark.protocol.tasks import BenchmarkTask, meter_of
 from mattazza_training.benchmark.protocol.terms import RULES, TASKS
 from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import TrainConfig
@@ -49,11 +49,11 @@ def learn(entry: Entry, task: BenchmarkTask, seed: int, budget: int) -> Iterator
     with tuned_for_training(config.threads):
         learner = Learner(config, Ranks())
         seats = config.tables if config.against is None else None
-        learner.rollouts = cast(Rollouts, _MeteredRollouts(learner.rollouts, task._meter, seats))
+        learner.rollouts = cast(Rollouts, _MeteredRollouts(learner.rollouts, meter_of(task), seats))
         player = NeuralPlayer(learner.average.policy, entry.name)
         updates = learned = 0
         yield player
-        while task.decisions < budget and task._meter.has_room(task.decisions // max(updates, 1)):
+        while task.decisions < budget and meter_of(task).has_room(task.decisions // max(updates, 1)):
             made, _ = learner.update(updates, learned, lambda: None)
             if (learned + made) // config.pool_every > learned // config.pool_every:
                 learner.remember_self()
