@@ -20,8 +20,8 @@ from mattazza_env.support.checks import check_choice, check_flag
 Observation = dict[str, Array]
 
 
-class Options(TypedDict, total=False):
-    """The keyword arguments that every PettingZoo and Gymnasium environment takes."""
+class OptionKeywords(TypedDict, total=False):
+    """The options as a caller passes them to any PettingZoo or Gymnasium environment: unchecked, and all optional."""
 
     rules: RulesLike
     episode: str
@@ -42,26 +42,31 @@ class Options(TypedDict, total=False):
     """Whether a render shows every hand. By default it shows one seat's."""
 
 
-class Settings:
-    """Checked options. `others` names the environment's own arguments, for the message about an unknown one."""
+class CheckedOptions:
+    """The keywords, checked and with their defaults filled in.
 
-    def __init__(self, options: Options, others: Collection[str] = ()) -> None:
-        for name in options:
-            check_choice("an option of the environment", name, [*others, *Options.__annotations__])
+    `others` names the environment's own arguments, for the message about an unknown one.
+    """
+
+    def __init__(self, keywords: OptionKeywords, others: Collection[str] = ()) -> None:
+        for name in keywords:
+            check_choice("an option of the environment", name, [*others, *OptionKeywords.__annotations__])
         self.episodes = EpisodeOptions.check(
-            options.get("rules"),
-            options.get("episode", "match"),
-            options.get("reward", "outcome"),
-            options.get("dtype", np.float32),
+            keywords.get("rules"),
+            keywords.get("episode", "match"),
+            keywords.get("reward", "outcome"),
+            keywords.get("dtype", np.float32),
         )
-        self._raises = check_choice("on_illegal", options.get("on_illegal", "forfeit"), ("forfeit", "raise")) == "raise"
+        self._raises = (
+            check_choice("on_illegal", keywords.get("on_illegal", "forfeit"), ("forfeit", "raise")) == "raise"
+        )
         self.observation_key, self.mask_key = _check_keys(
-            options.get("observation_keys", ("observation", "action_mask"))
+            keywords.get("observation_keys", ("observation", "action_mask"))
         )
-        self.mask_dtype = _check_mask_dtype(options.get("mask_dtype", np.int8))
-        mode = options.get("render_mode")
+        self.mask_dtype = _check_mask_dtype(keywords.get("mask_dtype", np.int8))
+        mode = keywords.get("render_mode")
         self.render_mode = None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
-        self.face_up = check_flag("face_up", options.get("face_up", False))
+        self.face_up = check_flag("face_up", keywords.get("face_up", False))
         self._warning: str | None = None
 
     def observation_space(self) -> spaces.Dict:

@@ -15,7 +15,7 @@ import typer
 from typer.testing import CliRunner
 
 from mattazza_app.cli import app
-from mattazza_env.envs.settings import Options
+from mattazza_env.envs.settings import OptionKeywords
 from mattazza_training import report_benchmark, train
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.results import model as results
@@ -77,7 +77,7 @@ def _exported(modules):
 
 def names():
     yield from _exported(MODULES)
-    yield f"an environment's **options: {' '.join(Options.__annotations__)}"
+    yield f"an environment's **options: {' '.join(OptionKeywords.__annotations__)}"
 
 
 def extras():

@@ -13,7 +13,7 @@ from mattazza_env.envs import kernels
 from mattazza_env.envs.gymnasium.opponents import Opponents, OpponentsLike
 from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
 from mattazza_env.envs.rendering import Frame, render_table, view_at
-from mattazza_env.envs.settings import Observation, Settings, not_dealt
+from mattazza_env.envs.settings import CheckedOptions, Observation, not_dealt
 from mattazza_env.envs.starts import Start
 from mattazza_env.errors import DealError, OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE
@@ -27,11 +27,16 @@ class LearnerTables:
     """Between calls, each table waits for its learner's card or has ended its episode. `rows` lists tables."""
 
     def __init__(
-        self, size: int, settings: Settings, opponents: OpponentsLike, pool: Sequence[PlayerLike] | None, seat: object
+        self,
+        size: int,
+        options: CheckedOptions,
+        opponents: OpponentsLike,
+        pool: Sequence[PlayerLike] | None,
+        seat: object,
     ) -> None:
-        self.settings = settings
+        self.options = options
         self._seat = _check_seat(seat)
-        self._opponents = Opponents(opponents, pool, settings.episodes.rules)
+        self._opponents = Opponents(opponents, pool, options.episodes.rules)
         self.all_rows = np.arange(size)
         self.seats = np.zeros(size, np.int64)
         self.ended = np.zeros(size, np.int64)
@@ -61,7 +66,7 @@ class LearnerTables:
 
     def reset(self, rows: Array, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> None:
         """Start `Game(rules, seed)` at each of `rows`, or the table's next episode where its seed is None."""
-        rules = self.settings.episodes.rules
+        rules = self.options.episodes.rules
         start = Start.check(options, rules)
         if self._seat != RANDOM_SEAT and start.game_points[self._seat] == rules.out_at:
             raise DealError(f"with game points {start.game_points} the learner, in seat {self._seat}, is already out")
@@ -93,11 +98,11 @@ class LearnerTables:
         """Raise or warn, as `on_illegal` says, if any card is illegal."""
         if (place := kernels.first_illegal(self.tables, rows, cards)) >= 0:
             reason = refusal(self.view(rows[place]), PACK[cards[place]])
-            self.settings.report_illegal(f"table {rows[place]}: {reason}" if name_table else str(reason))
+            self.options.report_illegal(f"table {rows[place]}: {reason}" if name_table else str(reason))
 
     def play(self, rows: Array, cards: Array) -> Array:
         """Play the learners' cards, then the opponents' up to the learners' next turns. Returns [tables] rewards."""
-        episodes, rewards = self.settings.episodes, np.zeros((len(self.seats), 4))
+        episodes, rewards = self.options.episodes, np.zeros((len(self.seats), 4))
         while True:
             rows, opponents = kernels.play_to_next_decision(
                 self._tables, rows, cards, episodes.payoffs, episodes.single_round, self.seats, self._lineups,
@@ -109,11 +114,11 @@ class LearnerTables:
 
     def observe(self, rows: Array | slice = slice(None)) -> Observation:
         """The learners' observations and masks, in new arrays."""
-        settings, tables = self.settings, self.tables[rows]
-        observations = np.empty((len(tables), OBSERVATION_SIZE), settings.episodes.dtype)
-        masks = np.empty((len(tables), 40), settings.mask_dtype)
+        options, tables = self.options, self.tables[rows]
+        observations = np.empty((len(tables), OBSERVATION_SIZE), options.episodes.dtype)
+        masks = np.empty((len(tables), 40), options.mask_dtype)
         kernels.observe_learners(tables, self.seats[rows], self.ended[rows], observations, masks)
-        return {settings.observation_key: observations, settings.mask_key: masks}
+        return {options.observation_key: observations, options.mask_key: masks}
 
     def infos(self) -> dict[str, Array]:
         rounds = self._tables["round"].astype(np.int64) + 1
@@ -130,7 +135,7 @@ class LearnerTables:
         return Views(views)
 
     def render(self, mode: str | None, row: int) -> Frame:
-        return render_table(mode, self.tables, row, int(self.seats[row]), self.settings.face_up)
+        return render_table(mode, self.tables, row, int(self.seats[row]), self.options.face_up)
 
 
 def _check_seat(seat: object) -> int:

@@ -13,7 +13,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES
-from mattazza_env.envs.settings import Observation, Options, Settings, episode_is_over
+from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords, episode_is_over
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.seeds import check_seed
@@ -36,18 +36,18 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
         *,
         pool: Sequence[PlayerLike] | None = None,
         seat: int | str = 0,
-        **options: Unpack[Options],
+        **options: Unpack[OptionKeywords],
     ) -> None:
-        settings = Settings(options, ("opponents", "pool", "seat"))
-        self._learner = LearnerTables(1, settings, opponents, pool, seat)
-        self.render_mode = settings.render_mode
-        self.observation_space = settings.observation_space()
+        checked = CheckedOptions(options, ("opponents", "pool", "seat"))
+        self._learner = LearnerTables(1, checked, opponents, pool, seat)
+        self.render_mode = checked.render_mode
+        self.observation_space = checked.observation_space()
         self.action_space = spaces.Discrete(40)
-        self.state_space = settings.state_space()
+        self.state_space = checked.state_space()
 
     @property
     def rules(self) -> Rules:
-        return self._learner.settings.episodes.rules
+        return self._learner.options.episodes.rules
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -80,7 +80,7 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> Array:
         """The action mask of the last observation. sb3-contrib's MaskablePPO calls this."""
-        mask: Array = self._learner.observe()[self._learner.settings.mask_key][0]
+        mask: Array = self._learner.observe()[self._learner.options.mask_key][0]
         return mask
 
     def view(self) -> View:
@@ -89,7 +89,7 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
 
     def state(self) -> Array:
         """The table with every hand in it, for a critic."""
-        state: Array = self._learner.settings.states(self._learner.tables)[0]
+        state: Array = self._learner.options.states(self._learner.tables)[0]
         return state
 
     def render(self) -> Any:

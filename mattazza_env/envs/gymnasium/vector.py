@@ -13,7 +13,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.gymnasium.single import MattazzaEnv
-from mattazza_env.envs.settings import Observation, Options, Settings, episode_is_over
+from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords, episode_is_over
 from mattazza_env.errors import OptionError
 from mattazza_env.players.legality import check_actions
 from mattazza_env.rules import Rules
@@ -39,23 +39,23 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         pool: Sequence[PlayerLike] | None = None,
         seat: int | str = 0,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        **options: Unpack[Options],
+        **options: Unpack[OptionKeywords],
     ) -> None:
         self.num_envs = check_integer("num_envs", num_envs, 1)
         self.autoreset_mode = _check_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        settings = Settings(options, ("opponents", "pool", "seat", "autoreset_mode"))
-        self._learners = LearnerTables(self.num_envs, settings, opponents, pool, seat)
-        self.render_mode = settings.render_mode
-        self.single_observation_space = settings.observation_space()
+        checked = CheckedOptions(options, ("opponents", "pool", "seat", "autoreset_mode"))
+        self._learners = LearnerTables(self.num_envs, checked, opponents, pool, seat)
+        self.render_mode = checked.render_mode
+        self.single_observation_space = checked.observation_space()
         self.single_action_space = spaces.Discrete(40)
-        self.single_state_space = settings.state_space()
+        self.single_state_space = checked.state_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     @property
     def rules(self) -> Rules:
-        return self._learners.settings.episodes.rules
+        return self._learners.options.episodes.rules
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -126,7 +126,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
 
     def action_masks(self) -> Array:
         """[num_envs, 40]: 1 for each legal card; all ones at a table whose episode is over."""
-        return self._learners.observe()[self._learners.settings.mask_key]
+        return self._learners.observe()[self._learners.options.mask_key]
 
     def views(self) -> Views:
         """What each learner may know, as `Player.choose_batch` takes it."""
@@ -134,7 +134,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
 
     def state(self) -> Array:
         """[num_envs, STATE_SIZE]: the tables with every hand in them, for a critic."""
-        return self._learners.settings.states(self._learners.tables)
+        return self._learners.options.states(self._learners.tables)
 
     def render(self) -> Any:
         """A tuple with a frame for each table."""

@@ -7,7 +7,7 @@ from pettingzoo import AECEnv
 
 from mattazza_env.engine.episodes import TERMINATED, TRUNCATED
 from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats
-from mattazza_env.envs.settings import Observation, Options
+from mattazza_env.envs.settings import Observation, OptionKeywords
 from mattazza_env.errors import IllegalMoveError
 
 _NOTHING = dict.fromkeys(AGENTS, 0.0)
@@ -82,6 +82,6 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
             self.agent_selection = self.agents[0]
 
 
-def env(**options: Unpack[Options]) -> MattazzaAECEnv:
+def env(**options: Unpack[OptionKeywords]) -> MattazzaAECEnv:
     """The AEC environment, as `pettingzoo.make("aec", "mattazza/Mattazza-v0")` gives it."""
     return MattazzaAECEnv(**options)

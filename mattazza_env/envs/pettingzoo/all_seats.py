@@ -13,7 +13,7 @@ from mattazza_env.engine.tables import new_tables
 from mattazza_env.envs import kernels
 from mattazza_env.envs.kernels import ENDED, FORFEITED, REFUSED, TURN_SHIFT
 from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES, Frame, render_table, view_at
-from mattazza_env.envs.settings import Observation, Options, Settings, episode_is_over, not_dealt
+from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords, episode_is_over, not_dealt
 from mattazza_env.envs.starts import Start
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE
@@ -37,14 +37,14 @@ class AllSeats:
         "is_parallelizable": False,
     }
 
-    def __init__(self, **options: Unpack[Options]) -> None:
-        self._settings = settings = Settings(options)
-        self.render_mode = settings.render_mode
+    def __init__(self, **options: Unpack[OptionKeywords]) -> None:
+        self._options = checked = CheckedOptions(options)
+        self.render_mode = checked.render_mode
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
-        self.observation_spaces = {agent: settings.observation_space() for agent in AGENTS}
+        self.observation_spaces = {agent: checked.observation_space() for agent in AGENTS}
         self.action_spaces: dict[str, spaces.Discrete[np.int64]] = {agent: spaces.Discrete(40) for agent in AGENTS}
-        self.state_space = settings.state_space()
+        self.state_space = checked.state_space()
         self._tables: Array | None = None
         self._turn = self._ended = 0
         self._payments = np.zeros(4)
@@ -53,7 +53,7 @@ class AllSeats:
 
     @property
     def rules(self) -> Rules:
-        return self._settings.episodes.rules
+        return self._options.episodes.rules
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent] if agent in self.observation_spaces else _no_such_agent(agent)
@@ -66,10 +66,10 @@ class AllSeats:
         if (unread := self._unread) and agent is AGENTS[self._turn]:
             self._unread = None
             return unread
-        settings = self._settings
-        observation, mask = np.empty(OBSERVATION_SIZE, settings.episodes.dtype), np.empty(40, settings.mask_dtype)
+        options = self._options
+        observation, mask = np.empty(OBSERVATION_SIZE, options.episodes.dtype), np.empty(40, options.mask_dtype)
         kernels.observe_seat(self._dealt(), seat_of(agent), self._ended, observation, mask)
-        return {settings.observation_key: observation, settings.mask_key: mask}
+        return {options.observation_key: observation, options.mask_key: mask}
 
     def view(self, agent: str | None = None) -> View:
         """What an agent may know, as a `Player` takes it; by default the agent to play."""
@@ -77,7 +77,7 @@ class AllSeats:
 
     def state(self) -> Array:
         """The table with every hand in it, for a centralised critic."""
-        state: Array = self._settings.states(self._dealt())[0]
+        state: Array = self._options.states(self._dealt())[0]
         return state
 
     def render(self, agent: str | None = None) -> Frame:
@@ -85,7 +85,7 @@ class AllSeats:
 
         By default that is the agent to play; with `face_up=True` it is every hand, seen from seat 0.
         """
-        face_up = self._settings.face_up and agent is None
+        face_up = self._options.face_up and agent is None
         seat = seat_of(agent) if agent is not None else 0 if face_up else self._turn
         return render_table(self.render_mode, self._dealt(), 0, seat, face_up)
 
@@ -114,13 +114,13 @@ class AllSeats:
 
     def _play(self, action: object) -> dict[str, float] | None:
         """Play for the seat whose turn it is. Returns the rewards if that ended a round or the episode."""
-        tables, card, settings = self._dealt(), action_number(action), self._settings
-        episodes = settings.episodes
-        seen, mask = np.empty(OBSERVATION_SIZE, episodes.dtype), np.empty(40, settings.mask_dtype)
+        tables, card, options = self._dealt(), action_number(action), self._options
+        episodes = options.episodes
+        seen, mask = np.empty(OBSERVATION_SIZE, episodes.dtype), np.empty(40, options.mask_dtype)
         events = kernels.try_card(tables, card, episodes.payoffs, episodes.single_round, self._payments, seen, mask)
-        self._unread = None if events == REFUSED else {settings.observation_key: seen, settings.mask_key: mask}
+        self._unread = None if events == REFUSED else {options.observation_key: seen, options.mask_key: mask}
         if events == REFUSED:
-            settings.report_illegal(str(refusal(self.view(), PACK[card])))
+            options.report_illegal(str(refusal(self.view(), PACK[card])))
             kernels.forfeit_table(tables, episodes.payoffs, episodes.single_round, self._payments)
             events = ROUND_END | TERMINATED | FORFEITED | self._turn << TURN_SHIFT
         self._turn, self._ended = events >> TURN_SHIFT, events & ENDED

@@ -7,7 +7,7 @@ from pettingzoo import ParallelEnv
 
 from mattazza_env.engine.episodes import TERMINATED, TRUNCATED
 from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats, seat_of
-from mattazza_env.envs.settings import Observation, Options
+from mattazza_env.envs.settings import Observation, OptionKeywords
 from mattazza_env.errors import OptionError
 
 Observations = dict[str, Observation]
@@ -56,6 +56,6 @@ class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
         return infos
 
 
-def parallel_env(**options: Unpack[Options]) -> MattazzaParallelEnv:
+def parallel_env(**options: Unpack[OptionKeywords]) -> MattazzaParallelEnv:
     """The parallel environment, as `pettingzoo.make("parallel", "mattazza/Mattazza-v0")` gives it."""
     return MattazzaParallelEnv(**options)

@@ -76,7 +76,7 @@ class MeteredEnv(MattazzaEnv):
 
     def _show(self) -> tuple[Observation, dict[str, Any]]:
         observation, info = super()._show()
-        self._waiting, self._dealt = _choices(observation[self._learner.settings.mask_key], self._learner.ended), True
+        self._waiting, self._dealt = _choices(observation[self._learner.options.mask_key], self._learner.ended), True
         return observation, info
 
 
@@ -98,7 +98,7 @@ class MeteredVectorEnv(MattazzaVectorEnv):
 
     def _show(self, present: Array) -> tuple[Observation, dict[str, Any]]:
         observations, infos = super()._show(present)
-        masks = observations[self._learners.settings.mask_key]
+        masks = observations[self._learners.options.mask_key]
         self._waiting, self._dealt = _choices(masks, self._learners.ended), True
         return observations, infos
 
