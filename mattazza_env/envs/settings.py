@@ -110,11 +110,3 @@ def _check_keys(keys: object) -> tuple[str, str]:
         case (str(observation), str(mask)) if observation != mask:
             return observation, mask
     raise OptionError(f"observation_keys must be two different names, such as ('obs', 'mask'), not {keys!r}")
-
-
-def not_dealt() -> OptionError:
-    return OptionError("no cards are dealt yet: call reset() first")
-
-
-def episode_is_over(where: str = "") -> IllegalMoveError:
-    return IllegalMoveError(f"{where}the episode is over: call reset()")

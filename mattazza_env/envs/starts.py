@@ -1,4 +1,4 @@
-"""Where an episode starts: the `options` of `reset`."""
+"""Where an episode starts: the `options` of `reset`, and the errors that ask for a reset."""
 
 import warnings
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from mattazza_env.cards import to_bitboard
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import RANDOM_DEALER
 from mattazza_env.engine.tables import start_matches
-from mattazza_env.errors import OptionError
+from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import listing
 
@@ -52,3 +52,11 @@ class Start:
         start_matches(tables, rows, np.array(self.game_points, np.int8), self.dealer)
         if self.hands is not None:
             tables["hands"][rows] = self.hands
+
+
+def not_dealt() -> OptionError:
+    return OptionError("no cards are dealt yet: call reset() first")
+
+
+def episode_is_over(where: str = "") -> IllegalMoveError:
+    return IllegalMoveError(f"{where}the episode is over: call reset()")

@@ -10,9 +10,11 @@ from mattazza_env.cards import Card
 from mattazza_env.engine.compiling.threads import run_shared
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.tables import new_tables, take_views
-from mattazza_env.envs.batch.kernels import NO_CARD, first_illegal, next_episodes, step_tables
+from mattazza_env.envs.batch.kernels import first_illegal, step_tables
 from mattazza_env.envs.batch.snapshots import read_snapshot
+from mattazza_env.envs.kernels import NO_CARD
 from mattazza_env.envs.options import EpisodeOptions
+from mattazza_env.envs.starts import Start, not_dealt
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE, STATE_SIZE
 from mattazza_env.players.legality import check_actions
@@ -98,7 +100,8 @@ class BatchEnv:
             self._seed = self._seed if seed is None else check_seed(seed)
             self._tables = new_tables(self.rules, self._seed, np.arange(self._size))
         else:
-            next_episodes(self._tables)
+            self._tables["episode"] += 1
+            Start().deal(self._tables, np.arange(self._size))
         return self._run(np.full(self._size, NO_CARD), batch)
 
     def step(self, actions: Any, *, out: Batch | None = None) -> Batch:
@@ -133,7 +136,7 @@ class BatchEnv:
 
     def _dealt(self) -> Array:
         if self._tables is None:
-            raise OptionError("no cards are dealt yet: call reset() first")
+            raise not_dealt()
         return self._tables
 
     def _checked(self, out: Batch | None) -> Batch:

@@ -10,9 +10,9 @@ from mattazza_env.engine.episodes import ROUND_END, TERMINATED, TRUNCATED, advan
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import RANDOM_DEALER, start_match
 from mattazza_env.engine.play import legal_now, turn
+from mattazza_env.envs.kernels import NO_CARD
 from mattazza_env.observation.v1 import write_observation, write_state
 
-NO_CARD = -1
 _ROWS_AHEAD = 4
 """Far enough for a prefetched row to arrive before it is written."""
 
@@ -23,14 +23,6 @@ def first_illegal(legal: Array, cards: Array) -> int:
         if not legal[row] >> cards[row] & 1:
             return row
     return -1
-
-
-@kernel
-def next_episodes(tables: Array) -> None:
-    no_game_points = np.zeros(4, np.int8)
-    for table in tables:
-        table.episode += 1
-        start_match(table, no_game_points, RANDOM_DEALER)
 
 
 @kernel

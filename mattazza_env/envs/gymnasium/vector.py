@@ -13,7 +13,8 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.gymnasium.single import MattazzaEnv
-from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords, episode_is_over
+from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords
+from mattazza_env.envs.starts import episode_is_over
 from mattazza_env.errors import OptionError
 from mattazza_env.players.legality import check_actions
 from mattazza_env.rules import Rules
