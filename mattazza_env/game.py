@@ -151,7 +151,7 @@ class Game:
 
     def _close_round(self) -> None:
         end = self.view()
-        losers = tables.close_round(self._tables, 0)
+        losers = tables.close_round_at(self._tables, 0)
         self._rounds.append(
             Round(
                 dealer=end.dealer,

@@ -21,7 +21,7 @@ from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.episodes import scoreboard_index, win_chances
 from mattazza_env.engine.layout import Array
-from mattazza_env.engine.match import match_is_over, next_round, score_round
+from mattazza_env.engine.match import NO_LIMIT, close_round, match_is_over, score_round
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.engine.tables import new_tables
 
@@ -68,9 +68,7 @@ def collect(tables: Array, scratch: Array, weights: Weights, features: Array, va
                 rows = first
             play_card(table, cheapest_card(public, hand, weights))
             if round_is_over(public):
-                score_round(public)
-                if not match_is_over(public):
-                    next_round(table)
+                close_round(table, NO_LIMIT)
     starts[decisions] = rows
     return decisions
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mattazza_env.arena.intervals import win_interval
 from mattazza_env.arena.matches import Outcomes
-from mattazza_env.arena.stepping import MOST_POINTS, NO_TRICK
+from mattazza_env.engine.match import MOST_POINTS, NO_TRICK
 from mattazza_env.rules import Rules
 
 

@@ -3,14 +3,12 @@
 from mattazza_env.engine.compiling.intrinsics import count, lowest
 from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.layout import Array, Table
-from mattazza_env.engine.match import match_is_over, next_round, round_losers, score_round, standing, trickless
+from mattazza_env.engine.match import ROUND_END, close_round, scorers, way_lost
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.rules import MAX_ROUNDS
 
 FINISHED = -1
 """In place of the player that a table waits for."""
-NO_TRICK, MOST_POINTS = 0, 1
-"""The ways to earn a game point."""
 MOST_CARDS = 40 * MAX_ROUNDS
 
 
@@ -31,7 +29,7 @@ def play_cards(
                 log[row, plays[row]] = card
             plays[row] += 1
             play_card(table, card)
-            if round_is_over(table.public) and not _close_round(table, earned, row):
+            if round_is_over(table.public) and _count_and_close(table, earned, row) != ROUND_END:
                 waiting[row] = FINISHED
                 break
             legal = legal_now(table)
@@ -42,14 +40,8 @@ def play_cards(
 
 
 @inline
-def _close_round(table: Table, earned: Array, row: int) -> bool:
-    """Score the round, and say whether another was dealt."""
-    public = table.public
-    losers, way = round_losers(public) & standing(public), NO_TRICK if trickless(public) else MOST_POINTS
+def _count_and_close(table: Table, earned: Array, row: int) -> int:
+    seats, way = scorers(table.public), way_lost(table.public)
     for seat in range(4):
-        earned[row, seat, way] += losers >> seat & 1
-    score_round(public)
-    if match_is_over(public) or table.round + 1 >= MAX_ROUNDS:
-        return False
-    next_round(table)
-    return True
+        earned[row, seat, way] += seats >> seat & 1
+    return close_round(table, MAX_ROUNDS)

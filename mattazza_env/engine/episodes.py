@@ -4,18 +4,20 @@ A seat's rewards are the changes in its payoff, which a table gives for each sco
 """
 
 import functools
-import itertools
 
 import numpy as np
 
 from mattazza_env.engine.compiling.jit import inline
 from mattazza_env.engine.layout import Array, Public, Table
-from mattazza_env.engine.match import match_is_over, next_round, score_round
+from mattazza_env.engine.match import ROUND_END, TERMINATED, close_round, standing
 from mattazza_env.engine.play import play_card, round_is_over
-from mattazza_env.rules import MAX_ROUNDS
+from mattazza_env.engine.scoreboards import read_scoreboards
+from mattazza_env.rules import MAX_ROUNDS, Rules
 
-# What a card led to, as flags.
-ROUND_END, TERMINATED, TRUNCATED = 1, 2, 4
+
+def _every_scoreboard(out_at: int) -> Array:
+    """int64[out_at + 1] * 4 + [4], where each scoreboard lies at its own game points."""
+    return np.moveaxis(np.indices((out_at + 1,) * 4), 0, -1)
 
 
 @functools.cache
@@ -24,27 +26,25 @@ def win_chances(out_at: int) -> Array:
 
     The shape is [out_at + 1] * 4 + [4]: four game points, then the seat.
     """
-    chances = np.zeros((out_at + 1,) * 4 + (4,))
-    for board in itertools.product(range(out_at, -1, -1), repeat=4):
-        seats = [seat for seat in range(4) if board[seat] < out_at]
-        if len(seats) <= 2:
-            chances[board][seats] = 1
-        else:
-            later = [(*board[:seat], board[seat] + 1, *board[seat + 1 :]) for seat in seats]
-            chances[board] = sum(chances[other] for other in later) / len(seats)
+    boards = read_scoreboards(_every_scoreboard(out_at), Rules(out_at=out_at))
+    chances = boards.won.astype(np.float64)
+    for board in np.argwhere(~boards.over)[::-1].tolist():
+        seats = np.flatnonzero(boards.standing[*board]).tolist()
+        later = [(*board[:seat], board[seat] + 1, *board[seat + 1 :]) for seat in seats]
+        chances[*board] = sum(chances[other] for other in later) / len(seats)
     return chances
 
 
 @functools.cache
 def payoff_table(out_at: int, single_round: bool, dense: bool) -> Array:
     """float64[scoreboard, seat], where `scoreboard_index` numbers the scoreboards."""
-    boards = np.array(list(itertools.product(range(out_at + 1), repeat=4)))
+    boards = np.ascontiguousarray(_every_scoreboard(out_at).reshape(-1, 4))
     if single_round:
         return (-boards).astype(np.float64)
     if dense:
         return np.asarray(2 * win_chances(out_at).reshape(-1, 4) - 1)
-    out = boards == out_at
-    return np.where(out, -1.0, out.sum(axis=1, keepdims=True) >= 2)
+    read = read_scoreboards(boards, Rules(out_at=out_at))
+    return np.where(read.standing, read.won, -1.0)
 
 
 @inline
@@ -65,19 +65,13 @@ def advance(table: Table, card: int, payoffs: Array, single_round: bool, rewards
     if not round_is_over(table.public):
         return 0
     public = table.public
-    before = scoreboard_index(public)
-    score_round(public)
-    after = scoreboard_index(public)
     # Nothing has been paid before a match's first round, so its rewards sum to the outcome from any scoreboard.
-    paid = single_round or table.round > 0
+    before, paid = scoreboard_index(public), single_round or table.round > 0
+    events = close_round(table, 1 if single_round else MAX_ROUNDS)
+    after = scoreboard_index(public)
     for seat in range(4):
         rewards[seat] += payoffs[after, seat] - paid * payoffs[before, seat]
-    if single_round or match_is_over(public):
-        return ROUND_END | TERMINATED
-    if table.round + 1 >= MAX_ROUNDS:
-        return ROUND_END | TRUNCATED
-    next_round(table)
-    return ROUND_END
+    return ROUND_END | TERMINATED if single_round else events
 
 
 @inline
@@ -86,5 +80,5 @@ def forfeit(table: Table, payoffs: Array, single_round: bool, rewards: Array) ->
     public = table.public
     paid = not single_round and table.round > 0
     for seat in range(4):
-        loses = seat == public.turn or public.game_points[seat] == public.out_at
+        loses = seat == public.turn or not standing(public) >> seat & 1
         rewards[seat] += (-1.0 if loses else 0.0) - paid * payoffs[scoreboard_index(public), seat]

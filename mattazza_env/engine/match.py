@@ -7,6 +7,12 @@ from mattazza_env.engine.layout import ALL_SEATS, Array, Public, Table
 
 _RIGHT = -1
 RANDOM_DEALER = -1
+ROUND_END, TERMINATED, TRUNCATED = 1, 2, 4
+"""What a card led to, as flags."""
+NO_TRICK, MOST_POINTS = 0, 1
+"""The ways to lose a round."""
+NO_LIMIT = 2**31
+"""In place of the most rounds that a match may have."""
 
 
 @inline
@@ -35,7 +41,7 @@ def trickless(public: Public) -> int:
 
 @inline
 def round_losers(public: Public) -> int:
-    """The seats that a finished round costs a game point: those with no trick, or else with most penalty points."""
+    """The seats that lose a finished round: those with no trick, or else with most penalty points."""
     seats = trickless(public)
     if seats == 0:
         points = public.penalty_points
@@ -46,15 +52,26 @@ def round_losers(public: Public) -> int:
 
 
 @inline
-def score_round(public: Public) -> None:
-    """Game points stop at the limit, which matters when those who are out play on."""
-    losers = round_losers(public) & standing(public)
-    for seat in range(4):
-        public.game_points[seat] += losers >> seat & 1
+def way_lost(public: Public) -> int:
+    return NO_TRICK if trickless(public) else MOST_POINTS
 
 
 @inline
-def _at_the_table(public: Public) -> int:
+def scorers(public: Public) -> int:
+    """The losers who get their game point. Those stop at the limit, which matters when seats that are out play on."""
+    return round_losers(public) & standing(public)
+
+
+@inline
+def score_round(public: Public) -> None:
+    seats = scorers(public)
+    for seat in range(4):
+        public.game_points[seat] += seats >> seat & 1
+
+
+@inline
+def at_the_table(public: Public) -> int:
+    """The seats that the next deal gives cards."""
     return standing(public) if public.eliminated_leave else ALL_SEATS
 
 
@@ -68,7 +85,7 @@ def _neighbour(seats: int, seat: int, step: int) -> int:
 @inline
 def open_round(public: Public) -> None:
     """Clear the table for a round, given the dealer and the scoreboard."""
-    seated = _at_the_table(public)
+    seated = at_the_table(public)
     public.seated, public.players = seated, count(seated)
     for seat in range(4):
         public.played[seat] = public.penalty_points[seat] = public.tricks_won[seat] = public.voids[seat] = 0
@@ -116,7 +133,7 @@ def start_match(table: Table, game_points: Array, dealer: int) -> None:
     for seat in range(4):
         public.game_points[seat] = game_points[seat]
     if dealer == RANDOM_DEALER:
-        seats = _at_the_table(public)
+        seats = at_the_table(public)
         dealer = _neighbour(seats, 3, 1)
         for _ in range(below(draw(_episode_key(table), 0), count(seats))):
             dealer = _neighbour(seats, dealer, 1)
@@ -127,10 +144,25 @@ def start_match(table: Table, game_points: Array, dealer: int) -> None:
 
 
 @inline
-def next_round(table: Table) -> None:
+def next_dealer(public: Public) -> int:
     """After scoring a round that did not end the match: the deal passes to the right."""
+    return _neighbour(at_the_table(public), public.dealer, _RIGHT)
+
+
+@inline
+def close_round(table: Table, most_rounds: int) -> int:
+    """Score a finished round, deal the next, and return the flags for it.
+
+    If the match is over, or is cut short for having had `most_rounds`, the table stays as it finished.
+    """
     public = table.public
-    public.dealer = _neighbour(_at_the_table(public), public.dealer, _RIGHT)
+    score_round(public)
+    if match_is_over(public):
+        return ROUND_END | TERMINATED
+    if table.round + 1 >= most_rounds:
+        return ROUND_END | TRUNCATED
+    public.dealer = next_dealer(public)
     table.round += 1
     open_round(public)
     _deal(table)
+    return ROUND_END

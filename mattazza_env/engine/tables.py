@@ -7,12 +7,12 @@ from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.layout import TABLE, VIEW, Array
 from mattazza_env.engine.match import (
+    NO_LIMIT,
     RANDOM_DEALER,
-    match_is_over,
-    next_round,
+    TERMINATED,
+    close_round,
     open_round,
     round_losers,
-    score_round,
     start_match,
 )
 from mattazza_env.engine.play import legal_cards, legal_now, play_card, round_is_over, show_card
@@ -97,19 +97,16 @@ def legal_in_view(views: Array, row: int) -> int:
 
 @kernel
 def play_at(tables: Array, row: int, card: int) -> bool:
-    """Play a legal card at one table, and say whether it was the round's last. `close_round` must follow if so."""
+    """Play a legal card at one table, and say whether it was the round's last. `close_round_at` must follow if so."""
     play_card(tables[row], card)
     return round_is_over(tables[row].public)
 
 
 @kernel
-def close_round(tables: Array, row: int) -> int:
+def close_round_at(tables: Array, row: int) -> int:
     """Score a finished round, deal the next unless the match is over, and return the round's losers."""
-    table = tables[row]
-    losers = round_losers(table.public)
-    score_round(table.public)
-    if not match_is_over(table.public):
-        next_round(table)
+    losers = round_losers(tables[row].public)
+    close_round(tables[row], NO_LIMIT)
     return losers
 
 
@@ -132,10 +129,6 @@ def play_random_cards(tables: Array, key: int) -> None:
     for row in range(len(tables)):
         table = tables[row]
         play_card(table, random_card(legal_now(table), draw(stream, row)))
-        if round_is_over(table.public):
-            score_round(table.public)
-            if match_is_over(table.public):
-                table.episode += 1
-                start_match(table, no_game_points, RANDOM_DEALER)
-            else:
-                next_round(table)
+        if round_is_over(table.public) and close_round(table, NO_LIMIT) & TERMINATED:
+            table.episode += 1
+            start_match(table, no_game_points, RANDOM_DEALER)

@@ -6,9 +6,9 @@ from mattazza_env.engine.chance import Key, below, draw
 from mattazza_env.engine.compiling.intrinsics import count, lowest
 from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.compiling.memory import spread
-from mattazza_env.engine.episodes import TERMINATED, TRUNCATED, advance, forfeit
+from mattazza_env.engine.episodes import advance, forfeit
 from mattazza_env.engine.layout import ALL_CARDS, Array, Table
-from mattazza_env.engine.match import standing
+from mattazza_env.engine.match import TERMINATED, TRUNCATED, standing
 from mattazza_env.engine.play import legal_now
 from mattazza_env.observation.v1 import write_observation
 from mattazza_env.rules import MAX_ROUNDS

@@ -109,7 +109,7 @@ class Position:
         if not tables.play_at(table, 0, move):
             return Position(table.tobytes(), self.rounds_left, dealt=None, past=self.past)
         end = _view(table, 0)
-        tables.close_round(table, 0)
+        tables.close_round_at(table, 0)
         rounds_left = self.rounds_left - 1 if tables.legal_at(table, 0) else 0
         return Position(_without_cards(table), rounds_left, past=(*self.past, end))
 

@@ -183,7 +183,7 @@ class Playback:
         """After a finished round that did not end the match."""
         later = self.tables.copy()
         later["public"]["game_points"] = self.game_points_before
-        tables.close_round(later, 0)
+        tables.close_round_at(later, 0)
         return int(later["public"]["dealer"][0])
 
 

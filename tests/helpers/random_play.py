@@ -3,7 +3,7 @@
 import numpy as np
 
 from mattazza_env import Rules, Views
-from mattazza_env.engine.tables import close_round, legal_at, new_tables, play_at, play_random_cards, take_views
+from mattazza_env.engine.tables import close_round_at, legal_at, new_tables, play_at, play_random_cards, take_views
 
 
 def measure(matches, seed):
@@ -39,7 +39,7 @@ def _finish_rounds(tables):
         play_at(tables, row, legal_at(tables, row).bit_length() - 1)
     public = tables["public"].copy()
     for row in range(len(tables)):
-        close_round(tables, row)
+        close_round_at(tables, row)
     return public, tables["public"]["game_points"]
 
 

@@ -6,9 +6,9 @@ from mattazza_env.engine.compiling.intrinsics import count, lowest
 from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.compiling.memory import prefetch, spread
 from mattazza_env.engine.compiling.threads import take_rows
-from mattazza_env.engine.episodes import ROUND_END, TERMINATED, TRUNCATED, advance
+from mattazza_env.engine.episodes import advance
 from mattazza_env.engine.layout import Array
-from mattazza_env.engine.match import RANDOM_DEALER, start_match
+from mattazza_env.engine.match import RANDOM_DEALER, ROUND_END, TERMINATED, TRUNCATED, start_match
 from mattazza_env.engine.play import legal_now, turn
 from mattazza_env.envs.kernels import NO_CARD
 from mattazza_env.observation.v1 import write_observation, write_state

@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import spaces
 
 from mattazza_env.cards import action_number
-from mattazza_env.engine.episodes import TERMINATED, TRUNCATED
 from mattazza_env.engine.layout import Array
+from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from pettingzoo import AECEnv
 
-from mattazza_env.engine.episodes import TERMINATED, TRUNCATED
+from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats
 from mattazza_env.envs.settings import Observation, OptionKeywords
 from mattazza_env.errors import IllegalMoveError

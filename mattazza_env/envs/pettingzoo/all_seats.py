@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from mattazza_env.cards import PACK, action_number
-from mattazza_env.engine.episodes import ROUND_END, TERMINATED
 from mattazza_env.engine.layout import Array
+from mattazza_env.engine.match import ROUND_END, TERMINATED
 from mattazza_env.engine.tables import new_tables
 from mattazza_env.envs import kernels
 from mattazza_env.envs.kernels import ENDED, FORFEITED, REFUSED, TURN_SHIFT

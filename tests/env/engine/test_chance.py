@@ -6,7 +6,7 @@ from scipy import stats
 
 from mattazza_env import Rules
 from mattazza_env.engine.match import RANDOM_DEALER
-from mattazza_env.engine.tables import close_round, new_tables, play_random_cards, start_matches
+from mattazza_env.engine.tables import close_round_at, new_tables, play_random_cards, start_matches
 from random_play import measure
 
 LEVEL = 1e-4
@@ -76,7 +76,7 @@ def test_suit_lengths_are_hypergeometric():
 def next_rounds():
     tables = dealt()
     for row in range(DEALS):
-        close_round(tables, row)
+        close_round_at(tables, row)
     return tables
 
 
