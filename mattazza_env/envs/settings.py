@@ -10,10 +10,10 @@ from gymnasium import spaces
 from numpy.typing import DTypeLike
 
 from mattazza_env.engine.layout import Array
-from mattazza_env.envs.options import EpisodeOptions
 from mattazza_env.envs.rendering import RENDER_MODES
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.observation.v1 import OBSERVATION_PARTS, STATE_PARTS, STATE_SIZE, Part, upper_bounds, write_states
+from mattazza_env.options import EpisodeOptions
 from mattazza_env.rules import RulesLike
 from mattazza_env.support.checks import check_choice, check_flag
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mattazza_env.engine.layout import Array
-from mattazza_env.envs.options import EpisodeOptions
 from mattazza_env.errors import RecordError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE
+from mattazza_env.options import EpisodeOptions
 from mattazza_env.record.kernels import encode_cards
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback

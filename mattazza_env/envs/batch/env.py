@@ -13,10 +13,10 @@ from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.envs.batch.kernels import first_illegal, step_tables
 from mattazza_env.envs.batch.snapshots import read_snapshot
 from mattazza_env.envs.kernels import NO_CARD
-from mattazza_env.envs.options import EpisodeOptions
 from mattazza_env.envs.starts import Start, not_dealt
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE, STATE_SIZE
+from mattazza_env.options import EpisodeOptions
 from mattazza_env.players.legality import check_actions
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_flag, check_integer

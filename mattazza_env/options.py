@@ -1,4 +1,4 @@
-"""The options that all environments share."""
+"""The options that all environments share, and by which records become arrays."""
 
 from dataclasses import dataclass
 from typing import Any
