@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from mattazza_env import BatchEnv, load_player, split_observation
+from mattazza_env.arena.intervals import interval_text
 from mattazza_env.cards import PENALTY_POINTS
 from mattazza_env.engine.layout import Array
 from mattazza_training import load_policy
@@ -92,9 +93,8 @@ def main() -> None:
     print("\n| Shown on | Gets the game point | Change, with its 95% interval |\n|---|---|---|")
     for shown, lost in points.items():
         change = lost.astype(float) - points[2]
-        print(
-            f"| {shown} | {lost.mean():.1%} | {change.mean():+.1%} ± {1.96 * change.std() / len(change) ** 0.5:.1%} |"
-        )
+        interval = interval_text(change.mean() + np.array([-1.96, 1.96]) * change.std() / len(change) ** 0.5, "+.1%")
+        print(f"| {shown} | {lost.mean():.1%} | {change.mean():+.1%} ({interval}) |")
 
 
 if __name__ == "__main__":

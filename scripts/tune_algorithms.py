@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env import evaluate
+from mattazza_env.arena.intervals import interval_text
 from mattazza_training import train
 
 LEARNING_RATES = (0.008, 0.02)
@@ -42,8 +43,7 @@ def trial(algorithm: str, options: dict[str, Any], judge: str, decisions: int, s
             eval_matches=4, **options,
         )  # fmt: skip
         result = evaluate(Path(folder) / "latest.safetensors", judge, matches=matches, seed=seed, workers=1)
-    low, high = result.interval
-    return f"{result.win_rate:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+    return f"{result.win_rate:.1%} ({interval_text(result.interval)})"
 
 
 def row(algorithm: str, options: dict[str, Any], **terms: int) -> str:

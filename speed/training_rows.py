@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 
 from mattazza_env import OBSERVATION_SIZE, Evaluation, ObservationPlayer, evaluate
+from mattazza_env.arena.intervals import interval_text
 from measuring import MissingPeerError, Row, Settings, import_peer, in_fresh_process
 
 _SEEDS = (101, 102, 103)
@@ -24,8 +25,8 @@ _PEER_TEACHER = "heuristic"
 
 
 def _described(result: Evaluation) -> str:
-    low, high = result.interval
-    return f"{result.win_rate:.1%} ({low:.1%} to {high:.1%}) of {result.matches:,} matches against {result.against}"
+    interval = interval_text(result.interval)
+    return f"{result.win_rate:.1%} ({interval}) of {result.matches:,} matches against {result.against}"
 
 
 def _peak_megabytes(command: list[str]) -> float:

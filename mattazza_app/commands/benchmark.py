@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from rich import box
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 from typer import Argument, Exit, Option
 
 from mattazza_app.output import console
+from mattazza_app.output.progress import progress_bar
 from mattazza_env.errors import OptionError
 from mattazza_env.support.names import printable
 from mattazza_training.errors import TrainingInterrupted
@@ -93,11 +93,9 @@ def _first_line(text: str) -> str:
 def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], None]]:
     """A line for each run, and on a terminal a bar. It adds the folder in use, which a suite file can decide."""
     err = console.err
-    bar = Progress(SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=err, transient=True)
-    task = bar.add_task("", total=None)
 
     def report(status: "BenchmarkStatus") -> None:
-        bar.update(task, completed=status.done, total=status.total)
+        show(status.done / max(status.total, 1), f"{status.stage}: {status.done:,} of {status.total:,}")
         count = f"[{status.done}/{status.total}] {status.job}"
         if status.job is None:
             folders.append(status.folder)
@@ -111,7 +109,7 @@ def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], Non
             rates = ", ".join(f"{score.rate:.1%} against {score.against}" for score in final.scores)
             err.print(f"{count}: {verb} {rates} ({final.cpu_seconds:,.0f} CPU s)", soft_wrap=True)
 
-    with bar if err.is_interactive else contextlib.nullcontext():
+    with progress_bar() as show:
         yield report
 
 

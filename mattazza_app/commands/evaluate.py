@@ -8,7 +8,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mattazza_app.output.evaluations import print_results
 from mattazza_app.output.progress import evaluation_progress
 
 
@@ -29,6 +28,7 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file that exists.")] = False,
 ) -> None:
     """Measure a player's win rate against three copies of each opponent, with every deal played from all seats."""
+    from mattazza_app.output.evaluations import print_results
     from mattazza_env.arena.evaluation import DEFAULT_OPPONENTS, Evaluation, evaluate_each
 
     opponents = against or DEFAULT_OPPONENTS

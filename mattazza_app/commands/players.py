@@ -60,9 +60,10 @@ def _print_policy(entry: dict[str, Any]) -> None:
 
 
 def _result(result: dict[str, Any]) -> str:
-    low, high = result["interval"]
+    from mattazza_env.arena.intervals import interval_text
+
     rules = result.get("rules", "default")
     return (
-        f"{result['win_rate']:.1%} ({low:.1%} to {high:.1%}) of {result['matches']:,} matches against "
+        f"{result['win_rate']:.1%} ({interval_text(result['interval'])}) of {result['matches']:,} matches against "
         f"{result['against']}{'' if rules == 'default' else f', {rules} rules'}"
     )

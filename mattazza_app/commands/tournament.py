@@ -3,20 +3,15 @@
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from typer import Argument, Option
 
 from mattazza_app.output.console import err
-from mattazza_app.output.tournaments import print_tournament
+from mattazza_app.output.progress import tournament_progress
 from mattazza_env.errors import OptionError
 from mattazza_env.support.names import printable
-
-if TYPE_CHECKING:
-    from mattazza_env.arena.tournament.standings import Tournament
 
 
 def command(
@@ -42,12 +37,15 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a tournament in --out.")] = False,
 ) -> None:
     """Rate players at mixed tables, and play each against three copies of each other one."""
+    from mattazza_app.output.tournaments import print_tournament
     from mattazza_env.arena.tournament.folder import HEAT_MAP, RESULTS
     from mattazza_env.arena.tournament.schedule import tournament
+    from mattazza_env.arena.tournament.standings import Tournament
 
     so_far: list[Tournament] = []
     try:
-        with contextlib.redirect_stdout(sys.stderr), _progress() as progress:  # a bot's prints stay out of the results
+        # A bot's prints must stay out of the results.
+        with contextlib.redirect_stdout(sys.stderr), tournament_progress() as progress:
             tournament(
                 players, matches=matches, limits=_read_limits(limit or []), seed=seed, rules=rules, workers=workers,
                 out=out, overwrite=overwrite, progress=progress, on_result=so_far.append,
@@ -71,20 +69,3 @@ def _read_limits(texts: list[str]) -> dict[str, int]:
             raise OptionError(f"{spec} has two limits: give one")
         limits[spec] = int(matches)
     return limits
-
-
-@contextlib.contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and otherwise a line for each tenth of the matches."""
-    bar = Progress(SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=err, transient=True)
-    task, tenths = bar.add_task("", total=None), -1
-
-    def report(done: int, total: int) -> None:
-        nonlocal tenths
-        bar.update(task, completed=done, total=total)
-        if not err.is_interactive and 10 * done // total > tenths:
-            tenths = 10 * done // total
-            err.print(f"played {done:,} of {total:,} matches")
-
-    with bar if err.is_interactive else contextlib.nullcontext():
-        yield report

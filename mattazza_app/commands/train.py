@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from mattazza_app.output import console
-from mattazza_app.output.evaluations import print_results
 from mattazza_app.output.progress import evaluation_progress, training_progress
 from mattazza_training.config import OWN_DEFAULTS, TrainConfig
 from mattazza_training.errors import TrainingInterrupted
@@ -36,6 +35,7 @@ def command(
     **options: Any,
 ) -> None:
     """Train a policy, by self-play or against a player, and save it with its metrics in a run folder."""
+    from mattazza_app.output.evaluations import print_results
     from mattazza_env.arena.evaluation import DEFAULT_OPPONENTS, evaluate_each
     from mattazza_training.run.starting import train
 

@@ -1,20 +1,18 @@
 """Evaluations as a table for people."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Table
 
 from mattazza_app.output.console import out
+from mattazza_env.arena.intervals import interval_text
+from mattazza_env.arena.results import Evaluation, GamePoints
 from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.support.names import printable
 
-if TYPE_CHECKING:
-    from mattazza_env.arena.results import Evaluation, GamePoints
 
-
-def print_results(results: Sequence["Evaluation"]) -> None:
+def print_results(results: Sequence[Evaluation]) -> None:
     """Print one player's evaluations, which share their number of matches, seed and rules."""
     if not results:
         return
@@ -35,23 +33,22 @@ def print_results(results: Sequence["Evaluation"]) -> None:
             )
 
 
-def _table(results: Sequence["Evaluation"]) -> Table:
+def _table(results: Sequence[Evaluation]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("Against", overflow="fold")
     for heading in ("Win rate", "95% interval", "Player's\ngame points", "Opponent's\ngame points"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.columns[1].style = "bold"
     for result in results:
-        low, high = result.interval
         table.add_row(
             printable(result.against),
             f"{result.win_rate:.1%}",
-            f"{low:.1%} to {high:.1%}",
+            interval_text(result.interval),
             _causes(result.player_game_points),
             _causes(result.opponent_game_points),
         )
     return table
 
 
-def _causes(points: "GamePoints") -> str:
+def _causes(points: GamePoints) -> str:
     return f"{points.no_trick:.2f} + {points.most_points:.2f}"

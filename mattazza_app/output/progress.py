@@ -1,70 +1,90 @@
-"""The progress of evaluations and of training, on stderr."""
+"""The one progress bar, on stderr, and what evaluations, tournaments and training show on it."""
 
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    SpinnerColumn,
-    TaskProgressColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column
 
 from mattazza_app.output.console import err
 from mattazza_env.support.names import printable
 from mattazza_training.run.status import TrainStatus
 
-
-@contextlib.contextmanager
-def evaluation_progress(opponents: Sequence[str]) -> Iterator[Callable[[int, int], None]]:
-    """A `progress` for `evaluate_each`: a bar for each opponent on a terminal, and otherwise a line for each."""
-    names = iter(opponents)
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    bars = Progress(*columns, TimeElapsedColumn(), console=err, transient=True)
-
-    def report(done: int, total: int) -> None:
-        if done == 0:
-            label = f"against {printable(next(names))}"
-            bars.add_task(label, total=total)
-            if not err.is_interactive:
-                err.print(f"playing {total:,} matches {label}", soft_wrap=True)
-        bars.update(bars.task_ids[-1], completed=done)
-
-    with bars if err.is_interactive else contextlib.nullcontext():
-        yield report
-
-
 _SECONDS_BETWEEN_LINES = 10
 
 
-def _summary(status: TrainStatus) -> str:
-    text = f"{status.decisions:,} decisions"
-    if status.win_rate is not None:
-        text += f", wins {status.win_rate:.1%} against {printable(status.eval_against)}"
-    return text
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """Yields `show(share done, text)`. Only a terminal gets the bar, and it leaves no trace."""
+    text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
+    columns = SpinnerColumn(), BarColumn(bar_width=12), TaskProgressColumn(), TimeElapsedColumn(), text
+    bar = Progress(*columns, console=err, transient=True, expand=True, refresh_per_second=4)
+    task = bar.add_task("starting", total=None)
+
+    def show(share: float, text: str) -> None:
+        bar.tasks[0].finished_time = None  # a full bar stops its clock, but more work may follow
+        bar.update(task, total=1, completed=share, description=text)
+
+    with bar if err.is_interactive else contextlib.nullcontext():
+        yield show
+
+
+def _log(line: str) -> None:
+    """A pipe or a file gets lines in place of the bar."""
+    if not err.is_interactive:
+        err.print(line, soft_wrap=True)
+
+
+@contextlib.contextmanager
+def evaluation_progress(opponents: Sequence[str]) -> Iterator[Callable[[int, int], None]]:
+    """A `progress` for `evaluate_each`, with a line for each opponent."""
+    names, against = iter(opponents), ""
+
+    def report(done: int, total: int) -> None:
+        nonlocal against
+        if done == 0:
+            against = f"against {printable(next(names))}"
+            _log(f"playing {total:,} matches {against}")
+        show(done / total, f"{done:,} of {total:,} matches {against}")
+
+    with progress_bar() as show:
+        yield report
+
+
+@contextlib.contextmanager
+def tournament_progress() -> Iterator[Callable[[int, int], None]]:
+    """A `progress` for `tournament`, with a line for each tenth of the matches."""
+    tenths = -1
+
+    def report(done: int, total: int) -> None:
+        nonlocal tenths
+        text = f"played {done:,} of {total:,} matches"
+        show(done / total, text)
+        if 10 * done // total > tenths:
+            tenths = 10 * done // total
+            _log(text)
+
+    with progress_bar() as show:
+        yield report
 
 
 @contextlib.contextmanager
 def training_progress() -> Iterator[Callable[[TrainStatus], None]]:
-    """A `progress` for `train`: a bar on a terminal, and otherwise a line now and then."""
-    columns = SpinnerColumn(), BarColumn(bar_width=16), TaskProgressColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, TextColumn("{task.description}", markup=False), console=err, refresh_per_second=4)
-    task = bar.add_task("starting", total=None)
+    """A `progress` for `train`, with a line now and then."""
     printed_at, printed_rate = -math.inf, None
 
     def report(status: TrainStatus) -> None:
         nonlocal printed_at, printed_rate
         if printed_at == -math.inf:
             err.print(f"{'resuming' if status.decisions else 'training in'} {status.folder}", soft_wrap=True)
-        bar.update(task, total=1, completed=status.done, description=_summary(status))
+        text = f"{status.decisions:,} decisions"
+        if status.win_rate is not None:
+            text += f", wins {status.win_rate:.1%} against {printable(status.eval_against)}"
+        show(status.done, text)
         if status.seconds - printed_at >= _SECONDS_BETWEEN_LINES or status.win_rate != printed_rate:
             printed_at, printed_rate = status.seconds, status.win_rate
-            if not err.is_interactive:
-                err.print(f"{status.done:4.0%} {status.seconds:5.0f} s  {_summary(status)}", soft_wrap=True)
+            _log(f"{status.done:4.0%} {status.seconds:5.0f} s  {text}")
 
-    with bar if err.is_interactive else contextlib.nullcontext():
+    with progress_bar() as show:
         yield report

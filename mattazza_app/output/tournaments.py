@@ -1,23 +1,20 @@
 """A tournament as tables for people."""
 
-from typing import TYPE_CHECKING
-
 from rich import box
 from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
 from mattazza_app.output.console import out
+from mattazza_env.arena.intervals import interval_text
+from mattazza_env.arena.tournament.standings import Tournament
 from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.support.names import printable, shorten
 
-if TYPE_CHECKING:
-    from mattazza_env.arena.tournament.standings import Tournament
-
-_CELL_WIDTH, _NAME_WIDTH, _GAP = 10, 24, 2
+_CELL_WIDTH, _NAME_WIDTH, _GAP = 13, 24, 2
 
 
-def print_tournament(results: "Tournament") -> None:
+def print_tournament(results: Tournament) -> None:
     out.print("Ratings", style="bold", end=" ")
     out.print(f"from mixed tables: seed {results.seed}, {results.rules} rules", soft_wrap=True)
     out.print(_ratings(results))
@@ -30,7 +27,7 @@ def print_tournament(results: "Tournament") -> None:
         out.print(note, style="dim")
 
 
-def _ratings(results: "Tournament") -> Table:
+def _ratings(results: Tournament) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("", justify="right")
     table.add_column("Player", overflow="fold")
@@ -39,12 +36,12 @@ def _ratings(results: "Tournament") -> Table:
     table.columns[2].style = "bold"
     for rank, each in enumerate(results.ratings, 1):
         low, high = each.interval
-        figures = (f"{each.rating:+.0f}", f"{low:+.0f} to {high:+.0f}") if low < high else ("0", "anchor")
+        figures = (f"{each.rating:+.0f}", interval_text(each.interval, "+.0f")) if low < high else ("0", "anchor")
         table.add_row(str(rank), printable(each.player), *figures, f"{each.matches:,}")
     return table
 
 
-def _print_cross_table(results: "Tournament") -> None:
+def _print_cross_table(results: Tournament) -> None:
     """In several parts, if the terminal is too narrow for one."""
     ranked = list(enumerate(results.players, 1))
     labels = [f"{rank} {shorten(printable(name), _NAME_WIDTH, cell_len)}" for rank, name in ranked]
@@ -60,14 +57,14 @@ def _print_cross_table(results: "Tournament") -> None:
         out.print(table)
 
 
-def _cell(results: "Tournament", player: str, against: str) -> Text:
+def _cell(results: Tournament, player: str, against: str) -> Text:
     if (cell := results.result(player, against)) is None:
         return Text("-" if player == against else "not played", style="dim")
-    low, high = cell.interval
-    return Text.assemble((f"{cell.win_rate:.1%}\n", "bold"), (f"{100 * low:.1f}-{100 * high:.1f}", "dim"))
+    interval = interval_text([100 * end for end in cell.interval], ".1f")  # without % signs, a column more fits
+    return Text.assemble((f"{cell.win_rate:.1%}\n", "bold"), (interval, "dim"))
 
 
-def _notes(results: "Tournament") -> list[str]:
+def _notes(results: Tournament) -> list[str]:
     notes = []
     if cells := results.cross_table:
         most = max(cell.matches for cell in cells)
