@@ -15,7 +15,7 @@ import typer
 from typer.testing import CliRunner
 
 from mattazza_app.cli import app
-from mattazza_env.envs.settings import OptionKeywords
+from mattazza_env.envs.options import OptionKeywords
 from mattazza_training import report_benchmark, train
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.results import model as results

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from mattazza_env import MattazzaVectorEnv, OptionError
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
-from mattazza_env.envs.settings import Observation
+from mattazza_env.envs.options import Observation
 from mattazza_env.errors import missing_extra
 
 try:

@@ -12,8 +12,8 @@ from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.envs import kernels
 from mattazza_env.envs.gymnasium.opponents import Opponents, OpponentsLike
 from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
+from mattazza_env.envs.options import CheckedOptions, Observation
 from mattazza_env.envs.rendering import Frame, render_table, view_at
-from mattazza_env.envs.settings import CheckedOptions, Observation
 from mattazza_env.envs.starts import Start, not_dealt
 from mattazza_env.errors import DealError, OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE

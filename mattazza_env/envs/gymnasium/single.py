@@ -12,8 +12,8 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
+from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES
-from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.starts import episode_is_over
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import PlayerLike

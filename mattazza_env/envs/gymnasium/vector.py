@@ -13,7 +13,7 @@ from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.gymnasium.single import MattazzaEnv
-from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords
+from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.starts import episode_is_over
 from mattazza_env.errors import OptionError
 from mattazza_env.players.legality import check_actions

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 from pettingzoo import AECEnv
 
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
+from mattazza_env.envs.options import Observation, OptionKeywords
 from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats
-from mattazza_env.envs.settings import Observation, OptionKeywords
 from mattazza_env.errors import IllegalMoveError
 
 _NOTHING = dict.fromkeys(AGENTS, 0.0)

@@ -12,8 +12,8 @@ from mattazza_env.engine.match import ROUND_END, TERMINATED
 from mattazza_env.engine.tables import new_tables
 from mattazza_env.envs import kernels
 from mattazza_env.envs.kernels import ENDED, FORFEITED, REFUSED, TURN_SHIFT
+from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES, Frame, render_table, view_at
-from mattazza_env.envs.settings import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.starts import Start, episode_is_over, not_dealt
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 from pettingzoo import ParallelEnv
 
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
+from mattazza_env.envs.options import Observation, OptionKeywords
 from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats, seat_of
-from mattazza_env.envs.settings import Observation, OptionKeywords
 from mattazza_env.errors import OptionError
 
 Observations = dict[str, Observation]

@@ -8,7 +8,7 @@ import numpy as np
 
 from mattazza_env import Batch, BatchEnv, MattazzaEnv, MattazzaVectorEnv
 from mattazza_env.engine.layout import Array
-from mattazza_env.envs.settings import Observation
+from mattazza_env.envs.options import Observation
 from mattazza_env.support.seeds import check_seed, derive_seed
 from mattazza_training.errors import BenchmarkError, BudgetSpentError
 
