@@ -215,7 +215,7 @@ class Views:
 
     @classmethod
     def of(cls, views: Iterable[View]) -> "Views":
-        return cls(np.frombuffer(bytearray().join(view._data for view in views), VIEW))
+        return cls(np.frombuffer(bytearray().join(view._data for view in views), VIEW))  # noqa: SLF001
 
     def __len__(self) -> int:
         return len(self._array)
@@ -253,7 +253,7 @@ class Views:
 
 def engine_array(views: View | Views) -> Array:
     """Views as kernels take them: a batch's own array, or a new array of one."""
-    return views._array
+    return views._array  # noqa: SLF001 - no part of the public classes, so that their layout can change
 
 
 def encode_observation(view: View, dtype: DTypeLike = np.float32) -> Array:
