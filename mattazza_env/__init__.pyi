@@ -31,7 +31,6 @@ from .errors import PlayerError as PlayerError
 from .errors import PlayerSpecError as PlayerSpecError
 from .errors import RecordError as RecordError
 from .game import Game as Game
-from .game import Round as Round
 from .observation.v1 import OBSERVATION_PARTS as OBSERVATION_PARTS
 from .observation.v1 import OBSERVATION_SIZE as OBSERVATION_SIZE
 from .observation.v1 import OBSERVATION_VERSION as OBSERVATION_VERSION
@@ -44,13 +43,14 @@ from .players.player import Player as Player
 from .record.arrays import RecordArrays as RecordArrays
 from .record.arrays import records_to_arrays as records_to_arrays
 from .record.model import Record as Record
-from .record.playback import OpenRound as OpenRound
 from .record.reader import read_records as read_records
 from .record.writer import write_records as write_records
 from .render.picture import render_rgb as render_rgb
 from .render.svg import card_svg as card_svg
 from .render.svg import render_svg as render_svg
 from .render.text import render_text as render_text
+from .rounds import OpenRound as OpenRound
+from .rounds import Round as Round
 from .rules import Rules as Rules
 from .search.guessing import guess_hands as guess_hands
 from .specs.loading import load_player as load_player

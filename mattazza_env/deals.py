@@ -4,13 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from mattazza_env.cards import PACK, Card, CardLike, parse_cards, spell
+from mattazza_env.cards import PACK, Card, CardLike, from_bitboard, parse_cards, spell
+from mattazza_env.engine.layout import REMOVED_CARD
+from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import DealError
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import as_integer, listing
 
 Hands: TypeAlias = Sequence[str | Iterable[CardLike]]
 """Four hands by seat, each a list of cards or text. A seat that has left has an empty one."""
+
+(REMOVED,) = from_bitboard(REMOVED_CARD)
+"""The card that three players play without."""
+_SHORT_PACK = tuple(card for card in PACK if card != REMOVED)
 
 
 def check_game_points(game_points: Iterable[int], rules: Rules) -> tuple[int, ...]:
@@ -19,14 +25,14 @@ def check_game_points(game_points: Iterable[int], rules: Rules) -> tuple[int, ..
     board = tuple(points for points in given if points is not None and 0 <= points <= rules.out_at)
     if len(given) != 4 or len(board) != 4:
         raise DealError(f"game_points must be four whole numbers from 0 to {rules.out_at}, not {game_points!r}")
-    if board.count(rules.out_at) > 1:
+    if read_scoreboard(board, rules).over:
         raise DealError(f"with game points {board} the match is over: at most one seat may be at {rules.out_at}")
     return board
 
 
 def seated(game_points: Sequence[int], rules: Rules) -> tuple[int, ...]:
     """The seats that get cards."""
-    return tuple(seat for seat in range(4) if game_points[seat] < rules.out_at or not rules.eliminated_leave)
+    return read_scoreboard(tuple(game_points), rules).seated
 
 
 def check_dealer(dealer: object, game_points: Sequence[int], rules: Rules) -> int:
@@ -36,8 +42,12 @@ def check_dealer(dealer: object, game_points: Sequence[int], rules: Rules) -> in
     return seat
 
 
+def pack(players: int) -> tuple[Card, ...]:
+    return PACK if players == 4 else _SHORT_PACK
+
+
 def hand_size(players: int) -> int:
-    return 40 // players
+    return len(pack(players)) // players
 
 
 def check_distinct(cards: Iterable[Card], players: int) -> None:
@@ -45,8 +55,8 @@ def check_distinct(cards: Iterable[Card], players: int) -> None:
     counts = Counter(cards)
     if repeated := sorted(card for card, times in counts.items() if times > 1):
         raise DealError(f"there is only one of each card, but {spell(repeated)} came more than once")
-    if players == 3 and PACK[0] in counts:
-        raise DealError(f"three players play without {PACK[0]}")
+    if players == 3 and REMOVED in counts:
+        raise DealError(f"three players play without {REMOVED}")
 
 
 def check_hands(hands: Hands, game_points: Sequence[int], rules: Rules) -> tuple[tuple[Card, ...], ...]:

@@ -2,38 +2,20 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from mattazza_env import deals
 from mattazza_env.cards import Card, CardLike, from_bitboard, spell, to_bitboard
 from mattazza_env.engine import tables
-from mattazza_env.engine.layout import TABLE
+from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE, TABLE
+from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import DealError, IllegalMoveError
+from mattazza_env.rounds import Round, finished_round
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_integer, check_seat
 from mattazza_env.support.seeds import check_seed
-from mattazza_env.view import Play, View, refusal
-
-_ONLY_ROW = np.zeros(1, np.int64)
-
-
-@dataclass(frozen=True)
-class Round:
-    """A finished round. Tuples of four are by seat."""
-
-    dealer: int
-    hands: tuple[tuple[Card, ...], ...]
-    """As dealt."""
-    plays: tuple[Play, ...]
-    penalty_points: tuple[int, ...]
-    tricks_won: tuple[int, ...]
-    losers: tuple[int, ...]
-    """The seats that took no trick, or else the most penalty points."""
-    game_points_before: tuple[int, ...]
-    game_points: tuple[int, ...]
-    """The scoreboard after the round."""
+from mattazza_env.view import View, refusal, view_at
 
 
 class Game:
@@ -46,8 +28,8 @@ class Game:
     def __init__(self, rules: RulesLike = None, seed: int | None = None, *, table: int = 0, episode: int = 0) -> None:
         self._rules = Rules.parse(rules)
         self._seed = check_seed(seed)
-        self._table_number = check_integer("table", table, 0, 2**63 - 1)
-        self._episode = check_integer("episode", episode, 0, 2**31 - 1)
+        self._table_number = check_integer("table", table, 0, MAX_TABLE)
+        self._episode = check_integer("episode", episode, 0, MAX_EPISODE)
         self._tables = tables.new_tables(self._rules, self._seed, np.array([self._table_number]), self._episode)
         self._earlier: list[bytes] = []
         self._rounds: list[Round] = []
@@ -69,7 +51,7 @@ class Game:
         game = cls(rules, seed, table=table, episode=episode)
         board = deals.check_game_points(game_points, game.rules)
         dealer = deals.check_dealer(dealer, board, game.rules)
-        tables.start_matches(game._tables, _ONLY_ROW, np.array(board, np.int8), dealer)
+        tables.start_matches(game._tables, tables.ONLY_ROW, np.array(board, np.int8), dealer)
         game.redeal(hands)
         return game
 
@@ -119,7 +101,7 @@ class Game:
     @property
     def standing(self) -> tuple[int, ...]:
         """The seats that are not out."""
-        return tuple(seat for seat, points in enumerate(self.game_points) if points < self._rules.out_at)
+        return read_scoreboard(self.game_points, self._rules).standing
 
     @property
     def is_over(self) -> bool:
@@ -128,7 +110,7 @@ class Game:
     @property
     def winners(self) -> tuple[int, ...]:
         """Empty until the match is over."""
-        return self.standing if self.is_over else ()
+        return read_scoreboard(self.game_points, self._rules).winners
 
     @property
     def rounds(self) -> tuple[Round, ...]:
@@ -137,8 +119,7 @@ class Game:
 
     def view(self, seat: int | None = None) -> View:
         """What a seat may know; by default the seat to play."""
-        seat = tables.TURN if seat is None else check_seat(seat)
-        return View(tables.take_views(self._tables, _ONLY_ROW, seat).tobytes())
+        return view_at(self._tables, tables.TURN if seat is None else check_seat(seat))
 
     def play(self, card: CardLike) -> None:
         """Play a card for the seat whose turn it is. The last card of a round scores it and deals the next."""
@@ -150,20 +131,9 @@ class Game:
             self._close_round()
 
     def _close_round(self) -> None:
-        end = self.view()
+        end, before = self._public.copy(), self.game_points
         losers = tables.close_round_at(self._tables, 0)
-        self._rounds.append(
-            Round(
-                dealer=end.dealer,
-                hands=tuple(tuple(sorted(card for by, card in end.plays if by == seat)) for seat in range(4)),
-                plays=end.plays,
-                penalty_points=end.penalty_points,
-                tricks_won=end.tricks_won,
-                losers=tuple(seat for seat in range(4) if losers >> seat & 1),
-                game_points_before=end.game_points,
-                game_points=self.game_points,
-            )
-        )
+        self._rounds.append(finished_round(end, losers, before, self.game_points))
         if not self.is_over and (hands := self._given_deals.get(self._deal_key())):
             self._tables["hands"] = hands
 
@@ -196,7 +166,7 @@ class Game:
 
     def _repr_svg_(self) -> str:
         """Notebooks draw the table, with every hand face up."""
-        from mattazza_env.render.svg import render_svg
+        from mattazza_env.render.svg import render_svg  # loads Pillow, which a game seldom needs
 
         return render_svg(self.view(), hands=self.hands)
 

@@ -53,12 +53,9 @@ class View:
         held, played = parse_cards(hand), parse_cards(plays)
         deals.check_distinct(held + played, len(deals.seated(board, rules)))
 
-        array = np.zeros(1, VIEW)
-        array["seat"], array["hand"] = seat, to_bitboard(held)
-        tables.set_rules(array["public"], rules)
-        array["public"]["game_points"] = board
-        array["public"]["dealer"] = deals.check_dealer(dealer, board, rules)
-        tables.open_view(array, 0)
+        table = tables.undealt_table(rules, board, deals.check_dealer(dealer, board, rules))
+        array = tables.take_views(table, tables.ONLY_ROW, seat)
+        array["hand"] = to_bitboard(held)
         for card in played:
             before = cls(array.tobytes())
             before._check_could_hold(before.turn, card)
@@ -148,7 +145,7 @@ class View:
     def unseen_cards(self) -> tuple[Card, ...]:
         """The cards in the other three hands, together."""
         seen = {*self.hand, *(card for _, card in self.plays)}
-        return tuple(card for card in PACK[4 - self._byte("players") :] if card not in seen)
+        return tuple(card for card in deals.pack(self._byte("players")) if card not in seen)
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
@@ -192,6 +189,11 @@ class View:
             f"View.from_position({self.seat}, '{spell(self.hand)}', dealer={self.dealer}, "
             f"plays='{spell(card for _, card in self.plays)}', game_points={self.game_points}{rules})"
         )
+
+
+def view_at(table: Array, seat: int = tables.TURN) -> View:
+    """A seat's view of an array of one table."""
+    return View(tables.take_views(table, tables.ONLY_ROW, seat).tobytes())
 
 
 def refusal(view: View, card: Card) -> IllegalMoveError:

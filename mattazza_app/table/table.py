@@ -16,10 +16,11 @@ from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import DEFAULT_JUDGE
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import IllegalMoveError, OptionError
-from mattazza_env.game import Game, Round
+from mattazza_env.game import Game
 from mattazza_env.players.player import Player
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
+from mattazza_env.rounds import Round
 from mattazza_env.rules import MAX_ROUNDS, RulesLike
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.seeds import derive_seed

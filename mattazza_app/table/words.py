@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mattazza_env.game import Round
+from mattazza_env.rounds import Round
 from mattazza_env.support.checks import listing
 
 

@@ -9,7 +9,7 @@ from mattazza_app.terminal.ink import card_text, hand_text, say, sign
 from mattazza_app.terminal.seats import PLACES, around, label, words_for
 from mattazza_env.cards import RANKS
 from mattazza_env.deals import hand_size
-from mattazza_env.game import Round
+from mattazza_env.rounds import Round
 from mattazza_env.view import Play, View
 
 CARD_ORDER = " ".join(reversed(RANKS))

@@ -10,9 +10,9 @@ from mattazza_app.table.words import Words
 from mattazza_app.web.lobby import UPLOAD_BYTES, Lobby
 from mattazza_env import deals
 from mattazza_env.cards import Card
-from mattazza_env.game import Round
 from mattazza_env.record.model import Record
 from mattazza_env.render.scene import Scene
+from mattazza_env.rounds import Round
 from mattazza_env.rules import PRESETS
 from mattazza_env.support.checks import check_integer
 from mattazza_env.support.names import printable, shorten

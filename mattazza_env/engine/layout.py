@@ -70,3 +70,5 @@ COUNTING_CARDS = to_bitboard(card for card in PACK if card.penalty_points)
 ACES = to_bitboard(card for card in PACK if card.penalty_points == 3)
 LAST_TRICK_POINTS = 3
 ALL_SEATS = 15
+
+MAX_TABLE, MAX_EPISODE = 2**63 - 1, 2**31 - 1

@@ -1,5 +1,7 @@
 """Arrays of tables: making them, looking at them and playing on them. `rows` always lists the tables to work on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mattazza_env.engine.chance import draw, random_card
@@ -20,6 +22,8 @@ from mattazza_env.rules import Rules
 
 TURN = -1
 """In place of a seat: whichever seat is to play."""
+ONLY_ROW = np.zeros(1, np.int64)
+"""The `rows` of an array of one table."""
 
 
 def new_tables(rules: Rules, seeds: int | Array, numbers: Array, episode: int = 0) -> Array:
@@ -29,6 +33,15 @@ def new_tables(rules: Rules, seeds: int | Array, numbers: Array, episode: int = 
     tables["episode"] = episode
     _set_keys(tables, np.full(len(tables), seeds, np.uint64), np.array(numbers, np.int64))
     start_matches(tables, np.arange(len(tables)), np.zeros(4, np.int8), RANDOM_DEALER)
+    return tables
+
+
+def undealt_table(rules: Rules, game_points: Sequence[int], dealer: int) -> Array:
+    """An array of one table at the start of a round, with empty hands."""
+    tables = np.zeros(1, TABLE)
+    set_rules(tables["public"], rules)
+    start_matches(tables, ONLY_ROW, np.array(game_points, np.int8), dealer)
+    tables["hands"] = 0
     return tables
 
 

@@ -7,34 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from mattazza_env import deals
 from mattazza_env.cards import PACK, Card, from_bitboard, to_bitboard
 from mattazza_env.engine import tables
 from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.rules import Rules
 from mattazza_env.search.guessing import guess_hands
-from mattazza_env.view import View, engine_array
+from mattazza_env.view import View, engine_array, view_at
 
 RULES = Rules()
 PAYOFFS = payoff_table(RULES.out_at, single_round=False, dense=True)
 """2p - 1 for each scoreboard and seat, which is the outcome once the match is over."""
 
-_ONLY_ROW = np.zeros(1, np.int64)
-
 
 def payoffs_at(game_points: Sequence[int]) -> list[float]:
     payoffs: list[float] = PAYOFFS.reshape(*[RULES.out_at + 1] * 4, 4)[tuple(game_points)].tolist()
     return payoffs
-
-
-def _view(table: Array, seat: int) -> View:
-    return View(tables.take_views(table, _ONLY_ROW, seat).tobytes())
-
-
-def _without_cards(table: Array) -> bytes:
-    """The engine deals by itself, but here that is for chance to do."""
-    table["hands"] = 0
-    return table.tobytes()
 
 
 @dataclass(frozen=True)
@@ -53,11 +42,9 @@ class Position:
 
     @classmethod
     def start(cls, game_points: Sequence[int], dealer: int | None, rounds: int) -> "Position":
-        table = np.zeros(1, TABLE)
-        tables.set_rules(table["public"], RULES)
         stand_in = game_points.index(min(game_points))
-        tables.start_matches(table, _ONLY_ROW, np.array(game_points, np.int8), stand_in if dealer is None else dealer)
-        return cls(_without_cards(table), rounds, has_dealer=dealer is not None)
+        table = tables.undealt_table(RULES, game_points, stand_in if dealer is None else dealer)
+        return cls(table.tobytes(), rounds, has_dealer=dealer is not None)
 
     @classmethod
     def guesses(cls, view: View, rng: np.random.Generator) -> Iterator["Position"]:
@@ -73,19 +60,19 @@ class Position:
         return np.frombuffer(bytearray(self.data), TABLE)
 
     def view(self, seat: int) -> View:
-        return self.mover if seat == self.mover.seat else _view(self.table(), seat)
+        return self.mover if seat == self.mover.seat else view_at(self.table(), seat)
 
     @cached_property
     def mover(self) -> View:
         """The view of the seat to play, or to lead once the cards are dealt."""
-        return _view(self.table(), tables.TURN)
+        return view_at(self.table())
 
     @cached_property
     def dealing_order(self) -> tuple[int, ...]:
         """The seat that gets each card of this round's deal."""
         view = self.mover
         lap = [seat for step in range(1, 5) if (seat := (view.dealer - step) % 4) in view.seated]
-        return tuple(lap * (len(PACK) // len(lap)))
+        return tuple(lap * deals.hand_size(len(lap)))
 
     @cached_property
     def moves(self) -> tuple[int, ...]:
@@ -96,7 +83,7 @@ class Position:
             return self.mover.seated
         if self.dealt is None:
             return from_bitboard(tables.legal_at(self.table(), 0))
-        return from_bitboard(to_bitboard(PACK[-len(self.dealing_order) :]) ^ to_bitboard(self.dealt))
+        return from_bitboard(to_bitboard(deals.pack(len(self.mover.seated))) ^ to_bitboard(self.dealt))
 
     def after(self, move: int) -> "Position":
         if not self.has_dealer:
@@ -108,10 +95,11 @@ class Position:
             return replace(self, data=table.tobytes(), dealt=dealt)
         if not tables.play_at(table, 0, move):
             return Position(table.tobytes(), self.rounds_left, dealt=None, past=self.past)
-        end = _view(table, 0)
+        end = view_at(table, 0)
         tables.close_round_at(table, 0)
         rounds_left = self.rounds_left - 1 if tables.legal_at(table, 0) else 0
-        return Position(_without_cards(table), rounds_left, past=(*self.past, end))
+        table["hands"] = 0  # the engine deals by itself, but here that is for chance to do
+        return Position(table.tobytes(), rounds_left, past=(*self.past, end))
 
     def __deepcopy__(self, memo: Any) -> "Position":
         return self

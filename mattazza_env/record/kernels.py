@@ -8,7 +8,7 @@ from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.compiling.memory import spread
 from mattazza_env.engine.episodes import advance
 from mattazza_env.engine.layout import Array, Table
-from mattazza_env.engine.match import open_round, round_losers, score_round
+from mattazza_env.engine.match import next_dealer, round_losers, score_round
 from mattazza_env.engine.play import legal_now, play_card, suit_of, unplayed
 from mattazza_env.observation.v1 import write_observation
 
@@ -29,16 +29,6 @@ def _take_up(table: Table, known: int, card: int) -> bool:
     if not known >> seat & 1:
         table.hands[seat] = _could_hold(table, seat) & (1 << card)
     return bool(legal_now(table) >> card & 1)
-
-
-@kernel
-def start_round(tables: Array, dealer: int, game_points: tuple[int, ...]) -> None:
-    table = tables[0]
-    table.public.dealer = dealer
-    for seat in range(4):
-        table.public.game_points[seat] = game_points[seat]
-        table.hands[seat] = 0
-    open_round(table.public)
 
 
 @kernel
@@ -63,11 +53,12 @@ def play_cards(tables: Array, known: int, cards: bytes) -> tuple[int, int, int, 
 
 
 @kernel
-def finish_round(tables: Array) -> int:
-    """Score the round, and return its losers. The table stays as it finished."""
-    losers = round_losers(tables[0].public)
-    score_round(tables[0].public)
-    return losers
+def finish_round(tables: Array) -> tuple[int, int]:
+    """Score the round, and return its losers and the next dealer. The table stays as it finished."""
+    public = tables[0].public
+    losers = round_losers(public)
+    score_round(public)
+    return losers, next_dealer(public)
 
 
 @kernel

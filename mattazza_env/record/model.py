@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from mattazza_env.cards import Card
+from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
+from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import OptionError, RecordError
-from mattazza_env.game import Game, Round
+from mattazza_env.game import Game
 from mattazza_env.record import syntax
-from mattazza_env.record.playback import OpenRound, Playback, only
+from mattazza_env.record.playback import Playback, only
+from mattazza_env.rounds import OpenRound, Round
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_flag, check_integer, check_seat
 from mattazza_env.support.names import Names, check_names
@@ -55,8 +58,8 @@ class Record:
 
     def _check_seed(self) -> None:
         check_seed(self.seed)
-        check_integer("table", self.table, 0, syntax.MAX_TABLE)
-        check_integer("episode", self.episode, 0, syntax.MAX_EPISODE)
+        check_integer("table", self.table, 0, MAX_TABLE)
+        check_integer("episode", self.episode, 0, MAX_EPISODE)
         if self.seat is not None:
             raise OptionError("the record of one seat cannot have a seed, which would give away the other hands")
         if self.first_round != 1:
@@ -120,12 +123,12 @@ class Record:
 
     @property
     def is_over(self) -> bool:
-        return self.game_points.count(self.rules.out_at) >= 2
+        return read_scoreboard(self.game_points, self.rules).over
 
     @property
     def winners(self) -> tuple[int, ...]:
         """Empty until the match is over."""
-        return tuple(seat for seat in range(4) if self.is_over and self.game_points[seat] < self.rules.out_at)
+        return read_scoreboard(self.game_points, self.rules).winners
 
     @property
     def seat(self) -> int | None:

@@ -8,18 +8,19 @@ from typing import Any
 
 from mattazza_env import deals
 from mattazza_env.cards import Card
+from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.errors import MattazzaError, RecordError
-from mattazza_env.game import Round
 from mattazza_env.record import syntax
 from mattazza_env.record.lines import Statement, quote, read_cards, read_number, read_scores, read_seat, unknown
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
 from mattazza_env.record.tricks import play_trick
 from mattazza_env.record.writer import spell_numbers
+from mattazza_env.rounds import Round
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import MAX_SEED
 
-_LIMITS = {"seed": MAX_SEED, "table": syntax.MAX_TABLE, "episode": syntax.MAX_EPISODE}
+_LIMITS = {"seed": MAX_SEED, "table": MAX_TABLE, "episode": MAX_EPISODE}
 _LABELLED_TEXT = re.compile(r'\s*+([^\s:,"#]*+)\s*+[:,]?(.*)', re.DOTALL)
 
 
@@ -197,8 +198,8 @@ class MatchParser:
             raise RecordError(
                 f"the match is not over: the game points are {spell_numbers(playback.scores('game_points'))}"
             )
-        if claimed != playback.standing:
-            raise RecordError(f"the winners are {spell_numbers(playback.standing)}, not {spell_numbers(claimed)}")
+        if claimed != playback.winners:
+            raise RecordError(f"the winners are {spell_numbers(playback.winners)}, not {spell_numbers(claimed)}")
 
     def finish(self) -> Record:
         self._place.line = self._last_line

@@ -1,35 +1,17 @@
 """One recorded round at a table, with the reason for anything that cannot have happened."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from mattazza_env import deals
-from mattazza_env.cards import PACK, SUIT_NAMES, Card, from_bitboard, spell, to_bitboard
+from mattazza_env.cards import SUIT_NAMES, Card, from_bitboard, spell, to_bitboard
 from mattazza_env.engine import tables
-from mattazza_env.engine.layout import TABLE
+from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError
-from mattazza_env.game import Round
 from mattazza_env.record import kernels
+from mattazza_env.rounds import OpenRound, Round, finished_round, plays_of
 from mattazza_env.rules import Rules
-from mattazza_env.view import Play, View, refusal
-
-_ONLY_ROW = np.zeros(1, np.int64)
-# Shared pairs make a record a third of the size in memory.
-_PLAYS = {(seat, int(card)): (seat, card) for seat in range(4) for card in PACK}
-
-
-@dataclass(frozen=True)
-class OpenRound:
-    """A round that is dealt but not finished. Tuples of four are by seat."""
-
-    dealer: int
-    hands: tuple[tuple[Card, ...] | None, ...]
-    """As dealt. Either all are known, or one is and the rest are None."""
-    plays: tuple[Play, ...]
-    game_points_before: tuple[int, ...]
+from mattazza_env.view import View, refusal, view_at
 
 
 class Played(NamedTuple):
@@ -51,12 +33,10 @@ class Playback:
         self.cards_played = 0
         self.known = 0
         """A bit for each seat whose hand is known."""
-        self.tables = np.zeros(1, TABLE)
-        self._public = self.tables["public"]
-        self._cards_dealt = deals.hand_size(len(self.seated)) * len(self.seated)
-        self._losers = 0
-        tables.set_rules(self._public, rules)
-        kernels.start_round(self.tables, self.dealer, board)
+        self.tables = tables.undealt_table(rules, board, self.dealer)
+        self._public = self.tables["public"][0]
+        self._cards_dealt = len(deals.pack(len(self.seated)))
+        self._losers = self._next_dealer = 0
 
     @classmethod
     def dealt(cls, rules: Rules, round: Round | OpenRound) -> "Playback":
@@ -73,15 +53,15 @@ class Playback:
 
     @property
     def turn(self) -> int:
-        return int(self._public["turn"][0])
+        return int(self._public["turn"])
 
     @property
-    def standing(self) -> tuple[int, ...]:
-        return tuple(seat for seat, points in enumerate(self.scores("game_points")) if points < self.rules.out_at)
+    def winners(self) -> tuple[int, ...]:
+        return read_scoreboard(self.scores("game_points"), self.rules).winners
 
     @property
     def match_is_over(self) -> bool:
-        return len(self.standing) <= 2
+        return read_scoreboard(self.scores("game_points"), self.rules).over
 
     @property
     def hands(self) -> tuple[tuple[Card, ...], ...]:
@@ -90,11 +70,11 @@ class Playback:
 
     def scores(self, name: str) -> tuple[int, ...]:
         """The "game_points", "penalty_points" or "tricks_won" of each seat."""
-        return tuple(self._public[name][0].tolist())
+        return tuple(self._public[name].tolist())
 
     def view(self, seat: int = tables.TURN) -> View:
         """Its hand is empty unless it is known."""
-        return View(tables.take_views(self.tables, _ONLY_ROW, seat).tobytes())
+        return view_at(self.tables, seat)
 
     def show_hand(self, seat: int, cards: Sequence[Card]) -> None:
         """Learn, or check, what a seat holds now."""
@@ -125,7 +105,7 @@ class Playback:
         played, first_seat, next_seat, points = kernels.play_cards(self.tables, self.known, bytes(cards))
         self.cards_played += played
         if played and self.is_over:
-            self._losers = kernels.finish_round(self.tables)
+            self._losers, self._next_dealer = kernels.finish_round(self.tables)
         if played < len(cards):
             card = cards[played]
             raise refusal(self.view(), card) if self.known >> next_seat & 1 else self._cannot_hold(next_seat, card)
@@ -145,29 +125,14 @@ class Playback:
             return DealError(f"seat {seat} did not follow {SUIT_NAMES[card.suit]}, so it cannot have {card}")
         return DealError(f"three players play without {card}")
 
-    def _plays(self) -> tuple[Play, ...]:
-        seats, cards = (self._public[name][0, : self.cards_played].tolist() for name in ("seats", "cards"))
-        return tuple(map(_PLAYS.__getitem__, zip(seats, cards, strict=True)))
-
-    def _hands_as_dealt(self) -> tuple[tuple[Card, ...], ...]:
-        return tuple(map(from_bitboard, (self.tables["hands"][0] | self._public["played"][0]).tolist()))
-
     def finished_round(self) -> Round:
-        return Round(
-            dealer=self.dealer,
-            hands=self._hands_as_dealt(),
-            plays=self._plays(),
-            penalty_points=self.scores("penalty_points"),
-            tricks_won=self.scores("tricks_won"),
-            losers=tuple(seat for seat in range(4) if self._losers >> seat & 1),
-            game_points_before=self.game_points_before,
-            game_points=self.scores("game_points"),
-        )
+        return finished_round(self._public, self._losers, self.game_points_before, self.scores("game_points"))
 
     def open_round(self) -> OpenRound:
         """The round so far, once it is sure that the unknown hands can be filled."""
         known = [seat for seat in range(4) if self.known >> seat & 1]
-        hands, plays, board = self._hands_as_dealt(), self._plays(), self.game_points_before
+        hands = tuple(map(from_bitboard, (self.tables["hands"][0] | self._public["played"]).tolist()))
+        plays, board = plays_of(self._public), self.game_points_before
         if set(known) >= set(self.seated):
             return OpenRound(self.dealer, hands, plays, board)
         known = [seat for seat in known if seat in self.seated] or known
@@ -181,10 +146,7 @@ class Playback:
 
     def next_dealer(self) -> int:
         """After a finished round that did not end the match."""
-        later = self.tables.copy()
-        later["public"]["game_points"] = self.game_points_before
-        tables.close_round_at(later, 0)
-        return int(later["public"]["dealer"][0])
+        return self._next_dealer
 
 
 def only(seat: int, hands: Sequence[tuple[Card, ...] | None]) -> tuple[tuple[Card, ...] | None, ...]:

@@ -13,8 +13,6 @@ MAX_TEXT = 1_000
 MAX_LINE = 20_000
 MAX_TAGS = 100
 MAX_ROUNDS = 10_000
-MAX_TABLE = 2**63 - 1
-MAX_EPISODE = 2**31 - 1
 
 TAG_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 UNDECODABLE = "\ufffd"

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from mattazza_env.cards import spell
 from mattazza_env.errors import OptionError
-from mattazza_env.game import Round
 from mattazza_env.record.model import Record
-from mattazza_env.record.playback import OpenRound, Playback
+from mattazza_env.record.playback import Playback
 from mattazza_env.record.syntax import FIRST_LINE, spell_text
+from mattazza_env.rounds import OpenRound, Round
 from mattazza_env.rules import Rules
 from mattazza_env.support.files import replacing
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from mattazza_env import deals
 from mattazza_env.cards import Card, parse_cards
+from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
 from mattazza_env.errors import DealError, OptionError
-from mattazza_env.game import Round
+from mattazza_env.rounds import Round
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import Names, check_names, printable
 from mattazza_env.view import Play, View
@@ -31,17 +33,13 @@ class Scene:
             return cls(view, tuple(view.hand if seat == view.seat else None for seat in range(4)), shown, view.seat)
         return cls(view, _check_hands(view, hands), shown, 0)
 
-    @property
-    def standing(self) -> tuple[int, ...]:
-        return tuple(seat for seat, points in enumerate(self.view.game_points) if points < self.view.rules.out_at)
+    @cached_property
+    def scoreboard(self) -> Scoreboard:
+        return read_scoreboard(self.view.game_points, self.view.rules)
 
-    @property
+    @cached_property
     def round_is_over(self) -> bool:
-        return len(self.view.plays) == deals.hand_size(len(self.view.seated)) * len(self.view.seated)
-
-    @property
-    def match_is_over(self) -> bool:
-        return len(self.standing) <= 2
+        return not any(self.view.hand_sizes)
 
     @property
     def turn(self) -> int | None:
@@ -60,14 +58,14 @@ class Scene:
     @property
     def progress(self) -> str:
         if self.round_is_over:
-            return "Match over" if self.match_is_over else "Round over"
+            return "Match over" if self.scoreboard.over else "Round over"
         return f"Trick {len(self.view.tricks) + 1} of {deals.hand_size(len(self.view.seated))}"
 
     @property
     def news(self) -> str:
         """What happens next, or how it all ended."""
-        if self.match_is_over:
-            return result(self.standing)
+        if self.scoreboard.over:
+            return result(self.scoreboard.winners)
         if self.turn is None:
             return f"seat {self.taker} took the last trick"
         return f"seat {self.turn} to {'play' if self.view.trick else 'lead'}"

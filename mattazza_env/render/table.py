@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mattazza_env.cards import PACK, RANKS, Card
+from mattazza_env.cards import RANKS, Card
+from mattazza_env.deals import REMOVED
 from mattazza_env.render import furniture
 from mattazza_env.render.fonts import text_width
 from mattazza_env.render.furniture import HEIGHT, WIDTH, lying_card
@@ -49,7 +50,7 @@ def lay_table(scene: Scene) -> Items:
         x, y, angle = _side(scene, seat).played
         yield lying_card(card, seat == scene.taker).at(_CENTRE_X + x, _CENTRE_Y + y, 0.78, angle)
     yield from _corners(scene)
-    if scene.match_is_over:
+    if scene.scoreboard.over:
         yield from _result(scene)
 
 
@@ -76,11 +77,11 @@ def _fitted(text: str, room: int, size: int) -> str:
 def _plate(scene: Scene, seat: int) -> Items:
     """A seat's name, badges and scores."""
     view, (x, y) = scene.view, _side(scene, seat).plate
-    is_out, wins = seat not in scene.standing, scene.match_is_over and seat in scene.standing
+    is_out, wins = seat not in scene.scoreboard.standing, seat in scene.scoreboard.winners
     yield furniture.panel(_PLATE_WIDTH, _PLATE_HEIGHT, wins or seat == scene.turn).at(x, y)
 
     left, right = x - _PLATE_WIDTH // 2 + 12, x + _PLATE_WIDTH // 2 - 10
-    deals = seat == view.dealer and not scene.match_is_over
+    deals = seat == view.dealer and not scene.scoreboard.over
     badges = (("OUT", 38, ALARM, is_out), ("WINS", 46, GOLD, wins), ("DEALER", 56, CHALK, deals))
     for text, width, colour, shown in badges:
         if shown:
@@ -111,14 +112,14 @@ def _corners(scene: Scene) -> Items:
     yield Label(" ".join(reversed(RANKS)), WIDTH - 40, 73, 15, CHALK, bold=True, anchor="end")
     yield Label(f"Out at {out_at} game point{'s' * (out_at > 1)}", 40, HEIGHT - 38, 12, FAINT_CHALK)
     if len(scene.view.seated) == 3:
-        yield lying_card(PACK[0], False).at(WIDTH - 70, HEIGHT - 88, 0.46)
+        yield lying_card(REMOVED, False).at(WIDTH - 70, HEIGHT - 88, 0.46)
         yield Label("removed", WIDTH - 70, HEIGHT - 38, 12, FAINT_CHALK, anchor="middle")
 
 
 def _result(scene: Scene) -> Items:
     """The winners, where the near hand was."""
     x, y = _SIDES[0].fan
-    names = [_fitted(scene.names[seat] or f"Seat {seat}", 220, 22) for seat in scene.standing]
+    names = [_fitted(scene.names[seat] or f"Seat {seat}", 220, 22) for seat in scene.scoreboard.winners]
     text = f"{' and '.join(names)} win{'s' * (len(names) == 1)}" if names else "Nobody wins"
     width = 20 * round(text_width(text, 22, bold=True) / 20) + 80
     yield furniture.panel(width, 58, lit=True).at(x, y)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from mattazza_env.cards import PACK, Card
-from mattazza_env.deals import Hands
+from mattazza_env.cards import Card
+from mattazza_env.deals import REMOVED, Hands
 from mattazza_env.render.scene import Scene
 from mattazza_env.support.names import Names, shorten
 from mattazza_env.view import View
@@ -48,7 +48,7 @@ class _Ink:
 
 
 def _setting(view: View, ink: _Ink) -> str:
-    removed = f", without {ink.card(PACK[0])}" if len(view.seated) == 3 else ""
+    removed = f", without {ink.card(REMOVED)}" if len(view.seated) == 3 else ""
     return f"Seat {view.dealer} dealt; play runs {view.rules.direction}{removed}"
 
 
@@ -58,12 +58,12 @@ def _seat_rows(scene: Scene, ink: _Ink) -> list[str]:
     width = max(2, *map(cell_len, names))
     rows = [ink.styled(f"  {'Seat':{width + 2}} Game Tricks Penalty Hand", _DIM)]
     for seat, name in enumerate(names):
-        points, out_at = view.game_points[seat], view.rules.out_at
-        figures = f"{'out' if points == out_at else f'{points}/{out_at}':>4}"
+        is_out = seat not in scene.scoreboard.standing
+        figures = f"{'out' if is_out else f'{view.game_points[seat]}/{view.rules.out_at}':>4}"
         row = f"{'>' if seat == scene.turn else ' '} {seat} {name}{' ' * (width - cell_len(name))} {figures}"
         if seat in view.seated:
             row += f" {view.tricks_won[seat]:6} {view.penalty_points[seat]:7}"
-        style = _BOLD if seat == scene.turn else _DIM if points == out_at else None
+        style = _BOLD if seat == scene.turn else _DIM if is_out else None
         rows.append(f"{ink.styled(row, style)} {_hand(scene, seat, ink)}".rstrip())
     return rows
 

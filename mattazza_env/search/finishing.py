@@ -89,13 +89,19 @@ def alike(public: Public, lower: int, higher: int) -> bool:
 def finish_round(table: Table) -> None:
     """Play on until it is certain who loses the round, and score it."""
     public = table.public
-    while not round_is_over(public) and not (public.trick_size == 0 and is_settled(public)):
+    while not is_decided(public):
         play_card(table, heuristic_card(public, table.hands[public.turn]))
     score_round(public)
 
 
 @inline
-def is_settled(public: Public) -> bool:
+def is_decided(public: Public) -> bool:
+    """Whether it is certain who loses the round."""
+    return round_is_over(public) or (public.trick_size == 0 and _is_settled(public))
+
+
+@inline
+def _is_settled(public: Public) -> bool:
     """Everybody has a trick, and nobody can catch the seat with the most penalty points."""
     points = public.penalty_points
     most = max(points[0], points[1], points[2], points[3])

@@ -9,8 +9,8 @@ from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.episodes import scoreboard_index
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import score_round
-from mattazza_env.engine.play import legal_cards, legal_now, play_card, round_is_over
-from mattazza_env.search.finishing import alike, is_settled
+from mattazza_env.engine.play import legal_cards, legal_now, play_card
+from mattazza_env.search.finishing import alike, is_decided
 from mattazza_env.search.guessing import count_deals, new_ways, nth_deal, random_deal_number
 
 OPEN = -1
@@ -56,7 +56,7 @@ def play_on(tables: Array, rows: Array, cards: Array, scoreboards: Array) -> Non
         table, card = tables[rows[place]], cards[place]
         while True:
             play_card(table, card)
-            if round_is_over(table.public) or (table.public.trick_size == 0 and is_settled(table.public)):
+            if is_decided(table.public):
                 score_round(table.public)
                 scoreboards[rows[place]] = scoreboard_index(table.public)
                 break

@@ -7,10 +7,10 @@ from rich.text import Text
 from mattazza_app.output.console import out
 from mattazza_app.terminal.replay.listing import outcome
 from mattazza_env.deals import seated
-from mattazza_env.game import Round
 from mattazza_env.record.model import Record
 from mattazza_env.render.scene import verdict
 from mattazza_env.render.text import render_text
+from mattazza_env.rounds import Round
 from mattazza_env.support.checks import check_integer
 
 
