@@ -42,9 +42,9 @@ from .players.player import Advice as Advice
 from .players.player import Player as Player
 from .record.arrays import RecordArrays as RecordArrays
 from .record.arrays import records_to_arrays as records_to_arrays
+from .record.files import read_records as read_records
+from .record.files import write_records as write_records
 from .record.model import Record as Record
-from .record.reader import read_records as read_records
-from .record.writer import write_records as write_records
 from .render.picture import render_rgb as render_rgb
 from .render.svg import card_svg as card_svg
 from .render.svg import render_svg as render_svg

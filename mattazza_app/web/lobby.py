@@ -14,8 +14,8 @@ from mattazza_app.table.saves import SavedMatch, SaveFile, matches_folder, saved
 from mattazza_app.table.table import Table
 from mattazza_app.web.ladder import Ladder
 from mattazza_env.errors import RecordError
+from mattazza_env.record.files import read_records
 from mattazza_env.record.model import Record
-from mattazza_env.record.reader import read_records
 from mattazza_env.record.syntax import FIRST_LINE
 from mattazza_env.rules import MAX_ROUNDS, Rules
 from mattazza_env.support.seeds import check_seed, derive_seed

@@ -10,8 +10,8 @@ from mattazza_env.arena.matches import Outcomes, duplicate_blocks
 from mattazza_env.arena.results import Evaluation, Tally
 from mattazza_env.arena.workers import Entrant, play_blocks
 from mattazza_env.errors import OptionError, PlayerError
+from mattazza_env.record.files import write_records
 from mattazza_env.record.model import Record
-from mattazza_env.record.writer import write_records
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import check_flag, check_integer

@@ -11,11 +11,10 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.errors import RecordError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE
 from mattazza_env.options import EpisodeOptions
+from mattazza_env.record.files import each_record, read_records
 from mattazza_env.record.kernels import encode_cards
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
-from mattazza_env.record.reader import read_records
-from mattazza_env.record.writer import each_record
 from mattazza_env.support.checks import check_choice, check_flag
 
 

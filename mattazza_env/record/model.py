@@ -4,13 +4,16 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from mattazza_env.cards import Card
+from mattazza_env.cards import Card, spell
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import OptionError, RecordError
 from mattazza_env.game import Game
 from mattazza_env.record import syntax
 from mattazza_env.record.playback import Playback, only
+from mattazza_env.record.reader import read_one
+from mattazza_env.record.syntax import FIRST_LINE, spell_numbers, spell_text
+from mattazza_env.record.tricks import trick_lines
 from mattazza_env.rounds import OpenRound, Round
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_flag, check_integer, check_seat
@@ -100,14 +103,10 @@ class Record:
     @classmethod
     def from_text(cls, text: str) -> "Record":
         """The one match that a text holds."""
-        from mattazza_env.record.reader import read_one
-
-        return read_one(text)
+        return read_one(text, Record)
 
     def to_text(self) -> str:
-        from mattazza_env.record.writer import record_lines
-
-        return "\n".join(record_lines(self)) + "\n"
+        return "\n".join(_lines(self)) + "\n"
 
     __str__ = to_text
 
@@ -208,6 +207,39 @@ class Record:
         seen = "" if self.seat is None else f", as seat {self.seat} saw it"
         rounds = len(self.all_rounds)
         return f"<Record of {rounds} round{'s' * (rounds > 1)}: game points {self.game_points}, {state}{seen}>"
+
+
+def _lines(record: Record) -> Iterator[str]:
+    yield FIRST_LINE
+    yield f"Rules: {record.rules}"
+    yield from (f"Player {seat}: {spell_text(name)}" for seat, name in enumerate(record.players) if name)
+    yield from (f"Tag {name}: {spell_text(value)}" for name, value in record.tags.items())
+    if record.seed is not None:
+        yield f"Seed: {record.seed}"
+    if record.table:
+        yield f"Table: {record.table}"
+    if record.episode:
+        yield f"Episode: {record.episode}"
+    yield f"Game points: {spell_numbers(record.all_rounds[0].game_points_before)}"
+    for number, round in enumerate(record.all_rounds, record.first_round):
+        yield f"\nRound {number}"
+        yield from _round_lines(round, record.rules)
+    if record.is_over:
+        yield f"\nWinners: {spell_numbers(record.winners)}"
+
+
+def _round_lines(round: Round | OpenRound, rules: Rules) -> Iterator[str]:
+    yield f"Dealer: {round.dealer}"
+    for seat, hand in enumerate(round.hands):
+        # The empty hand of a seat that has left is worth a line only to say whose view this is.
+        if hand or (hand is not None and None in round.hands):
+            yield f"Hand {seat}: {spell(hand) or 'none'}"
+    playback = Playback(rules, round.game_points_before, round.dealer)
+    yield from trick_lines(playback, [card for _, card in round.plays])
+    if isinstance(round, Round):
+        yield f"Tricks won: {spell_numbers(round.tricks_won)}"
+        yield f"Penalty points: {spell_numbers(round.penalty_points)}"
+        yield f"Game points: {spell_numbers(round.game_points)}"
 
 
 def _check_tags(tags: object) -> dict[str, str]:

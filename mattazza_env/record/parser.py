@@ -2,9 +2,9 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from mattazza_env import deals
 from mattazza_env.cards import Card
@@ -12,13 +12,14 @@ from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.errors import MattazzaError, RecordError
 from mattazza_env.record import syntax
 from mattazza_env.record.lines import Statement, quote, read_cards, read_number, read_scores, read_seat, unknown
-from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
+from mattazza_env.record.syntax import spell_numbers
 from mattazza_env.record.tricks import play_trick
-from mattazza_env.record.writer import spell_numbers
 from mattazza_env.rounds import Round
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import MAX_SEED
+
+Made = TypeVar("Made")
 
 _LIMITS = {"seed": MAX_SEED, "table": MAX_TABLE, "episode": MAX_EPISODE}
 _LABELLED_TEXT = re.compile(r'\s*+([^\s:,"#]*+)\s*+[:,]?(.*)', re.DOTALL)
@@ -201,7 +202,8 @@ class MatchParser:
         if claimed != playback.winners:
             raise RecordError(f"the winners are {spell_numbers(playback.winners)}, not {spell_numbers(claimed)}")
 
-    def finish(self) -> Record:
+    def finish(self, make: Callable[..., Made]) -> Made:
+        """`make` takes the fields of a `Record`, and may refuse its seed."""
         self._place.line = self._last_line
         playback, given = self._table(), self._given
         for name in ("table", "episode"):
@@ -210,7 +212,7 @@ class MatchParser:
                     raise RecordError(f"{name.capitalize()} means nothing without a Seed")
         open_round = None if playback.is_over else playback.open_round()
         with self._blaming("seed"):
-            return Record(
+            return make(
                 rules=playback.rules,
                 rounds=(*self._rounds, playback.finished_round()) if playback.is_over else tuple(self._rounds),
                 open_round=open_round,

@@ -1,40 +1,20 @@
-"""Reading records from files and from text."""
+"""From text to matches. `make` builds each from the fields of a `Record`."""
 
-import contextlib
 import io
-import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, Any, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
 from mattazza_env.record.lines import quote, read_statement, text_lines
-from mattazza_env.record.model import Record
-from mattazza_env.record.parser import MatchParser, Place
+from mattazza_env.record.parser import Made, MatchParser, Place
 from mattazza_env.record.syntax import FIRST_LINE, VERSION
-from mattazza_env.support.names import printable
-
-Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
-"""A path, or an open file."""
 
 
-def read_records(source: Source) -> Iterator[Record]:
-    """The records in a file, one at a time, each checked against the rules.
-
-    The first line that is unreadable or illegal raises a `RecordError` with its number and the reason.
-    """
-    if isinstance(source, str) and "\n" in source:
-        raise OptionError("read_records takes a path or an open file: for text, use Record.from_text")
-    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
-        raise OptionError(f"read_records takes a path or an open file, not a {type(source).__name__}")
-    return _read_source(source)
-
-
-def read_one(text: str) -> Record:
+def read_one(text: str, make: Callable[..., Made]) -> Made:
     if not isinstance(text, str):
         raise OptionError(f"expected the text of a record, not a {type(text).__name__}")
-    records = _read_file(io.StringIO(text, newline=""), "")
+    records = read_matches(io.StringIO(text, newline=""), make)
     record = next(records, None)
     if record is None:
         raise RecordError(f"the text has no record: one starts with the line {FIRST_LINE}")
@@ -43,29 +23,15 @@ def read_one(text: str) -> Record:
     return record
 
 
-def _read_source(source: Source) -> Iterator[Record]:
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
-    name = printable(name) if isinstance(name, str) else ""
-    try:
-        with (
-            Path(source).open("rb") if isinstance(source, str | os.PathLike) else contextlib.nullcontext(source) as file
-        ):
-            yield from _read_file(file, f"{name}, " if name else "")
-    except MattazzaError:
-        raise
-    except (OSError, ValueError, EOFError) as error:  # a closed, wrongly decoded or cut-off file raises the last two
-        raise RecordError(f"cannot read {name or 'the file'}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _read_file(file: IO[Any], where: str) -> Iterator[Record]:
+def read_matches(file: IO[Any], make: Callable[..., Made], where: str = "") -> Iterator[Made]:
     place = Place()
     try:
-        yield from _records(file, place)
+        yield from _matches(file, make, place)
     except MattazzaError as error:
         raise RecordError(f"{where}line {place.line}: {error}") from None
 
 
-def _records(file: IO[Any], place: Place) -> Iterator[Record]:
+def _matches(file: IO[Any], make: Callable[..., Made], place: Place) -> Iterator[Made]:
     match: MatchParser | None = None
     for number, line in enumerate(text_lines(file), 1):
         place.line = number
@@ -73,7 +39,7 @@ def _records(file: IO[Any], place: Place) -> Iterator[Record]:
             continue
         if statement.keyword == "mattazza record":
             if match:
-                yield match.finish()
+                yield match.finish(make)
             place.line = number
             _check_version(statement.rest)
             match = MatchParser(place)
@@ -82,7 +48,7 @@ def _records(file: IO[Any], place: Place) -> Iterator[Record]:
         else:
             raise RecordError(f"a record starts with the line {FIRST_LINE}, not with {quote(line.strip())}")
     if match:
-        yield match.finish()
+        yield match.finish(make)
 
 
 def _check_version(rest: str) -> None:

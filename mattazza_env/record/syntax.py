@@ -1,7 +1,8 @@
-"""What the reader and the writer agree on: the version, the limits and how free text is spelled."""
+"""What reading and writing agree on: the version, the limits and how free text is spelled."""
 
 import re
 import sys
+from collections.abc import Iterable
 
 from mattazza_env.errors import RecordError
 
@@ -22,6 +23,10 @@ UNDECODABLE = "\ufffd"
 _ESCAPE = re.compile(r"\{U\+([0-9A-F]{4,6})\}", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"[\s,]*+(?:#.*)?', re.DOTALL)
 _COMMENT = re.compile(r"(?:^|\s)#")
+
+
+def spell_numbers(numbers: Iterable[int]) -> str:
+    return " ".join(map(str, numbers)) or "none"
 
 
 def spell_text(text: str) -> str:

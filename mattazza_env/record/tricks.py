@@ -1,7 +1,9 @@
 """The line of a trick: `Trick 3: seat 2 leads 5H KH 3H 4H, seat 0 takes 2`. All but the cards is optional."""
 
 import re
+from collections.abc import Iterator, Sequence
 
+from mattazza_env.cards import Card, spell
 from mattazza_env.errors import RecordError
 from mattazza_env.record.lines import read_cards, read_number, read_seat
 from mattazza_env.record.playback import Playback
@@ -12,6 +14,16 @@ _TRICK = re.compile(
     r"(?P<cards>(?:(?!seat)\S++ ?)*+)"
     r"(?:seat ?(?P<taker>\S+) takes(?: (?P<points>\S+)(?: points?)?)?)?"
 )
+
+
+def trick_lines(playback: Playback, cards: Sequence[Card]) -> Iterator[str]:
+    """Play a round's cards, and give each trick's line in full."""
+    size = len(playback.seated)
+    for number, start in enumerate(range(0, len(cards), size), 1):
+        trick = cards[start : start + size]
+        leader, taker, points = playback.play(trick)
+        taken = f", seat {taker} takes {points}" if len(trick) == size else ""
+        yield f"{f'Trick {number}:':9} seat {leader} leads {spell(trick)}{taken}"
 
 
 def play_trick(playback: Playback, rest: str) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from mattazza_app.output.console import out
 from mattazza_env.errors import RecordError
+from mattazza_env.record.files import read_records
 from mattazza_env.record.model import Record
-from mattazza_env.record.reader import read_records
 from mattazza_env.render.scene import result
 from mattazza_env.support.names import printable
 

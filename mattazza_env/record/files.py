@@ -1,0 +1,66 @@
+"""Files of records."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from mattazza_env.errors import MattazzaError, OptionError, RecordError
+from mattazza_env.record.model import Record
+from mattazza_env.record.reader import read_matches
+from mattazza_env.support.files import replacing
+from mattazza_env.support.names import printable
+
+Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
+"""A path, or an open file."""
+
+
+def read_records(source: Source) -> Iterator[Record]:
+    """The records in a file, one at a time, each checked against the rules.
+
+    The first line that is unreadable or illegal raises a `RecordError` with its number and the reason.
+    """
+    if isinstance(source, str) and "\n" in source:
+        raise OptionError("read_records takes a path or an open file: for text, use Record.from_text")
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+        raise OptionError(f"read_records takes a path or an open file, not a {type(source).__name__}")
+    return _read_source(source)
+
+
+def _read_source(source: Source) -> Iterator[Record]:
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
+    name = printable(name) if isinstance(name, str) else ""
+    try:
+        with (
+            Path(source).open("rb") if isinstance(source, str | os.PathLike) else contextlib.nullcontext(source) as file
+        ):
+            yield from read_matches(file, Record, f"{name}, " if name else "")
+    except MattazzaError:
+        raise
+    except (OSError, ValueError, EOFError) as error:  # a closed, wrongly decoded or cut-off file raises the last two
+        raise RecordError(f"cannot read {name or 'the file'}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def write_records(path: str | os.PathLike[str], records: Record | Iterable[Record]) -> int:
+    """Write records one by one, and return how many. The file is replaced only once all are written."""
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"the first argument must be the path to write to, not a {type(path).__name__}")
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise OptionError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise OptionError(f"cannot write {path}: it is not a file")
+    written = 0
+    with replacing(target) as file:
+        for record in each_record(records):
+            file.write(b"\n" * (written > 0) + record.to_text().encode())
+            written += 1
+    return written
+
+
+def each_record(records: Record | Iterable[Record]) -> Iterator[Record]:
+    for record in records if isinstance(records, Iterable) else [records]:
+        if not isinstance(record, Record):
+            raise OptionError(f"expected a Record, such as Record.from_game(game) gives, not a {type(record).__name__}")
+        yield record
