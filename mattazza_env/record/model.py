@@ -51,8 +51,8 @@ class Record:
         object.__setattr__(self, "tags", _check_tags(self.tags))
         if any(len(text) > syntax.MAX_TEXT for text in (*self.players, *self.tags.values())):
             raise OptionError(f"a name or a tag may have at most {syntax.MAX_TEXT:,} characters")
-        check_integer("the number of rounds", len(self.all_rounds), 1, syntax.MAX_ROUNDS)
-        check_integer("first_round", self.first_round, 1, syntax.MAX_ROUNDS)
+        check_integer("the number of rounds", len(self.all_rounds), 1, syntax.MAX_RECORDED_ROUNDS)
+        check_integer("first_round", self.first_round, 1, syntax.MAX_RECORDED_ROUNDS)
         if self.seed is None:
             object.__setattr__(self, "table", 0)
             object.__setattr__(self, "episode", 0)

@@ -129,9 +129,9 @@ class MatchParser:
         return int(self._given.get("round", 1))
 
     def _round(self, rest: str) -> None:
-        number = read_number(rest, "a round's number", 1, 2 * syntax.MAX_ROUNDS) if rest else None
+        number = read_number(rest, "a round's number", 1, 2 * syntax.MAX_RECORDED_ROUNDS) if rest else None
         if self._playback is None:
-            self._give("round", read_number(rest or "1", "the first round's number", 1, syntax.MAX_ROUNDS))
+            self._give("round", read_number(rest or "1", "the first round's number", 1, syntax.MAX_RECORDED_ROUNDS))
             return
         self._check_last_trick_was_whole()
         ended, current = self._playback, self._first_round + len(self._rounds)
@@ -145,8 +145,8 @@ class MatchParser:
         if number not in (None, current + 1):
             raise RecordError(f"this is round {current + 1}, not round {number}")
         self._rounds.append(ended.finished_round())
-        if len(self._rounds) == syntax.MAX_ROUNDS:
-            raise RecordError(f"a record may have at most {syntax.MAX_ROUNDS:,} rounds")
+        if len(self._rounds) == syntax.MAX_RECORDED_ROUNDS:
+            raise RecordError(f"a record may have at most {syntax.MAX_RECORDED_ROUNDS:,} rounds")
         self._playback = Playback(ended.rules, self._rounds[-1].game_points, ended.next_dealer())
 
     def _dealer(self, seat: int) -> None:

@@ -13,7 +13,7 @@ MAX_TEXT = 1_000
 """Characters in a name or a tag's value. Escaped, that many still fit on a line."""
 MAX_LINE = 20_000
 MAX_TAGS = 100
-MAX_ROUNDS = 10_000
+MAX_RECORDED_ROUNDS = 10_000
 
 TAG_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 UNDECODABLE = "\ufffd"

@@ -193,7 +193,7 @@ def test_a_bad_line_is_reported_with_its_file_its_number_and_the_reason(tmp_path
 
 
 def test_too_many_rounds_are_refused(monkeypatch):
-    monkeypatch.setattr("mattazza_env.record.syntax.MAX_ROUNDS", 3)
+    monkeypatch.setattr("mattazza_env.record.syntax.MAX_RECORDED_ROUNDS", 3)
     with pytest.raises(RecordError, match=r"line \d+: a record may have at most 3 rounds"):
         Record.from_text(MATCH)
 
