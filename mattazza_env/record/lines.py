@@ -4,6 +4,8 @@ import codecs
 import difflib
 import functools
 import io
+import itertools
+import json
 import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
@@ -19,12 +21,6 @@ KEYWORDS = (
 _KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)}|winner)(?![a-z])")
 _FREE_TEXT = re.compile(r"(player|tag)(?![a-z])", re.IGNORECASE | re.ASCII)
 _MARKS = "\ufeff\u200b"  # a byte order mark, which joining files leaves in mid-file, and a zero-width space
-_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 read_card = functools.lru_cache(maxsize=1024)(Card)
 
@@ -55,18 +51,8 @@ def _decoded(pieces: Iterator[Any]) -> Iterator[str]:
         return
     while len(start) < 4 and (more := next(pieces, b"")):
         start += more
-    decoder = codecs.getincrementaldecoder(_encoding(start))(errors="replace")
-    yield decoder.decode(start)
-    yield from map(decoder.decode, pieces)
-    yield decoder.decode(b"", final=True)
-
-
-def _encoding(start: bytes) -> str:
-    for mark, encoding in _ENCODINGS.items():
-        if start.startswith(mark):
-            return encoding
-    # UTF-16 without a mark shows in the zero byte of the first letter.
-    return {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0, 0, 2), "utf-8")
+    # A record starts in ASCII, as JSON does, so this knows UTF-32 and unmarked UTF-16 too, which webencodings does not.
+    yield from codecs.iterdecode(itertools.chain([start], pieces), json.detect_encoding(start), errors="replace")
 
 
 def read_statement(line: str) -> Statement | None:

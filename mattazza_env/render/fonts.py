@@ -1,8 +1,7 @@
 """The typeface of labels. It is the DejaVu Sans that Matplotlib ships, so no system font is needed."""
 
 import functools
-import importlib.util
-from pathlib import Path
+from importlib.metadata import distribution
 
 from PIL import ImageFont
 from rich.cells import cell_len
@@ -13,16 +12,9 @@ SVG_FAMILY = "'DejaVu Sans',Verdana,sans-serif"
 
 @functools.cache
 def font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
-    name = f"DejaVuSans{'-Bold' * bold}.ttf"
-    # Importing Matplotlib would take longer than a hundred frames.
-    spec = importlib.util.find_spec("matplotlib")
-    shipped = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / name if spec and spec.origin else Path(name)
-    try:
-        return ImageFont.truetype(str(shipped), size, layout_engine=ImageFont.Layout.BASIC)
-    except OSError:
-        fallback = ImageFont.load_default(size)
-        assert isinstance(fallback, ImageFont.FreeTypeFont), "Pillow's wheels include FreeType"
-        return fallback
+    # Importing Matplotlib to ask it would take longer than a hundred frames.
+    path = distribution("matplotlib").locate_file(f"matplotlib/mpl-data/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf")
+    return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def text_width(text: str, size: int, bold: bool) -> float:

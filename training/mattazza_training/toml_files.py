@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from mattazza_env.errors import OptionError
 
 _MOST_BYTES = 1 << 20
@@ -20,7 +22,7 @@ def reading_toml(path: str | os.PathLike[str], kind: str) -> Iterator[dict[str, 
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise OptionError(f"a {kind} is at most 1 MB")
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
         yield tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except OSError as error:
         raise OptionError(f"cannot read the {kind} {path}: {error.strerror}") from None

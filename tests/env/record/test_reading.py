@@ -90,9 +90,9 @@ def test_any_spelling_reads_the_same_as_a_clean_file(name):
     assert read_bytes(SPELLINGS[name].encode()) == [Record.from_text(SPELLINGS[name])] == [Record.from_text(MATCH)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 @pytest.mark.parametrize("mark", ["\ufeff", ""])
-def test_utf_16_reads_the_same(encoding, mark):
+def test_utf_16_and_utf_32_read_the_same(encoding, mark):
     assert read_bytes((mark + SPELLINGS["CRLF"]).encode(encoding)) == [Record.from_text(MATCH)]
 
 

@@ -111,13 +111,6 @@ def test_a_single_card_is_labelled_for_screen_readers():
     assert titles == ["queen of hearts", "4 of clubs", "face-down card"]
 
 
-def test_labels_have_a_font_even_without_matplotlibs(monkeypatch):
-    def missing(font, *arguments, **options):
-        if "DejaVu" in str(font):
-            raise OSError
-        return truetype(font, *arguments, **options)
-
-    assert fonts.font(14, True).getname()[0] == "DejaVu Sans"
-    truetype = fonts.ImageFont.truetype
-    monkeypatch.setattr(fonts.ImageFont, "truetype", missing)
-    assert fonts.font.__wrapped__(14, True).getlength("Seat 0") > 20
+def test_labels_are_set_in_the_font_that_matplotlib_ships():
+    assert fonts.font(14, True).getname() == ("DejaVu Sans", "Bold")
+    assert fonts.font(14, False).getname() == ("DejaVu Sans", "Book")
