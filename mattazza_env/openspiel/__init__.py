@@ -16,7 +16,8 @@ try:
 except ModuleNotFoundError:
     raise missing_extra("openspiel", "OpenSpiel support") from None
 
-from mattazza_env.openspiel.game import GAME_TYPE, MattazzaGame, MattazzaState
+from mattazza_env.openspiel.game import GAME_TYPE, MattazzaGame
+from mattazza_env.openspiel.state import MattazzaState
 
 __all__ = ["MattazzaGame", "MattazzaState"]
 

@@ -9,8 +9,8 @@ from mattazza_env.engine.episodes import scoreboard_index
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import score_round
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
-from mattazza_env.openspiel.game import MattazzaState
-from mattazza_env.openspiel.position import PAYOFFS
+from mattazza_env.openspiel.node import PAYOFFS
+from mattazza_env.openspiel.state import MattazzaState, node_of
 
 PLAYOUTS = 32
 """For each leaf. Together they take less time than one step down the tree does in Python."""
@@ -24,13 +24,13 @@ class RandomPlayouts:
 
     def evaluate(self, state: MattazzaState) -> list[float]:
         """Each seat's mean payoff."""
-        position, means = state._position, np.zeros(4)
-        _play_out(position.table(), position.table(), int(self._rng.random() * 2**53), PAYOFFS, means)
+        node, means = node_of(state), np.zeros(4)
+        _play_out(node.table(), node.table(), int(self._rng.random() * 2**53), PAYOFFS, means)
         payoffs: list[float] = means.tolist()
         return payoffs
 
     def prior(self, state: MattazzaState) -> list[tuple[int, float]]:
-        cards = state._position.moves
+        cards = node_of(state).moves
         return [(card, 1 / len(cards)) for card in cards]
 
 

@@ -16,8 +16,9 @@ from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import OptionError
 from mattazza_env.openspiel.evaluator import RandomPlayouts
-from mattazza_env.openspiel.game import MattazzaGame, MattazzaState
-from mattazza_env.openspiel.position import RULES, Position, payoffs_at
+from mattazza_env.openspiel.game import MattazzaGame
+from mattazza_env.openspiel.node import RULES, Node, payoffs_at
+from mattazza_env.openspiel.state import MattazzaState
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_integer
@@ -54,7 +55,7 @@ class ISMCTSPlayer(Player):
         if len(view.legal_cards) == 1:
             return {view.legal_cards[0]: Advice(1.0)}
         game, rng = MattazzaGame({"rounds": 1}), np.random.default_rng(seed)
-        guesses = Position.guesses(view, rng)
+        guesses = Node.guesses(view, rng)
 
         def guess(*_: Any) -> MattazzaState:
             """As `resample_from_infostate`, without replaying a history that the search never reads."""

@@ -7,32 +7,15 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from mattazza_env.cards import spell
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
-from mattazza_env.openspiel.position import Position
+from mattazza_env.openspiel.state import MattazzaState, describe_hand, describe_past, describe_round, node_of
 from mattazza_env.view import View, Views, engine_array
-
-
-def describe_round(view: View) -> str:
-    """All that is public in a round. Who played each card follows from the rules."""
-    return (
-        f"game points {view.game_points}, dealer {view.dealer}, plays {spell(card for _, card in view.plays)}".rstrip()
-    )
-
-
-def describe_hand(view: View) -> str:
-    return f"seat {view.seat} holds {spell(view.hand)}".rstrip()
 
 
 @functools.lru_cache(maxsize=256)  # a search asks for the same ones many times
 def _describe_view(view: View) -> str:
     return f"{describe_round(view)}\n{describe_hand(view)}"
-
-
-@functools.lru_cache(maxsize=64)
-def describe_past(past: tuple[View, ...]) -> str:
-    return "".join(f"{describe_round(view)}\n" for view in past)
 
 
 class Observer:
@@ -51,25 +34,25 @@ class Observer:
             self.tensor = np.zeros(OBSERVATION_SIZE, np.float32)
             self.dict = split_observation(self.tensor)
 
-    def set_from(self, state: Any, player: int) -> None:
-        position: Position = state._position
+    def set_from(self, state: MattazzaState, player: int) -> None:
+        node = node_of(state)
         views = [state.view(player)]
         self.tensor.fill(0)
         if self._recall:
             self.dict["seat"][player] = 1
-            views += [_view_of_end(end, player) for end in reversed(position.past)]
-        if position.has_dealer:
+            views += [_view_of_end(end, player) for end in reversed(node.past)]
+        if node.has_dealer:
             rows = self.dict["rounds"] if self._recall else self.tensor[None]
             # Once play is over there is no current round, only finished ones.
-            shown = views[self._recall and not position.rounds_left :]
+            shown = views[self._recall and not node.rounds_left :]
             rows[: len(shown)] = Views.of(shown).observations()
 
-    def string_from(self, state: Any, player: int) -> str:
-        position: Position = state._position
+    def string_from(self, state: MattazzaState, player: int) -> str:
+        node = node_of(state)
         view = state.view(player)
-        if not position.has_dealer:
+        if not node.has_dealer:
             return f"game points {view.game_points}\nseat {player}"
-        return (describe_past(position.past) if self._recall else "") + _describe_view(view)
+        return (describe_past(node.past) if self._recall else "") + _describe_view(view)
 
 
 def _view_of_end(end: View, seat: int) -> View:

@@ -27,7 +27,7 @@ def payoffs_at(game_points: Sequence[int]) -> list[float]:
 
 
 @dataclass(frozen=True)
-class Position:
+class Node:
     """Immutable, so that states share it and a clone copies nothing. The methods trust their arguments."""
 
     data: bytes
@@ -41,14 +41,14 @@ class Position:
     """The end of each finished round. No card is hidden by then, so one seat's view serves all."""
 
     @classmethod
-    def start(cls, game_points: Sequence[int], dealer: int | None, rounds: int) -> "Position":
+    def start(cls, game_points: Sequence[int], dealer: int | None, rounds: int) -> "Node":
         stand_in = game_points.index(min(game_points))
         table = tables.undealt_table(RULES, game_points, stand_in if dealer is None else dealer)
         return cls(table.tobytes(), rounds, has_dealer=dealer is not None)
 
     @classmethod
-    def guesses(cls, view: View, rng: np.random.Generator) -> Iterator["Position"]:
-        """Endless positions that fit the view, in a game that ends with this round."""
+    def guesses(cls, view: View, rng: np.random.Generator) -> Iterator["Node"]:
+        """Endless nodes that fit the view, in a game that ends with this round."""
         table = np.zeros(1, TABLE)
         table["public"] = engine_array(view)["public"]
         while True:
@@ -85,7 +85,7 @@ class Position:
             return from_bitboard(tables.legal_at(self.table(), 0))
         return from_bitboard(to_bitboard(deals.pack(len(self.mover.seated))) ^ to_bitboard(self.dealt))
 
-    def after(self, move: int) -> "Position":
+    def after(self, move: int) -> "Node":
         if not self.has_dealer:
             return self.start(self.mover.game_points, move, self.rounds_left)
         table = self.table()
@@ -94,16 +94,16 @@ class Position:
             dealt = (*self.dealt, PACK[move]) if len(self.moves) > 1 else None
             return replace(self, data=table.tobytes(), dealt=dealt)
         if not tables.play_at(table, 0, move):
-            return Position(table.tobytes(), self.rounds_left, dealt=None, past=self.past)
+            return Node(table.tobytes(), self.rounds_left, dealt=None, past=self.past)
         end = view_at(table, 0)
         tables.close_round_at(table, 0)
         rounds_left = self.rounds_left - 1 if tables.legal_at(table, 0) else 0
         table["hands"] = 0  # the engine deals by itself, but here that is for chance to do
-        return Position(table.tobytes(), rounds_left, past=(*self.past, end))
+        return Node(table.tobytes(), rounds_left, past=(*self.past, end))
 
-    def __deepcopy__(self, memo: Any) -> "Position":
+    def __deepcopy__(self, memo: Any) -> "Node":
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the cached properties, so that equal positions serialise alike."""
-        return Position, (self.data, self.rounds_left, self.has_dealer, self.dealt, self.past)
+        """Without the cached properties, so that equal nodes serialise alike."""
+        return Node, (self.data, self.rounds_left, self.has_dealer, self.dealt, self.past)
