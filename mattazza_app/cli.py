@@ -3,9 +3,10 @@
 import os
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from mattazza_app.commands import (
     advise,
@@ -23,7 +24,24 @@ from mattazza_app.commands import (
 from mattazza_app.output.console import err, tolerate_any_encoding
 from mattazza_env.errors import MattazzaError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _BareFlags:
+    def get_params(self, ctx: Any) -> list[Any]:
+        """Typer's help puts an option's type where its value goes, even for a flag, which takes none."""
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if isinstance(parameter, TyperOption) and parameter.is_flag:
+                parameter.metavar = ""
+        return parameters
+
+
+class _Command(_BareFlags, TyperCommand): ...
+
+
+class _Group(_BareFlags, TyperGroup): ...
+
+
+app = typer.Typer(cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("tournament")(tournament.command)
@@ -35,6 +53,8 @@ app.command("play")(play.command)
 app.command("replay")(replay.command)
 app.command("review")(review.command)
 app.command("advise")(advise.command)
+for _each in app.registered_commands:
+    _each.cls = _Command
 
 
 def _print_version(wanted: bool) -> None:

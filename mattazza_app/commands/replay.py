@@ -3,24 +3,27 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A file of match records, such as `mattazza eval --record` writes.")],
-    match: Annotated[int, typer.Option(min=1, help="Which match of the file, counting from 1.")] = 1,
+    file: Annotated[
+        Path, Argument(metavar="RECORD", help="A file of match records, such as `mattazza eval --record` writes.")
+    ],
+    match: Annotated[int, Option(metavar="N", min=1, help="Which match of the file, counting from 1.")] = 1,
     seat: Annotated[
-        int | None, typer.Option(min=0, max=3, help="Show only what this seat saw. By default every hand is face up.")
+        int | None,
+        Option(metavar="S", min=0, max=3, help="Show only what this seat saw. By default every hand is face up."),
     ] = None,
-    round: Annotated[int | None, typer.Option(min=1, help="Start at this round.")] = None,
+    round: Annotated[int | None, Option(metavar="N", min=1, help="Start at this round.")] = None,
     step: Annotated[
         bool | None,
-        typer.Option(
+        Option(
             "--step/--no-step",
             help="Wait for keys, or print every trick straight through. By default only a terminal waits.",
         ),
     ] = None,
-    list_matches: Annotated[bool, typer.Option("--list", help="List the file's matches, checking them all.")] = False,
+    list_matches: Annotated[bool, Option("--list", help="List the file's matches, checking them all.")] = False,
 ) -> None:
     """Step through a recorded match."""
     from mattazza_app.terminal.replay import keys, listing, screens
