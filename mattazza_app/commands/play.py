@@ -14,7 +14,7 @@ def command(
         Option(
             metavar="SPEC",
             help="Your opponents, as `mattazza players` lists them. Three times: left, across and right.",
-            show_default="master",
+            show_default="the top of the ladder",
         ),
     ] = None,
     seed: Annotated[int | None, Option(metavar="K", help="Fixes the deals.", show_default="random")] = None,

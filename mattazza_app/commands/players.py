@@ -1,7 +1,10 @@
 """`mattazza players`"""
 
+import importlib.util
 import json
 import shlex
+import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,15 +13,27 @@ from rich.table import Table
 from typer import Option
 
 from mattazza_app.output.console import out
-from mattazza_app.table.catalogue import catalogue
+from mattazza_checkpoints import provenance, shipped_policies
+from mattazza_env.errors import missing_extra
 from mattazza_env.support.names import printable
+
+_JSON_VERSION = 1
+_ISMCTS = "ismcts, ismcts:N"
+_FORMS = {
+    _ISMCTS: "OpenSpiel's tree search, with 100 or N simulations.",
+    "search:SPEC, search:N:SPEC": "Any quick player, improved by search, with the default or N guessed deals.",
+    "FILE.safetensors": "A checkpoint.",
+    "FOLDER": "A training run's best checkpoint.",
+    "FILE.py:NAME": "Your own bot: a function of (view, rng), or a Player.",
+    "MODULE:NAME": "The same, from a module.",
+}
 
 
 def command(
     as_json: Annotated[bool, Option("--json", help="Print a JSON object, with whole recipes.")] = False,
 ) -> None:
     """List the ladder of opponents, how the shipped policies were made, and the other ways to name a player."""
-    players = catalogue()
+    players = _catalogue()
     if as_json:
         print(json.dumps(players, indent=2))
         return
@@ -28,6 +43,32 @@ def command(
         if "stages" in entry:
             _print_policy(entry)
     out.print("Compare players with: mattazza tournament SPEC...")
+
+
+def _catalogue() -> dict[str, Any]:
+    """The ladder, then every other kind of spec, described without loading any player."""
+    from mattazza_env.specs.loading import installed_ladder, player_names
+
+    rungs = installed_ladder()
+    listed = ["ismcts", *(rung.name for rung in rungs)]
+    others = {name: "From an installed package." for name in player_names() if name not in listed}
+    others |= {f"{rung.name}:N": f"{rung.name} with N {rung.budget}." for rung in rungs if rung.budget} | _FORMS
+    if importlib.util.find_spec("pyspiel") is None:
+        others[_ISMCTS] += f" {missing_extra('openspiel', 'It')}."
+    return {
+        "version": _JSON_VERSION,
+        "ladder": [_entry(rung.name, rung.summary) for rung in rungs],
+        "others": [_entry(spec, summary) for spec, summary in others.items()],
+    }
+
+
+def _entry(spec: str, summary: str) -> dict[str, Any]:
+    if checkpoint := shipped_policies().get(spec):
+        try:
+            return {"spec": spec, **asdict(provenance(spec)), "checkpoint": str(checkpoint)}
+        except ValueError as error:  # the policy still plays, and the others are still worth listing
+            warnings.warn(str(error), stacklevel=2)
+    return {"spec": spec, "summary": summary}
 
 
 def _print_section(heading: str, rows: list[tuple[str, str]], *, gap: bool = True) -> None:

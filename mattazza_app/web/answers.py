@@ -38,7 +38,7 @@ class Seating:
 
 def lobby(lobby: Lobby) -> Json:
     return {
-        "players": [{"name": rung.name, "about": rung.about, "level": rung.level} for rung in lobby.ladder.rungs],
+        "players": [asdict(opponent) for opponent in lobby.ladder.opponents.values()],
         "default": lobby.ladder.default,
         "presets": {name: asdict(rules) for name, rules in PRESETS.items()},
         "matches": [_saved_match(match) for match in lobby.saved()],

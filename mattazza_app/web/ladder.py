@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mattazza_app.table.catalogue import LADDER
 from mattazza_app.table.table import HUMAN
 from mattazza_env.cards import Card
 from mattazza_env.coach.players import default_adviser
@@ -14,27 +13,16 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.errors import PlayerSpecError
 from mattazza_env.players.player import Advice, Player, Randomness
 from mattazza_env.rules import Rules
-from mattazza_env.specs.loading import load_player, player_names
+from mattazza_env.specs.loading import installed_ladder, load_player
 from mattazza_env.support.checks import check_choice
 from mattazza_env.support.names import printable
 from mattazza_env.view import View, Views
 
-_ABOUT = {
-    "random": "Plays any card. Good to learn with.",
-    "heuristic": "Follows sound rules of thumb.",
-    "novice": "A neural network with little practice.",
-    "montecarlo": "Guesses your cards, plans ahead.",
-    "champion": "A neural network that taught itself.",
-    "master": "The champion, thinking ahead.",
-}
-
 
 @dataclass(frozen=True)
-class Rung:
+class Opponent:
     name: str
     """What the browser shows, and sends back."""
-    spec: str
-    """What a saved match keeps."""
     about: str
     level: int | None
     """From 1, the weakest; None for a player from the command line."""
@@ -67,42 +55,39 @@ class Ladder:
     """The built-in bots and shipped policies, then `extras`, which are specs. Each loads once, on first use."""
 
     def __init__(self, extras: Sequence[str] = ()) -> None:
-        names = [name for name in LADDER if name in player_names()]
-        self.rungs = [Rung(name, name, _ABOUT.get(name, ""), level) for level, name in enumerate(names, 1)]
+        rungs = installed_ladder()
+        self.opponents = {rung.name: Opponent(rung.name, rung.about, level) for level, rung in enumerate(rungs, 1)}
+        """By spec, which is what a saved match keeps."""
         for extra in extras:
             self._add(extra)
-        usual = "champion" if "champion" in names else "heuristic"
-        self.default = self.rungs[len(names)].name if len(self.rungs) > len(names) else usual
+        own = [opponent.name for opponent in self.opponents.values() if opponent.level is None]
+        self.default = own[0] if own else [rung.name for rung in rungs if rung.suggested][-1]
         self._players: dict[str, Player] = {}
         self._loading = threading.Lock()
 
     def _add(self, spec: str) -> None:
         name = spec
         with contextlib.suppress(OSError, ValueError, RuntimeError):  # not a path on this system
-            if spec and not self.has(spec) and (path := Path(spec).expanduser()).exists():
+            if spec and spec not in self.opponents and (path := Path(spec).expanduser()).exists():
                 path = path.resolve()
                 spec, name = str(path), path.name if path.is_dir() else f"{path.parent.name}/{path.stem}"
-        if not self.has(spec):
-            taken = {HUMAN, *(rung.name for rung in self.rungs)}
+        if spec not in self.opponents:
+            taken = {HUMAN, *(opponent.name for opponent in self.opponents.values())}
             choices = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2)))
             name = next(choice for choice in choices if choice not in taken)
-            self.rungs.append(Rung(name, spec, "Your own, from the command line.", None))
-
-    def has(self, spec: str) -> bool:
-        return any(rung.spec == spec for rung in self.rungs)
+            self.opponents[spec] = Opponent(name, "Your own, from the command line.", None)
 
     def spec_of(self, name: str) -> str:
-        specs = {rung.name: rung.spec for rung in self.rungs}
+        specs = {opponent.name: spec for spec, opponent in self.opponents.items()}
         return specs[check_choice("an opponent", name, specs)]
 
-    def check(self, spec: str) -> Rung:
-        for rung in self.rungs:
-            if rung.spec == spec:
-                return rung
-        raise PlayerSpecError(
-            f"this match is against {printable(spec)}, which is not on this server's list: "
-            "to go on, name it as an argument of mattazza serve"
-        )
+    def check(self, spec: str) -> Opponent:
+        if spec not in self.opponents:
+            raise PlayerSpecError(
+                f"this match is against {printable(spec)}, which is not on this server's list: "
+                "to go on, name it as an argument of mattazza serve"
+            )
+        return self.opponents[spec]
 
     def load(self, spec: str) -> Player:
         return self._once(spec, self.check(spec).name)

@@ -7,14 +7,11 @@ from mattazza_env.cards import Card
 from mattazza_env.errors import PlayerError, PlayerSpecError
 from mattazza_env.players.faults import FAULTS, describe
 from mattazza_env.players.player import Advice, Player
-from mattazza_env.specs.loading import player_names
+from mattazza_env.specs.loading import installed_ladder
 from mattazza_env.view import View
 
 DEFAULT_JUDGE = "montecarlo:256"
 """The player whose win chances the coach uses, unless it is given another."""
-
-_POLICIES = ("champion", "novice")
-"""Strongest first."""
 
 
 class Estimate(NamedTuple):
@@ -26,8 +23,8 @@ class Estimate(NamedTuple):
 
 def default_adviser() -> str:
     """The strongest shipped policy; the judge if none is installed."""
-    installed = player_names()
-    return next((name for name in _POLICIES if name in installed), DEFAULT_JUDGE)
+    policies = [rung.name for rung in installed_ladder() if not (rung.bot or rung.improves)]
+    return policies[-1] if policies else DEFAULT_JUDGE
 
 
 def consult(player: Player, view: View, seed: int) -> dict[Card, Advice]:

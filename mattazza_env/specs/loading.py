@@ -10,13 +10,11 @@ import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from mattazza_env.bots.heuristic import HeuristicPlayer
-from mattazza_env.bots.random import RandomPlayer
 from mattazza_env.errors import OptionError, PlayerSpecError
 from mattazza_env.players.adapters import FunctionPlayer
 from mattazza_env.players.faults import FAULTS, describe
 from mattazza_env.players.player import Player
-from mattazza_env.search.montecarlo import MonteCarloPlayer
+from mattazza_env.specs.ladder import LADDER, Rung
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_env.support.checks import listing
 
@@ -25,33 +23,21 @@ PlayerLike: TypeAlias = str | os.PathLike[str] | Player | Callable[..., Any]
 ENTRY_POINT_GROUP = "mattazza.players"
 """Each entry is `load(spec) -> Player | None`, with None for "not mine". It may have `load.names() -> list[str]`."""
 
-
-def _ismcts(*budget: int) -> Player:
-    from mattazza_env.openspiel.ismcts import ISMCTSPlayer
-
-    return ISMCTSPlayer(simulations=budget[0]) if budget else ISMCTSPlayer()
-
-
-_BUILT_IN: dict[str, Callable[..., Player]] = {
-    "random": RandomPlayer,
-    "heuristic": HeuristicPlayer,
-    "montecarlo": MonteCarloPlayer,
-    "ismcts": _ismcts,
-}
-_BUDGETS = {"montecarlo": "guessed deals", "ismcts": "simulations"}
+_SEARCHERS = ("search", "ismcts", *(rung.name for rung in LADDER if rung.budget))
+"""Known by name, so that refusing to search on top of one needs no extra, and no recursion as deep as the spec."""
 
 
 def load_player(spec: PlayerLike) -> Player:
     """The player that a spec names. A `Player`, a subclass of it or a function `(view, rng)` will do too.
 
-    A spec is tried as a built-in name (`random`, `heuristic`, `montecarlo[:DEALS]`, `ismcts[:SIMULATIONS]`,
-    `search[:DEALS]:SPEC`), then as what installed packages offer (a shipped policy, a checkpoint, a run folder), then
+    A spec is tried as a built-in name (`random`, `heuristic`, `montecarlo[:DEALS]`, `master`, `search[:DEALS]:SPEC`),
+    then as what installed packages offer (`ismcts[:SIMULATIONS]`, a shipped policy, a checkpoint, a run folder), then
     as `file.py:name` or `module:name`.
     """
     if not isinstance(spec, str | os.PathLike):
         return _as_player(spec, None)
     text = os.fsdecode(spec)
-    for load in (_built_in, _search, _offered, _plugin):
+    for load in (_rung, _search, _offered, _plugin):
         if (player := load(text)) is not None:
             return player
     raise PlayerSpecError(_why_unknown(text))
@@ -59,21 +45,41 @@ def load_player(spec: PlayerLike) -> Player:
 
 def player_names() -> list[str]:
     """The built-in names, and those that installed packages offer."""
-    return [*_BUILT_IN, *(name for load in _kinds() for name in getattr(load, "names", list)())]
+    names = [rung.name for rung in LADDER if rung.bot]
+    names += [name for load in _kinds() for name in getattr(load, "names", list)()]
+    return names + [rung.name for rung in LADDER if rung.improves in names]
 
 
-def _built_in(spec: str) -> Player | None:
-    name, colon, budget = spec.partition(":")
-    if name not in _BUILT_IN or budget.startswith(("/", "\\")):
+def installed_ladder() -> list[Rung]:
+    """The rungs that can be loaded here, weakest first."""
+    names = player_names()
+    return [rung for rung in LADDER if rung.name in names]
+
+
+def _rung(spec: str) -> Player | None:
+    for rung in LADDER:
+        if rung.bot and (player := load_bot(spec, rung.name, rung.bot, rung.budget)) is not None:
+            return player
+        if rung.improves and spec == rung.name and spec in player_names():
+            player = load_player(f"search:{rung.improves}")
+            player.name = spec
+            return player
+    return None
+
+
+def load_bot(spec: str, name: str, bot: Callable[..., Player], budget: str | None) -> Player | None:
+    """`bot()` for the spec `name`, and `bot(N)` for `name:N` if `budget` says what N counts. None for other specs."""
+    first, colon, number = spec.partition(":")
+    if first != name or number.startswith(("/", "\\")):
         return None
     if not colon:
-        return _BUILT_IN[name]()
-    if name not in _BUDGETS:
+        return bot()
+    if budget is None:
         raise PlayerSpecError(f"{name} takes no option: write {name}, not {spec!r}")
-    if not (budget.isdecimal() and len(budget) < 10):
-        raise PlayerSpecError(f"{name}:N takes a number of {_BUDGETS[name]}, as in {name}:256, not {budget!r}")
+    if not (number.isdecimal() and len(number) < 10):
+        raise PlayerSpecError(f"{name}:N takes a number of {budget}, as in {name}:256, not {number!r}")
     try:
-        return _BUILT_IN[name](int(budget))
+        return bot(int(number))
     except OptionError as error:
         raise PlayerSpecError(f"{spec}: {error}") from None
 
@@ -88,8 +94,7 @@ def _search(spec: str) -> Player | None:
     deals, inner = (int(budget), rest) if budget.isdecimal() and len(budget) < 10 else (DEFAULT_DEALS, inner)
     if not inner:
         raise PlayerSpecError("say which player to improve, as in search:novice, or search:512:novice for 512 deals")
-    # By name first, which needs neither the openspiel extra nor a recursion as deep as the spec is long.
-    if inner.partition(":")[0] in ("search", *_BUDGETS) or isinstance(player := load_player(inner), SearchPlayer):
+    if inner.partition(":")[0] in _SEARCHERS or isinstance(player := load_player(inner), SearchPlayer):
         raise PlayerSpecError(f"{inner} searches already, and would be asked thousands of times for each card")
     try:
         return SearchPlayer(player, deals, name=spec)
@@ -99,8 +104,9 @@ def _search(spec: str) -> Player | None:
 
 @functools.cache
 def _kinds() -> list[Callable[[str], Player | None]]:
-    kinds = []
-    for entry in sorted(importlib.metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+    """This package's own entries come first, so that no file, folder or other package can take their names."""
+    kinds, entries = [], importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+    for entry in sorted(entries, key=lambda entry: (not entry.value.startswith("mattazza_env."), entry.name)):
         try:
             kinds.append(entry.load())
         except FAULTS as error:  # one broken package must not take every other player with it

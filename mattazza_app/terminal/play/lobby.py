@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mattazza_app.table.catalogue import LADDER
 from mattazza_app.table.errors import NoSuchMatchError
 from mattazza_app.table.saves import matches_folder, saved_matches
 from mattazza_app.table.table import Table
@@ -22,7 +21,7 @@ from mattazza_env.coach.results import Hint
 from mattazza_env.coach.reviewing import review
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
-from mattazza_env.specs.loading import player_names
+from mattazza_env.specs.loading import installed_ladder, player_names
 from mattazza_env.specs.plugins import split_plugin_spec
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
@@ -41,8 +40,7 @@ class Setup:
     def of(cls, against: Sequence[str], seat: int, rules: Rules, seed: int | None) -> "Setup":
         if len(against) not in (0, 1, 3):
             raise OptionError("give --against once, or three times: for left, across and right")
-        strongest = [name for name in LADDER if name in player_names()][-1]
-        opponents = [_from_anywhere(spec) for spec in against or [strongest]]
+        opponents = [_from_anywhere(spec) for spec in against or [installed_ladder()[-1].name]]
         by_place = [None, *(opponents * 3)[:3]]
         return cls(tuple(by_place[(other - seat) % 4] for other in range(4)), rules, seed)
 

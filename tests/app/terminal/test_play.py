@@ -194,7 +194,7 @@ def test_a_match_against_a_file_resumes_from_another_folder(tmp_path, monkeypatc
 
 @pytest.mark.parametrize(("names", "expected"), [(["novice", "champion"], "champion"), (["novice"], "montecarlo")])
 def test_the_default_opponent_is_the_strongest(monkeypatch, names, expected):
-    monkeypatch.setattr(lobby, "player_names", lambda: ["random", "montecarlo", *names])
+    monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: ["random", "montecarlo", *names])
     assert lobby.Setup.of([], 1, Rules(), None).specs == (expected, None, expected, expected)
 
 

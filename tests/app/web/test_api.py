@@ -174,15 +174,15 @@ def test_more_reviews_than_there_are_threads_hold_up_no_table(visitor, monkeypat
 
 def test_the_ladder_has_what_is_installed_weakest_first_and_defaults_to_champion_if_there_is_one(monkeypatch):
     installed = ["montecarlo", "ismcts", "heuristic", "random"]
-    monkeypatch.setattr(ladder, "player_names", lambda: installed)
-    assert [rung.name for rung in Ladder().rungs] == ["random", "heuristic", "montecarlo"]
+    monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: installed)
+    assert list(Ladder().opponents) == ["random", "heuristic", "montecarlo"]
     assert Ladder().default == "heuristic"
     installed.append("champion")
-    assert Ladder().rungs[-1].name == Ladder().default == "champion"
+    assert list(Ladder().opponents)[-1] == Ladder().default == "champion"
 
 
 def test_every_shipped_policy_is_on_the_ladder_with_a_description():
-    assert {"random", *shipped_policies()} <= {rung.name for rung in Ladder().rungs if rung.about}
+    assert {"random", *shipped_policies()} <= {spec for spec, each in Ladder().opponents.items() if each.about}
 
 
 def test_checkpoints_are_offered_by_short_names_that_differ_and_each_loads_once(tmp_path, monkeypatch):

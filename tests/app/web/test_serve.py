@@ -37,7 +37,7 @@ def test_a_taken_port_is_one_clear_error():
 
 def test_a_bad_opponent_or_seed_stops_it_before_it_serves(monkeypatch):
     monkeypatch.setattr(server.uvicorn, "Server", None)
-    monkeypatch.setattr("mattazza_app.web.ladder.LADDER", ["random"])
+    monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: ["heuristic"])
     with pytest.raises(MattazzaError, match="unknown player 'nobody'"):
         server.serve(["nobody"], 0, None, open_browser=False)
     with pytest.raises(OptionError, match="seed must be"):

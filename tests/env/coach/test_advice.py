@@ -35,10 +35,14 @@ def test_advice_depends_on_the_view_and_the_seed_alone():
 
 @pytest.mark.parametrize(
     ("installed", "expected"),
-    [(["novice", "champion"], "champion"), (["random", "novice"], "novice"), (["random"], players.DEFAULT_JUDGE)],
+    [
+        (["novice", "champion"], "champion"),
+        (["random", "novice"], "novice"),
+        (["random", "master"], players.DEFAULT_JUDGE),
+    ],
 )
 def test_the_default_adviser_is_the_strongest_shipped_policy(monkeypatch, installed, expected):
-    monkeypatch.setattr(players, "player_names", lambda: installed)
+    monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: installed)
     assert players.default_adviser() == expected
 
 

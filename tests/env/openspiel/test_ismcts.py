@@ -3,12 +3,23 @@
 import importlib
 import pickle
 import random
+import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from mattazza_env import Card, Game, MattazzaError, MissingExtraError, OptionError, View, Views, load_player
+from mattazza_env import (
+    Card,
+    Game,
+    MattazzaError,
+    MissingExtraError,
+    OptionError,
+    PlayerSpecError,
+    View,
+    Views,
+    load_player,
+)
 from refereeing import play_randomly
 
 libraries = pytest.mark.libraries
@@ -75,3 +86,30 @@ def test_other_rules_and_a_budget_of_nothing_are_refused():
         player.choose(game.view())
     with pytest.raises(MattazzaError, match="the number of simulations"):
         load_player("ismcts:1")
+
+
+@pytest.mark.parametrize(
+    ("spec", "error", "message"),
+    [
+        ("ismcts", MissingExtraError, "openspiel extra"),
+        ("ismcts:12", MissingExtraError, "openspiel extra"),
+        ("ismcts:many", PlayerSpecError, "takes a number of simulations"),
+        ("search:ismcts", PlayerSpecError, "searches already"),
+        ("ismct", PlayerSpecError, "did you mean ismcts"),
+    ],
+)
+def test_the_spec_is_read_without_the_extra_and_wins_over_a_folder(monkeypatch, tmp_path, spec, error, message):
+    for name in [name for name in sys.modules if name.startswith("mattazza_env.openspiel")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "pyspiel", None)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ismcts").mkdir()
+    with pytest.raises(error, match=message):
+        load_player(spec)
+
+
+def test_looking_for_other_players_does_not_import_openspiel():
+    code = "import sys; from mattazza_env.specs.loading import player_names; print(*player_names(), *sys.modules)"
+    words = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "ismcts" in words
+    assert not {"pyspiel", "mattazza_env.openspiel"} & set(words)

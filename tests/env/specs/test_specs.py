@@ -6,6 +6,7 @@ import pytest
 
 from mattazza_env import Game, Player, PlayerSpecError, load_player
 from mattazza_env.specs import loading as specs
+from mattazza_env.specs.ladder import Rung
 from mattazza_env.specs.plugins import split_plugin_spec
 
 VIEW = Game(seed=0).view()
@@ -147,3 +148,11 @@ def test_other_packages_offer_players_and_a_broken_one_spoils_nothing(monkeypatc
         assert load_player("grandmaster") is theirs
     with pytest.raises(PlayerSpecError, match="did you mean grandmaster"):
         load_player("grandmastr")
+
+
+def test_one_more_rung_is_a_bot_with_a_budget_or_a_search_on_top_of_one(monkeypatch):
+    counter = Rung("counter", "", bot=lambda cards=1: load_player(f"montecarlo:{cards}"), budget="cards")
+    rungs = [Rung("thinker", "", improves="heuristic"), counter, Rung("unshipped", ""), Rung("x", "", improves="y")]
+    monkeypatch.setattr(specs, "LADDER", (*specs.LADDER, *rungs))
+    assert specs.installed_ladder()[-2:] == rungs[:2]
+    assert [load_player(spec).name for spec in ("thinker", "counter:3")] == ["thinker", "montecarlo:3"]

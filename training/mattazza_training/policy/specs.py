@@ -4,17 +4,12 @@ from pathlib import Path
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.players.player import Player
-from mattazza_env.specs.loading import load_player
 
 _CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
 
 
 def load(spec: str) -> Player | None:
-    """The player for `master`, a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
-    if spec == "master" and spec in names():
-        player = load_player("search:champion")
-        player.name = spec
-        return player
+    """The player for a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
     if not (spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or _is_other_path(spec)):
         return None
     from mattazza_training.policy.checkpoints import load_checkpoint
@@ -30,8 +25,4 @@ def _is_other_path(spec: str) -> bool:
         return False
 
 
-def names() -> list[str]:
-    return [*shipped_policies(), *["master"] * ("champion" in shipped_policies())]
-
-
-load.names = names  # type: ignore[attr-defined]
+load.names = lambda: list(shipped_policies())  # type: ignore[attr-defined]

@@ -1,0 +1,56 @@
+"""The ladder: the players that come with Mattazza, weakest first.
+
+A new bot or rung is one more entry in `LADDER`. Specs, `mattazza players`, both tables and the coach read it here.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mattazza_env.bots.heuristic import HeuristicPlayer
+from mattazza_env.bots.random import RandomPlayer
+from mattazza_env.players.player import Player
+from mattazza_env.search.montecarlo import MonteCarloPlayer
+
+
+@dataclass(frozen=True)
+class Rung:
+    """A built-in `bot`, a search that `improves` another rung, or with neither, the shipped policy of this name."""
+
+    name: str
+    about: str
+    """For someone choosing an opponent in the browser."""
+    summary: str = "A trained policy."
+    """For `mattazza players`. A shipped policy's notes take its place."""
+    bot: Callable[..., Player] | None = None
+    budget: str | None = None
+    """What N counts, if the bot searches: the spec `name:N` is then `bot(N)`."""
+    improves: str | None = None
+    suggested: bool = False
+    """The browser first offers the strongest of these."""
+
+
+LADDER = (
+    Rung("random", "Plays any card. Good to learn with.", "A uniformly random legal card.", bot=RandomPlayer),
+    Rung(
+        "heuristic",
+        "Follows sound rules of thumb.",
+        "A card player's rules of thumb. It anchors tournament ratings.",
+        bot=HeuristicPlayer,
+        suggested=True,
+    ),
+    Rung("novice", "A neural network with little practice."),
+    Rung(
+        "montecarlo",
+        "Guesses your cards, plans ahead.",
+        "Plays out every card in 64 guessed deals.",
+        bot=MonteCarloPlayer,
+        budget="guessed deals",
+    ),
+    Rung("champion", "A neural network that taught itself.", suggested=True),
+    Rung(
+        "master",
+        "The champion, thinking ahead.",
+        "search:champion: it plays champion's close decisions out in guessed deals.",
+        improves="champion",
+    ),
+)
