@@ -97,7 +97,7 @@ class RealRound:
     def with_position(self, hand: Sequence[Card], plays: Sequence[Card], leader: int | None) -> "RealRound":
         """From the hand as dealt or as it is now. Without `leader`, it is whoever makes it your turn after `plays`."""
         rounds = [self.with_leader(seat) for seat in (self.seated if leader is None else [leader])]
-        views = {round: round._public_view(plays) for round in rounds}
+        views = {round: round.public_view(plays) for round in rounds}
         round = next((round for round in rounds if views[round].turn == YOU), rounds[0])
         own = [card for seat, card in views[round].plays if seat == YOU]
         dealt = [*hand, *(card for card in own if card not in hand)]
@@ -112,7 +112,7 @@ class RealRound:
             round = round.with_card(card)
         return round
 
-    def _public_view(self, plays: Sequence[Card]) -> View:
+    def public_view(self, plays: Sequence[Card]) -> View:
         deals.check_distinct(plays, len(self.seated))
         playback = Playback(self.rules, self._board, self.dealer or 0)
         try:
