@@ -131,7 +131,7 @@ class Companion:
         playback = round.playback()
         board.show_round_end(playback.finished_round(), round.view)
         if playback.match_is_over:
-            say(words_for(round.view).result(playback.standing), style="bold")
+            say(words_for(round.view).result(playback.winners), style="bold")
         if (following := round.next_round()) is not None:
             heading("Next round")
             self._states.append(following)
