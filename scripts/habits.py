@@ -1,4 +1,4 @@
-"""Measure how a policy plays against itself, for docs/champion.md. `heuristic` is measured beside it."""
+"""Measure how a policy plays against itself, for docs/players.md. `heuristic` is measured beside it."""
 
 import argparse
 from collections import defaultdict

@@ -2,18 +2,16 @@
 
 import doctest
 import re
+import shutil
 
 import pytest
 
+from manual import examples
 from places import ROOT
+from recording import GOLDEN
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEED_EXTRAS = {"libraries.md", "openspiel.md"}
-RUN_ELSEWHERE = {"records.md", "pictures.md", "coach.md"}  # beside the tests that make the files they read
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+NEED_EXTRAS = {"libraries.md"}
 
 
 def anchors(page):
@@ -27,17 +25,20 @@ def anchors(page):
     [
         pytest.param(page, id=page.name, marks=[pytest.mark.libraries] * (page.name in NEED_EXTRAS))
         for page in PAGES
-        if examples(page) and page.name not in RUN_ELSEWHERE
+        if examples(page)
     ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    source = "\n".join(examples(page))
-    if source.startswith(">>>"):
-        session = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
-        assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed == 0
-    else:
-        exec(source, {})
+    shutil.copy(GOLDEN / "match.txt", "matches.txt")  # as a command on the records page writes it
+    names = {}
+    for source in examples(page):
+        if source.startswith(">>>"):
+            session = doctest.DocTestParser().get_doctest(source, names, page.name, str(page), 0)
+            assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session, clear_globs=False).failed == 0
+            names = session.globs
+        else:
+            exec(source, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -46,6 +47,11 @@ def test_the_links_lead_to_files_and_headings(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_image_is_on_a_page():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert [image.name for image in (ROOT / "docs/images").iterdir() if f"images/{image.name})" not in text] == []
 
 
 def test_the_readme_lists_every_page():

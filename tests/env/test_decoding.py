@@ -84,7 +84,7 @@ def test_a_changed_entry_is_refused_unless_it_is_another_position():
 
 
 def test_the_table_in_the_docs_is_the_observation():
-    page = (DOCS / "observation.md").read_text(encoding="utf-8")
+    page = (DOCS / "environments.md").read_text(encoding="utf-8")
     rows, start = [], 0
     for part in STATE_PARTS:
         rows.append(f"| `{part.name}` | {start} | {' × '.join(map(str, part.shape))} | {part.high} | {part.meaning} |")

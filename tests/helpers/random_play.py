@@ -1,4 +1,4 @@
-"""The figures of uniformly random play under the default rules. Run this file to print those in docs/rules.md."""
+"""The figures of uniformly random play under the default rules. Run this file to print those in docs/game.md."""
 
 import numpy as np
 

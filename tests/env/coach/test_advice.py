@@ -56,7 +56,7 @@ def test_bad_input_is_refused():
 
 
 def test_the_example_in_the_manual_runs(capsys):
-    page = (DOCS / "coach.md").read_text(encoding="utf-8")
+    page = (DOCS / "playing.md").read_text(encoding="utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(example, {})
     assert "was better" in capsys.readouterr().out
