@@ -1,12 +1,15 @@
 """Playing a batch of whole matches, with any four players at each table."""
 
-from collections.abc import Callable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from mattazza_env.arena.stepping import FINISHED, MOST_CARDS, play_cards
 from mattazza_env.engine.layout import Array
+from mattazza_env.engine.scoreboards import read_scoreboards
 from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
 from mattazza_env.errors import PlayerError
 from mattazza_env.game import Game
@@ -15,6 +18,11 @@ from mattazza_env.players.player import Player, ask
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import Views
+
+Question: TypeAlias = tuple[int, Array, Array | None]
+"""A player's number, rows that wait for it, and their seeds; or None for the block's own."""
+Order: TypeAlias = Callable[[Array], Iterable[Question]]
+"""The next questions, from the player that each row waits for. That array changes as each question is answered."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,8 @@ class Block:
     rotation: int
     """Tells apart the blocks that play the same deals, so that their players draw different random numbers."""
     keep_cards: bool = False
+    rounds: int | None = None
+    """Cuts the matches short after this many."""
 
 
 @dataclass(frozen=True)
@@ -42,20 +52,14 @@ class Outcomes:
     """Each match's cards in order of play, if the block keeps them."""
 
     @property
-    def _standing(self) -> Array:
-        standing: Array = self.earned.sum(axis=2) < self.block.rules.out_at
-        return standing
-
-    @property
     def truncated(self) -> Array:
         """bool[matches]: cut short at the limit of rounds. Nobody wins such a match."""
-        truncated: Array = self._standing.sum(axis=1) > 2
-        return truncated
+        return ~read_scoreboards(self.earned.sum(axis=2), self.block.rules).over
 
     @property
     def won(self) -> Array:
         """bool[matches, seat]"""
-        return self._standing & ~self.truncated[:, None]
+        return read_scoreboards(self.earned.sum(axis=2), self.block.rules).won
 
     def games(self) -> Iterator[Game]:
         """The matches as they ended, replayed from their cards."""
@@ -66,25 +70,38 @@ class Outcomes:
             yield game
 
 
-def play_block(players: Sequence[Player], block: Block, check_in: Callable[[], None] = lambda: None) -> Outcomes:
-    """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them."""
+def play_block(
+    players: Sequence[Player], block: Block, check_in: Callable[[], None] = lambda: None, order: Order | None = None
+) -> Outcomes:
+    """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them.
+
+    The players are asked in turn, unless `order` says otherwise.
+    """
     size = len(block.tables)
     tables = new_tables(block.rules, block.seed, np.array(block.tables))
-    keys = np.array([derive_seed(block.seed, "players", table, block.rotation) for table in block.tables], np.uint64)
     seating = np.array(block.seating, np.int64, order="C")
     waiting = seating[np.arange(size), tables["public"]["turn"]]
     earned, plays = np.zeros((size, 4, 2), np.int8), np.zeros(size, np.int64)
     log = np.empty((size, MOST_CARDS if block.keep_cards else 0), np.uint8)
 
+    @functools.cache
+    def keys() -> Array:
+        return np.array(
+            [derive_seed(block.seed, "players", table, block.rotation) for table in block.tables], np.uint64
+        )
+
+    def in_turn(waiting: Array) -> Iterator[Question]:
+        return ((number, (waiting == number).nonzero()[0], None) for number in range(len(players)))
+
     while waiting.max() != FINISHED:
-        for number, player in enumerate(players):
-            if not len(rows := (waiting == number).nonzero()[0]):
+        for number, rows, seeds in (order or in_turn)(waiting):
+            if not len(rows):
                 continue
             check_in()
-            seeds = np.empty(len(rows), np.uint64)
-            decision_seeds(tables, rows, keys, seeds)
+            if seeds is None:
+                decision_seeds(tables, rows, keys(), seeds := np.empty(len(rows), np.uint64))
             try:
-                cards = ask(player, Views(take_views(tables, rows)), seeds)
+                cards = ask(players[number], Views(take_views(tables, rows)), seeds)
             except RowError as fault:
                 row = rows[fault.row]
                 match = f"Game('{block.rules}', seed={block.seed}, table={block.tables[row]})"
@@ -93,6 +110,8 @@ def play_block(players: Sequence[Player], block: Block, check_in: Callable[[], N
                 )
                 raise PlayerError(f"{fault}\n{where}") from fault.__cause__
             play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
+            if block.rounds is not None:
+                waiting[tables["round"] >= block.rounds] = FINISHED
     return Outcomes(block, earned, [log[row, : plays[row]].tobytes() for row in range(size) if block.keep_cards])
 
 

@@ -82,15 +82,25 @@ def test_a_final_win_rate_is_what_mattazza_eval_finds_on_those_deals():
 
 
 def test_a_curve_scores_the_player_in_each_seat_equally_often():
-    seats = {}
+    def lowest(view, rng):
+        return min(view.legal_cards)
 
     def noting(view, rng):
         if len(view.hand) == 10 and not any(view.game_points):
-            seats[view.hand] = view.seat
-        return view.legal_cards[0]
+            first_hands.append((view.seat, view.hand))
+        return lowest(view, rng)
 
-    scoring.win_rate(load_player(noting), load_player("random"), "random", 8, 0)
-    assert set(seats.values()) == {0, 1, 2, 3}
+    first_hands, wins, expected = [], 0, []
+    for table in range(40):
+        game, seat = Game(seed=3, table=table), table % 4
+        while not game.is_over:
+            if game.turn == seat and not game.rounds and len(game.hands[seat]) == 10 and len(game.legal_cards) > 1:
+                expected.append((seat, game.hands[seat]))
+            game.play(min(game.legal_cards))
+        wins += seat in game.winners
+    score = scoring.win_rate(load_player(noting), load_player(lowest), "lowest", 40, 3)
+    assert (score.rate, score.episodes) == (wins / 40, 40)
+    assert sorted(first_hands) == sorted(expected)
     assert scoring.win_rate(load_player("heuristic"), load_player("random"), "random", 40, 0).rate > 0.9
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from mattazza_training.benchmark.protocol.scoring import Score
 from mattazza_training.benchmark.protocol.terms import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import BenchmarkError
@@ -12,22 +13,6 @@ if TYPE_CHECKING:
 
 SUFFIX = " (baseline)"
 """Ends the name of a published algorithm, beside a user's own."""
-
-
-@dataclass(frozen=True)
-class Score:
-    """One player against three copies of another."""
-
-    against: str
-    rate: float
-    """Of game points in the round task, and of wins in the others."""
-    interval: tuple[float, float]
-    """The 95% interval for this one player, over deals."""
-    episodes: int
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.rate <= 1:
-            raise ValueError(f"a rate cannot be {self.rate}")
 
 
 @dataclass(frozen=True)
