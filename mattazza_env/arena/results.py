@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mattazza_env.arena.intervals import win_interval
+from mattazza_env.arena.intervals import interval_text, win_interval
 from mattazza_env.arena.matches import Outcomes
 from mattazza_env.engine.match import MOST_POINTS, NO_TRICK
 from mattazza_env.rules import Rules
@@ -43,9 +43,8 @@ class Evaluation:
         return asdict(self) | {"interval": list(self.interval), "rules": str(self.rules)}
 
     def __str__(self) -> str:
-        low, high = self.interval
         return (
-            f"{self.player} wins {self.win_rate:.1%} (95% interval {low:.1%} to {high:.1%}) "
+            f"{self.player} wins {self.win_rate:.1%} (95% interval {interval_text(self.interval)}) "
             f"of {self.matches:,} matches against {self.against}"
         )
 

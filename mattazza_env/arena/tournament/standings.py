@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from mattazza_env.arena.intervals import interval_text
 from mattazza_env.arena.results import Evaluation
 from mattazza_env.rules import Rules
 
@@ -51,7 +52,17 @@ class Tournament:
         """The cross-table and the ratings, as a Matplotlib figure."""
         from mattazza_env.arena.tournament.heat_map import draw_heat_map
 
-        return draw_heat_map(self)
+        counts = sorted({cell.matches for cell in self.cross_table})
+        matches = " to ".join(f"{count:,}" for count in dict.fromkeys(counts[:1] + counts[-1:]))
+        facts = ["95% intervals", *[f"{matches} matches a cell"] * bool(counts), f"seed {self.seed}"]
+        facts += [f"{self.rules} rules", *["unfinished"] * (not self.complete)]
+        return draw_heat_map(
+            self.players,
+            {(cell.player, cell.against): (cell.win_rate, cell.interval) for cell in self.cross_table},
+            "Row's win rate against three of the column",
+            [(each.rating, each.interval) for each in self.ratings],
+            ", ".join(facts),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON."""
@@ -68,6 +79,6 @@ class Tournament:
 
     def __str__(self) -> str:
         return "\n".join(
-            f"{each.player}: {each.rating:+.0f} (95% interval {each.interval[0]:+.0f} to {each.interval[1]:+.0f})"
+            f"{each.player}: {each.rating:+.0f} (95% interval {interval_text(each.interval, '+.0f')})"
             for each in self.ratings
         )

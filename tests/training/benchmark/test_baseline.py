@@ -59,7 +59,7 @@ def test_the_manuals_table_is_that_of_the_shipped_results():
     text = publish.SECTION.search((ROOT / publish.PAGE).read_text("utf-8"))[0]
     results = read_benchmark(baseline.FOLDER)
     # Without the intervals, whose resampling may differ between releases of NumPy and SciPy.
-    interval = re.compile(r" \([\d.]+–[\d.]+\)")
+    interval = re.compile(r" \(\d[^)]*\)")
     assert interval.sub("", text) == interval.sub("", publish.section(results))
 
 

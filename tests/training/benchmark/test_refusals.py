@@ -43,7 +43,7 @@ def refusal(*arguments, **options):
         ("algorithms = ['ppo', 'ppo']", "give each a name"),
         ("algorithms = ['mine.py']", "as in mine.py:train"),
         ("[algorithms]\nspec = 'ppo'", "head each with [[algorithms]]"),
-        ("[[algorithms]]\nspec = 'ppo'\nwidth = 8", "Its own settings go in options"),
+        ("[[algorithms]]\nspec = 'ppo'\nwidth = 8", "Its own options go in options = {...}"),
         ("[[algorithms]]\nname = 'ppo'", "needs a spec"),
         ('[[algorithms]]\nspec = "ppo"\nname = "a\\nb"', "printable"),
         ("[[algorithms]]\nspec = 'ppo'\nname = 'ppo (baseline)'", "kept for the published results"),

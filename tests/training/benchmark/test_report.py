@@ -54,7 +54,7 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
 
     page = Page(tmp_path / "report.html")
     assert not page.tags & {"script", "iframe", "link"}
-    assert {*NAMES, "41.0%", "40.0–42.0", f"{NAMES[0]} on match, seed 2: <iframe src=x>"} <= set(page.texts)
+    assert {*NAMES, "41.0%", "40.0% to 42.0%", f"{NAMES[0]} on match, seed 2: <iframe src=x>"} <= set(page.texts)
     pictures = [
         base64.b64decode(each.removeprefix("data:image/svg+xml;base64,"), validate=True) for each in page.sources
     ]
@@ -71,7 +71,7 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
     last = rows_of(tmp_path / "runs.csv")[-1]
     assert (json.loads(last["config"]), json.loads(last["versions"])) == (runs[-1].config, runs[-1].versions)
     assert float(last["value"]) == runs[-1].score
-    assert r"| \_\$\\nope\$ 牌\| | **41.0%** (40.0–42.0) |" in (tmp_path / "summary.md").read_text("utf-8")
+    assert r"| \_\$\\nope\$ 牌\| | **41.0%** (40.0% to 42.0%) |" in (tmp_path / "summary.md").read_text("utf-8")
 
 
 def test_a_reader_is_told_what_makes_figures_unfit_to_quote(made_up):

@@ -5,17 +5,14 @@ import io
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import matplotlib.style
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from mattazza_env.arena.tournament.heat_map import _draw_table
-from mattazza_env.support.names import printable, shorten
+from mattazza_env.arena.tournament.heat_map import draw_heat_map, short_labels
 from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.report.tables import columns, heading
 from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults
@@ -36,7 +33,7 @@ _STYLE: dict[Any, Any] = {
 
 @contextlib.contextmanager
 def drawing() -> Iterator[None]:
-    """Draw and save figures in here, where the user's own Matplotlib settings do not reach."""
+    """Draw and save figures in here, where the user's own Matplotlib style does not reach."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # in a name
         yield
@@ -54,10 +51,6 @@ def colours(algorithms: Sequence[str]) -> dict[str, str]:
     return {name: _COLOURS[families.index(name.removesuffix(SUFFIX)) % len(_COLOURS)] for name in algorithms}
 
 
-def _labels(names: Sequence[str]) -> list[str]:
-    return [shorten(printable(name), 28, len) for name in names]
-
-
 def draw_curves(results: BenchmarkResults) -> Figure:
     """A column for each task and judge: by decisions above, and by CPU time below."""
     panels, names = columns(results), results.algorithms
@@ -66,7 +59,7 @@ def draw_curves(results: BenchmarkResults) -> Figure:
         for (name, colour), marker in zip(colours(names).items(), itertools.cycle(_MARKERS))
     }
     width = max(3.0 * len(panels), 6.5)
-    across = max(int(width / (0.8 + 0.08 * max(map(len, _labels(names))))), 1)
+    across = max(int(width / (0.8 + 0.08 * max(map(len, short_labels(names))))), 1)
     figure = Figure(figsize=(width, 5.9 + 0.25 * -(-len(names) // across)))
     grid = figure.subplots(2, len(panels), squeeze=False, sharey="col")
     for (by_decisions, by_time), (task, judge) in zip(grid.T, panels, strict=True):
@@ -91,7 +84,7 @@ def draw_curves(results: BenchmarkResults) -> Figure:
     # The labels are set afterwards, because a legend drops any that starts with an underscore.
     handles = [Line2D([], [], **styles[name]) for name in names]
     legend = figure.legend(handles, ["x"] * len(names), loc="outside upper center", ncols=across, frameon=False)
-    for text, label in zip(legend.get_texts(), _labels(names), strict=True):
+    for text, label in zip(legend.get_texts(), short_labels(names), strict=True):
         text.set_text(label)
     return figure
 
@@ -114,7 +107,7 @@ def draw_overall(results: BenchmarkResults, overall: Sequence[Statistic]) -> Fig
             axes.axvline(anchor, color=_GREY, linestyle=":", linewidth=1, zorder=0)
         axes.use_sticky_edges = False
         axes.margins(x=0.1)
-        axes.set_yticks(range(len(group)), _labels([each.algorithm for each in group]))
+        axes.set_yticks(range(len(group)), short_labels([each.algorithm for each in group]))
         axes.set(ylim=(max(map(len, groups)) - 0.4, -0.6), xlabel="normalised score: random is 0, heuristic is 1")
         axes.set_title(", ".join(group[0].tasks), weight="bold")
         axes.spines["left"].set_visible(False)
@@ -125,20 +118,6 @@ def draw_overall(results: BenchmarkResults, overall: Sequence[Statistic]) -> Fig
 def draw_matrix(algorithms: Sequence[str], cells: Sequence[Statistic], title: str) -> Figure:
     """Each row against each column."""
     names = [name for name in algorithms if any(each.algorithm == name for each in cells)]
-    labels = _labels(names)
-    label_width, table_width = 0.08 * max(map(len, labels)), max(0.85 * len(names), 3.2)
-    slanted = label_width > table_width / len(names)
-    figure = Figure(figsize=(label_width + table_width + 0.3, 0.6 * len(names) + 0.7 + slanted * label_width / 2))
-    axes: Axes = figure.subplots()
-    table = [  # one seed says nothing of how seeds differ
-        SimpleNamespace(
-            player=each.algorithm, against=each.against, win_rate=each.value, interval=each.interval or (0, 1)
-        )
-        for each in cells
-    ]
-    _draw_table(axes, cast(Any, SimpleNamespace(players=names, cross_table=table)))
-    axes.set_title(title, weight="bold")
-    axes.set_yticks(range(len(names)), labels)
-    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axes.set_xticks(range(len(names)), labels, minor=False, **slant)
-    return figure
+    # One seed says nothing of how seeds differ.
+    rates = {(each.algorithm, str(each.against)): (each.value, each.interval or (0, 1)) for each in cells}
+    return draw_heat_map(names, rates, title)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from mattazza_env.arena.intervals import interval_text
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_training.benchmark.protocol.terms import TASKS
@@ -51,7 +52,7 @@ def score_rows(results: BenchmarkResults, statistics: Sequence["Statistic"]) -> 
 
 
 def _cell(score: "Statistic", best: bool) -> Cell:
-    return Cell(f"{score.value:.1%}", "–".join(f"{100 * end:.1f}" for end in score.interval or ()), score.seeds, best)
+    return Cell(f"{score.value:.1%}", interval_text(score.interval) if score.interval else "", score.seeds, best)
 
 
 def cpu_seconds(results: BenchmarkResults, algorithm: str, task: str) -> str:

@@ -118,7 +118,7 @@ def _budgets(value: object) -> dict[str, int]:
 
 def _entry(item: object) -> Entry:
     table = _lower_keys(item) if isinstance(item, Mapping) else {"spec": item}
-    advice = ". Its own settings go in options, and the suite's come before the first [[algorithms]]"
+    advice = ". Its own options go in options = {...}, and the suite's keys come before the first [[algorithms]]"
     _check_keys(table, ("spec", "name", "options"), "an algorithm", advice)
     spec, options = table.get("spec"), table.get("options", {})
     forms = listing([*ALGORITHMS, "file.py:name", "module:name"], "or")
