@@ -51,13 +51,12 @@ def command(
     if follow:
         _refuse("needs one position: give --hand or a record, without --follow", json=as_json or None)
 
+    from mattazza_app.table.records import pick_match
     from mattazza_app.terminal.advise import advising
     from mattazza_app.terminal.advise.companion import Companion
-    from mattazza_app.terminal.records import decision_in
-    from mattazza_app.terminal.replay.listing import pick_match
 
     if file is not None:
-        view = decision_in(pick_match(file, match or 1), seat, round, trick)
+        view = advising.decision_in(pick_match(file, match or 1), seat, round, trick)
     else:
         typed = advising.typed_round(rules, game_points, hand, played, leader)
         if follow:

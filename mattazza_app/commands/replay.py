@@ -26,12 +26,13 @@ def command(
     list_matches: Annotated[bool, Option("--list", help="List the file's matches, checking them all.")] = False,
 ) -> None:
     """Step through a recorded match."""
-    from mattazza_app.terminal.replay import keys, listing, screens
+    from mattazza_app.table.records import pick_match
+    from mattazza_app.terminal.replay import keys, screens
 
     if list_matches:
-        listing.print_matches(file)
+        screens.print_matches(file)
         return
-    replay = screens.Replay(listing.pick_match(file, match), seat, round)
+    replay = screens.Replay(pick_match(file, match), seat, round)
     if keys.at_a_terminal() if step is None else step:
         keys.step_through(replay)
     else:

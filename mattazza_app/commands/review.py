@@ -27,9 +27,8 @@ def command(
     as_json: Annotated[bool, Option("--json", help="Print the review as a JSON object.")] = False,
 ) -> None:
     """Show a seat's chance of winning over a match, and its costliest decisions."""
+    from mattazza_app.table.records import last_played, own_seat, pick_match
     from mattazza_app.terminal.ink import waiting
-    from mattazza_app.terminal.records import last_played, own_seat
-    from mattazza_app.terminal.replay.listing import pick_match
     from mattazza_app.terminal.review import report
     from mattazza_env.coach.players import DEFAULT_JUDGE
     from mattazza_env.coach.reviewing import review

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
+from mattazza_app.table.records import human_seat, last_round, own_seat
 from mattazza_app.table.saves import SavedMatch
 from mattazza_app.table.table import HUMAN, Position, Table
 from mattazza_app.table.words import Words
@@ -28,8 +29,8 @@ class Seating:
     """Whose side a record is seen from, and what its seats are called."""
 
     def __init__(self, record: Record) -> None:
-        self.you = record.players.index(HUMAN) if record.players.count(HUMAN) == 1 else None
-        self.near = (self.you or 0) if record.seat is None else record.seat
+        self.you = human_seat(record)
+        self.near = own_seat(record) or 0
         self.names = [shorten(printable(name), _LONGEST_NAME, len) for name in record.players]
         compass = [HUMAN if seat == self.you else _COMPASS[(seat - self.near) % 4] for seat in range(4)]
         self.labels = self.names if all(self.names) and len(set(self.names)) == 4 else compass
@@ -84,7 +85,7 @@ def match(id: str, record: Record) -> Json:
         "names": seating.names,
         "labels": seating.labels,
         "first_round": record.first_round,
-        "last_round": record.first_round + len(record.all_rounds) - 1,
+        "last_round": last_round(record),
         "rounds": [_round(round, seating.words) for round in record.rounds],
         "known_seats": [0, 1, 2, 3] if record.seat is None else [record.seat],
         "result": _result(record, seating.words) if record.is_over else None,
@@ -104,7 +105,7 @@ def _result(record: Record, words: Words) -> Json:
 
 def replay(record: Record, number: int) -> list[Json]:
     """A round before each card and after the last, with every hand that the record has."""
-    check_integer("round", number, record.first_round, record.first_round + len(record.all_rounds) - 1)
+    check_integer("round", number, record.first_round, last_round(record))
     round, near = record.all_rounds[number - record.first_round], Seating(record).near
     positions = []
     for plays in range(len(round.plays) + 1):

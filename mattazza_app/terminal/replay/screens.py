@@ -1,20 +1,22 @@
-"""The positions of a replay, and what each shows."""
+"""What `mattazza replay` shows: a match frame by frame, or the list of a file's matches."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from rich.text import Text
 
 from mattazza_app.output.console import out
-from mattazza_app.terminal.replay.listing import outcome
+from mattazza_app.table.records import last_round, numbered_matches
 from mattazza_env.deals import seated
 from mattazza_env.record.model import Record
-from mattazza_env.render.scene import verdict
+from mattazza_env.render.scene import result, verdict
 from mattazza_env.render.text import render_text
 from mattazza_env.rounds import Round
 from mattazza_env.support.checks import check_integer
+from mattazza_env.support.names import printable
 
 
-class Position(NamedTuple):
+class _Frame(NamedTuple):
     round: int
     plays: int
     between_tricks: bool
@@ -26,34 +28,32 @@ class Replay:
     def __init__(self, record: Record, seat: int | None, round: int | None) -> None:
         self._record, self._seat = record, seat
         self._rounds = dict(enumerate(record.all_rounds, record.first_round))
-        self.positions = [
-            Position(number, plays, plays % len(seated(played.game_points_before, record.rules)) == 0)
+        self._frames = [
+            _Frame(number, plays, plays % len(seated(played.game_points_before, record.rules)) == 0)
             for number, played in self._rounds.items()
             for plays in range(len(played.plays) + 1)
         ]
         if seat is not None:
             record.view(seat)  # refuses, before anything is shown, a seat whose hand the record lacks
-        first = (
-            min(self._rounds)
-            if round is None
-            else check_integer("--round", round, min(self._rounds), max(self._rounds))
-        )
-        self.place = self.positions.index(Position(first, 0, True))
+        first = record.first_round
+        if round is not None:
+            first = check_integer("--round", round, first, last_round(record))
+        self._place = self._frames.index(_Frame(first, 0, True))
 
     @property
     def at_the_end(self) -> bool:
-        return self.place == len(self.positions) - 1
+        return self._place == len(self._frames) - 1
 
     def move(self, step: int, unit: str) -> None:
         """Go on (1) or back (-1) to the next "card", "trick", "round" or "match" boundary."""
-        while 0 <= self.place + step < len(self.positions):
-            self.place += step
-            here = self.positions[self.place]
+        while 0 <= self._place + step < len(self._frames):
+            self._place += step
+            here = self._frames[self._place]
             if {"card": True, "trick": here.between_tricks, "round": here.plays == 0, "match": False}[unit]:
                 return
 
     def screen(self) -> Text:
-        record, (number, plays, _) = self._record, self.positions[self.place]
+        record, (number, plays, _) = self._record, self._frames[self._place]
         # The record of one seat is shown from that seat throughout.
         seat = record.seat if self._seat is None else self._seat
         hands = record.hands(round=number, plays=plays) if seat is None else None
@@ -63,7 +63,7 @@ class Replay:
         if isinstance(played := self._rounds[number], Round) and plays == len(played.plays):
             lines.append(verdict(played))
         if self.at_the_end:
-            lines.append(f"End: {outcome(record)}.")
+            lines.append(f"End: {_outcome(record)}.")
         return Text.from_ansi("\n".join(lines))
 
 
@@ -74,3 +74,15 @@ def print_through(replay: Replay) -> None:
         replay.move(1, "trick")
         out.print()
         out.print(replay.screen(), soft_wrap=True)
+
+
+def print_matches(file: Path) -> None:
+    for number, record in numbered_matches(file):
+        players = ", ".join(printable(name) or f"seat {seat}" for seat, name in enumerate(record.players))
+        out.print(f"Match {number}: {players}; {_outcome(record)}", soft_wrap=True)
+
+
+def _outcome(record: Record) -> str:
+    if record.is_over:
+        return f"{result(record.winners)} in round {last_round(record)}"
+    return f"the record stops {'after' if record.open_round is None else 'in'} round {last_round(record)}"

@@ -1,0 +1,47 @@
+"""Finding a match, its seat and its last round, for every front end."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mattazza_app.table.errors import NoSuchMatchError
+from mattazza_app.table.saves import SaveFile, saved_matches
+from mattazza_app.table.table import HUMAN
+from mattazza_env.errors import RecordError
+from mattazza_env.record.files import read_records
+from mattazza_env.record.model import Record
+from mattazza_env.support.names import printable
+
+
+def last_played() -> Path:
+    """The saved match in which the human last played a card."""
+    for saved in saved_matches():
+        if any(seat == saved.save.seat for seat, _ in saved.save.record.all_rounds[0].plays):
+            return SaveFile.named(saved.id).path
+    raise NoSuchMatchError("you have not played a match yet: give a record, or start one with `mattazza play`")
+
+
+def numbered_matches(file: Path, at_least: int = 1) -> Iterator[tuple[int, Record]]:
+    """A file's matches, counting from 1, each read only when it is asked for."""
+    count = 0
+    for count, record in enumerate(read_records(file), 1):
+        yield count, record
+    if count < at_least:
+        holds = f"{count:,} match{'es' * (count > 1)}, so there is no match {at_least:,}" if count else "no match"
+        raise RecordError(f"{printable(str(file))} holds {holds}")
+
+
+def pick_match(file: Path, wanted: int) -> Record:
+    return next(record for number, record in numbered_matches(file, wanted) if number == wanted)
+
+
+def human_seat(record: Record) -> int | None:
+    return record.players.index(HUMAN) if record.players.count(HUMAN) == 1 else None
+
+
+def own_seat(record: Record) -> int | None:
+    """The seat whose record this is, if it tells."""
+    return human_seat(record) if record.seat is None else record.seat
+
+
+def last_round(record: Record) -> int:
+    return record.first_round + len(record.all_rounds) - 1
