@@ -1,10 +1,10 @@
 """Give each algorithm the same small tuning budget, and print a table of the results.
 
-    python scripts/tune_algorithms.py            # four settings of each
+    python scripts/tune_algorithms.py            # four sets of options for each
     python scripts/tune_algorithms.py --check    # the defaults, for longer, on another seed
 
-A setting gets two runs on one core. One is self-play, and its last checkpoint plays `random`, which it has never met.
-The other trains against `heuristic` and then plays it. The best setting has the highest mean of the two win rates.
+A set gets two runs on one core. One is self-play, and its last checkpoint plays `random`, which it has never met.
+The other trains against `heuristic` and then plays it. The best set has the highest mean of the two win rates.
 """
 
 import argparse
@@ -31,7 +31,7 @@ TUNING = {"decisions": 300_000, "seed": 9001, "matches": 2000}
 CHECK = {"decisions": 1_000_000, "seed": 9002, "matches": 1000}
 
 
-def settings(algorithm: str) -> list[dict[str, Any]]:
+def candidates(algorithm: str) -> list[dict[str, Any]]:
     name, values = SECOND_OPTIONS[algorithm]
     return [{"learning_rate": rate, name: value} for rate, value in itertools.product(LEARNING_RATES, values)]
 
@@ -47,8 +47,8 @@ def trial(algorithm: str, options: dict[str, Any], judge: str, decisions: int, s
 
 
 def row(algorithm: str, options: dict[str, Any], **terms: int) -> str:
-    setting = ", ".join(f"`{name}` {value}" for name, value in options.items()) or "defaults"
-    return f"| `{algorithm}` | {setting} | {' | '.join(trial(algorithm, options, each, **terms) for each in TRIALS)} |"
+    label = ", ".join(f"`{name}` {value}" for name, value in options.items()) or "defaults"
+    return f"| `{algorithm}` | {label} | {' | '.join(trial(algorithm, options, each, **terms) for each in TRIALS)} |"
 
 
 def main() -> None:
@@ -56,9 +56,9 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="run the defaults instead of tuning")
     parser.add_argument("--only", nargs="+", choices=list(SECOND_OPTIONS), default=list(SECOND_OPTIONS))
     arguments = parser.parse_args()
-    print("| Algorithm | Setting | Self-play, against `random` | Against `heuristic` |\n|---|---|---|---|")
+    print("| Algorithm | Options | Self-play, against `random` | Against `heuristic` |\n|---|---|---|---|")
     for algorithm in arguments.only:
-        for options in [{}] if arguments.check else settings(algorithm):
+        for options in [{}] if arguments.check else candidates(algorithm):
             print(row(algorithm, options, **(CHECK if arguments.check else TUNING)), flush=True)
 
 

@@ -1,4 +1,4 @@
-"""What the groups of rows in speed.py share: a row, its target, and ways to time work."""
+"""What the groups of rows in run.py share: a row, its target, and ways to time work."""
 
 import importlib
 import multiprocessing
@@ -18,7 +18,7 @@ INSTALL_PEERS = 'pip install ".[peers]"'
 
 
 @dataclass(frozen=True)
-class Settings:
+class Options:
     seconds: float
     """For one measurement of one loop."""
     repeats: int
@@ -85,11 +85,11 @@ def side_by_side(loops: list[Loop]) -> Loop:
     return loop
 
 
-def median_rates(loops: dict[str, Loop], settings: Settings) -> dict[str, float]:
+def median_rates(loops: dict[str, Loop], options: Options) -> dict[str, float]:
     """The loops take turns, so that a busy moment on the machine does not fall on one of them alone."""
     for loop in loops.values():
         loop()  # compiles, and warms the caches
-    laps = [{name: rate(loop, settings.seconds) for name, loop in loops.items()} for _ in range(settings.repeats)]
+    laps = [{name: rate(loop, options.seconds) for name, loop in loops.items()} for _ in range(options.repeats)]
     return {name: statistics.median(lap[name] for lap in laps) for name in loops}
 
 

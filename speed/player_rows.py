@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from mattazza_env import Game, View, load_player
-from measuring import Row, Settings
+from measuring import Options, Row
 
 _MOST_MILLISECONDS = {"champion": 1, "master": 50}
 
@@ -21,12 +21,12 @@ def _decisions(matches: int) -> list[View]:
     return views
 
 
-def choosing(settings: Settings) -> Iterator[Row]:
+def choosing(options: Options) -> Iterator[Row]:
     import torch
 
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    views = _decisions(settings.repeats)
+    views = _decisions(options.repeats)
     for spec, limit in _MOST_MILLISECONDS.items():
         player = load_player(spec)
         for view in views[:10]:  # compiles

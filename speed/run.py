@@ -1,6 +1,6 @@
 """Time Mattazza and its peers side by side, and print the rates, ratios and targets.
 
-To add rows, write a function from `Settings` to `Row`s in a module beside this one, and list it in GROUPS.
+To add rows, write a function from `Options` to `Row`s in a module beside this one, and list it in GROUPS.
 """
 
 import argparse
@@ -23,11 +23,11 @@ import stepping_rows
 import training_rows
 from mattazza_app.output.console import err, out
 from mattazza_env.support.cores import available_cores
-from measuring import Row, Settings
+from measuring import Options, Row
 
 RESULT_VERSION = 1
 
-GROUPS: dict[str, Callable[[Settings], Iterable[Row]]] = {
+GROUPS: dict[str, Callable[[Options], Iterable[Row]]] = {
     "aec": stepping_rows.aec,
     "engine": stepping_rows.engine,
     "batch": stepping_rows.batch,
@@ -100,14 +100,14 @@ def _parse() -> argparse.Namespace:
 
 def main() -> None:
     arguments = _parse()
-    settings = Settings(arguments.seconds, arguments.repeats, arguments.tables, arguments.against)
+    options = Options(arguments.seconds, arguments.repeats, arguments.tables, arguments.against)
     rows: list[tuple[str, Row]] = []
     for group in dict.fromkeys(arguments.only or GROUPS):
         err.print(f"measuring {group}")
-        rows += [(group, row) for row in GROUPS[group](settings)]
+        rows += [(group, row) for row in GROUPS[group](options)]
     if arguments.json:
         listed = [{"group": group} | asdict(row) | {"ratio": row.ratio, "met": row.met} for group, row in rows]
-        result = {"version": RESULT_VERSION, "machine": _machine(), "settings": asdict(settings), "rows": listed}
+        result = {"version": RESULT_VERSION, "machine": _machine(), "settings": asdict(options), "rows": listed}
         print(json.dumps(result, indent=2))
     else:
         _print_table([row for _, row in rows])

@@ -7,7 +7,7 @@ import numpy as np
 
 import loops
 from mattazza_env import BatchEnv, evaluate
-from measuring import Row, Settings, in_fresh_process, rate
+from measuring import Options, Row, in_fresh_process, rate
 
 _TABLES = (1_000, 10_000, 100_000, 1_000_000)
 _FEWEST_WEIGHED = 100_000
@@ -35,8 +35,8 @@ def _time_and_bytes_a_table(size: int, seconds: float) -> tuple[float, float | N
     return 1e9 / rate(loops.batch_steps(envs[0], buffers[0]), seconds), resident
 
 
-def scale(settings: Settings) -> Iterator[Row]:
-    results = {size: in_fresh_process(_time_and_bytes_a_table, size, settings.seconds) for size in _TABLES}
+def scale(options: Options) -> Iterator[Row]:
+    results = {size: in_fresh_process(_time_and_bytes_a_table, size, options.seconds) for size in _TABLES}
     for size, (nanoseconds, _) in results.items():
         yield Row(f"BatchEnv.step, int8, {size:,} fresh tables", nanoseconds, "ns a table")
     for size, (_, resident) in results.items():
@@ -48,7 +48,7 @@ def _peak_megabytes(matches: int) -> float | None:
     return (peak := _memory("VmHWM")) and peak / 1e6
 
 
-def evaluation(settings: Settings) -> Iterator[Row]:
+def evaluation(options: Options) -> Iterator[Row]:
     in_fresh_process(_peak_megabytes, 4)  # compiling would set the peak
     few, many = (in_fresh_process(_peak_megabytes, matches) for matches in _MATCHES)
     yield Row(f"Peak memory of evaluate, {_MATCHES[1]:,} matches", many, "MB", f"{_MATCHES[0]:,} matches", few)

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from mattazza_env.specs.loading import player_names
-from measuring import Row, Settings
+from measuring import Options, Row
 
 _TABLES = 20
 _HEAD_START = 6
@@ -88,12 +88,12 @@ class _Person:
             self.seconds["move"].append(self._move())
 
 
-def serving(settings: Settings, opponent: str = "champion") -> Iterator[Row]:
+def serving(options: Options, opponent: str = "champion") -> Iterator[Row]:
     """A move is the human's card, the bots' replies and the save."""
     if opponent not in player_names():
         yield Row(f"A move against three of {opponent}", None, "ms", at_most=100, note=f"{opponent} is not installed.")
         return
-    moves = math.ceil(4 * settings.seconds * settings.repeats)
+    moves = math.ceil(4 * options.seconds * options.repeats)
     with _server() as port, ThreadPoolExecutor(_TABLES) as pool:
         people = [_Person(port, number, opponent) for number in range(_TABLES)]
         list(pool.map(lambda person: person.play(moves), people))

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 
-from measuring import Row, Settings
+from measuring import Options, Row
 
 _FIRST_STEP = """
 import mattazza_env
@@ -29,7 +29,7 @@ def _seconds(arguments: list[str], cache: str) -> float:
     return time.perf_counter() - start
 
 
-def startup(settings: Settings) -> Iterator[Row]:
+def startup(options: Options) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as cache:
         yield Row("First step of env(), cold cache (one run)", _seconds(["-c", _FIRST_STEP], cache), "s", at_most=15)
         for work, arguments, limit in (
@@ -37,5 +37,5 @@ def startup(settings: Settings) -> Iterator[Row]:
             ("import mattazza_env", ["-c", "import mattazza_env"], 1),
             ("mattazza --help", ["-m", "mattazza_app", "--help"], 1),
         ):
-            seconds = statistics.median(_seconds(arguments, cache) for _ in range(settings.repeats))
+            seconds = statistics.median(_seconds(arguments, cache) for _ in range(options.repeats))
             yield Row(work, seconds, "s", at_most=limit)

@@ -16,7 +16,7 @@ import psutil
 
 from mattazza_env import OBSERVATION_SIZE, Evaluation, ObservationPlayer, evaluate
 from mattazza_env.arena.intervals import interval_text
-from measuring import MissingPeerError, Row, Settings, import_peer, in_fresh_process
+from measuring import MissingPeerError, Options, Row, import_peer, in_fresh_process
 
 _SEEDS = (101, 102, 103)
 _MATCHES, _FRESH_SEED = 2000, 2026
@@ -43,7 +43,7 @@ def _peak_megabytes(command: list[str]) -> float:
     return peak / 1e6
 
 
-def strength(settings: Settings) -> Iterator[Row]:
+def strength(options: Options) -> Iterator[Row]:
     """The command with its defaults, as a user runs it."""
     peaks = []
     with tempfile.TemporaryDirectory() as runs:
@@ -51,15 +51,15 @@ def strength(settings: Settings) -> Iterator[Row]:
         for seed, folder in zip(_SEEDS, folders, strict=True):
             train = ["train", "--seconds", "120", "--seed", str(seed), "--out", str(folder)]
             peaks.append(_peak_megabytes([sys.executable, "-m", "mattazza_app", *train]))
-        results = [evaluate(folder, settings.against, matches=_MATCHES, seed=_FRESH_SEED) for folder in folders]
+        results = [evaluate(folder, options.against, matches=_MATCHES, seed=_FRESH_SEED) for folder in folders]
     note = "; ".join(f"seed {seed}: {_described(result)}" for seed, result in zip(_SEEDS, results, strict=True))
     median = 100 * statistics.median(result.win_rate for result in results)
-    yield Row(f"Win rate against {settings.against} after train --seconds 120, median of 3", median, "%", note=note)
+    yield Row(f"Win rate against {options.against} after train --seconds 120, median of 3", median, "%", note=note)
     yield Row("Peak memory of that command, all processes", max(peaks), "MB", at_most=2000)
 
 
 def _maskable_ppo(opponent: str) -> tuple[float, int, Evaluation]:
-    """The settings of examples/sb3_ppo.py, which were tuned for this game, on one thread."""
+    """The options of examples/sb3_ppo.py, which were tuned for this game, on one thread."""
     import torch
 
     algorithm = import_peer("sb3_contrib").MaskablePPO
@@ -112,7 +112,7 @@ def _time_to_reach(win_rate: float, opponent: str) -> tuple[float, Evaluation]:
             decisions = round(1.6 * status.decisions)
 
 
-def maskable_ppo(settings: Settings) -> Iterator[Row]:
+def maskable_ppo(options: Options) -> Iterator[Row]:
     work, peer = "CPU time to MaskablePPO's strength", "MaskablePPO"
     try:
         their_seconds, steps, theirs = in_fresh_process(_maskable_ppo, _PEER_TEACHER)
@@ -161,12 +161,12 @@ def _operations() -> tuple[float, float]:
     return counter.get_total_flops() / decisions, best
 
 
-def training(settings: Settings) -> Iterator[Row]:
+def training(options: Options) -> Iterator[Row]:
     """Two separate runs side by side show what this machine allows: its cores share caches, memory and power."""
-    seconds, laps = 10 * settings.seconds, []
+    seconds, laps = 10 * options.seconds, []
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         list(pool.map(_decisions_a_second, (1, 1), (1, 1)))  # loads everything
-        for _ in range(min(settings.repeats, 3)):
+        for _ in range(min(options.repeats, 3)):
             apart = sum(pool.map(_decisions_a_second, (1, 1), (seconds, seconds)))
             laps.append((_decisions_a_second(1, seconds), _decisions_a_second(2, seconds), apart))
     one, two, apart = map(statistics.median, zip(*laps, strict=True))

@@ -4,7 +4,7 @@ import { api } from "./api.js";
 import { cardImage, HIGH_TO_LOW } from "./cards.js";
 import { button, count, el } from "./dom.js";
 import { gamePoints } from "./seat.js";
-import { remember } from "./settings.js";
+import { remember } from "./options.js";
 import { does } from "./words.js";
 
 /** Resolves to the value of the submit button that closed it, or to "". */

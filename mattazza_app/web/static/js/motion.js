@@ -1,16 +1,16 @@
 // Pauses and movement. Lengths are in milliseconds at the normal pace.
 
 import { select } from "./dom.js";
-import { remember, settings } from "./settings.js";
+import { remember, options } from "./options.js";
 
 const PACES = { slow: 1.7, normal: 1, fast: 0.45, instant: 0 };
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
-const paced = (length) => length * (PACES[settings.pace] ?? 1);
+const paced = (length) => length * (PACES[options.pace] ?? 1);
 
 export function paceControl() {
-  const options = Object.keys(PACES).map((pace) => [pace, pace[0].toUpperCase() + pace.slice(1)]);
-  return select("Pace", options, settings.pace, (pace) => remember({ pace }));
+  const paces = Object.keys(PACES).map((pace) => [pace, pace[0].toUpperCase() + pace.slice(1)]);
+  return select("Pace", paces, options.pace, (pace) => remember({ pace }));
 }
 
 export const pause = (length) => new Promise((resolve) => setTimeout(resolve, paced(length)));

@@ -6,7 +6,7 @@ import { cardName, suitName } from "./cards.js";
 import { downloadButton, roundSheet, showLastTrick, showRules, showScores } from "./dialogs.js";
 import { button, el, listenForKeys, put, toast } from "./dom.js";
 import { pause } from "./motion.js";
-import { settings } from "./settings.js";
+import { options } from "./options.js";
 import { startMatch } from "./start.js";
 import { lastPlay, played, prompt, roundOf, taken } from "./words.js";
 
@@ -42,7 +42,7 @@ class LiveTable {
     this.drawTools();
     if (lastPlay(this.state.position)) this.board.draw(this.state.position);
     else this.board.deal(this.state.position);
-    if (!settings.knowsRules && this.yours) await showRules();
+    if (!options.knowsRules && this.yours) await showRules();
     if (!this.state.your_turn && !this.state.result) await this.wait(800);
     this.settle();
   }

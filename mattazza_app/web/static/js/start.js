@@ -5,7 +5,7 @@ import { cardImage, HIGH_TO_LOW } from "./cards.js";
 import { askWhichMatch, confirmed, showRules } from "./dialogs.js";
 import { button, count, el, put, select, toast } from "./dom.js";
 import { gamePoints } from "./seat.js";
-import { remember, settings } from "./settings.js";
+import { remember, options } from "./options.js";
 
 const SHOWN_AT_FIRST = 4;
 
@@ -43,7 +43,7 @@ export async function startScreen() {
 function firstChoices(lobby) {
   const offer = lobby.players.map((player) => player.name).join("\n");
   const fresh = { offer, opponents: Array(3).fill(lobby.default), rules: { ...lobby.presets.default } };
-  return settings.choices?.offer === offer ? structuredClone(settings.choices) : fresh;
+  return options.choices?.offer === offer ? structuredClone(options.choices) : fresh;
 }
 
 function newMatch(lobby) {
@@ -78,7 +78,7 @@ function newMatch(lobby) {
   };
   drawSeats();
 
-  const ruleField = (label, name, options) => select(label, options, rules[name], (value) => (rules[name] = value));
+  const ruleField = (label, name, values) => select(label, values, rules[name], (value) => (rules[name] = value));
   const pace = { 1: " (a few minutes)", 2: " (short)", 5: " (a full match)" };
   const limits = Array.from({ length: 10 }, (_, index) => [
     index + 1,

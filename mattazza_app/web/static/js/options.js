@@ -10,12 +10,12 @@ function stored() {
   }
 }
 
-export const settings = { pace: "normal", knowsRules: false, choices: null, ...stored() };
+export const options = { pace: "normal", knowsRules: false, choices: null, ...stored() };
 
 export function remember(changes) {
-  Object.assign(settings, changes);
+  Object.assign(options, changes);
   try {
-    localStorage.setItem(KEY, JSON.stringify(settings));
+    localStorage.setItem(KEY, JSON.stringify(options));
   } catch {
     // See above.
   }
