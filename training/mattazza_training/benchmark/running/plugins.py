@@ -61,7 +61,7 @@ def refuse_while_importing() -> None:
 
 
 def _built_in(entry: Entry) -> Algorithm:
-    from mattazza_training.benchmark import built_in  # torch, which a plug-in may do without
+    from mattazza_training.benchmark.running import built_in  # torch, which a plug-in may do without
 
     configs = {task: built_in.describe(built_in.configure(entry, task)) for task in TASKS}
     return Algorithm(
