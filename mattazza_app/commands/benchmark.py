@@ -55,8 +55,8 @@ def command(
     report_only: Annotated[bool, Option("--report-only", help="Report what is in --out, and run nothing.")] = False,
 ) -> None:  # fmt: skip
     """Train algorithms on fixed tasks with several seeds, and write their scores, intervals and a report."""
+    from mattazza_training.benchmark.results.files import REPORT
     from mattazza_training.benchmark.runner import default_folder, report_benchmark, run_benchmark
-    from mattazza_training.benchmark.running.folder import REPORT
 
     folders = [out or default_folder(quick)]
     results: BenchmarkResults | None

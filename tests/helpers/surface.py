@@ -17,9 +17,9 @@ from typer.testing import CliRunner
 from mattazza_app.cli import app
 from mattazza_env.envs.options import OptionKeywords
 from mattazza_training import report_benchmark, train
+from mattazza_training.benchmark.protocol.scoring import Score
 from mattazza_training.benchmark.protocol.terms import Terms
-from mattazza_training.benchmark.results import model as results
-from mattazza_training.benchmark.results import statistics
+from mattazza_training.benchmark.results import runs, statistics
 from places import DATA, STORED
 from serving import Visitor
 from tiny_runs import TINY
@@ -27,7 +27,7 @@ from tiny_runs import TINY
 PINNED = DATA / "surface.txt"
 MODULES = ("mattazza_env", "mattazza_training")
 EXTRA_MODULES = ("mattazza_env.openspiel", "mattazza_training.sb3")
-RETURNED = (results.Run, results.Point, results.Score, results.Meeting, results.Failure, statistics.Statistic, Terms)
+RETURNED = (runs.Run, runs.Point, Score, runs.Meeting, runs.Failure, statistics.Statistic, Terms)
 """Callers read these, and never make or import them."""
 MADE_BY_US = {
     "BenchmarkResults", "BenchmarkStatus", "Evaluation", "Exploitation", "GamePoints", "Hint", "Mistake", "Moment",

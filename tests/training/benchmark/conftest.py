@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from mattazza_training.benchmark import runner
+from mattazza_training.benchmark.protocol.scoring import Score
 from mattazza_training.benchmark.protocol.terms import TASKS, Terms
 from mattazza_training.benchmark.report import outputs
-from mattazza_training.benchmark.results.model import Point, Run, Score
+from mattazza_training.benchmark.results.runs import Point, Run
 from mattazza_training.benchmark.running import trials
 from mattazza_training.benchmark.running.jobs import Answer, Job
 

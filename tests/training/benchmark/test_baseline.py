@@ -8,6 +8,7 @@ from mattazza_training import BenchmarkError, BenchmarkResults, read_benchmark, 
 from mattazza_training.benchmark.protocol.terms import TASKS, Terms
 from mattazza_training.benchmark.results import baseline
 from mattazza_training.benchmark.results.files import to_json
+from mattazza_training.benchmark.results.runs import config_differences
 from mattazza_training.benchmark.running import built_in
 from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import ALGORITHMS
@@ -78,4 +79,4 @@ def test_the_shipped_results_are_those_of_todays_defaults(algorithm):
     for task in TASKS:
         published = results.runs_of(algorithm, task)[0].config
         config = built_in.describe(built_in.configure(Entry(algorithm, algorithm, {}), task))
-        assert published.items() <= config.items(), "a default changed: run the baseline again, and publish it"
+        assert not config_differences(published, config), "a default changed: run the baseline again, and publish it"

@@ -11,10 +11,11 @@ import pytest
 
 from mattazza_app import cli
 from mattazza_training import BenchmarkResults, read_benchmark
+from mattazza_training.benchmark.protocol.scoring import Score
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.report import tables
 from mattazza_training.benchmark.report.outputs import write_outputs
-from mattazza_training.benchmark.results.model import Failure, Meeting, Score
+from mattazza_training.benchmark.results.runs import Failure, Meeting
 from mattazza_training.benchmark.running import machine
 
 NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]

@@ -3,9 +3,10 @@ import pytest
 from scipy import stats
 
 from mattazza_training import BenchmarkError, BenchmarkResults
+from mattazza_training.benchmark.protocol.scoring import Score
 from mattazza_training.benchmark.protocol.terms import TASKS, Terms
 from mattazza_training.benchmark.results.bootstrap import interquartile_mean, probability_of_improvement
-from mattazza_training.benchmark.results.model import Meeting, Score
+from mattazza_training.benchmark.results.runs import Meeting
 from mattazza_training.benchmark.results.statistics import learning_curve
 
 

@@ -13,8 +13,8 @@ from mattazza_env import Game
 from mattazza_training import BenchmarkTask, load_policy, train
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.running import built_in, trials
-from mattazza_training.benchmark.running.clock import LearningClock
 from mattazza_training.benchmark.running.jobs import Job, Party
+from mattazza_training.benchmark.running.machine import LearningClock
 from mattazza_training.benchmark.running.plugins import load_algorithm
 from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import ALGORITHMS

@@ -15,7 +15,8 @@ from mattazza_env.support.checks import check_flag, check_integer, listing
 from mattazza_env.support.cores import available_cores
 from mattazza_training.benchmark.protocol.fingerprint import check_fingerprint
 from mattazza_training.benchmark.results.baseline import load_baseline, with_baseline
-from mattazza_training.benchmark.results.model import BenchmarkResults, Run
+from mattazza_training.benchmark.results.model import BenchmarkResults
+from mattazza_training.benchmark.results.runs import Run
 from mattazza_training.benchmark.running import sharing
 from mattazza_training.benchmark.running.folder import Folder, holds_a_benchmark, refuse_if_foreign
 from mattazza_training.benchmark.running.jobs import Job

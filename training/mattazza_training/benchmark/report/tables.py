@@ -7,16 +7,13 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from mattazza_env.arena.intervals import interval_text
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.results.model import BenchmarkResults
-
-if TYPE_CHECKING:
-    from mattazza_training.benchmark.results.statistics import Statistic
+from mattazza_training.benchmark.results.statistics import Statistic
 
 FEW_SEEDS = 5
 """Below this, a bootstrap has too little to draw from."""
@@ -39,7 +36,7 @@ def heading(task: str) -> str:
     return "game-point rate (lower is better)" if TASKS[task].episode == "round" else "win rate"
 
 
-def score_rows(results: BenchmarkResults, statistics: Sequence["Statistic"]) -> dict[str, list[Cell | None]]:
+def score_rows(results: BenchmarkResults, statistics: Sequence[Statistic]) -> dict[str, list[Cell | None]]:
     """By algorithm, a cell for each of the `columns`."""
     rows: dict[str, list[Cell | None]] = {name: [] for name in results.algorithms}
     for task, judge in columns(results):
@@ -51,7 +48,7 @@ def score_rows(results: BenchmarkResults, statistics: Sequence["Statistic"]) -> 
     return rows
 
 
-def _cell(score: "Statistic", best: bool) -> Cell:
+def _cell(score: Statistic, best: bool) -> Cell:
     return Cell(f"{score.value:.1%}", interval_text(score.interval) if score.interval else "", score.seeds, best)
 
 
@@ -88,7 +85,7 @@ def cautions(results: BenchmarkResults) -> list[str]:
     return notes
 
 
-def markdown(results: BenchmarkResults, statistics: Sequence["Statistic"]) -> str:
+def markdown(results: BenchmarkResults, statistics: Sequence[Statistic]) -> str:
     """The scores and the CPU times, for a paper or a README."""
     tasks, terms = list(results.terms), list(results.terms.values())
     scores = [["Algorithm", *(f"{task} against `{judge}`: {heading(task)}" for task, judge in columns(results))]]
@@ -146,7 +143,7 @@ def curves_csv(results: BenchmarkResults) -> bytes:
     return _csv("algorithm task seed against metric value episodes decisions cpu_seconds", rows)
 
 
-def summary_csv(statistics: Sequence["Statistic"]) -> bytes:
+def summary_csv(statistics: Sequence[Statistic]) -> bytes:
     rows = (
         [s.metric, s.algorithm, " ".join(s.tasks), s.against, s.value, *(s.interval or (None, None)), s.seeds]
         for s in statistics

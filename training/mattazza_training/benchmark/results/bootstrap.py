@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy  # its modules load when they are first used
 
 from mattazza_env.engine.layout import Array
 
@@ -23,7 +23,7 @@ def interquartile_mean(strata: Sequence[Array], resamples: int = RESAMPLES) -> E
     """The mean of the middle half of all the runs. Each stratum is a task's [..., runs], and is resampled alone."""
 
     def statistic(*samples: Array, axis: int = -1) -> Any:
-        return stats.trim_mean(np.concatenate(samples, axis), 0.25, axis)
+        return scipy.stats.trim_mean(np.concatenate(samples, axis), 0.25, axis)
 
     return _bootstrap(strata, statistic, resamples)
 
@@ -44,9 +44,9 @@ def _bootstrap(strata: Sequence[Array], statistic: Callable[..., Any], resamples
     if min(sizes) < 2:
         return value, None
     freedom = sum(sizes) - len(sizes)
-    reach = math.sqrt(sum(sizes) / freedom) * stats.t.ppf(0.975, freedom)
-    level = min(1 - 2 * stats.norm.sf(reach), 1 - 2 / resamples)
-    found = stats.bootstrap(
+    reach = math.sqrt(sum(sizes) / freedom) * scipy.stats.t.ppf(0.975, freedom)
+    level = min(1 - 2 * scipy.stats.norm.sf(reach), 1 - 2 / resamples)
+    found = scipy.stats.bootstrap(
         strata, statistic, n_resamples=resamples, batch=max(10**7 // max(sizes) ** 2, 1), vectorized=True, axis=-1,
         confidence_level=level, method="percentile", random_state=np.random.default_rng(0),
     ).confidence_interval  # fmt: skip

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +10,13 @@ import numpy as np
 from mattazza_env.engine.layout import Array
 from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.results.bootstrap import Estimate, interquartile_mean, probability_of_improvement
-from mattazza_training.benchmark.results.model import BenchmarkResults, Run
+from mattazza_training.benchmark.results.runs import Meeting, Run
 
 OVERALL, IMPROVEMENT, CROSS_PLAY = "normalised_score", "probability_of_improvement", "cross_play_win_rate"
 _CURVE_RESAMPLES = 2000
+
+Runs = Mapping[str, Mapping[str, Sequence[Run]]]
+"""By algorithm, then by each task that it did."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,8 @@ class Curve:
     band: tuple[Array, Array] | None
 
 
-def summarise(results: BenchmarkResults) -> list[Statistic]:
-    return [*_scores(results), *_overall(results), *_improvements(results), *_cross_play(results)]
+def summarise(results: Runs, meetings: Sequence[Meeting]) -> list[Statistic]:
+    return [*_scores(results), *_overall(results), *_improvements(results), *_cross_play(meetings)]
 
 
 def learning_curve(runs: Sequence[Run], judge: int) -> Curve:
@@ -67,49 +70,44 @@ def _statistic(
     return Statistic(metric, algorithm, tuple(tasks), against, round(float(value), 6), interval, seeds)
 
 
-def _tasks_of(results: BenchmarkResults, algorithm: str) -> list[str]:
-    return [task for task in results.terms if results.runs_of(algorithm, task)]
-
-
 def _normalised(runs: Sequence[Run]) -> Array:
     return np.array([TASKS[run.task].normalised(run.score) for run in runs])
 
 
-def _scores(results: BenchmarkResults) -> Iterator[Statistic]:
-    for algorithm in results.algorithms:
-        for task in _tasks_of(results, algorithm):
-            runs = results.runs_of(algorithm, task)
+def _scores(results: Runs) -> Iterator[Statistic]:
+    for algorithm, by_task in results.items():
+        for task, runs in by_task.items():
             for place, judge in enumerate(TASKS[task].judges):
                 rates = np.array([run.final.scores[place].rate for run in runs])
                 yield _statistic(TASKS[task].metric, algorithm, [task], judge, interquartile_mean([rates]), len(runs))
 
 
-def _overall(results: BenchmarkResults) -> Iterator[Statistic]:
+def _overall(results: Runs) -> Iterator[Statistic]:
     """Over all the tasks, and over those that every algorithm did. Scores of different tasks are never ranked."""
-    done = {algorithm: _tasks_of(results, algorithm) for algorithm in results.algorithms}
-    shared = tuple(task for task in results.terms if all(task in tasks for tasks in done.values()))
-    for tasks in filter(None, dict.fromkeys([tuple(results.terms), shared])):
-        for algorithm in done:
-            by_task = [results.runs_of(algorithm, task) for task in tasks]
+    every = tuple(task for task in TASKS if any(task in done for done in results.values()))
+    shared = tuple(task for task in every if all(task in done for done in results.values()))
+    for tasks in filter(None, dict.fromkeys([every, shared])):
+        for algorithm, done in results.items():
+            by_task = [done.get(task, ()) for task in tasks]
             # Only the seeds that finished every task, or one task would weigh more than another.
             if seeds := set.intersection(*({run.seed for run in runs} for runs in by_task)):
                 strata = [_normalised([run for run in runs if run.seed in seeds]) for runs in by_task]
                 yield _statistic(OVERALL, algorithm, tasks, None, interquartile_mean(strata), len(seeds))
 
 
-def _improvements(results: BenchmarkResults) -> Iterator[Statistic]:
-    for one, other in itertools.combinations(results.algorithms, 2):
-        if tasks := [task for task in _tasks_of(results, one) if results.runs_of(other, task)]:
-            ours, theirs = ([_normalised(results.runs_of(name, task)) for task in tasks] for name in (one, other))
+def _improvements(results: Runs) -> Iterator[Statistic]:
+    for one, other in itertools.combinations(results, 2):
+        if tasks := [task for task in results[one] if task in results[other]]:
+            ours, theirs = ([_normalised(results[name][task]) for task in tasks] for name in (one, other))
             value, ends = probability_of_improvement(ours, theirs)
             seeds = min(map(len, ours + theirs))
             yield _statistic(IMPROVEMENT, one, tasks, other, (value, ends), seeds)
             yield _statistic(IMPROVEMENT, other, tasks, one, (1 - value, ends and (1 - ends[1], 1 - ends[0])), seeds)
 
 
-def _cross_play(results: BenchmarkResults) -> Iterator[Statistic]:
+def _cross_play(meetings: Sequence[Meeting]) -> Iterator[Statistic]:
     cells: dict[tuple[str, str, str], list[float]] = defaultdict(list)
-    for meeting in results.cross_play:
+    for meeting in meetings:
         for (one, other), score in zip((meeting.algorithms, meeting.algorithms[::-1]), meeting.scores, strict=True):
             cells[meeting.task, one, other].append(score.rate)
     for (task, one, other), rates in sorted(cells.items()):

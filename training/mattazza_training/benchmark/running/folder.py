@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mattazza_env.support.checks import listing
 from mattazza_env.support.files import PARTIAL_SUFFIX, write_atomically
 from mattazza_training.benchmark.protocol.terms import Terms
-from mattazza_training.benchmark.results.files import RESULTS, read_json, to_json
-from mattazza_training.benchmark.results.model import BenchmarkResults, Failure, Meeting, Run, label
+from mattazza_training.benchmark.results.files import OUTPUTS, read_json, to_json
+from mattazza_training.benchmark.results.model import BenchmarkResults
+from mattazza_training.benchmark.results.runs import Failure, Meeting, Run, config_differences, label
 from mattazza_training.benchmark.running.jobs import Answer, Job, pack, unpack
 from mattazza_training.errors import BenchmarkError
 
@@ -19,9 +19,6 @@ T = TypeVar("T", Run, Meeting, Failure)
 Key = tuple[tuple[str, ...], str, int]
 """A job's algorithms, task and seed."""
 
-REPORT, PICTURE, TABLE = "report.html", "curves.png", "summary.md"
-RUNS_CSV, CURVES_CSV, SUMMARY_CSV = "runs.csv", "curves.csv", "summary.csv"
-OUTPUTS = (REPORT, RESULTS, PICTURE, TABLE, RUNS_CSV, CURVES_CSV, SUMMARY_CSV)
 _FINISHED, _MET, _FAILED, _PLAYERS, _LOGS = "finished", "cross-play", "failed", "players", "logs"
 
 
@@ -82,8 +79,8 @@ class Folder:
                 continue
             if run.terms != by_task[run.task]:
                 stale[key] = run.terms.differences(by_task[run.task])
-            elif (config := configs.get(run.algorithm, {}).get(run.task, run.config)) != run.config:
-                stale[key] = _differences(run.config, config)
+            elif why := config_differences(run.config, configs.get(run.algorithm, {}).get(run.task, run.config)):
+                stale[key] = why
         if stale and not overwrite:
             key, why = next(iter(stale.items()))
             others = f", and {len(stale) - 1} more that differ" if len(stale) > 1 else ""
@@ -161,15 +158,3 @@ def _stem(key: Key) -> str:
         safe = re.sub(r"[^a-z0-9_]+", "_", name.lower())[:40]
         words.append(name if safe == name else f"{safe}~{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}")
     return f"{'+'.join(words)}-{task}-{seed}"
-
-
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
-    changed = [name for name in {**old, **new} if old.get(name) != new.get(name)]
-    return listing(
-        [
-            "another version of its file"
-            if name == "source_sha256"
-            else f"{name} {old.get(name)!r}, not {new.get(name)!r}"
-            for name in changed[:3]
-        ]
-    )

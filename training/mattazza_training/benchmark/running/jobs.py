@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from mattazza_training.benchmark.protocol.terms import Terms
-from mattazza_training.benchmark.results.model import Meeting, Run, label
-from mattazza_training.benchmark.results.plain import from_plain
+from mattazza_training.benchmark.results.files import from_plain
+from mattazza_training.benchmark.results.runs import Meeting, Run, label
 from mattazza_training.benchmark.running.suite import Entry
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from mattazza_env.errors import MattazzaError
 from mattazza_training.benchmark.protocol.fingerprint import check_fingerprint
-from mattazza_training.benchmark.results.plain import from_plain
+from mattazza_training.benchmark.results.files import from_plain
 from mattazza_training.benchmark.running.jobs import Answer, Job
 from mattazza_training.benchmark.running.plugins import load_algorithm
 from mattazza_training.benchmark.running.suite import Entry

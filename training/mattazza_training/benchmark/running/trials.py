@@ -16,9 +16,8 @@ from mattazza_env.players.faults import FAULTS, describe
 from mattazza_training.benchmark.protocol.scoring import cross_play, curve_scores, final_scores
 from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
 from mattazza_training.benchmark.protocol.terms import Terms
-from mattazza_training.benchmark.results.model import Meeting, Point, Run
+from mattazza_training.benchmark.results.runs import Meeting, Point, Run
 from mattazza_training.benchmark.running import machine
-from mattazza_training.benchmark.running.clock import LearningClock
 from mattazza_training.benchmark.running.jobs import Answer, Job, Party, pack, unpack
 from mattazza_training.benchmark.running.plugins import Algorithm, load_algorithm
 from mattazza_training.errors import BenchmarkError, BudgetSpentError
@@ -73,7 +72,7 @@ def _learn(algorithm: Algorithm, terms: Terms, seed: int) -> tuple[tuple[Point, 
 
     A player is scored as it is yielded, because it may share its weights with a learner that goes on.
     """
-    task, clock = BenchmarkTask(terms.task, seed, terms.budget), LearningClock()
+    task, clock = BenchmarkTask(terms.task, seed, terms.budget), machine.LearningClock()
     curve: list[Point] = []
     made, player, part = None, None, -1
     try:
