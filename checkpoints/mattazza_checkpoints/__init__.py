@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mattazza_env.support.formats import check_version
+
 _FOLDER = Path(__file__).parent
 _NOTES_VERSION = 1
 
@@ -50,8 +52,7 @@ def provenance(name: str) -> Provenance:
             stages.append(Stage(str(path), recipe, recipe.get("seed", 0)))
         path = _FOLDER / f"{name}.json"
         notes = json.loads(path.read_bytes())
-        if notes["version"] > _NOTES_VERSION:
-            raise ValueError(f"it has version {notes['version']}, and this release reads up to {_NOTES_VERSION}")
+        check_version("it", notes["version"], _NOTES_VERSION, ValueError)
         return Provenance(
             notes["summary"], stages, int(notes["decisions"]), float(notes["core_minutes"]), notes["hardware"],
             list(notes["results"]),
