@@ -15,13 +15,13 @@ from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import check_flag, check_integer
+from mattazza_env.support.processes import MOST_WORKERS
 from mattazza_env.support.seeds import check_seed
 
 __all__ = ["DEFAULT_OPPONENTS", "Evaluation", "evaluate", "evaluate_each"]
 
 DEFAULT_OPPONENTS = ("random", "heuristic", "montecarlo")
 MOST_MATCHES = 100_000_000
-MOST_WORKERS = 1024
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Called with the matches played so far and their total."""

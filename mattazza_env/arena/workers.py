@@ -2,18 +2,17 @@
 
 import contextlib
 import functools
+import multiprocessing
 import os
 import secrets
-import signal
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from mattazza_env.arena.matches import Block, Outcomes, play_block
 from mattazza_env.errors import PlayerError
@@ -22,7 +21,7 @@ from mattazza_env.players.player import Player
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import PlayerLike, load_player
 from mattazza_env.support.checks import listing
-from mattazza_env.support.cores import available_cores
+from mattazza_env.support.processes import ProcessDiedError, available_cores, borrowed, share
 
 _BLOCKS_A_WAVE = 16
 """For each worker. No more than a wave of outcomes ever waits in memory for a slow reader."""
@@ -61,7 +60,8 @@ def play_blocks(entrants: Sequence[Entrant], blocks: Sequence[Block], workers: i
     players = [entrant.player for entrant in entrants]
     specs = tuple(entrant.spec for entrant in entrants if entrant.spec is not None)
     threads = all(player.thread_safe for player in players)
-    helpers = min(workers or available_cores(), len(blocks)) if threads or len(specs) == len(players) else 1
+    processes = len(specs) == len(players) and not multiprocessing.current_process().daemon  # which may start none
+    helpers = min(workers or available_cores(), len(blocks)) if threads or processes else 1
     if helpers == 1:
         yield from (play_block(players, block) for block in blocks)
     elif threads:
@@ -127,60 +127,42 @@ def _on_threads(players: list[Player], blocks: Sequence[Block], workers: int) ->
         if stopped.is_set():
             raise _StoppedError
 
+    work = functools.partial(play_block, players, check_in=check_in)
+    threads = ThreadPoolExecutor(workers)
     try:
-        work = functools.partial(play_block, players, check_in=check_in)
-        yield from _in_waves(work, blocks, workers, backend="threading")
+        for wave in _waves(blocks, workers):
+            yield from threads.map(work, wave)
     finally:
         stopped.set()
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _on_processes(specs: tuple[str, ...], blocks: Sequence[Block], workers: int) -> Generator[Outcomes]:
-    # Workers outlive an evaluation. The token makes them load the players again, as their files may have changed.
-    work = functools.partial(_play_in_worker, specs, Path.cwd(), os.getpid(), secrets.token_hex(8))
+    # The token makes a process that is used again load the players anew, as their files may have changed.
+    work = functools.partial(_play_in_worker, specs, Path.cwd(), secrets.token_hex(8))
     try:
-        yield from _in_waves(work, blocks, workers, backend="loky", inner_max_num_threads=1)
-    except BrokenExecutor as error:
+        with borrowed(workers) as team:
+            for wave in _waves(blocks, workers):
+                early, due = {}, 0
+                for place, outcomes in share((functools.partial(work, block) for block in wave), team):
+                    early[place] = outcomes
+                    while due in early:
+                        yield early.pop(due)
+                        due += 1
+    except ProcessDiedError as error:
         raise PlayerError(
             f"a process died while {listing(specs)} played with seed {blocks[0].seed}: a player crashed it, or memory "
             "ran out. Try again with one worker"
         ) from error
 
 
-def _in_waves(
-    work: Callable[[Block], Outcomes], blocks: Sequence[Block], workers: int, **backend: Any
-) -> Generator[Outcomes]:
+def _waves(blocks: Sequence[Block], workers: int) -> Iterator[Sequence[Block]]:
     size = workers * _BLOCKS_A_WAVE
-    for start in range(0, len(blocks), size):
-        import joblib  # slow to load, and most evaluations never get here
-
-        with joblib.parallel_config(**backend):
-            parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
-        with _ignoring_ctrl_c(start == 0 and backend["backend"] == "loky"):
-            results = parallel(joblib.delayed(work)(block) for block in blocks[start : start + size])
-        try:
-            for outcomes in results:  # noqa: UP028 - `yield from` would close `results` before we can quieten it
-                yield outcomes
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib warns of the blocks that it cancels
-                results.close()
+    return (blocks[start : start + size] for start in range(0, len(blocks), size))
 
 
-@contextlib.contextmanager
-def _ignoring_ctrl_c(wanted: bool) -> Iterator[None]:
-    """Processes that start in here inherit it, so a Ctrl-C while they load brings no traceback from each."""
-    possible = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not None
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if wanted and possible else None
-    try:
-        yield
-    finally:
-        if handler is not None:
-            signal.signal(signal.SIGINT, handler)
-
-
-def _play_in_worker(specs: tuple[str, ...], folder: Path, parent: int, token: str, block: Block) -> Outcomes:
-    if os.getpid() != parent:  # joblib plays in the caller where it cannot start processes
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller gets Ctrl-C too, and ends its workers
-        os.chdir(folder)
+def _play_in_worker(specs: tuple[str, ...], folder: Path, token: str, block: Block) -> Outcomes:
+    os.chdir(folder)
     with contextlib.redirect_stdout(sys.stderr):  # a bot's prints must stay out of the caller's results
         return play_block(_load_once(specs, block.rules, token), block)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mattazza_env.arena.evaluation import MOST_WORKERS, Progress
+from mattazza_env.arena.evaluation import Progress
 from mattazza_env.arena.matches import Block, Outcomes, duplicate_blocks
 from mattazza_env.arena.results import Evaluation, Tally
 from mattazza_env.arena.tournament.field import Member, Players, load_field
@@ -20,6 +20,7 @@ from mattazza_env.arena.workers import play_blocks
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_flag, check_integer
+from mattazza_env.support.processes import MOST_WORKERS
 from mattazza_env.support.seeds import check_seed, derive_seed
 
 

@@ -1,5 +1,6 @@
 import shutil
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,9 @@ from mattazza_training.benchmark import runner
 from mattazza_training.benchmark.protocol.scoring import Score
 from mattazza_training.benchmark.protocol.terms import TASKS, Terms
 from mattazza_training.benchmark.report import outputs
+from mattazza_training.benchmark.results.files import from_plain
 from mattazza_training.benchmark.results.runs import Point, Run
 from mattazza_training.benchmark.running import trials
-from mattazza_training.benchmark.running.jobs import Answer, Job
 
 
 @pytest.fixture
@@ -33,6 +34,9 @@ def undrawn(here, monkeypatch):
 def in_process(undrawn, monkeypatch):
     """Workers do their jobs in this process too."""
 
+    def as_sent(message):
+        return from_plain(type(message), asdict(message))
+
     class Worker:
         lost = False
 
@@ -40,7 +44,7 @@ def in_process(undrawn, monkeypatch):
             self.close = lambda: None
 
         def start(self, job):
-            self.poll = lambda: Answer.from_bytes(trials.answer(Job.from_bytes(job.to_bytes())).to_bytes())
+            self.poll = lambda: as_sent(trials.answer(as_sent(job)))
 
     monkeypatch.setattr(runner, "LocalWorker", Worker)
 

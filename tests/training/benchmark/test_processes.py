@@ -1,17 +1,18 @@
 """Real workers: crashes, Ctrl-C and torchrun."""
 
-import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import psutil
 import pytest
-from torch.distributed import HashStore
+import torch.distributed
+from torch.distributed import DistNetworkError, HashStore, TCPStore
 
 from mattazza_training import BenchmarkError, read_benchmark, run_benchmark
 from mattazza_training.benchmark import runner
@@ -80,21 +81,22 @@ def test_a_worker_that_has_run_a_plug_in_runs_no_other_algorithm(here):
     try:
         for spec in ("ppo", "dqn", "a.py:one", "a.py:one", "a.py:other", "ppo"):
             worker.start(a_job(spec))
-            processes.append(worker._process.pid)
+            processes.append(worker._process._process.pid)
     finally:
         worker.close()
     assert [processes.index(process) for process in processes] == [0, 0, 0, 0, 4, 5]
 
 
-def test_a_worker_ends_when_the_benchmark_is_killed(here):
-    worker = workers.LocalWorker(None)
-    try:
-        worker._launch()
-        worker._process.stdin.close()  # as the system does for a process that it kills
-        worker._process.wait(240)
-        assert not worker._folder.exists()
-    finally:
-        worker.close()
+def test_a_runs_log_has_what_it_and_its_own_processes_print_and_it_is_no_rank(undrawn, monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "3")
+    Path("loud.py").write_text(
+        "import os, subprocess, sys\ndef learn(task, seed, budget):\n"
+        "    print(seed, os.environ.get('LOCAL_RANK'), repr(sys.stdin.read()))\n"
+        "    subprocess.run(['echo', 'child'])\n    os._exit(3)\n"
+    )
+    results = run_benchmark(["loud.py:learn"], seeds=1, **SMALL)
+    assert results.failures[0].message == "its process ended with exit status 3"
+    assert Path("out/logs/learn-round-0.txt").read_text() == "0 None ''\nchild\n"
 
 
 @pytest.mark.slow
@@ -120,34 +122,49 @@ def test_two_ranks_share_the_runs_and_the_cross_play_and_rank_0_reports(here):
 
 
 def test_a_message_larger_than_the_store_takes_arrives_whole_and_once():
-    post, data = sharing.Post(HashStore(), 0, 2), os.urandom(9 << 20)
-    post.send("big", data)
-    assert (post.receive("big") == data, post.receive("big"), post.store.num_keys()) == (True, None, 0)
+    store, text = TCPStore("127.0.0.1", 0, is_master=True), os.urandom(5 << 20).hex()
+    sharing.send(store, "big", text)
+    assert (sharing.receive(store, "big") == text, sharing.receive(store, "big")) == (True, None)
+    assert not store.check(["big/data"])
 
 
 @pytest.fixture
-def other_rank(in_process, monkeypatch):
-    """This process is rank 0. Rank 1 gives the reply that the test sends, and then says nothing more."""
-    post = sharing.Post(HashStore(), 0, 2)
+def store(in_process, monkeypatch):
+    """This process is rank 0 of two. It gives the store as the ranks see it."""
+    shared = HashStore()
     monkeypatch.setattr(runner, "launched_by_torchrun", lambda: True)
-    monkeypatch.setattr(sharing.Post, "from_torchrun", lambda: post)
+    monkeypatch.setattr(torch.distributed, "rendezvous", lambda url, timeout: iter([(shared, 0, 2)]))
+    monkeypatch.setattr(sharing, "check_fingerprint", lambda: None)
+    yield torch.distributed.PrefixStore("mattazza/0", shared)
+    assert shared.check(["mattazza/0/left/0"])
+
+
+def test_a_lost_rank_costs_only_the_run_that_it_had(store, monkeypatch):
     monkeypatch.setattr(sharing, "SILENCE_SECONDS", 0.05)
-    post.count("left", 1)
-    yield lambda reply: post.send("ready/1", json.dumps(reply).encode())
-    assert post.count("over") == 1
-
-
-def test_a_lost_rank_costs_only_the_run_that_it_had(other_rank):
-    other_rank(sharing._readiness([vars(a_job().parties[0].entry)], 1))
+    sharing.send(store, "ready/1", 1)
     results = run_benchmark(["plug_ins.py:bots"], seeds=4, **SMALL)
     assert [run.seed for run in results.runs] == [0, 2, 3]
     assert str(*results.failures) == "bots on round, seed 1: rank 1 was killed, hangs or is cut off"
 
 
-@pytest.mark.parametrize(("its", "words"), [("none.py", "on rank 1: mine: cannot read"), ("old.py", "another version")])
-def test_a_rank_that_lacks_the_plug_in_stops_all_before_any_run(other_rank, its, words):
-    Path("old.py").write_text("def bots(task, seed, budget): ...")
-    other_rank(sharing._readiness([vars(a_job(f"{its}:bots").parties[0].entry)], 1))
-    with pytest.raises(BenchmarkError, match=words):
+def test_a_store_that_is_gone_is_reported(store, monkeypatch):
+    def gone(*arguments):
+        raise DistNetworkError("Connection reset by peer")
+
+    monkeypatch.setattr(sharing, "send", gone)
+    with pytest.raises(BenchmarkError, match="the ranks lost contact"):
         run_benchmark(["plug_ins.py:bots"], **SMALL)
+
+
+@pytest.mark.parametrize(("its", "words"), [("none.py", "mine: cannot read"), ("old.py", "it has another version")])
+def test_a_rank_that_lacks_the_plug_in_stops_all_before_any_run(store, monkeypatch, its, words):
+    Path("old.py").write_text("def bots(task, seed, budget): ...")
+    load = sharing.load_algorithm
+    monkeypatch.setattr(sharing, "load_algorithm", lambda entry: load(Entry("mine", f"{its}:bots", {})))
+    other = threading.Thread(target=sharing.follow, args=(store, 1, [None], lambda: None), daemon=True)
+    other.start()
+    with pytest.raises(BenchmarkError, match=f"on rank 1: {words}"):
+        run_benchmark(["plug_ins.py:bots"], **SMALL)
+    other.join(60)
+    assert not other.is_alive()
     assert not Path("started").exists()

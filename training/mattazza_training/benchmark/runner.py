@@ -3,8 +3,6 @@
 import contextlib
 import math
 import os
-import time
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any
 
 from mattazza_env.errors import OptionError
 from mattazza_env.support.checks import check_flag, check_integer, listing
-from mattazza_env.support.cores import available_cores
+from mattazza_env.support.processes import MOST_WORKERS, Worker, available_cores, share
 from mattazza_training.benchmark.protocol.fingerprint import check_fingerprint
 from mattazza_training.benchmark.results.baseline import load_baseline, with_baseline
 from mattazza_training.benchmark.results.model import BenchmarkResults
@@ -23,7 +21,7 @@ from mattazza_training.benchmark.running.jobs import Job
 from mattazza_training.benchmark.running.planning import Configs, cross_play_jobs, training_jobs, with_players
 from mattazza_training.benchmark.running.plugins import load_algorithm, refuse_while_importing
 from mattazza_training.benchmark.running.suite import Suite, read_suite
-from mattazza_training.benchmark.running.workers import LocalWorker, Worker
+from mattazza_training.benchmark.running.workers import LocalWorker
 from mattazza_training.errors import BenchmarkError, TrainingInterrupted
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.stopping import StopRequest
@@ -73,13 +71,11 @@ def run_benchmark(
         team: list[Any] = _local_workers(workers, timeout)
         for worker in team:
             stack.callback(worker.close)
-        post = sharing.Post.from_torchrun() if launched_by_torchrun() else None
-        if post is not None and post.rank:
+        store, rank, size = stack.enter_context(sharing.joined()) if launched_by_torchrun() else (None, 0, 1)
+        if rank:
             with _stopping("rank 0 has the finished runs") as check_in:
-                sharing.follow(post, team, check_in)
+                sharing.follow(store, rank, team, check_in)
             return None
-        if post is not None:
-            stack.enter_context(sharing.leading(post))
 
         given = {"algorithms": algorithms, "tasks": tasks, "seeds": seeds, "decisions": decisions, "quick": quick}
         given = {name: value for name, value in given.items() if value is not None}
@@ -92,8 +88,7 @@ def run_benchmark(
         refuse_if_foreign(path)
         configs = _check_algorithms(plan)
         check_fingerprint()
-        if post is not None:
-            team += sharing.recruit(post, plan.entries, list(configs.values()))
+        team += sharing.recruit(store, size, plan.entries, configs)
 
         stack.enter_context(run_folder.locked(path))
         folder = Folder(path)
@@ -130,7 +125,7 @@ def _local_workers(workers: int | None, timeout: float | None) -> list[LocalWork
         workers = max(available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
     if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < math.inf):
         raise OptionError(f"timeout must be a number of seconds above 0, not {timeout!r}")
-    return [LocalWorker(timeout) for _ in range(check_integer("workers", workers, 1, 1024))]
+    return [LocalWorker(timeout) for _ in range(check_integer("workers", workers, 1, MOST_WORKERS))]
 
 
 @contextlib.contextmanager
@@ -156,26 +151,15 @@ def _work(
     check_in: Callable[[], None],
 ) -> None:  # fmt: skip
     finished = folder.runs.keys() | folder.meetings.keys()
-    waiting = deque(job for job in jobs if (job.algorithms, job.terms.task, job.seed) not in finished)
-    busy: dict[Worker, Job] = {}
+    waiting = [job for job in jobs if (job.algorithms, job.terms.task, job.seed) not in finished]
     status = BenchmarkStatus(folder.path, stage, len(jobs) - len(waiting), len(jobs))
     if jobs:
         progress(status)
-    while waiting or busy:
-        check_in()
-        for worker in team:
-            if worker in busy and (answer := worker.poll()):
-                job = busy.pop(worker)
-                folder.record(job, answer)
-                log = folder.log(job) if answer.log else None
-                status = replace(
-                    status, done=status.done + 1, job=str(job), run=answer.run, error=answer.error, log=log
-                )
-                progress(status)
-            if waiting and worker not in busy and not worker.lost:
-                busy[worker] = waiting.popleft()
-                worker.start(with_players(busy[worker], folder))
-        time.sleep(sharing.POLL_SECONDS)
+    for place, answer in share((with_players(job, folder) for job in waiting), team, check_in):
+        folder.record(job := waiting[place], answer)
+        log = folder.log(job) if answer.log else None
+        status = replace(status, done=status.done + 1, job=str(job), run=answer.run, error=answer.error, log=log)
+        progress(status)
 
 
 def _results(folder: Folder, baseline: bool) -> BenchmarkResults:

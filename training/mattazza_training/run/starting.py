@@ -9,7 +9,7 @@ from typing import Any
 
 from mattazza_env import Rules, load_player
 from mattazza_env.errors import OptionError
-from mattazza_env.support.cores import available_cores
+from mattazza_env.support.processes import available_cores
 from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.learning.devices import pick_device

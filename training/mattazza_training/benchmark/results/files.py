@@ -8,9 +8,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mattazza_env.support.formats import check_version
 from pydantic import ConfigDict, RootModel, ValidationError
 
+from mattazza_env.support.formats import check_version
 from mattazza_training.benchmark.results.model import BenchmarkResults
 from mattazza_training.errors import BenchmarkError
 

@@ -1,24 +1,13 @@
-"""What a worker is asked, and what it answers. Both travel as JSON, to another process or another machine."""
+"""What a worker is asked, and what it answers. Both are plain data, which can travel to another machine as JSON."""
 
 import base64
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from mattazza_training.benchmark.protocol.terms import Terms
-from mattazza_training.benchmark.results.files import from_plain
 from mattazza_training.benchmark.results.runs import Meeting, Run, label
 from mattazza_training.benchmark.running.suite import Entry
-
-
-class _Message:
-    def to_bytes(self: Any) -> bytes:
-        return json.dumps(asdict(self)).encode()
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        return from_plain(cls, json.loads(data))
 
 
 @dataclass(frozen=True)
@@ -34,7 +23,7 @@ class Party:
 
 
 @dataclass(frozen=True)
-class Job(_Message):
+class Job:
     """A run, or cross-play if it has two parties."""
 
     terms: Terms
@@ -50,7 +39,7 @@ class Job(_Message):
 
 
 @dataclass(frozen=True)
-class Answer(_Message):
+class Answer:
     """It holds a run, a meeting or an error. A run whose player could not be saved comes with an error too."""
 
     run: Run | None = None
