@@ -118,7 +118,7 @@ def _print_scores(results: "BenchmarkResults") -> None:
 
     if not results.runs:
         return
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Algorithm", overflow="fold")
     for task, judge in tables.columns(results):
         table.add_column(f"{task}\n{judge}\n{'game points' if task == 'round' else 'wins'}", justify="right")
