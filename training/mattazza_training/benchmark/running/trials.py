@@ -124,7 +124,9 @@ def _save(algorithm: Algorithm, made: object, player: Player, folder: Path) -> s
         algorithm.save(made, folder)
         return "plug-in"
     if "torch" in sys.modules:
-        from mattazza_training import NeuralPlayer, Policy, save_policy
+        from mattazza_training.policy.checkpoints import save_policy
+        from mattazza_training.policy.networks import Policy
+        from mattazza_training.policy.player import NeuralPlayer
 
         if type(player) is NeuralPlayer and type(player.policy) is Policy:  # any other is more than its weights
             save_policy(player.policy, folder / CHECKPOINT)
