@@ -1,4 +1,4 @@
-"""The public surface, as lines of text. After adding to it, run this file to rewrite data/surface.txt."""
+"""The public surface, as lines of text. After adding to it, run this file to add the new lines to data/surface.txt."""
 
 import contextlib
 import csv
@@ -183,7 +183,18 @@ def pinned(part):
     return sections[part].strip().splitlines()
 
 
+def covers(line, old):
+    """Whether a program that was written against the line `old` works with `line`, which may have gained something."""
+    if call := re.fullmatch(r"([\w.]+\(.*?)(, \*\*\w+)?\)", old):  # new parameters come last, and have defaults
+        added = line.removeprefix(call[1]).removesuffix(f"{call[2] or ''})")
+        return line.startswith(call[1]) and bool(re.fullmatch(r"((, |(?<![^(]))(\*|\w+=[^,]+))*", added))
+    if names := re.fullmatch(r"(.*(?: has|:)) (.*)", old):
+        return line.startswith(f"{names[1]} ") and set(names[2].split()) <= set(line[len(names[1]) :].split())
+    return line in (old, old.replace(" VALUE", " VALUE..."))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        text = "\n".join(f"# {name}\n" + "".join(f"{line}\n" for line in part()) for name, part in PARTS.items())
+        parts = {name: dict.fromkeys([*pinned(name), *part()]) for name, part in PARTS.items()}
+    text = "\n".join(f"# {name}\n" + "".join(f"{line}\n" for line in lines) for name, lines in parts.items())
     PINNED.write_text(text, "utf-8")

@@ -8,10 +8,12 @@ import safetensors.torch
 import torch
 
 from mattazza_app.table.table import Table
-from mattazza_env import MattazzaError, load_player, read_records, records_to_arrays
+from mattazza_env import MattazzaError, Rules, load_player, read_records, records_to_arrays
+from mattazza_env.engine.storing import tables_from
 from mattazza_training import exploit, load_policy, read_benchmark, report_benchmark, run_benchmark, train
+from mattazza_training.run.migrations import RUN_VERSION
 from places import STORED
-from tiny_runs import rewrite, same_tensors, saved_state
+from tiny_runs import header_of, rewrite, same_tensors, saved_state
 
 RECORD = STORED / "record-1.txt"
 
@@ -35,7 +37,15 @@ def test_a_run_is_loaded_whole_and_goes_on(algorithm, tmp_path):
     tensors, metrics = safetensors.torch.load((folder / "state.safetensors").read_bytes()), folder / "metrics.jsonl"
     before, rows = saved_state(folder).counters, metrics.read_text()
     train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
-    assert same_tensors(saved_state(folder).tensors, tensors)
+    saved = saved_state(folder).tensors
+    assert header_of(folder / "state.safetensors")["version"] == RUN_VERSION
+    facts = {name.removeprefix("tables."): saved.pop(name)[0].numpy() for name in list(saved) if "tables." in name}
+    config = saved_state(folder).config
+    for row, stored in enumerate(tensors.pop("tables")[0].numpy()):  # the engine's layout is still that of version 1
+        own = {name: values[row : row + 1] for name, values in facts.items()}
+        rebuilt = [tables_from(own, Rules.parse(rules)) for rules in (config.rules, config.also_rules)]
+        assert stored.tobytes() in [table.tobytes() for table in rebuilt if table is not None]
+    assert same_tensors(saved, tensors)
     status = train(folder, resume=True, decisions=before.decisions + 1)
     assert (saved_state(folder).counters.updates, status.done) == (before.updates + 1, 1)
     assert metrics.read_text().startswith(rows)

@@ -14,9 +14,24 @@ MANUAL = (DOCS / "api.md").read_text("utf-8")
 )
 def test_the_public_surface_is_as_pinned(part, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert list(surface.PARTS[part]()) == surface.pinned(part), (
-        "Programs depend on these lines, so they may only grow. To pin an addition, run tests/helpers/surface.py."
-    )
+    today, pinned = list(surface.PARTS[part]()), surface.pinned(part)
+    assert [old for old in pinned if not any(surface.covers(line, old) for line in today)] == [], "programs use these"
+    assert [line for line in today if line not in pinned] == [], "to pin these, run tests/helpers/surface.py"
+
+
+@pytest.mark.parametrize(
+    ("old", "kept", "broken"),
+    [
+        ("m.f(a, b=1)", "m.f(a, b=1, *, c=None)", ["m.f(a, c=0, b=1)", "m.f(a, b=12)", "m.f(a, b=1, *, c)", "m.f(a)"]),
+        ("m.f()", "m.f(a=1)", ["m.f(a)", "m.g()"]),
+        ("m.f(a, **options)", "m.f(a, b=1, **options)", ["m.f(a)", "m.f(a, b, **options)"]),
+        ("m.C has a b", "m.C has a ab b", ["m.C has a ab", "m.D has a b"]),
+        ("x.json .run: a b", "x.json .run: a b c", ["x.json .run: a", "x.json .runs: a b"]),
+        ("mattazza x --y VALUE = 1", "mattazza x --y VALUE... = 1", ["mattazza x --y VALUE = 2", "mattazza x --y"]),
+    ],
+)
+def test_a_pinned_line_may_grow_but_not_change(old, kept, broken):
+    assert [surface.covers(line, old) for line in (old, kept, *broken)] == [True, True, *[False] * len(broken)]
 
 
 @pytest.mark.parametrize("module", surface.MODULES)

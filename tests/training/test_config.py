@@ -4,7 +4,7 @@ import pytest
 
 from mattazza_env import OptionError
 from mattazza_training import TrainConfig
-from mattazza_training.config import OWN_DEFAULTS, read_config
+from mattazza_training.config import OWN_DEFAULTS, read_config, resumed_with
 from places import DOCS
 
 CLEAN = 'decisions = 1000000\nlearning_rate = 0.01\nrules = "romagna"\n'
@@ -61,9 +61,9 @@ def test_an_algorithm_and_a_network_bring_defaults_that_given_options_override()
     assert config.changed({"algorithm": "ppo", "network": "suits"}) == TrainConfig()
     assert TrainConfig(width=9).changed({"network": "mlp"}).width == 9
     usual = TrainConfig(algorithm="nfsp", pool_share=TrainConfig.pool_share)
-    assert usual._resumed_with({"seconds": 5}).pool_share == TrainConfig.pool_share
+    assert resumed_with(usual, {"seconds": 5}).pool_share == TrainConfig.pool_share
     with pytest.raises(OptionError, match="the run has algorithm = 'nfsp', which cannot become 'ppo'"):
-        config._resumed_with({"algorithm": "ppo"})
+        resumed_with(config, {"algorithm": "ppo"})
 
 
 def test_the_manual_lists_every_option_with_its_defaults_and_its_help():

@@ -14,7 +14,7 @@ from .exploiting.exploitation import Exploitation as Exploitation
 from .exploiting.exploitation import exploit as exploit
 from .policy.checkpoints import load_policy as load_policy
 from .policy.checkpoints import save_policy as save_policy
-from .policy.networks import Policy as Policy
+from .policy.model import Policy as Policy
 from .policy.player import NeuralPlayer as NeuralPlayer
 from .run.starting import train as train
 from .run.status import TrainStatus as TrainStatus

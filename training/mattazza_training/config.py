@@ -129,24 +129,21 @@ class TrainConfig:
             known |= {"seconds": None, "decisions": None}
         return TrainConfig(**{**known, **options})
 
-    def _resumed_with(self, options: Mapping[str, Any]) -> "TrainConfig":
-        """Like `changed`, but refuses to change what the run has been learning by."""
-        new = self.changed(options)
-        for option in fields(self):
-            before, after = getattr(self, option.name), getattr(new, option.name)
-            if option.metadata["fixed"] and before != after:
-                raise OptionError(
-                    f"the run has {option.name} = {before!r}, which cannot become {after!r} on resuming: "
-                    "start a new run from its weights with --init instead"
-                )
-        return new
-
-    def _spent(self, decisions: int, seconds: float) -> float:
-        """The share of the budget that this much learning uses."""
-        return decisions / self.decisions if self.decisions else seconds / (self.seconds or DEFAULT_SECONDS)
-
     def to_toml(self) -> str:
         return tomli_w.dumps({name: value for name, value in asdict(self).items() if value is not None})
+
+
+def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:
+    """Like `changed`, but refuses to change what the run has been learning by."""
+    new = config.changed(options)
+    for option in fields(config):
+        before, after = getattr(config, option.name), getattr(new, option.name)
+        if option.metadata["fixed"] and before != after:
+            raise OptionError(
+                f"the run has {option.name} = {before!r}, which cannot become {after!r} on resuming: "
+                "start a new run from its weights with --init instead"
+            )
+    return new
 
 
 def _defaults(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,8 @@ file changes. It also raises on a damaged or unwritable folder. This one is keye
 `fingerprint`, keeps each kernel in one checksummed file, and treats any trouble with the disk as a miss.
 """
 
+# ruff: noqa: SLF001 - Numba has no public way to store a compiled function
+
 import contextlib
 import functools
 import hashlib

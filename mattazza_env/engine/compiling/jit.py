@@ -17,7 +17,7 @@ def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
     compiled = njit(nogil=True, **_OPTIONS)(function)
     if isinstance(compiled, Dispatcher):  # NUMBA_DISABLE_JIT leaves the plain function
-        compiled._cache = KernelCache(function, _OPTIONS)
+        compiled._cache = KernelCache(function, _OPTIONS)  # noqa: SLF001 - Numba has no public way to replace it
     return cast(F, compiled)
 
 

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 from mattazza_env.cards import Card
 from mattazza_env.engine.compiling.threads import run_shared
 from mattazza_env.engine.layout import TABLE, Array
+from mattazza_env.engine.storing import facts_of, tables_from
 from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.envs.batch.kernels import first_illegal, step_tables
-from mattazza_env.envs.batch.snapshots import read_snapshot
 from mattazza_env.envs.kernels import NO_CARD
 from mattazza_env.envs.starts import Start, not_dealt
 from mattazza_env.errors import IllegalMoveError, OptionError
@@ -131,7 +131,13 @@ class BatchEnv:
     def restore(self, snapshot: Array, *, out: Batch | None = None) -> Batch:
         """Go back to a snapshot of an environment with the same size and rules. The rewards and flags are zero."""
         batch = self._checked(out)
-        self._tables = read_snapshot(snapshot, self._size, self.rules)
+        shape = (self._size, TABLE.itemsize)
+        if not isinstance(snapshot, np.ndarray) or snapshot.dtype != np.uint8 or snapshot.shape != shape:
+            raise OptionError(f"a snapshot of {self._size} tables is a uint8 array of shape {shape}")
+        tables = tables_from(facts_of(np.frombuffer(snapshot.tobytes(), TABLE)), self.rules)
+        if tables is None or tables.tobytes() != snapshot.tobytes():
+            raise OptionError(f"the snapshot is damaged, or was not taken under the rules '{self.rules}'")
+        self._tables = tables
         return self._run(np.full(self._size, NO_CARD), batch)
 
     def _dealt(self) -> Array:

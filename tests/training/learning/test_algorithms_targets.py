@@ -16,7 +16,7 @@ from mattazza_training.learning.algorithms.mmd import mirror_terms
 from mattazza_training.learning.learner import Learner
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import Turn
-from mattazza_training.policy.networks import ILLEGAL
+from mattazza_training.policy.model import ILLEGAL
 from tiny_runs import TINY, same_tensors
 
 CPU = torch.device("cpu")
@@ -41,12 +41,12 @@ def kept(buffer):
     return Decisions._make(buffer.state[name][: buffer.state["seen"]] for name in Decisions._fields)
 
 
-def logits(*columns):
-    """[40, batch], from the values of each column's legal cards."""
-    table = torch.full((40, len(columns)), ILLEGAL)
-    for column, values in enumerate(columns):
+def logits(*rows):
+    """[batch, 40], from the values of each row's legal cards."""
+    table = torch.full((len(rows), 40), ILLEGAL)
+    for row, values in enumerate(rows):
         for card, value in values.items():
-            table[card, column] = value * LOGITS_PER_REWARD
+            table[row, card] = value * LOGITS_PER_REWARD
     return table
 
 
@@ -129,7 +129,7 @@ def test_exploring_plays_a_legal_card_and_past_selves_do_not_explore(epsilon):
     assert turn.action_mask.gather(1, cards[:, None]).all()
     expected = epsilon * (1 - 1 / turn.action_mask.sum(1)).mean().item()
     assert (cards != values.argmax(1)).float().mean().item() == pytest.approx(expected, rel=0.2)
-    assert torch.equal(subject._algorithm.past_cards(values.T, generator), values.argmax(1))
+    assert torch.equal(subject._algorithm.past_cards(values, generator), values.argmax(1))
 
 
 def test_the_mmd_loss_is_least_at_the_papers_closed_form():
@@ -139,8 +139,8 @@ def test_the_mmd_loss_is_least_at_the_papers_closed_form():
 
     def slope(scores):
         scores = scores.clone().requires_grad_()
-        now = scores.log_softmax(0)[:, None].expand(-1, 4)
-        gain, entropy, kl = mirror_terms(now, before.log()[:, None].expand(-1, 4), cards, q[cards])
+        now = scores.log_softmax(0).expand(4, -1)
+        gain, entropy, kl = mirror_terms(now, before.log().expand(4, -1), cards, q[cards])
         return torch.autograd.grad(kl / eta - gain - alpha * entropy, scores)[0].abs().max()
 
     assert slope((before.log() + eta * q) / (1 + alpha * eta)) < 1e-6

@@ -34,4 +34,4 @@ def test_a_gpu_run_learns_and_resumes_on_the_cpu(tmp_path, precision):
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
 def test_two_gpus_train_together(tmp_path):
     train(tmp_path, decisions=2000, **CUDA | {"workers": 2})
-    assert len(saved_state(tmp_path).tensors["tables"]) == 2
+    assert len(saved_state(tmp_path).tensors["tables.key"]) == 2

@@ -81,7 +81,7 @@ def test_past_selves_join_the_pool_and_push_out_the_oldest():
     for number in range(3):
         subject.update(number, 0, lambda: None)
         subject.remember_self()
-        selves.append(torch.nn.utils.parameters_to_vector(subject.average.policy.parameters()))
+        selves.append(torch.nn.utils.parameters_to_vector(subject.average.parameters()))
     assert torch.equal(subject.state()["pool.weights"], torch.stack([selves[2], selves[1]]))
 
 

@@ -8,7 +8,9 @@ from mattazza_env import BatchEnv, load_player
 from mattazza_training.policy import features
 from mattazza_training.policy.compiled import features as compiled_features
 from mattazza_training.policy.compiled.products import LANES, add_product
-from mattazza_training.policy.networks import Critic, Policy
+from mattazza_training.policy.model import Policy
+from mattazza_training.policy.networks import Critic
+from mattazza_training.policy.sights import CriticSight, logits_of
 
 
 def positions(rules="out_at=2", tables=30):
@@ -24,8 +26,8 @@ def positions(rules="out_at=2", tables=30):
 @pytest.mark.parametrize("rules", ["out_at=2", "romagna,out_at=2", "out_at=10"])
 def test_the_features_are_equal(rules):
     observations, states, _, _ = positions(rules)
-    torch.testing.assert_close(compiled_features.policy_features(observations), features.policy_features(observations))
-    torch.testing.assert_close(compiled_features.critic_features(states), features.critic_features(states))
+    torch.testing.assert_close(compiled_features.policy_features(observations), features.CardFeatures()(observations))
+    torch.testing.assert_close(compiled_features.critic_features(states), features.StateFeatures()(states))
 
 
 @pytest.mark.parametrize("vectors", range(1, 14))
@@ -41,17 +43,17 @@ def test_a_product_is_added_to_its_own_rows_alone(vectors):
 @pytest.mark.parametrize(("width", "blocks", "rows"), [(1, 1, 5), (40, 2, 1), (56, 2, 64), (81, 1, 67), (112, 3, 131)])
 def test_the_outputs_and_gradients_are_equal(width, blocks, rows):
     torch.manual_seed(width)
-    observations, states, masks, seats = (each[7::19][:rows] for each in positions())
+    observations, states, masks, _ = (each[7::19][:rows] for each in positions())
     policy, critic = Policy("suits", width, blocks), Critic(width, blocks)
-    for network, run in (
-        (policy, lambda dtype: policy._logits(policy._features(observations.to(dtype), masks))),
-        (critic, lambda dtype: critic(critic.features(states.to(dtype), seats))),
+    for network, shortcut, inputs in (
+        (policy, lambda: logits_of(policy, observations, masks), (observations, masks)),
+        (critic, lambda: CriticSight(critic, states).values(), (states,)),
     ):
-        compiled, plain = run(torch.int8), run(torch.float32)
+        compiled, plain = shortcut(), network(*inputs)
         assert (uses_the_kernels(compiled.grad_fn), uses_the_kernels(plain.grad_fn)) == (True, False)
         torch.testing.assert_close(compiled, plain)
         with torch.no_grad():
-            assert torch.equal(run(torch.int8), compiled)
+            assert torch.equal(shortcut(), compiled)
         slopes = torch.randn_like(plain)
         gradients = [torch.autograd.grad(each, list(network.parameters()), slopes) for each in (compiled, plain)]
         torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)

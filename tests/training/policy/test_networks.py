@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from mattazza_env import BatchEnv, Game, OptionError, load_player, split_observation
+from mattazza_env import BatchEnv, Game, OptionError, Views, load_player, split_observation
 from mattazza_training import NeuralPlayer, Policy
 from mattazza_training.learning.optimizer import orthogonalise
-from mattazza_training.policy.networks import Critic, sample_cards
+from mattazza_training.policy.model import sample_cards
+from mattazza_training.policy.networks import Critic
 
 
 def midgame(tables=64, steps=450, **options):
@@ -36,10 +37,7 @@ def test_renaming_the_suits_only_reorders_the_logits_and_keeps_the_values():
     policy, critic = seeded(Policy), seeded(Critic, 16, 1)
     renamed = policy(with_suits_renamed(batch.observation, order), batch.action_mask[:, cards])
     torch.testing.assert_close(renamed, policy(batch.observation, batch.action_mask)[:, cards])
-    values = [
-        critic(critic.features(torch.from_numpy(state), torch.from_numpy(batch.seat)))
-        for state in (batch.state, with_suits_renamed(batch.state, order))
-    ]
+    values = [critic(torch.from_numpy(state)) for state in (batch.state, with_suits_renamed(batch.state, order))]
     torch.testing.assert_close(*values)
 
 
@@ -67,14 +65,14 @@ def test_the_critics_values_are_by_seat_number_in_either_direction(rules, rows):
     with torch.no_grad():
         critic.head.weight.zero_()
         critic.head.bias.copy_(torch.arange(4))
-    values = critic(critic.features(torch.from_numpy(batch.state), torch.from_numpy(batch.seat)))
+    values = critic(torch.from_numpy(batch.state))
     assert values[batch.seat == 1][0].tolist() == rows
 
 
 def test_cards_are_sampled_by_their_chances():
-    logits = torch.full((40, 40_000), -1e4)
-    logits[[0, 17, 38]] = torch.tensor([0.2, 0.5, 0.3]).log()[:, None]
-    shares = sample_cards(logits.log_softmax(0), torch.Generator().manual_seed(0)).bincount(minlength=40) / 40_000
+    logits = torch.full((40_000, 40), -1e4)
+    logits[:, [0, 17, 38]] = torch.tensor([0.2, 0.5, 0.3]).log()
+    shares = sample_cards(logits.log_softmax(1), torch.Generator().manual_seed(0)).bincount(minlength=40) / 40_000
     assert shares.nonzero().flatten().tolist() == [0, 17, 38]
     assert shares[[0, 17, 38]].tolist() == pytest.approx([0.2, 0.5, 0.3], abs=0.01)
 
@@ -99,10 +97,14 @@ def test_a_rows_logits_do_not_depend_on_its_batch():
 
 
 def test_a_neural_player_advises_by_its_probabilities_and_warns_of_other_rules():
-    player, view = NeuralPlayer(seeded(Policy), "mine"), Game(seed=3).view()
+    policy, view = seeded(Policy, "mlp"), Game(seed=3).view()
+    with torch.no_grad():  # a card's odds are then its number plus one
+        policy.body.head.weight.zero_()
+        policy.body.head.bias.copy_(torch.arange(1, 41).log())
+    player, total = NeuralPlayer(policy, "mine"), sum(card + 1 for card in view.legal_cards)
     advice = player.analyse(view)
-    assert sorted(advice) == list(view.legal_cards)
-    assert sum(each.preference for each in advice.values()) == pytest.approx(1)
-    assert player.choose(view) == max(advice, key=lambda card: advice[card].preference)
+    assert list(advice) == sorted(view.legal_cards, reverse=True)
+    assert [each.preference for each in advice.values()] == pytest.approx([(card + 1) / total for card in advice])
+    assert player.choose(view) == player.choose_batch(Views.of([view]), np.zeros(1, np.uint64))[0] == max(advice)
     with pytest.warns(UserWarning, match="mine was trained under the rules 'default'.*'romagna'"):
         player.choose(Game("romagna", seed=3).view())

@@ -56,7 +56,7 @@ def test_two_nodes_keep_equal_weights_play_other_deals_and_match_two_local_worke
     first, second = (safetensors.torch.load_file(tmp_path / f"rank-{rank}.safetensors") for rank in range(2))
     assert first["policy_optimizer.steps"] > 0
     assert same_tensors(first, second)
-    hands = saved_state(tmp_path / "nodes").tensors["tables"][:, :, :32].flatten(0, 1)
+    hands = saved_state(tmp_path / "nodes").tensors["tables.dealt"].flatten(0, 1)
     assert len(hands.unique(dim=0)) == 2 * TINY["tables"]
 
     train(tmp_path / "local", **TINY | {"decisions": 3000, "workers": 2})
@@ -114,4 +114,4 @@ def test_workers_do_not_outlive_a_killed_leader(tmp_path):
         wait_for_a_save(tmp_path, leader)
         leader.kill()
         leader.communicate(timeout=60)  # the worker shares these pipes, so they close only once it is gone too
-    assert saved_state(tmp_path).tensors["tables"].shape[0] == 2
+    assert saved_state(tmp_path).tensors["tables.key"].shape[0] == 2

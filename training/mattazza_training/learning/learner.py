@@ -20,8 +20,9 @@ from mattazza_training.learning.algorithms.ppo import PPO
 from mattazza_training.learning.devices import pick_device, uses_bfloat16
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import Rollouts
-from mattazza_training.policy.checkpoints import Checkpoint, Network
-from mattazza_training.policy.networks import Policy
+from mattazza_training.policy.checkpoints import Network
+from mattazza_training.policy.model import Origin, Policy
+from mattazza_training.policy.sights import logits_of
 
 _ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP}
 
@@ -29,7 +30,7 @@ _ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "
 class Learner:
     """Each update's random numbers follow from the seed, the rank and the update's number, so none need saving."""
 
-    def __init__(self, config: TrainConfig, ranks: Ranks, start: Checkpoint | None = None) -> None:
+    def __init__(self, config: TrainConfig, ranks: Ranks, start: Policy | None = None) -> None:
         self._config, self._rank = config, ranks.rank
         self._seed = derive_seed(config.seed, "training", ranks.rank)
         self.device = device = pick_device(config.device, ranks.local_rank)
@@ -42,16 +43,17 @@ class Learner:
                 config.network, config.width, config.blocks, rules=config.rules, also_rules=config.also_rules
             ).to(device)
             if start is not None:
-                self._policy.load_state_dict(start.policy.state_dict())
+                self._policy.load_state_dict(start.state_dict())
             self._algorithm = _ALGORITHMS[config.algorithm](config, self._policy, ranks, autocast)
         critic = self._algorithm.critic
-        if critic and start and start.critic:
-            critic.load_state_dict(start.critic.state_dict())
-        self.average = Checkpoint(_frozen(self._policy), critic and _frozen(critic))
+        if critic and start and start.origin.critic:
+            critic.load_state_dict(start.origin.critic.state_dict())
+        self.average = _frozen(self._policy)
         """What is evaluated and saved. Averaging the weights does the work of annealing, at any moment."""
+        self.average.origin = Origin(critic=critic and _frozen(critic))
         self._networks = nn.ModuleList(filter(None, (self._policy, critic)))
-        self._averages = nn.ModuleList(filter(None, self.average))
-        self._pool = Pool(self._policy, config.pool_size)
+        self._averages = nn.ModuleList(filter(None, (self.average, self.average.origin.critic)))
+        self._pool = _PastSelves(self._policy, config.pool_size)
         self.rollouts = Rollouts(config, device, self._seed)
         self._generator = torch.Generator(device)
         self.metric_names = self._algorithm.METRICS
@@ -75,7 +77,7 @@ class Learner:
         past = self._pool.draw(rng)
 
         def past_self(observation: Tensor, mask: Tensor) -> Tensor:
-            return self._algorithm.past_cards(past._logits(past._features(observation, mask)), self._generator)
+            return self._algorithm.past_cards(logits_of(past, observation, mask), self._generator)
 
         made, metrics = self._algorithm.update(
             self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
@@ -85,8 +87,11 @@ class Learner:
                 average.lerp_(weights, 1 / (1 + self._config.averaging * number))
         return made, metrics.tolist()
 
+    def is_finite(self) -> bool:
+        return bool(_flat(self._averages).isfinite().all())
+
     def remember_self(self) -> None:
-        self._pool.add(self.average.policy)
+        self._pool.add(self.average)
 
     def state(self) -> dict[str, Tensor]:
         """A copy of all that the ranks have in common."""
@@ -95,17 +100,21 @@ class Learner:
     def own_state(self) -> dict[str, Tensor]:
         """A copy on the CPU of this rank's tables and memory. Buffers are large, so the next call reuses its space."""
         memory = {name: self._memory_copy[name].copy_(tensor) for name, tensor in self._memory.items()}
-        return {"tables": self.rollouts.snapshot(), **memory}
+        return prefixed("tables", self.rollouts.facts()) | memory
 
     def load(self, state: Mapping[str, Tensor]) -> None:
         """Load a `state`, and beside it each `own_state`, stacked by rank. A rank that is new keeps its fresh one."""
         for name, tensor in self._tensors.items():
             tensor.copy_(_saved(state, name, tensor))
-        ranks = len(state["tables"])
-        if self._rank < ranks:
-            self.rollouts.restore(state["tables"][self._rank])
+        if self._rank < (ranks := ranks_in(state)):
+            facts = {name: _saved(state, f"tables.{name}", like, ranks) for name, like in self.rollouts.facts().items()}
+            self.rollouts.restore({name: stacked[self._rank] for name, stacked in facts.items()})
             for name, tensor in self._memory.items():
                 tensor.copy_(_saved(state, name, tensor, ranks)[self._rank])
+
+
+def ranks_in(state: Mapping[str, Tensor]) -> int:
+    return len(state["tables.key"])
 
 
 def _saved(state: Mapping[str, Tensor], name: str, like: Tensor, *stacked: int) -> Tensor:
@@ -118,11 +127,14 @@ def _frozen(network: Network) -> Network:
     return copy.deepcopy(network).requires_grad_(False)
 
 
-class Pool:
-    """The last `size` policies that were added. At first they are all the one that it is made from."""
+class _PastSelves:
+    """The last `size` policies added, which keep self-play from forgetting how to beat what it used to be.
+
+    At first they are all the one that it is made from.
+    """
 
     def __init__(self, policy: Policy, size: int) -> None:
-        self._network = copy.deepcopy(policy).requires_grad_(False)
+        self._network = _frozen(policy)
         self.weights = _flat(policy).repeat(size, 1)
         """[size, parameters], newest first."""
 
@@ -136,5 +148,5 @@ class Pool:
         return self._network
 
 
-def _flat(policy: Policy) -> torch.Tensor:
-    return nn.utils.parameters_to_vector(policy.parameters()).detach()
+def _flat(network: nn.Module) -> Tensor:
+    return nn.utils.parameters_to_vector(network.parameters()).detach()

@@ -1,12 +1,16 @@
 """A rank's tables, which may play under two sets of rules, behind one set of buffers."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from mattazza_env import Batch, BatchEnv, Views
-from mattazza_env.engine.layout import VIEW, Array
+from mattazza_env.engine.layout import TABLE, VIEW, Array
+from mattazza_env.engine.storing import facts_of, tables_from
 from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import engine_array
 from mattazza_training.config import TrainConfig
+from mattazza_training.errors import CheckpointError
 
 
 class MixedTables:
@@ -45,12 +49,16 @@ class MixedTables:
         ]
         return Views(np.concatenate([engine_array(views) for views in each], dtype=VIEW))
 
-    def snapshot(self) -> Array:
-        return np.concatenate([env.snapshot() for _, env in self._parts])
+    def facts(self) -> dict[str, Array]:
+        """What a run stores of its tables."""
+        return facts_of(np.concatenate([env.snapshot() for _, env in self._parts]).view(TABLE)[:, 0])
 
-    def restore(self, snapshot: Array, out: Batch) -> None:
+    def restore(self, facts: Mapping[str, Array], out: Batch) -> None:
         for rows, env in self._parts:
-            env.restore(snapshot[rows], out=_part(out, rows))
+            tables = tables_from({name: values[rows] for name, values in facts.items()}, env.rules)
+            if tables is None:
+                raise CheckpointError(f"the run's state is damaged: its tables break the rules '{env.rules}'")
+            env.restore(tables[:, None].view(np.uint8), out=_part(out, rows))
 
 
 def _part(batch: Batch, rows: slice) -> Batch:

@@ -1,6 +1,6 @@
 """The tables that one rank plays on, as tensors. The learner fills every seat that no opponent has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,8 @@ class Rollouts:
 
     def __init__(self, config: TrainConfig, device: torch.device, seed: int) -> None:
         self._device = device
+        self.before_step: Callable[[int], None] = lambda decisions: None
+        """Told of the decisions in each step that are no other player's: a past self's count too. It may raise."""
         self._env = MixedTables(config, seed)
         # The engine writes straight into the tensors. Pinned, they go to a GPU without a wait.
         tensors = [torch.from_numpy(np.asarray(array)) for array in self._env.buffers()]
@@ -93,13 +95,14 @@ class Rollouts:
             actions[theirs] = self._ask(self._opponent, theirs, rng)
         elif len(theirs):
             ours, cards = np.concatenate([ours, theirs]), torch.cat([cards, past_self(*self._sights(theirs)[1:])])
+        self.before_step(len(ours))
         # The step's one wait for a GPU. It also ends the copies out of the buffers, before the engine refills them.
         actions[ours] = cards.cpu().numpy()
         self._env.step(actions, out=self._batch)
         return self._take("rewards").clone(), self._take("round_end").clone()
 
-    def snapshot(self) -> Tensor:
-        return torch.from_numpy(self._env.snapshot())
+    def facts(self) -> dict[str, Tensor]:
+        return {name: torch.from_numpy(values) for name, values in self._env.facts().items()}
 
-    def restore(self, snapshot: Tensor) -> None:
-        self._env.restore(snapshot.numpy(), out=self._batch)
+    def restore(self, facts: Mapping[str, Tensor]) -> None:
+        self._env.restore({name: values.numpy() for name, values in facts.items()}, out=self._batch)

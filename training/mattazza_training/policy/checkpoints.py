@@ -1,20 +1,22 @@
 """Policy checkpoints. Each describes its own network, rules and observation version."""
 
+import functools
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 
-from mattazza_checkpoints import shipped_policies
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.v1 import OBSERVATION_VERSION
+from mattazza_env.observation.versions import VERSIONS
 from mattazza_env.support.checks import check_integer
+from mattazza_env.support.formats import check_version
 from mattazza_training.errors import CheckpointError
-from mattazza_training.policy.networks import Critic, Policy, fewest_weights
+from mattazza_training.policy.model import Origin, Policy
+from mattazza_training.policy.networks import Critic, fewest_weights
+from mattazza_training.policy.sources import find_checkpoint
 from mattazza_training.policy.tensor_files import read_tensors, write_tensors
-from mattazza_training.run.folder import BEST, LATEST
 
 CHECKPOINT_VERSION = 1
 _KIND = "policy checkpoint"
@@ -24,44 +26,27 @@ Tensors = dict[str, torch.Tensor]
 Network = TypeVar("Network", bound=torch.nn.Module)
 
 
-class Checkpoint(NamedTuple):
-    policy: Policy
-    critic: Critic | None = None
-    """The one that was trained beside the policy, if there was one."""
-
-
 def save_policy(policy: Policy, path: str | PathLike[str], *, training: Mapping[str, Any] | None = None) -> None:
-    """Write a checkpoint, atomically. `training` is any JSON that says how the policy came about."""
-    save_checkpoint(Checkpoint(policy), Path(path), training)
-
-
-def save_checkpoint(checkpoint: Checkpoint, path: Path, training: Mapping[str, Any] | None = None) -> None:
-    policy, critic = checkpoint
+    """Write a checkpoint, atomically, with the policy's `origin`. `training` is any JSON to replace that origin's."""
+    critic = policy.origin.critic
     header = {
-        "observation_version": OBSERVATION_VERSION,
+        "observation_version": policy.observation_version,
         "network": policy.architecture,
         "rules": str(policy.rules),
         "also_rules": policy.also_rules and str(policy.also_rules),
         "critic": critic and critic.architecture,
-        "training": dict(training or {}),
+        "training": dict(policy.origin.training if training is None else training),
     }
     tensors = policy.state_dict() | (critic.state_dict(prefix=_CRITIC) if critic else {})
-    write_tensors(path, _KIND, CHECKPOINT_VERSION, header, tensors)
+    write_tensors(Path(path), _KIND, CHECKPOINT_VERSION, header, tensors)
 
 
 def load_policy(source: str | PathLike[str]) -> Policy:
     """The network of a shipped policy's name, a checkpoint file or a run folder, on the CPU."""
-    return load_checkpoint(source).policy
-
-
-def load_checkpoint(source: str | PathLike[str]) -> Checkpoint:
     path = find_checkpoint(source)
     header, tensors = read_tensors(path, _KIND, CHECKPOINT_VERSION)
-    if header.get("observation_version") != OBSERVATION_VERSION:
-        raise CheckpointError(
-            f"{path} reads observation version {header.get('observation_version')!r}, and this release has version "
-            f"{OBSERVATION_VERSION}: upgrade Mattazza"
-        )
+    if isinstance(version := header.get("observation_version"), int):
+        check_version(f"the observation that {path} reads", version, max(VERSIONS), CheckpointError)
     try:
         return _read(header, tensors)
     except (OptionError, KeyError, TypeError) as error:
@@ -69,30 +54,17 @@ def load_checkpoint(source: str | PathLike[str]) -> Checkpoint:
         raise CheckpointError(f"{path} is damaged: {cause}") from None
 
 
-def find_checkpoint(source: str | PathLike[str]) -> Path:
-    """A run folder means its best checkpoint, or its latest if it has not been evaluated yet."""
-    if isinstance(source, str) and source in shipped_policies():
-        return shipped_policies()[source]
-    path = Path(source).expanduser()
-    if not path.is_dir():
-        return path
-    for name in (BEST, LATEST):
-        if (path / name).exists():
-            return path / name
-    raise CheckpointError(f"{path} is not a run folder: it has neither {BEST} nor {LATEST}")
-
-
-def _read(header: dict[str, Any], tensors: Tensors) -> Checkpoint:
+def _read(header: dict[str, Any], tensors: Tensors) -> Policy:
     critic = None
     if header.get("critic") is not None:
         its = {name.removeprefix(_CRITIC): tensors.pop(name) for name in list(tensors) if name.startswith(_CRITIC)}
         critic = _build(Critic, header["critic"], its)
 
-    def policy(width: int, blocks: int) -> Policy:
-        kind = header["network"]["network"]
-        return Policy(kind, width, blocks, rules=header["rules"], also_rules=header.get("also_rules"))
-
-    return Checkpoint(_build(policy, header["network"], tensors), critic)
+    reading = {name: header[name] for name in ("rules", "observation_version")}
+    make = functools.partial(Policy, header["network"]["network"], also_rules=header.get("also_rules"), **reading)
+    policy = _build(make, header["network"], tensors)
+    policy.origin = Origin({**header.get("training", {})}, critic)
+    return policy
 
 
 def _build(make: Callable[[int, int], Network], network: dict[str, Any], tensors: Tensors) -> Network:

@@ -1,134 +1,143 @@
 """What the networks see: the observation, restated in the terms in which a card player thinks.
 
 A card's worth depends on how many live cards of its suit lie above and below it, which a small network is slow to
-work out for itself. Nothing here has weights or says what to play.
-
-The batch is the last axis of every tensor, and cards are [strength, suit, batch]. Axes of 4 or 10 at the end would
-keep torch's CPU kernels from vectorising.
+work out for itself. Nothing here has weights or says what to play. Within this module, cards are [..., suit, strength].
 """
 
-import functools
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mattazza_env.cards import PENALTY_POINTS
-from mattazza_env.observation.v1 import OBSERVATION_PARTS, STATE_PARTS, upper_bounds
+from mattazza_env.errors import OptionError
+from mattazza_env.observation.v1 import OBSERVATION_SIZE, STATE_SIZE, split_observation
 
-Features = tuple[Tensor, ...]
-Parts = dict[str, Tensor]
-
-TABLE_FEATURES = 40
-POLICY_SUIT_FEATURES = 81
 CARD_FEATURES = 8
+SUIT_FEATURES = 81
+TABLE_FEATURES = 40
 CRITIC_SUIT_FEATURES = 71
+CRITIC_TABLE_FEATURES = TABLE_FEATURES + 4
+
+_Parts = dict[str, Tensor]
 
 
-@functools.cache
-def _constants(device: torch.device) -> dict[str, Tensor]:
-    with torch.inference_mode(False):
-        ones = torch.ones(10, 10, device=device)
-        return {
-            "below": ones.tril(-1),
-            "above": ones.triu(1),
-            "points": torch.tensor([PENALTY_POINTS], dtype=torch.float32, device=device),
-            "bounds": torch.tensor(upper_bounds(OBSERVATION_PARTS), dtype=torch.float32, device=device)[:, None],
-        }
+class Features(NamedTuple):
+    cards: Tensor
+    """[..., 40, 8]"""
+    suits: Tensor
+    """[..., 4, 81]"""
+    table: Tensor
+    """[..., 40]"""
 
 
-def columns(rows: Tensor) -> Tensor:
-    """[batch, entries] of any type as float32 [entries, batch]."""
-    return rows.new_empty(rows.shape[::-1], dtype=torch.float32).copy_(rows.T)
+def parts_of(rows: Tensor, size: int = OBSERVATION_SIZE) -> _Parts:
+    """`split_observation`, for rows that must have this size."""
+    if not isinstance(rows, Tensor) or rows.shape[-1:] != (size,):
+        got = list(rows.shape) if isinstance(rows, Tensor) else f"a {type(rows).__name__}"
+        kind = "observations" if size == OBSERVATION_SIZE else "states"
+        raise OptionError(f"this module takes a tensor of {kind}, [..., {size}], not {got}")
+    return split_observation(rows)
 
 
-def scaled(rows: Tensor) -> Tensor:
-    """Observations as columns from 0 to 4, for the plain MLP. Most entries are 0, so their mean square is near 1."""
-    return 4 * columns(rows) / _constants(rows.device)["bounds"]
+class _Reader(nn.Module):
+    """What the features of observations and of states have in common."""
+
+    _below: Tensor
+    _above: Tensor
+    _points: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        ones, points = torch.ones(10, 10), torch.tensor(PENALTY_POINTS * 4)[:, None]
+        for name, matrix in {"_below": ones.triu(1), "_above": ones.tril(-1), "_points": points}.items():
+            self.register_buffer(name, matrix.to(ones), persistent=False)
+
+    def _parts(self, rows: Tensor, size: int) -> _Parts:
+        parts = {name: part.to(self._below.dtype).contiguous() for name, part in parts_of(rows, size).items()}
+        return {name: part.unflatten(-1, (4, 10)) if part.shape[-1] == 40 else part for name, part in parts.items()}
+
+    def _rank_among(self, cards: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each card: about the share of `cards` in its suit that it beats, whether all, and whether none."""
+        below, above = _count(cards, self._below), _count(cards, self._above)
+        return (below + 0.25) / (below + above + 0.5), _none(above), _none(below)
+
+    def _table(self, parts: _Parts) -> tuple[Tensor, Tensor]:
+        """The card that is winning the open trick, and the features that belong to no suit."""
+        trick = parts["trick"].sum(-3)
+        following = trick * parts["led_suit"][..., None]
+        winning = following * _none(_count(following, self._above))
+        points, left, seated = parts["penalty_points"], parts["game_points_left"], parts["seated"]
+        hand_size = parts["hand"].flatten(-2).sum(-1, keepdim=True).clamp(min=1)
+        by_seat = [
+            points / 12,
+            (points.amax(-1, keepdim=True) - points).clamp(max=6) / 4,
+            _none(parts["tricks_won"]) * seated,
+            left / 4,
+            _none(left - 1),
+            _none(left - 2),
+            seated,
+            (parts["trick"] * winning[..., None, :, :]).flatten(-2).sum(-1),
+            parts["leader"],
+        ]
+        at_stake, to_come = _count(trick.flatten(-2), self._points), 35 - points.sum(-1, keepdim=True)
+        return winning, torch.cat([*by_seat, at_stake / 3, hand_size / 5, 2 / hand_size, to_come / 20], -1)
 
 
-def _parts(rows: Tensor) -> Parts:
-    entries, parts, start = columns(rows), {}, 0
-    for part in STATE_PARTS:
-        if start < len(entries):
-            values = entries[start : start + part.size].unflatten(0, part.shape)
-            parts[part.name] = values.unflatten(-2, (4, 10)).transpose(-2, -3) if part.shape[-1] == 40 else values
-        start += part.size
-    return parts
+class CardFeatures(_Reader):
+    """Observations [..., 491], of any type, to `(cards [..., 40, 8], suits [..., 4, 81], table [..., 40])`.
+
+    By card: twice the share of the suit's unseen cards that it beats; whether it beats them all; whether none; whether
+    it beats the card that is winning the trick; and whether, if held, it is the hand's highest of the suit, its lowest,
+    its highest that ducks the trick, and its lowest that takes it.
+
+    By suit: for each strength, whether it is held, unseen and winning the trick, and a held card's power; which
+    opponents lack the suit; whether it was led; seven counts of the hand and of the unseen cards; and the cards that
+    each opponent has played.
+
+    Of the table: for each seat, its penalty points and their distance from the most, whether it lacks a trick, three
+    measures of how near it is to going out, and whether it is seated, is winning the trick and led it; then the
+    trick's points, two measures of the hand's size, and the points still to come.
+    """
+
+    def forward(self, observation: Tensor) -> Features:
+        parts = self._parts(observation, OBSERVATION_SIZE)
+        winning, table = self._table(parts)
+        hand = parts["hand"]
+        unseen = _none(hand + parts["trick_number"] + parts["removed"])
+        power, top, bottom = self._rank_among(unseen)
+        held, out, held_power = hand.sum(-1), unseen.sum(-1), hand * power
+        counts = [parts["led_suit"], held / 3, out / 4, _none(held), _none(out)]
+        counts += [each.sum(-1) for each in (hand * top, hand * bottom, held_power)]
+        voids, played = parts["voids"][..., 1:, :].mT, (parts["played"] + parts["trick"]).unbind(-3)[1:]
+        suits = [hand, unseen, winning, held_power, voids, torch.stack(counts, -1), *played]
+
+        beats, ducks = _count(winning, self._below), _count(winning, self._above)
+        highest, lowest = _none(_count(hand, self._above)), _none(_count(hand, self._below))
+        highest_duck = ducks * _none(_count(hand * ducks, self._above))
+        lowest_beater = beats * _none(_count(hand * beats, self._below))
+        cards = [2 * power, top, bottom, beats, highest, lowest, highest_duck, lowest_beater]
+        return Features(torch.stack([each.flatten(-2) for each in cards], -2).mT, torch.cat(suits, -1), table)
 
 
-def _count(which: str, cards: Tensor) -> Tensor:
-    """For each card, how many of `cards` lie "below" or "above" it in its suit. Or their "points", by suit."""
-    matrix = _constants(cards.device)[which]
-    return (matrix @ cards.flatten(1)).view(len(matrix), *cards.shape[1:])
+class StateFeatures(_Reader):
+    """States [..., 615] to the critic's `(suits [..., 4, 71], table [..., 44])`."""
+
+    def forward(self, state: Tensor) -> tuple[Tensor, Tensor]:
+        parts = self._parts(state, STATE_SIZE)
+        winning, table = self._table(parts)
+        hands = torch.cat([parts["hand"][..., None, :, :], parts["other_hands"]], -3)  # [..., seat, suit, strength]
+        held = hands.sum(-1).mT
+        totals = [(hands * measure[..., None, :, :]).sum(-1).mT for measure in self._rank_among(hands.sum(-3))]
+        suits = [hands.movedim(-3, -1).flatten(-2), winning, parts["led_suit"][..., None], held / 3, _none(held)]
+        return torch.cat(suits + totals, -1), torch.cat([table, parts["seat"]], -1)
+
+
+def _count(cards: Tensor, matrix: Tensor) -> Tensor:
+    """For each card, how many of `cards` lie below or above it in its suit. Autocast leaves such counts exact."""
+    return (cards @ matrix).to(cards.dtype)
 
 
 def _none(counts: Tensor) -> Tensor:
     """1 where a count is 0, else 0."""
     return (1 - counts).relu_()
-
-
-def _rank_among(cards: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For each card: about the share of `cards` in its suit that it beats, whether it beats all, and whether none."""
-    below, above = _count("below", cards), _count("above", cards)
-    return (below + 0.25) / (below + above + 0.5), _none(above), _none(below)
-
-
-def _table(parts: Parts) -> tuple[Tensor, Tensor]:
-    """The card that is winning the open trick, and the features that belong to no suit."""
-    trick = parts["trick"].sum(0).contiguous()
-    following = trick * parts["led_suit"]
-    winning = following * _none(_count("above", following))
-    points, left, seated = parts["penalty_points"], parts["game_points_left"], parts["seated"]
-    hand_size = parts["hand"].sum((0, 1))[None].clamp(min=1)
-    by_seat = [
-        points / 12,
-        (points.amax(0) - points).clamp(max=6) / 4,
-        _none(parts["tricks_won"]) * seated,
-        left / 4,
-        _none(left - 1),
-        _none(left - 2),
-        seated,
-        (parts["trick"] * winning).sum((1, 2)),
-        parts["leader"],
-    ]
-    overall = [_count("points", trick).sum(1) / 3, hand_size / 5, 2 / hand_size, (35 - points.sum(0)[None]) / 20]
-    return winning, torch.cat(by_seat + overall)
-
-
-def policy_features(observations: Tensor) -> Features:
-    """By suit [features, 4, batch], of the table [features, batch], and by card [features, 10, 4, batch]."""
-    parts = _parts(observations)
-    winning, table = _table(parts)
-    hand = parts["hand"].contiguous()
-    unseen = _none(hand + parts["trick_number"] + parts["removed"])
-    power, top, bottom = _rank_among(unseen)
-    held, out, held_power = hand.sum(0), unseen.sum(0), hand * power
-    totals = [
-        held / 3,
-        out / 4,
-        _none(held),
-        _none(out),
-        (hand * top).sum(0),
-        (hand * bottom).sum(0),
-        held_power.sum(0),
-    ]
-    suits = [hand, unseen, winning, held_power, parts["voids"][1:], parts["led_suit"][None], torch.stack(totals)]
-    suits += list(parts["played"][1:] + parts["trick"][1:])
-
-    beats, ducks = _count("below", winning), _count("above", winning)
-    highest, lowest = _none(_count("above", hand)), _none(_count("below", hand))
-    highest_duck = ducks * _none(_count("above", hand * ducks))
-    lowest_beater = beats * _none(_count("below", hand * beats))
-    cards = [2 * power, top, bottom, beats, highest, lowest, highest_duck, lowest_beater]
-    return torch.cat(suits), table, torch.stack(cards)
-
-
-def critic_features(states: Tensor) -> Features:
-    """By suit [features, 4, batch], and of the table [features, batch]."""
-    parts = _parts(states)
-    winning, table = _table(parts)
-    hands = torch.cat([parts["hand"][:, None], parts["other_hands"].transpose(0, 1)], 1)  # [10, seat, suit, batch]
-    held = hands.sum(0)
-    totals = [(hands * measure[:, None]).sum(0) for measure in _rank_among(hands.sum(1))]
-    suits = [hands.flatten(0, 1), winning, parts["led_suit"][None], held / 3, _none(held), *totals]
-    return torch.cat(suits), torch.cat([table, parts["seat"]])

@@ -1,47 +1,35 @@
-"""The policy and the critic. Inside them the batch is the last axis, as in `features`."""
-
-from typing import Any, cast
+"""The built-in networks and their parts: plain torch modules, batch first. Any leading axes will do for the batch."""
 
 import torch
 from torch import Tensor, nn
 
-from mattazza_env.errors import OptionError
-from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
-from mattazza_env.rules import Rules, RulesLike
-from mattazza_env.support.checks import check_choice, check_integer
-from mattazza_training.config import MOST_BLOCKS, MOST_WIDTH, NETWORKS, TrainConfig
+from mattazza_env.observation.v1 import STATE_SIZE, Part, upper_bounds
+from mattazza_env.support.checks import check_integer
+from mattazza_training.config import MOST_BLOCKS, MOST_WIDTH, TrainConfig
 from mattazza_training.policy import features
-from mattazza_training.policy.compiled import features as compiled_features
-from mattazza_training.policy.compiled import trunk as compiled_trunk
-from mattazza_training.policy.features import Features
-
-ILLEGAL = -1e4
-"""The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""
-_LARGEST_LOGIT = 1e3
+from mattazza_training.policy.features import CardFeatures, StateFeatures, parts_of
 
 VALUE_SCALE = 4
 """A critic's values are this many times the rewards, which brings them near the size of a fresh network's outputs."""
 
 
-class _Dense(nn.Linear):
-    """A linear layer on the first axis."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        flat = x.flatten(1)
-        y = self.weight @ flat if self.bias is None else torch.addmm(self.bias[:, None], self.weight, flat)
-        return y.view(self.out_features, *x.shape[1:])
+def _checked_size(width: int, blocks: int) -> tuple[int, int]:
+    return check_integer("width", width, 1, MOST_WIDTH), check_integer("blocks", blocks, 1, MOST_BLOCKS)
 
 
-def _head(inputs: int, outputs: int) -> _Dense:
-    """An output layer that starts near zero."""
-    head = _Dense(inputs, outputs)
+def fewest_weights(width: int, blocks: int) -> int:
+    """No built-in network of this size has fewer."""
+    return (blocks - 1) * width**2 + width
+
+
+def _start_near_zero(head: nn.Linear) -> nn.Linear:
     head.weight.data.mul_(0.1)
     head.bias.data.zero_()
     return head
 
 
 def _pooled(suits: Tensor) -> Tensor:
-    return suits.sum(1) * 0.5
+    return suits.sum(-2) * 0.5
 
 
 class _Block(nn.Module):
@@ -49,165 +37,124 @@ class _Block(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.own = _Dense(width, width, bias=False)
-        self.pooled = _Dense(width, width)
-        self.out = _Dense(width, width, bias=False)
-
-    def weights(self) -> list[Tensor]:
-        return [self.own.weight, self.pooled.weight, self.pooled.bias, self.out.weight]
+        self.own = nn.Linear(width, width, bias=False)
+        self.pooled = nn.Linear(width, width)
+        self.out = nn.Linear(width, width, bias=False)
 
     def forward(self, suits: Tensor) -> Tensor:
-        hidden = (self.own(suits) + self.pooled(_pooled(suits))[:, None]).relu_()
-        return torch.addmm(suits.flatten(1), self.out.weight, hidden.flatten(1)).view_as(suits)
+        step: Tensor = self.out((self.own(suits) + self.pooled(_pooled(suits))[..., None, :]).relu_())
+        return suits + step
 
 
-class _SuitTrunk(nn.Module):
-    """One small network shared by the four suits, so that renaming the suits only reorders its output."""
+class SuitEncoder(nn.Module):
+    """`(suits [..., 4, suit_features], table [..., table_features])` to [..., 4, width].
 
-    def __init__(self, suit_features: int, table_features: int, width: int, blocks: int) -> None:
-        super().__init__()
-        self.suit = _Dense(suit_features, width, bias=False)
-        self.table = _Dense(table_features, width)
-        self.blocks = nn.Sequential(*(_Block(width) for _ in range(blocks)))
-
-    def runs_compiled(self, rows: Tensor) -> bool:
-        """Whether these observations or states should go through `compiled`."""
-        weight = self.suit.weight
-        fits = weight.dtype == torch.float32 and len(weight) <= compiled_trunk.MOST_WIDTH
-        return fits and rows.is_cpu and rows.dtype == torch.int8 and not torch.is_autocast_enabled("cpu")
-
-    def forward(self, suits: Tensor, table: Tensor) -> Any:
-        if suits.stride(0) == 1 and suits.numel():  # only the compiled features lie so
-            parameters = [self.suit.weight, self.table.weight, self.table.bias]  # `parameters()` is slow to walk
-            for block in self.blocks:
-                parameters += cast(_Block, block).weights()
-            return compiled_trunk.run_trunk(suits, table, parameters)
-        return self.blocks((self.suit(suits) + self.table(table)[:, None]).relu_())
-
-
-class _SuitPolicy(nn.Module):
-    """Each suit gives a score for each strength, and weighs the features of its cards."""
-
-    features = staticmethod(features.policy_features)
-
-    def __init__(self, width: int, blocks: int) -> None:
-        super().__init__()
-        self.trunk = _SuitTrunk(features.POLICY_SUIT_FEATURES, features.TABLE_FEATURES, width, blocks)
-        self.head = _head(width, 10 + features.CARD_FEATURES)
-
-    def forward(self, suits: Tensor, table: Tensor, cards: Tensor) -> Any:
-        scores, weights = self.head(self.trunk(suits, table)).split([10, features.CARD_FEATURES])
-        return (scores + (weights[:, None] * cards).sum(0)).transpose(0, 1).flatten(0, 1)
-
-
-class _MLP(nn.Module):
-    def __init__(self, width: int, layers: int) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(_Dense(width if layer else OBSERVATION_SIZE, width) for layer in range(layers))
-        for layer in self.layers:
-            nn.init.kaiming_normal_(layer.get_parameter("weight"))
-        self.head = _head(width, 40)
-
-    @staticmethod
-    def features(rows: Tensor) -> Features:
-        return (features.scaled(rows),)
-
-    def forward(self, x: Tensor) -> Any:
-        for layer in self.layers:
-            x = layer(x).relu()
-        return self.head(x)
-
-
-class Policy(nn.Module):
-    """Observations and masks in, a logit for each card out. It is trained under `rules`, and any `also_rules`."""
+    The four suits share one small network, so renaming the suits only reorders its output.
+    """
 
     def __init__(
         self,
-        network: str = TrainConfig.network,
         width: int = TrainConfig.width,
         blocks: int = TrainConfig.blocks,
         *,
-        rules: RulesLike = None,
-        also_rules: RulesLike = None,
+        suit_features: int = features.SUIT_FEATURES,
+        table_features: int = features.TABLE_FEATURES,
     ) -> None:
         super().__init__()
-        check_choice("network", network, NETWORKS)
-        width, blocks = check_integer("width", width, 1, MOST_WIDTH), check_integer("blocks", blocks, 1, MOST_BLOCKS)
-        self.architecture = {"network": network, "width": width, "blocks": blocks}
-        self.rules = Rules.parse(rules)
-        self.also_rules = None if also_rules is None else Rules.parse(also_rules)
-        self.body = _SuitPolicy(width, blocks) if network == "suits" else _MLP(width, blocks)
+        width, blocks = _checked_size(width, blocks)
+        self.suit = nn.Linear(suit_features, width, bias=False)
+        self.table = nn.Linear(table_features, width)
+        self.blocks = nn.Sequential(*(_Block(width) for _ in range(blocks)))
 
-    @property
-    def device(self) -> torch.device:
-        return self.body.head.weight.device
+    def forward(self, suits: Tensor, table: Tensor) -> Tensor:
+        encoded: Tensor = self.blocks((self.suit(suits) + self.table(table)[..., None, :]).relu_())
+        return encoded
 
-    def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
-        """[..., OBSERVATION_SIZE] and [..., 40], of any type, to float32 [..., 40]. Illegal cards get -10,000."""
-        observation, action_mask = (torch.as_tensor(rows, device=self.device) for rows in (observation, action_mask))
-        if observation.shape[-1:] != (OBSERVATION_SIZE,) or action_mask.shape != (*observation.shape[:-1], 40):
-            raise OptionError(
-                f"a policy takes observations [..., {OBSERVATION_SIZE}] and masks [..., 40], "
-                f"not {list(observation.shape)} and {list(action_mask.shape)}"
-            )
-        # As floats they take the plain torch path, on which hooks, export and all of autograd work.
-        inputs = self._features(observation.reshape(-1, OBSERVATION_SIZE).float(), action_mask.reshape(-1, 40))
-        return self._logits(inputs).T.reshape(action_mask.shape)
 
-    # Training calls the two halves of `forward` itself, to compute the features once for acting and for learning.
-    # Given int8 rows on a CPU, they run compiled.
+class CardHead(nn.Linear):
+    """`(encoded [..., 4, width], cards [..., 40, card_features])` to a score for each card, [..., 40].
 
-    def _features(self, observations: Tensor, masks: Tensor) -> Features:
-        if isinstance(self.body, _SuitPolicy) and self.body.trunk.runs_compiled(observations):
-            return features.columns(masks), *compiled_features.policy_features(observations)
-        with torch.autocast(observations.device.type, enabled=False):
-            return features.columns(masks), *self.body.features(observations)
+    Each suit gives a score for each strength, and weighs the features of its cards. The scores start near zero.
+    """
 
-    def _logits(self, inputs: Features) -> Tensor:
-        """[40, batch]"""
-        legal, *rest = inputs
-        scores: Tensor = self.body(*rest).float().clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)
-        return torch.addcmul((1 - legal) * ILLEGAL, scores, legal)
+    def __init__(self, width: int = TrainConfig.width, *, card_features: int = features.CARD_FEATURES) -> None:
+        super().__init__(width, 10 + card_features)
+        _start_near_zero(self)
+
+    def forward(self, encoded: Tensor, cards: Tensor) -> Tensor:  # type: ignore[override]
+        scores, weights = super().forward(encoded).split([10, self.out_features - 10], -1)
+        by_feature = cards.mT.unflatten(-1, (4, 10)) * weights.mT[..., None]  # CPUs are slow to sum a short last axis
+        total: Tensor = (scores + by_feature.sum(-3)).flatten(-2)
+        return total
+
+
+class SuitNetwork(nn.Module):
+    """Observations [..., 491] to a score for each card, [..., 40]: `features`, then `trunk`, then `head`."""
+
+    def __init__(self, width: int = TrainConfig.width, blocks: int = TrainConfig.blocks) -> None:
+        super().__init__()
+        self.features = CardFeatures()
+        self.trunk = SuitEncoder(width, blocks)
+        self.head = CardHead(width)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        cards, suits, table = self.features(observation)
+        scores: Tensor = self.head(self.trunk(suits, table), cards)
+        return scores
+
+
+class MLP(nn.Module):
+    """It scales the observation's entries to run from 0 to 4. Most are 0, so their mean square is then near 1."""
+
+    _bounds: Tensor
+
+    def __init__(self, width: int, layers: int, parts: tuple[Part, ...]) -> None:
+        super().__init__()
+        width, layers = _checked_size(width, layers)
+        self.register_buffer("_bounds", torch.tensor(upper_bounds(parts), dtype=torch.float32), persistent=False)
+        self.layers = nn.ModuleList(nn.Linear(width if layer else len(self._bounds), width) for layer in range(layers))
+        for layer in self.layers:
+            nn.init.kaiming_normal_(layer.get_parameter("weight"))
+        self.head = _start_near_zero(nn.Linear(width, 40))
+
+    def forward(self, observation: Tensor) -> Tensor:
+        hidden = 4 * observation / self._bounds
+        for layer in self.layers:
+            hidden = layer(hidden).relu()
+        scores: Tensor = self.head(hidden)
+        return scores
 
 
 class Critic(nn.Module):
-    """Values every seat from the state, which shows all hands. It is suit-symmetric, whatever the policy is."""
+    """States [..., 615], which show all hands, to a value for each seat, [..., 4], by seat number.
 
-    def __init__(self, width: int, blocks: int) -> None:
+    Renaming the suits leaves the values as they are. In a checkpoint, they are four times the round's dense reward.
+    """
+
+    def __init__(self, width: int = TrainConfig.critic_width, blocks: int = TrainConfig.critic_blocks) -> None:
         super().__init__()
-        width, blocks = check_integer("width", width, 1, MOST_WIDTH), check_integer("blocks", blocks, 1, MOST_BLOCKS)
+        width, blocks = _checked_size(width, blocks)
         self.architecture = {"width": width, "blocks": blocks}
-        table_features = features.TABLE_FEATURES + 4
-        self.trunk = _SuitTrunk(features.CRITIC_SUIT_FEATURES, table_features, width, blocks)
-        self.pooled = _Dense(width, 2 * width)
-        self.table = _Dense(table_features, 2 * width, bias=False)
-        self.head = _head(2 * width, 4)
+        sizes = {"suit_features": features.CRITIC_SUIT_FEATURES, "table_features": features.CRITIC_TABLE_FEATURES}
+        self.features = StateFeatures()
+        self.trunk = SuitEncoder(width, blocks, **sizes)
+        self.pooled = nn.Linear(width, 2 * width)
+        self.table = nn.Linear(features.CRITIC_TABLE_FEATURES, 2 * width, bias=False)
+        self.head = _start_near_zero(nn.Linear(2 * width, 4))
 
-    def features(self, states: Tensor, seats: Tensor) -> Features:
-        step = 1 - 2 * split_observation(states)["anticlockwise"].long()
-        row_of_seat = (torch.arange(4, device=states.device) - seats[:, None]) * step & 3
-        if self.trunk.runs_compiled(states):
-            return row_of_seat, *compiled_features.critic_features(states)
-        with torch.autocast(states.device.type, enabled=False):
-            return row_of_seat, *features.critic_features(states)
-
-    def forward(self, inputs: Features) -> Tensor:
-        """[batch, 4], by seat number."""
-        row_of_seat, suits, table = inputs
-        hidden = (self.pooled(_pooled(self.trunk(suits, table))) + self.table(table)).relu()
-        values: Tensor = self.head(hidden).float()
-        return values.T.gather(1, row_of_seat)
+    def forward(self, state: Tensor) -> Tensor:
+        suits, table = self.features(state)
+        return values_by_row(self, self.trunk(suits, table), table).gather(-1, rows_of_seats(state))
 
 
-def fewest_weights(width: int, blocks: int) -> int:
-    """No network of this size, of any kind, has fewer."""
-    return (blocks - 1) * width**2 + width
+def values_by_row(critic: Critic, encoded: Tensor, table: Tensor) -> Tensor:
+    """The critic's last layers. Row 0 is the seat to play."""
+    values: Tensor = critic.head((critic.pooled(_pooled(encoded)) + critic.table(table)).relu())
+    return values
 
 
-def sample_cards(log_chances: Tensor, generator: torch.Generator) -> Tensor:
-    """A card for each column of [40, batch]. It draws one random number each, where `multinomial` would draw 40."""
-    chances = log_chances.clamp(min=-60).exp() * (log_chances > -60)
-    totals = chances.T.contiguous().cumsum(1)
-    # Strictly below the total even after rounding, so that the search stops at a card with some chance.
-    points = torch.rand(len(totals), 1, generator=generator, device=totals.device) * totals[:, -1:] * 0.999999
-    return torch.searchsorted(totals, points, right=True)[:, 0]
+def rows_of_seats(state: Tensor) -> Tensor:
+    """[..., 4]: each seat's row in the state."""
+    parts, seats = parts_of(state, STATE_SIZE), torch.arange(4, device=state.device)
+    to_play = (parts["seat"].long() * seats).sum(-1, keepdim=True)
+    return (seats - to_play) * (1 - 2 * parts["anticlockwise"].long()) & 3

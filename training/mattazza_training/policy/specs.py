@@ -12,10 +12,10 @@ def load(spec: str) -> Player | None:
     """The player for a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
     if not (spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or _is_other_path(spec)):
         return None
-    from mattazza_training.policy.checkpoints import load_checkpoint
+    from mattazza_training.policy.checkpoints import load_policy
     from mattazza_training.policy.player import NeuralPlayer
 
-    return NeuralPlayer._of(load_checkpoint(spec), spec)
+    return NeuralPlayer(load_policy(spec), spec)
 
 
 def _is_other_path(spec: str) -> bool:

@@ -10,6 +10,7 @@ import safetensors.torch
 from torch import Tensor
 
 from mattazza_env.support.files import write_atomically
+from mattazza_env.support.formats import check_version
 from mattazza_training.errors import CheckpointError
 
 _HEADER_KEY = "mattazza"
@@ -53,9 +54,5 @@ def _check_header(path: Path, metadata: Mapping[str, str], kind: str, version: i
         raise CheckpointError(f"{path} is damaged: its header is unreadable")
     if header.get("format") != kind:
         raise CheckpointError(f"{path} is a Mattazza {header.get('format')}, not a {kind}")
-    if header["version"] > version:
-        raise CheckpointError(
-            f"{path} has {kind} format version {header['version']}, and this release reads up to {version}: "
-            "upgrade Mattazza"
-        )
+    check_version(path, header["version"], version, CheckpointError)
     return header

@@ -10,11 +10,10 @@ import filelock
 
 from mattazza_env.support.files import PARTIAL_SUFFIX
 from mattazza_training.errors import RunError
+from mattazza_training.policy.sources import BEST, LATEST
 
 CONFIG = "config.toml"
 STATE = "state.safetensors"
-LATEST = "latest.safetensors"
-BEST = "best.safetensors"
 METRICS = "metrics.jsonl"
 CURVE = "curve.png"
 TENSORBOARD = "tensorboard"
@@ -65,12 +64,12 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _run_files(folder: Path) -> list[Path]:
+def run_files(folder: Path) -> list[Path]:
     return [folder / name for name in _RUN_FILES if (folder / name).exists()]
 
 
 def refuse_if_used(folder: Path) -> None:
-    if used := _run_files(folder):
+    if used := run_files(folder):
         raise RunError(
             f"{folder} already holds a run ({used[0].name}): continue it with --resume, replace it with --overwrite, "
             "or choose another --out"
@@ -79,7 +78,7 @@ def refuse_if_used(folder: Path) -> None:
 
 def clear(folder: Path) -> None:
     """Remove the run in a folder. Files that no run writes are left alone."""
-    for path in _run_files(folder):
+    for path in run_files(folder):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:

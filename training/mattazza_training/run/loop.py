@@ -10,9 +10,9 @@ from torch import Tensor
 
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.learning.devices import tuned_for_training
-from mattazza_training.learning.learner import Learner
+from mattazza_training.learning.learner import Learner, ranks_in
 from mattazza_training.learning.ranks import Ranks
-from mattazza_training.policy.checkpoints import Checkpoint
+from mattazza_training.policy.model import Policy
 from mattazza_training.run.reporter import Reporter
 from mattazza_training.run.state import RunState
 from mattazza_training.run.stopping import Stop, StopRequest
@@ -28,32 +28,34 @@ def follow(ranks: Ranks) -> None:
 
 
 class Trainer:
-    def __init__(self, state: RunState, start: Checkpoint | None, ranks: Ranks) -> None:
+    def __init__(self, state: RunState, start: Policy | None, ranks: Ranks) -> None:
         self._config, self._counters, self._ranks = state.config, state.counters, ranks
         self._stop = StopRequest()
+        self._stopping = 0.0
+        """The ranks that were asked to stop, as of the last update."""
         self._safe_points, self._poll_every = 0, 1
         with tuned_for_training(self._config.threads):
-            self._learner = Learner(self._config, ranks, start)
+            self.learner = Learner(self._config, ranks, start)
         if state.tensors:
             self._resume(state.tensors)
-        self._remember()
 
     def _resume(self, tensors: Mapping[str, Tensor]) -> None:
-        self._learner.load(tensors)
-        tables, ranks = tensors["tables"], self._ranks
-        if ranks.rank == 0 and len(tables) != ranks.size:
+        self.learner.load(tensors)
+        before, ranks = ranks_in(tensors), self._ranks
+        if ranks.rank == 0 and before != ranks.size:
             warnings.warn(
-                f"the run had {len(tables)} ranks and now has {ranks.size}, so it will differ from an unbroken one",
+                f"the run had {before} ranks and now has {ranks.size}, so it will differ from an unbroken one",
                 stacklevel=2,
             )
 
     def _remember(self) -> None:
         """Keep the last complete update, for a stop in the middle of the next."""
-        self._complete = self._learner.state(), self._learner.own_state()
+        self._complete = self.learner.state(), self.learner.own_state()
 
     def run(self, reporter: Reporter | None) -> None:
         """Learn until the budget is spent. The leader has a reporter."""
-        self._ranks.get_ready(self._learner.device)
+        self._remember()
+        self._ranks.get_ready(self.learner.device)
         with tuned_for_training(self._config.threads), self._stop:
             try:
                 self._learn(reporter)
@@ -67,7 +69,7 @@ class Trainer:
         while True:
             if reporter:
                 reporter.show(counters)
-            finished = config._spent(counters.decisions, counters.seconds) >= 1
+            finished = counters.spent(config) >= 1
             due = finished or _crossed(max(counters.evaluated_at, 0), counters.decisions, config.eval_every)
             if due or counters.seconds - saved_at >= config.save_every:
                 self._save(reporter)  # before evaluating too, so that an opponent's fault costs no learning
@@ -77,15 +79,26 @@ class Trainer:
             elif finished:
                 return
             else:
-                self._update(reporter)
+                self._update_and_log(reporter)
 
-    def _update(self, reporter: Reporter | None) -> None:
-        config, counters, learner, ranks = self._config, self._counters, self._learner, self._ranks
+    def _update_and_log(self, reporter: Reporter | None) -> None:
+        config, counters, before = self._config, self._counters, self._counters.decisions
+        figures = self.update()
+        self._remember()
+        if reporter and (counters.spent(config) >= 1 or _crossed(before, counters.decisions, config.log_every)):
+            reporter.log(counters, figures)
+        if self._stopping:
+            raise Stop
+
+    def update(self) -> dict[str, float]:
+        """Play and learn once, on all ranks, and return the figures of that. It touches no file."""
+        config, counters, learner, ranks = self._config, self._counters, self.learner, self._ranks
         started, before = time.perf_counter(), counters.decisions
         made, metrics = learner.update(counters.updates, before, self._safe_point)
-        seconds, stop, decisions, *sums = ranks.total(time.perf_counter() - started, self._stop.made, made, *metrics)
-        if not all(map(math.isfinite, sums)):
-            raise RunError("the loss is no longer finite. The last checkpoint is intact; try a lower learning_rate")
+        seconds = time.perf_counter() - started
+        seconds, self._stopping, decisions, *sums = ranks.total(seconds, self._stop.made, made, *metrics)
+        if not (all(map(math.isfinite, sums)) and learner.is_finite()):
+            raise RunError("the loss or a weight is no longer finite, and was not saved: try a lower learning_rate")
         seconds /= ranks.size
         self._safe_points, self._poll_every = 0, max(int(self._safe_points * _SECONDS_BETWEEN_POLLS / seconds), 1)
         counters.updates += 1
@@ -93,14 +106,8 @@ class Trainer:
         counters.seconds += seconds
         if _crossed(before, counters.decisions, config.pool_every):
             learner.remember_self()
-        self._remember()
-        finished = config._spent(counters.decisions, counters.seconds) >= 1
-        if reporter and (finished or _crossed(before, counters.decisions, config.log_every)):
-            figures = {name: total / ranks.size for name, total in zip(learner.metric_names, sums, strict=True)}
-            rates = {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
-            reporter.log(counters, figures | rates)
-        if stop:
-            raise Stop
+        figures = {name: total / ranks.size for name, total in zip(learner.metric_names, sums, strict=True)}
+        return figures | {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
 
     def _safe_point(self) -> None:
         self._safe_points += 1
@@ -114,7 +121,7 @@ class Trainer:
 
         if reporter:
             with contextlib.suppress(Stop):
-                reporter.evaluate(self._learner.average, self._counters, safe_point)
+                reporter.evaluate(self.learner.average, self._counters, safe_point)
         stop, self._counters.evaluated_at = self._ranks.from_leader((self._stop.made, self._counters.evaluated_at))
         if stop:
             raise Stop
@@ -124,7 +131,7 @@ class Trainer:
         tensors, own = self._complete
         stacked = {name: self._ranks.gather(tensor) for name, tensor in own.items()}
         if reporter:  # the average changes only as an update completes, so it is never ahead of `tensors`
-            reporter.save(RunState(self._config, self._counters, tensors | stacked), self._learner.average)
+            reporter.save(RunState(self._config, self._counters, tensors | stacked), self.learner.average)
         self._ranks.from_leader()  # a slow disk must not look like a lost rank
 
 

@@ -8,8 +8,10 @@ import psutil
 from mattazza_env import evaluate
 from mattazza_env.support.files import write_atomically
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.policy.checkpoints import Checkpoint, save_checkpoint
+from mattazza_training.policy.checkpoints import save_policy
+from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
+from mattazza_training.policy.sources import BEST, LATEST
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.metrics import MetricsLog
 from mattazza_training.run.state import Counters, RunState
@@ -30,7 +32,7 @@ class Reporter:
             folder=self._folder,
             decisions=counters.decisions,
             seconds=counters.seconds,
-            done=min(config._spent(counters.decisions, counters.seconds), 1.0),
+            done=min(counters.spent(config), 1.0),
             rules=config.rules,
             eval_against=config.eval_against,
             win_rate=counters.win_rate if evaluated else None,
@@ -48,29 +50,29 @@ class Reporter:
         }
         self._log.write({"decisions": counters.decisions, **machine, **figures})
 
-    def evaluate(self, checkpoint: Checkpoint, counters: Counters, safe_point: Callable[[], None]) -> None:
+    def evaluate(self, policy: Policy, counters: Counters, safe_point: Callable[[], None]) -> None:
         """Every evaluation of a run plays the same deals, which nothing trains on and `mattazza eval` never picks."""
         config = self._config
         result = evaluate(
-            NeuralPlayer(checkpoint.policy), config.eval_against, matches=config.eval_matches, rules=config.rules,
+            NeuralPlayer(policy), config.eval_against, matches=config.eval_matches, rules=config.rules,
             seed=derive_seed(config.seed, "evaluation"), workers=1, progress=lambda *_: safe_point(),
         )  # fmt: skip
         counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
         if result.win_rate >= counters.best_win_rate:
             counters.best_win_rate = result.win_rate
-            self._save_checkpoint(checkpoint, counters, run_folder.BEST)
+            self._save_checkpoint(policy, counters, BEST)
         self.log(counters, {name: result.to_dict()[name] for name in ("against", "matches", "win_rate", "interval")})
         from mattazza_training.run.curve import draw_curve  # Matplotlib, which the other ranks can do without
 
         draw_curve(self._folder)
 
-    def save(self, state: RunState, checkpoint: Checkpoint) -> None:
+    def save(self, state: RunState, policy: Policy) -> None:
         state.save(self._folder / run_folder.STATE)
-        self._save_checkpoint(checkpoint, state.counters, run_folder.LATEST)
+        self._save_checkpoint(policy, state.counters, LATEST)
 
-    def _save_checkpoint(self, checkpoint: Checkpoint, counters: Counters, name: str) -> None:
+    def _save_checkpoint(self, policy: Policy, counters: Counters, name: str) -> None:
         training = {"algorithm": self._config.algorithm, "seed": self._config.seed, "decisions": counters.decisions}
-        save_checkpoint(checkpoint, self._folder / name, training)
+        save_policy(policy, self._folder / name, training=training)
 
     def close(self) -> None:
         self._log.close()

@@ -2,19 +2,22 @@
 
 import contextlib
 import os
+import shlex
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from mattazza_env import Rules, load_player
+from mattazza_env import OBSERVATION_VERSION, Rules, load_player
 from mattazza_env.errors import OptionError
 from mattazza_env.support.processes import available_cores
-from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config
+from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config, resumed_with
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.learning.devices import pick_device
 from mattazza_training.learning.ranks import Ranks
-from mattazza_training.policy.checkpoints import Checkpoint, load_checkpoint
+from mattazza_training.policy.checkpoints import load_policy
+from mattazza_training.policy.model import Policy
+from mattazza_training.policy.sources import BEST, LATEST
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.local_ranks import local_ranks
 from mattazza_training.run.loop import Trainer, follow
@@ -51,8 +54,18 @@ def train(
     given = asdict(config) if isinstance(config, TrainConfig) else {} if config is None else read_config(config)
     if {"seconds", "decisions"} & options.keys():
         given = {name: value for name, value in given.items() if name not in ("seconds", "decisions")}
-    given |= options
+    return lead(out, given | options, resume, overwrite, progress, ["mattazza", "train"])
 
+
+def lead(
+    out: str | os.PathLike[str] | None,
+    given: dict[str, Any],
+    resume: bool,
+    overwrite: bool,
+    progress: Callable[[TrainStatus], object] | None,
+    command: list[str],
+) -> TrainStatus:
+    """Be the leading rank of a run. After a stop, the user is told to resume it with `command`."""
     with contextlib.ExitStack() as stack:
         if resume:
             folder = run_folder.last_numbered_folder() if out is None else Path(out)
@@ -78,7 +91,8 @@ def train(
             reporter = stack.enter_context(contextlib.closing(Reporter(folder, state, progress)))
             trainer.run(reporter)
         except TrainingInterrupted as stop:
-            raise TrainingInterrupted(f"{stop}: continue with `mattazza train --resume --out {folder}`") from None
+            again = shlex.join([*command, "--resume", "--out", str(folder)])
+            raise TrainingInterrupted(f"{stop}: continue with `{again}`") from None
         except OSError as error:
             raise RunError(
                 f"cannot write to {folder}: {error.strerror or error}. The last checkpoint is intact: "
@@ -87,12 +101,17 @@ def train(
         return reporter.status(state.counters)
 
 
-def _new(options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
+def _new(options: dict[str, Any]) -> tuple[RunState, Policy | None]:
     config, start = TrainConfig().changed(options), None
     if config.init is not None:
-        start = load_checkpoint(config.init)
-        critic = start.critic.architecture if start.critic else {}
-        shapes = start.policy.architecture | {f"critic_{name}": value for name, value in critic.items()}
+        start = load_policy(config.init)
+        if start.observation_version != OBSERVATION_VERSION:
+            raise OptionError(
+                f"{config.init} reads observation version {start.observation_version}, and training gives version "
+                f"{OBSERVATION_VERSION}: it can be an opponent, but not a start"
+            )
+        critic = start.origin.critic.architecture if start.origin.critic else {}
+        shapes = start.architecture | {f"critic_{name}": value for name, value in critic.items()}
         for name, value in shapes.items():
             if name in options and options[name] != value:
                 raise OptionError(
@@ -104,15 +123,15 @@ def _new(options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
     return RunState(_fitted(config)), start
 
 
-def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Checkpoint | None]:
+def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Policy | None]:
     if (folder / run_folder.STATE).exists():
         state, start = RunState.load(folder / run_folder.STATE), None
-    elif any((folder / name).exists() for name in (run_folder.LATEST, run_folder.BEST)):
+    elif any((folder / name).exists() for name in (LATEST, BEST)):
         raise RunError(f"{folder} has no {run_folder.STATE} to resume: start a new run with --init {folder}")
     else:  # killed before its first save
         state, start = _new(read_config(folder / run_folder.CONFIG))
     options = {name: value for name, value in options.items() if value is not None}
-    return replace(state, config=_fitted(state.config._resumed_with(options))), start
+    return replace(state, config=_fitted(resumed_with(state.config, options))), start
 
 
 def _fitted(config: TrainConfig) -> TrainConfig:

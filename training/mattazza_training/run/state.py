@@ -1,5 +1,6 @@
 """All that a run needs to go on exactly where it stopped, and the file that holds it."""
 
+import contextlib
 import json
 import zlib
 from collections.abc import Mapping
@@ -12,12 +13,12 @@ from torch import Tensor
 
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import DEFAULT_SECONDS, TrainConfig
 from mattazza_training.errors import CheckpointError
 from mattazza_training.policy.networks import fewest_weights
 from mattazza_training.policy.tensor_files import read_tensors, write_tensors
+from mattazza_training.run.migrations import RUN_VERSION, migrated
 
-RUN_VERSION = 1
 _KIND = "run state"
 
 
@@ -31,13 +32,19 @@ class Counters:
     win_rate: float = -1.0
     best_win_rate: float = -1.0
 
+    def spent(self, config: TrainConfig) -> float:
+        """The share of the budget."""
+        if config.decisions:
+            return self.decisions / config.decisions
+        return self.seconds / (config.seconds or DEFAULT_SECONDS)
+
 
 @dataclass
 class RunState:
     config: TrainConfig
     counters: Counters = field(default_factory=Counters)
     tensors: dict[str, Tensor] = field(default_factory=dict)
-    """The learner's, and "tables": uint8[ranks, tables, bytes]. Empty for a run that has yet to start."""
+    """The learner's, with each rank's own stacked. Empty for a run that has yet to start."""
 
     def save(self, path: Path) -> None:
         header = {"config": asdict(self.config), "counters": asdict(self.counters)}
@@ -52,7 +59,9 @@ class RunState:
             raise CheckpointError(f"{path} is damaged: {error}") from None
         if header.get("crc32") != _checksum(header, tensors):
             raise CheckpointError(f"{path} is damaged: its checksum is wrong. Start from its weights with --init")
-        if "tables" not in tensors or tensors["tables"].ndim != 3:
+        with contextlib.suppress(KeyError, ValueError):  # damage, which the checks below find
+            state.tensors = migrated(header["version"], tensors)
+        if "tables.key" not in state.tensors or state.tensors["tables.key"].ndim != 2:
             raise CheckpointError(f"{path} is damaged: it has no tables")
         if claim := state._false_claim():
             raise CheckpointError(f"{path} is damaged: its config claims {claim}, which it does not hold")
@@ -67,7 +76,7 @@ class RunState:
 
         policy, critic = (config.width, config.blocks), (config.critic_width, config.critic_blocks)
         claims = {
-            f"{config.tables:,} tables": tensors["tables"].shape[1] == config.tables <= held("tables"),
+            f"{config.tables:,} tables": tensors["tables.key"].shape[1] == config.tables <= held("tables"),
             "a policy {} wide with {} blocks".format(*policy): held("policy.") >= fewest_weights(*policy),
             "a critic {} wide with {} blocks".format(*critic): (
                 config.algorithm not in ("ppo", "mmd") or held("critic.") >= fewest_weights(*critic)

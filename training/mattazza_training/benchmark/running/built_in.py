@@ -1,22 +1,19 @@
-"""The algorithms of `mattazza train` as plug-ins: the same learner, without a run folder or its evaluations."""
+"""The algorithms of `mattazza train` as plug-ins: the same trainer, without a run folder or its evaluations."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields
-from typing import Any, cast
-
-from torch import Tensor
+from typing import Any
 
 from mattazza_env import OptionError, Player
-from mattazza_training.benchmark.protocol.meter import Meter
 from mattazza_training.benchmark.protocol.tasks import BenchmarkTask, meter_of
 from mattazza_training.benchmark.protocol.terms import RULES, TASKS
 from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import TrainConfig
 from mattazza_training.learning.devices import pick_device, tuned_for_training
-from mattazza_training.learning.learner import Learner
 from mattazza_training.learning.ranks import Ranks
-from mattazza_training.learning.rollouts import Rollouts
 from mattazza_training.policy.player import NeuralPlayer
+from mattazza_training.run.loop import Trainer
+from mattazza_training.run.state import RunState
 
 _FIXED = {"workers"} | {each.name for each in fields(TrainConfig) if each.metadata["group"] in ("Run", "Reports")}
 
@@ -40,40 +37,21 @@ def warm_up(entry: Entry, task: str) -> None:
     """One small update, which loads or compiles the kernels."""
     config = configure(entry, task).changed({"tables": 16, "steps": 16})
     with tuned_for_training(config.threads):
-        Learner(config, Ranks()).update(0, 0, lambda: None)
+        Trainer(RunState(config), None, Ranks()).update()
 
 
 def learn(entry: Entry, task: BenchmarkTask, seed: int, budget: int) -> Iterator[Player]:
     """The player is the running average of the weights, as in a checkpoint."""
-    config = configure(entry, task.name, seed)
-    with tuned_for_training(config.threads):
-        learner = Learner(config, Ranks())
-        seats = config.tables if config.against is None else None
-        learner.rollouts = cast(Rollouts, _MeteredRollouts(learner.rollouts, meter_of(task), seats))
-        player = NeuralPlayer(learner.average.policy, entry.name)
-        updates = learned = 0
-        yield player
-        while task.decisions < budget and meter_of(task).has_room(task.decisions // max(updates, 1)):
-            made, _ = learner.update(updates, learned, lambda: None)
-            if (learned + made) // config.pool_every > learned // config.pool_every:
-                learner.remember_self()
-            updates, learned = updates + 1, learned + made
-            if not all(weights.isfinite().all() for weights in player.policy.parameters()):
-                raise OptionError("its weights are no longer finite: try a lower learning_rate")
+    state, meter = RunState(configure(entry, task.name, seed)), meter_of(task)
+
+    def count(decisions: int) -> None:
+        meter.check_room(decisions)
+        meter.decisions += decisions
+
+    with tuned_for_training(state.config.threads):
+        trainer = Trainer(state, None, Ranks())
+        trainer.learner.rollouts.before_step = count
+        yield (player := NeuralPlayer(trainer.learner.average, entry.name))
+        while task.decisions < budget and meter.has_room(task.decisions // max(state.counters.updates, 1)):
+            trainer.update()
             yield player
-
-
-class _MeteredRollouts:
-    """In self-play it counts every one of the `tables`, as a plug-in's are counted: a past self's moves too."""
-
-    def __init__(self, rollouts: Rollouts, meter: Meter, tables: int | None) -> None:
-        self._rollouts, self._meter, self._tables = rollouts, meter, tables
-
-    def play(self, cards: Tensor, *arguments: Any, **keywords: Any) -> Any:
-        self._meter.check_room(made := self._tables or len(cards))
-        result = self._rollouts.play(cards, *arguments, **keywords)
-        self._meter.decisions += made
-        return result
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._rollouts, name)

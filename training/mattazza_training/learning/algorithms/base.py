@@ -11,7 +11,8 @@ from torch import Tensor
 from mattazza_training.config import TrainConfig
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
-from mattazza_training.policy.networks import Critic, Policy, sample_cards
+from mattazza_training.policy.model import Policy, sample_cards
+from mattazza_training.policy.networks import Critic
 
 
 class Algorithm(ABC):
@@ -34,8 +35,8 @@ class Algorithm(ABC):
         return {}
 
     def past_cards(self, logits: Tensor, generator: torch.Generator) -> Tensor:
-        """The cards that a past self from the pool plays, given its logits, [40, batch]."""
-        return sample_cards(logits.log_softmax(0), generator)
+        """The cards that a past self from the pool plays, given its logits, [batch, 40]."""
+        return sample_cards(logits.log_softmax(1), generator)
 
     @abstractmethod
     def update(

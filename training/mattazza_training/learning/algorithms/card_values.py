@@ -8,7 +8,8 @@ from mattazza_training.learning.algorithms.base import Algorithm, prefixed
 from mattazza_training.learning.algorithms.decisions import Decisions, OpenRounds
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
-from mattazza_training.policy.networks import ILLEGAL, Policy, sample_cards
+from mattazza_training.policy.model import ILLEGAL, Policy, sample_cards
+from mattazza_training.policy.sights import logits_of
 
 LOGITS_PER_REWARD = 10
 """So the softmax that `analyse` shows is a Boltzmann policy, at a temperature of 0.1 in rewards."""
@@ -37,15 +38,15 @@ class CardValues(Algorithm):
     def explore(self, observation: Tensor, action_mask: Tensor, generator: torch.Generator) -> Tensor:
         """The best card, or with the chance `epsilon` any legal one."""
         with torch.no_grad(), self._autocast:
-            best = greedy(self._policy._logits(self._policy._features(observation, action_mask)))
-        any_legal = sample_cards((1.0 - action_mask.T) * ILLEGAL, generator)
+            best = greedy(logits_of(self._policy, observation, action_mask))
+        any_legal = sample_cards((1.0 - action_mask) * ILLEGAL, generator)
         explores = torch.rand(len(best), generator=generator, device=best.device) < self._config.epsilon
         return torch.where(explores, any_legal, best)
 
     def _fit(self, decisions: Decisions, targets: Tensor, learning_rate: float) -> Tensor:
         """One step down the mean squared error of the values of the cards played. Returns `METRICS`."""
         with self._autocast:
-            logits = self._policy._logits(self._policy._features(decisions.observation, decisions.action_mask))
+            logits = logits_of(self._policy, decisions.observation, decisions.action_mask)
         values, rows = value_of(decisions.card, logits), max(decisions.rows, 1)
         loss = (values - targets).square().sum() / rows
         self._optimizer.start_step(loss)  # even of no rows, because the other ranks wait for this gradient
@@ -54,9 +55,9 @@ class CardValues(Algorithm):
 
 
 def greedy(logits: Tensor) -> Tensor:
-    """The best card of each column of [40, batch]. An illegal card's logit is below all others."""
-    return logits.max(0).indices
+    """The best card of each row of [batch, 40]. An illegal card's logit is below all others."""
+    return logits.max(1).indices
 
 
 def value_of(cards: Tensor, logits: Tensor) -> Tensor:
-    return logits.gather(0, cards.long()[None])[0] / LOGITS_PER_REWARD
+    return logits.gather(1, cards.long()[:, None])[:, 0] / LOGITS_PER_REWARD

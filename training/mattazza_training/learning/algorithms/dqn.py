@@ -21,7 +21,8 @@ from mattazza_training.learning.algorithms.card_values import CardValues, greedy
 from mattazza_training.learning.algorithms.decisions import Decisions
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
-from mattazza_training.policy.networks import Policy
+from mattazza_training.policy.model import Policy
+from mattazza_training.policy.sights import Sight
 
 
 class DQN(CardValues):
@@ -57,11 +58,11 @@ class DQN(CardValues):
             self._target.load_state_dict(self._policy.state_dict())
         decisions, following = self.replay.sample(rows, rng)
         with torch.no_grad(), self._autocast:
-            sight = self._policy._features(following.observation, following.action_mask)
-            targets = double_q_targets(decisions, self._policy._logits(sight), self._target._logits(sight))
+            sight = Sight(self._policy, following.observation, following.action_mask)
+            targets = double_q_targets(decisions, sight.logits(self._policy), sight.logits(self._target))
         return self._fit(decisions, targets, learning_rate)
 
 
 def double_q_targets(decisions: Decisions, online: Tensor, target: Tensor) -> Tensor:
-    """Of the two networks' logits at the next decisions, [40, batch], one picks the card and the other values it."""
+    """Of the two networks' logits at the next decisions, [batch, 40], one picks the card and the other values it."""
     return torch.where(decisions.last.bool(), decisions.reward, value_of(greedy(online), target))

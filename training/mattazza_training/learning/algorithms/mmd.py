@@ -15,20 +15,20 @@ Departures from the paper:
 
 from torch import Tensor
 
-from mattazza_training.learning.algorithms.ppo import PPO, _Step
+from mattazza_training.learning.algorithms.ppo import PPO, Step
 
 
 class MMD(PPO):
     METRICS = ("policy_loss", "value_loss", "entropy", "kl")
 
     def _kept(self, log_chances: Tensor, cards: Tensor) -> Tensor:
-        """Every card's, [40, decisions], so that the KL divergence is exact."""
+        """Every card's, [decisions, 40], so that the KL divergence is exact."""
         return log_chances
 
-    def _policy_terms(self, step: _Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _policy_terms(self, step: Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The loss without the magnet's term, which the caller adds; the entropy; and the KL divergence."""
         with self._autocast:
-            log_chances = self._policy._logits(step.sight).log_softmax(0)
+            log_chances = step.sight.logits(self._policy).log_softmax(1)
         gain, entropy, kl = mirror_terms(log_chances, step.log_chances, step.cards, advantage)
         return self._config.kl * kl - gain, entropy, kl
 
@@ -38,7 +38,7 @@ def mirror_terms(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The means of the expected advantage, the entropy and KL(now, before). `cards` were drawn from `before`."""
     decisions = max(len(cards), 1)
-    ratio = (log_chances - before).gather(0, cards[None])[0].clamp(max=20).exp()
+    ratio = (log_chances - before).gather(1, cards[:, None])[:, 0].clamp(max=20).exp()
     now, before = log_chances.clamp(min=-30), before.clamp(min=-30)  # exp() of an illegal card's would be slow
     chances = now.exp()
     gain, entropy, kl = (ratio * advantage).sum(), -(chances * now).sum(), (chances * (now - before)).sum()

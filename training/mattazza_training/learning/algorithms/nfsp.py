@@ -27,7 +27,8 @@ from mattazza_training.learning.algorithms.dqn import DQN
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts, Turn
-from mattazza_training.policy.networks import Policy, sample_cards
+from mattazza_training.policy.model import Policy, sample_cards
+from mattazza_training.policy.sights import logits_of
 
 
 class NFSP(Algorithm):
@@ -85,8 +86,8 @@ class NFSP(Algorithm):
     def _imitate(self, decisions: Decisions) -> Tensor:
         """The average policy's mean negative log-likelihood of the cards played."""
         log_chances = self._log_chances(decisions.observation, decisions.action_mask)
-        return -log_chances.gather(0, decisions.card.long()[None]).sum() / max(decisions.rows, 1)
+        return -log_chances.gather(1, decisions.card.long()[:, None]).sum() / max(decisions.rows, 1)
 
     def _log_chances(self, observation: Tensor, action_mask: Tensor) -> Tensor:
         with self._autocast:
-            return self._policy._logits(self._policy._features(observation, action_mask)).log_softmax(0)
+            return logits_of(self._policy, observation, action_mask).log_softmax(1)

@@ -20,20 +20,21 @@ from mattazza_training.learning.algorithms.base import Algorithm
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
-from mattazza_training.policy.features import Features
-from mattazza_training.policy.networks import VALUE_SCALE, Critic, Policy, sample_cards
+from mattazza_training.policy.model import Policy, sample_cards
+from mattazza_training.policy.networks import VALUE_SCALE, Critic
+from mattazza_training.policy.sights import CriticSight, Sight
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     """One step of all the tables. The last four fields cover only the learner's decisions."""
 
-    state: Features
+    state: CriticSight
     values: Tensor
     rewards: Tensor
     round_end: Tensor
     seat: Tensor
     rows: Tensor
-    sight: Features
+    sight: Sight
     cards: Tensor
     log_chances: Tensor
 
@@ -62,8 +63,7 @@ class PPO(Algorithm):
             for _ in range(self._config.steps):
                 steps.append(self._play(rollouts, past_self, rng, generator))
                 safe_point()
-            turn = rollouts.turn()
-            last_values = self._critic(self._critic.features(turn.state, turn.seat))
+            last_values = CriticSight(self._critic, rollouts.turn().state).values()
         values, rewards = [step.values for step in steps], [step.rewards for step in steps]
         returns = lambda_returns(
             values, rewards, [step.round_end for step in steps], last_values, self._config.gae_lambda
@@ -85,7 +85,7 @@ class PPO(Algorithm):
 
             self._critic_optimizer.finish_step(learning_rate)
             with self._autocast:
-                value_loss = (self._critic(steps[index].state) - returns[index]).square().mean()
+                value_loss = (steps[index].state.values() - returns[index]).square().mean()
             self._critic_optimizer.start_step(value_loss)
 
             metrics.append(torch.stack([policy_loss, value_loss, entropy, clip_share]).detach())
@@ -96,26 +96,26 @@ class PPO(Algorithm):
 
     def _play(
         self, rollouts: Rollouts, past_self: PastSelf, rng: np.random.Generator, generator: torch.Generator
-    ) -> _Step:
+    ) -> Step:
         turn = rollouts.turn()
-        state = self._critic.features(turn.state, turn.seat)
-        sight = self._policy._features(turn.observation, turn.action_mask)
-        values, log_chances = self._critic(state), self._policy._logits(sight).log_softmax(0)
+        state = CriticSight(self._critic, turn.state)
+        sight = Sight(self._policy, turn.observation, turn.action_mask)
+        values, log_chances = state.values(), sight.logits(self._policy).log_softmax(1)
         cards = sample_cards(log_chances, generator)
         rewards, round_end = rollouts.play(cards, past_self, rng)
         kept = self._kept(log_chances, cards)
-        return _Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, kept)
+        return Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, kept)
 
     def _kept(self, log_chances: Tensor, cards: Tensor) -> Tensor:
         """The log-chances that `_policy_terms` will need: those of the cards played."""
-        return log_chances.gather(0, cards[None])[0]
+        return log_chances.gather(1, cards[:, None])[:, 0]
 
-    def _policy_terms(self, step: _Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _policy_terms(self, step: Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The clipped loss, the entropy, and the share of decisions that were clipped."""
         clip, decisions = self._config.clip, max(len(step.cards), 1)
         with self._autocast:
-            log_chances = self._policy._logits(step.sight).log_softmax(0)
-        ratio = (log_chances.gather(0, step.cards[None])[0] - step.log_chances).clamp(max=20).exp()
+            log_chances = step.sight.logits(self._policy).log_softmax(1)
+        ratio = (log_chances.gather(1, step.cards[:, None])[:, 0] - step.log_chances).clamp(max=20).exp()
         policy_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / decisions
         possible = log_chances.clamp(min=-30)  # exp() of an illegal card's would underflow, which is slow
         entropy = -(possible.exp() * possible).sum() / decisions

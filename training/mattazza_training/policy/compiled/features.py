@@ -1,4 +1,4 @@
-"""The tensors of `mattazza_training.policy.features`, from int8 rows. In memory, a row's features lie side by side."""
+"""The tensors of `policy.features`, from int8 rows. In memory they lie as the compiled trunk reads them."""
 
 import itertools
 
@@ -14,7 +14,8 @@ from mattazza_env.observation.v1 import STATE_PARTS
 from mattazza_training.policy.features import (
     CARD_FEATURES,
     CRITIC_SUIT_FEATURES,
-    POLICY_SUIT_FEATURES,
+    CRITIC_TABLE_FEATURES,
+    SUIT_FEATURES,
     TABLE_FEATURES,
     Features,
 )
@@ -32,18 +33,18 @@ _POWER = (_BELOW + 0.25) / (_BELOW + _ABOVE + 0.5)
 
 def policy_features(observations: Tensor) -> Features:
     size = len(observations)
-    suits, table = np.empty((4, size, POLICY_SUIT_FEATURES), np.float32), np.empty((size, TABLE_FEATURES), np.float32)
-    cards = np.empty((CARD_FEATURES, 10, 4, size), np.float32)
+    suits, table = np.empty((4, size, SUIT_FEATURES), np.float32), np.empty((size, TABLE_FEATURES), np.float32)
+    cards = np.empty((CARD_FEATURES, 4, 10, size), np.float32)
     _policy(observations.contiguous().numpy(), suits, table, cards)
-    return torch.from_numpy(suits.transpose(2, 0, 1)), torch.from_numpy(table.T), torch.from_numpy(cards)
+    return Features(*map(torch.from_numpy, (cards.reshape(CARD_FEATURES, 40, size).T, suits.swapaxes(0, 1), table)))
 
 
-def critic_features(states: Tensor) -> Features:
+def critic_features(states: Tensor) -> tuple[Tensor, Tensor]:
     size = len(states)
     suits = np.empty((4, size, CRITIC_SUIT_FEATURES), np.float32)
-    table = np.empty((size, TABLE_FEATURES + 4), np.float32)
+    table = np.empty((size, CRITIC_TABLE_FEATURES), np.float32)
     _critic(states.contiguous().numpy(), suits, table)
-    return torch.from_numpy(suits.transpose(2, 0, 1)), torch.from_numpy(table.T)
+    return torch.from_numpy(suits.swapaxes(0, 1)), torch.from_numpy(table)
 
 
 @inline
@@ -112,7 +113,7 @@ def _policy(observations: Array, suits: Array, table: Array, cards: Array) -> No
             for strength in range(10):
                 out[30 + strength] = _BITS[hand, strength] * _POWER[unseen, strength]
                 power += out[30 + strength]
-                cards[0, strength, suit, place] = 2 * _POWER[unseen, strength]
+                cards[0, suit, strength, place] = 2 * _POWER[unseen, strength]
             out[43], out[44], out[45] = row[_LED_SUIT + suit], count(hand) / 3, count(unseen) / 4
             out[46], out[47] = hand == 0, unseen == 0
             out[48], out[49], out[50] = count(hand & top), count(hand & bottom), power
@@ -129,7 +130,7 @@ def _policy(observations: Array, suits: Array, table: Array, cards: Array) -> No
                 (top, bottom, beats, _tops(hand), _bottoms(hand), highest_duck, lowest_beater)
             ):
                 for strength in range(10):
-                    cards[feature + 1, strength, suit, place] = _BITS[bits & ONE_SUIT, strength]
+                    cards[feature + 1, suit, strength, place] = _BITS[bits & ONE_SUIT, strength]
 
 
 @kernel

@@ -1,7 +1,6 @@
 """The compiled trunk as a step of autograd."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -10,17 +9,37 @@ from torch import Tensor
 from mattazza_env.engine.layout import Array
 from mattazza_training.policy.compiled import trunk_kernels as kernels
 from mattazza_training.policy.compiled.products import LANES
+from mattazza_training.policy.networks import CardHead, SuitEncoder
 
 MOST_WIDTH = 256
 """Wider matrices outgrow the cache, and suit BLAS."""
 
 
-def run_trunk(suits: Tensor, table: Tensor, parameters: Sequence[Tensor]) -> Tensor:
-    """What `networks._SuitTrunk` computes from these parameters of its own. The features get no gradient."""
+def fits(encoder: SuitEncoder, rows: Tensor) -> bool:
+    """Whether the kernels can take these observations or states through the encoder."""
+    weight = encoder.suit.weight
+    small = weight.dtype == torch.float32 and len(weight) <= MOST_WIDTH
+    return small and len(rows) > 0 and rows.is_cpu and rows.dtype == torch.int8 and not torch.is_autocast_enabled("cpu")
+
+
+def card_scores(head: CardHead, encoded: Tensor, cards: Tensor) -> Tensor:
+    """`head(encoded, cards)`, worked out with the batch last, where torch's CPU kernels vectorise."""
+    outputs = torch.addmm(head.bias[:, None], head.weight, encoded.permute(2, 1, 0).flatten(1))
+    scores, weights = outputs.unflatten(1, (4, -1)).split([10, cards.shape[2]])
+    by_feature = weights[:, :, None] * cards.permute(2, 1, 0).unflatten(1, (4, 10))
+    total: Tensor = (by_feature.sum(0) + scores.transpose(0, 1)).flatten(0, 1).T
+    return total
+
+
+def encode(encoder: SuitEncoder, suits: Tensor, table: Tensor) -> Tensor:
+    """`encoder(suits, table)`. The features get no gradient."""
+    parameters = [encoder.suit.weight, encoder.table.weight, encoder.table.bias]  # `parameters()` is slow to walk
+    for block in cast(Any, encoder.blocks):
+        parameters += [block.own.weight, block.pooled.weight, block.pooled.bias, block.out.weight]
     width = len(parameters[0])
     sizes = np.array([parameter.numel() // width for parameter in parameters])
     flat = torch.cat([parameter.view(-1) for parameter in parameters])
-    rows = suits.permute(1, 2, 0).contiguous().numpy(), table.T.contiguous().numpy()
+    rows = suits.transpose(0, 1).contiguous().numpy(), table.contiguous().numpy()
     out: Tensor = _Trunk.apply(flat, sizes, width, *rows, flat.requires_grad)  # type: ignore[no-untyped-call]
     return out
 
@@ -41,7 +60,7 @@ class _Trunk(torch.autograd.Function):
         out = _room(4, len(table), width=width, make=torch.empty)
         kernels.forward(suits, table, weights, width, kept, _room(2, kernels.TILE, width=width), out)
         ctx.arrays = parameters, sizes, width, suits, table, kept
-        return torch.from_numpy(out[:, :, :width].transpose(2, 0, 1))
+        return torch.from_numpy(out[:, :, :width].swapaxes(0, 1))
 
     @staticmethod
     def backward(ctx: Any, slopes: Tensor) -> Any:
@@ -50,7 +69,7 @@ class _Trunk(torch.autograd.Function):
         kernels.set_upright(parameters, sizes, width, plain)
         scratch = _room(kernels.SCRATCH, kernels.TILE, width=width)
         kernels.backward(
-            suits, table, plain, width, kept, scratch, slopes.permute(1, 2, 0).contiguous().numpy(), gradient
+            suits, table, plain, width, kept, scratch, slopes.transpose(0, 1).contiguous().numpy(), gradient
         )
         flat = np.empty_like(parameters)
         kernels.transpose(flat, sizes, width, gradient, True)

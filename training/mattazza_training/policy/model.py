@@ -1,0 +1,80 @@
+"""A policy: a network that scores cards, the mask that leaves only the legal ones, and what it was trained for."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mattazza_env.errors import OptionError
+from mattazza_env.observation.versions import observation_version_of
+from mattazza_env.rules import Rules, RulesLike
+from mattazza_env.support.checks import check_choice
+from mattazza_training.config import NETWORKS, TrainConfig
+from mattazza_training.policy.networks import MLP, Critic, SuitNetwork
+
+ILLEGAL = -1e4
+"""The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""
+_LARGEST_LOGIT = 1e3
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a checkpoint holds besides the policy's weights. It is no part of the policy's parameters."""
+
+    training: dict[str, Any] = field(default_factory=dict)
+    """How the policy came about."""
+    critic: Critic | None = None
+    """The one that was trained beside it, for search and for runs that start from it. It never picks a card."""
+
+
+class Policy(nn.Module):
+    """Observations and masks in, a logit for each card out. It is trained under `rules`, and any `also_rules`."""
+
+    def __init__(
+        self,
+        network: str = TrainConfig.network,
+        width: int = TrainConfig.width,
+        blocks: int = TrainConfig.blocks,
+        *,
+        rules: RulesLike = None,
+        also_rules: RulesLike = None,
+        observation_version: int = 1,
+    ) -> None:
+        super().__init__()
+        reads = observation_version_of(observation_version)
+        self.observation_version, self._size = observation_version, reads.size
+        self.rules = Rules.parse(rules)
+        self.also_rules = None if also_rules is None else Rules.parse(also_rules)
+        self.origin = Origin()
+        check_choice("network", network, NETWORKS)
+        self.body: nn.Module = SuitNetwork(width, blocks) if network == "suits" else MLP(width, blocks, reads.parts)
+        self.architecture: dict[str, Any] = {"network": network, "width": int(width), "blocks": int(blocks)}
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        """[..., OBSERVATION_SIZE] and [..., 40], of any type, to float32 [..., 40]. Illegal cards get -10,000."""
+        observation, action_mask = (torch.as_tensor(rows, device=self.device) for rows in (observation, action_mask))
+        if observation.shape[-1:] != (self._size,) or action_mask.shape != (*observation.shape[:-1], 40):
+            raise OptionError(
+                f"a policy takes observations [..., {self._size}] and masks [..., 40], "
+                f"not {list(observation.shape)} and {list(action_mask.shape)}"
+            )
+        scores = self.body(observation.reshape(-1, self._size).float())
+        return masked(scores.reshape(action_mask.shape), action_mask.float())
+
+
+def masked(scores: Tensor, legal: Tensor) -> Tensor:
+    """Logits from a network's scores, given 1.0 for each legal card."""
+    return torch.addcmul((1 - legal) * ILLEGAL, scores.float().clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT), legal)
+
+
+def sample_cards(log_chances: Tensor, generator: torch.Generator) -> Tensor:
+    """A card for each row of [batch, 40]. It draws one random number each, where `multinomial` would draw 40."""
+    totals = (log_chances.clamp(min=-60).exp() * (log_chances > -60)).contiguous().cumsum(1)
+    # Strictly below the total even after rounding, so that the search stops at a card with some chance.
+    points = torch.rand(len(totals), 1, generator=generator, device=totals.device) * totals[:, -1:] * 0.999999
+    return torch.searchsorted(totals, points, right=True)[:, 0]
