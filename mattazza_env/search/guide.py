@@ -38,4 +38,4 @@ class Guide:
 
 
 def guide_of(player: Player) -> Guide:
-    return player._guide() if hasattr(player, "_guide") else Guide(player)
+    return player._guide() if hasattr(player, "_guide") else Guide(player)  # noqa: SLF001

@@ -31,6 +31,9 @@ class Origin:
 class Policy(nn.Module):
     """Observations and masks in, a logit for each card out. It is trained under `rules`, and any `also_rules`."""
 
+    body: nn.Module
+    architecture: dict[str, Any]
+
     def __init__(
         self,
         network: str = TrainConfig.network,
@@ -43,13 +46,14 @@ class Policy(nn.Module):
     ) -> None:
         super().__init__()
         reads = observation_version_of(observation_version)
-        self.observation_version, self._size = observation_version, reads.size
+        self.observation_version = observation_version
+        self._size = reads.size
         self.rules = Rules.parse(rules)
         self.also_rules = None if also_rules is None else Rules.parse(also_rules)
         self.origin = Origin()
         check_choice("network", network, NETWORKS)
-        self.body: nn.Module = SuitNetwork(width, blocks) if network == "suits" else MLP(width, blocks, reads.parts)
-        self.architecture: dict[str, Any] = {"network": network, "width": int(width), "blocks": int(blocks)}
+        self.body = SuitNetwork(width, blocks) if network == "suits" else MLP(width, blocks, reads.parts)
+        self.architecture = {"network": network, "width": int(width), "blocks": int(blocks)}
 
     @property
     def device(self) -> torch.device:

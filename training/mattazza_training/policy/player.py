@@ -33,7 +33,7 @@ class NeuralPlayer(Player):
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         rows = np.arange(len(views) + -len(views) % _CHUNK).clip(max=len(views) - 1).reshape(-1, _CHUNK)
-        cards = [_logits(self.policy, views[chunk]).numpy().argmax(1) for chunk in rows]
+        cards = [_logits(self.policy, Views(engine_array(views)[chunk])).numpy().argmax(1) for chunk in rows]
         return np.array(cards, np.int64).reshape(-1)[: len(views)]
 
     def choose(self, view: View, rng: Randomness = None) -> Card:

@@ -47,11 +47,11 @@ class CriticSight:
 
     def __init__(self, critic: Critic, state: Tensor) -> None:
         self._critic, self._compiled, self._rows = critic, fits(critic.trunk, state), rows_of_seats(state)
-        self._suits, self._table = compiled.critic_features(state) if self._compiled else critic.features(state)
+        self._features: tuple[Tensor, Tensor] = (compiled.critic_features if self._compiled else critic.features)(state)
 
     def values(self) -> Tensor:
         """[batch, 4], by seat number."""
-        trunk, suits, table = self._critic.trunk, self._suits, self._table
+        trunk, (suits, table) = self._critic.trunk, self._features
         encoded = encode(trunk, suits, table) if self._compiled else trunk(suits, table)
         return values_by_row(self._critic, encoded, table).float().gather(1, self._rows)
 

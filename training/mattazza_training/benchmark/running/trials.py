@@ -125,7 +125,7 @@ def _save(algorithm: Algorithm, made: object, player: Player, folder: Path) -> s
         return "plug-in"
     if "torch" in sys.modules:
         from mattazza_training.policy.checkpoints import save_policy
-        from mattazza_training.policy.networks import Policy
+        from mattazza_training.policy.model import Policy
         from mattazza_training.policy.player import NeuralPlayer
 
         if type(player) is NeuralPlayer and type(player.policy) is Policy:  # any other is more than its weights
