@@ -15,7 +15,7 @@ from mattazza_env.rounds import Round, finished_round
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_integer, check_seat
 from mattazza_env.support.seeds import check_seed
-from mattazza_env.view import View, refusal, view_at
+from mattazza_env.view import View, check_could_hold, check_held, check_view, refusal, view_at
 
 
 class Game:
@@ -53,6 +53,26 @@ class Game:
         dealer = deals.check_dealer(dealer, board, game.rules)
         tables.start_matches(game._tables, tables.ONLY_ROW, np.array(board, np.int8), dealer)
         game.redeal(hands)
+        return game
+
+    @classmethod
+    def from_view(cls, view: View, hands: deals.Hands, seed: int | None = None) -> "Game":
+        """A match at a view's position, in which the seats now hold `hands`, such as `guess_hands(view)` gives.
+
+        The view's round is its first, and `undo` goes back to that round's deal. `seed` shuffles the later rounds.
+        """
+        check_view(view)
+        if not any(view.hand_sizes):
+            raise DealError("the view's round is over: give a view with cards still to play")
+        dealt = [list(hand) for hand in check_held(view, hands)]
+        for seat, hand in enumerate(dealt):
+            for card in hand:
+                check_could_hold(view, seat, card)
+        for seat, card in view.plays:
+            dealt[seat].append(card)
+        game = cls.from_deal(dealt, view.dealer, view.game_points, view.rules, seed)
+        for _, card in view.plays:
+            game.play(card)
         return game
 
     @property

@@ -58,22 +58,18 @@ class View:
         array["hand"] = to_bitboard(held)
         for card in played:
             before = cls(array.tobytes())
-            before._check_could_hold(before.turn, card)
+            check_could_hold(before, before.turn, card)
             tables.show_in_view(array, 0, int(card))
         view = cls(array.tobytes())
         view._check_hands_are_possible()
         return view
-
-    def _check_could_hold(self, seat: int, card: Card) -> None:
-        if card.suit in self.voids[seat]:
-            raise DealError(f"seat {seat} did not follow {SUIT_NAMES[card.suit]}, so it cannot have had {card}")
 
     def _check_hands_are_possible(self) -> None:
         sizes, hand = self.hand_sizes, self.hand
         if len(hand) != sizes[self.seat]:
             raise DealError(f"seat {self.seat} must hold {sizes[self.seat]} cards at this point, not {len(hand)}")
         for card in hand:
-            self._check_could_hold(self.seat, card)
+            check_could_hold(self, self.seat, card)
         # Hall's condition: every group of suits must fit into the hands that may hold any of them.
         for group in range(1, 16):
             suits = {suit for suit in range(4) if group >> suit & 1}
@@ -194,6 +190,38 @@ class View:
 def view_at(table: Array, seat: int = tables.TURN) -> View:
     """A seat's view of an array of one table."""
     return View(tables.take_views(table, tables.ONLY_ROW, seat).tobytes())
+
+
+def check_could_hold(view: View, seat: int, card: Card) -> None:
+    if card.suit in view.voids[seat]:
+        raise DealError(f"seat {seat} did not follow {SUIT_NAMES[card.suit]}, so it cannot have had {card}")
+
+
+def check_view(view: object) -> None:
+    if not isinstance(view, View):
+        raise OptionError(f"expected a View, such as game.view(seat) gives, not a {type(view).__name__}")
+
+
+def check_held(view: View, hands: deals.Hands) -> tuple[tuple[Card, ...], ...]:
+    """What each seat holds now, sorted: the view's own hand, and its unseen cards in hands of the right sizes."""
+    if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
+        raise DealError("hands must be a list of four hands, by seat, such as game.hands or guess_hands(view)")
+    held = tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
+    cards = [card for hand in held for card in hand]
+    try:
+        if gone := sorted({card for _, card in view.plays}.intersection(cards)):
+            raise DealError(f"give the cards that each seat holds now, without {spell(gone)}, played already")
+        if held[view.seat] != view.hand:
+            raise DealError(
+                f"seat {view.seat} holds {spell(view.hand) or 'no cards'}, not {spell(held[view.seat]) or 'none'}"
+            )
+        for seat, size in enumerate(view.hand_sizes):
+            if len(held[seat]) != size:
+                raise DealError(f"seat {seat} holds {size} card{'s' * (size != 1)}, not {len(held[seat])}")
+        deals.check_distinct(cards, len(view.seated))
+    except DealError as error:
+        raise DealError(f"these hands do not fit the view: {error}") from None
+    return held
 
 
 def refusal(view: View, card: Card) -> IllegalMoveError:

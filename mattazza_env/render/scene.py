@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mattazza_env import deals
-from mattazza_env.cards import Card, parse_cards
+from mattazza_env.cards import Card
 from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
-from mattazza_env.errors import DealError, OptionError
 from mattazza_env.rounds import Round
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import Names, check_names, printable
-from mattazza_env.view import Play, View
+from mattazza_env.view import Play, View, check_held, check_view
 
 
 @dataclass(frozen=True)
@@ -26,12 +25,11 @@ class Scene:
 
     @classmethod
     def of(cls, view: View, hands: deals.Hands | None, names: Names) -> "Scene":
-        if not isinstance(view, View):
-            raise OptionError(f"expected a View, such as game.view(seat) gives, not a {type(view).__name__}")
+        check_view(view)
         shown = tuple(map(printable, check_names(names)))
         if hands is None:
             return cls(view, tuple(view.hand if seat == view.seat else None for seat in range(4)), shown, view.seat)
-        return cls(view, _check_hands(view, hands), shown, 0)
+        return cls(view, check_held(view, hands), shown, 0)
 
     @cached_property
     def scoreboard(self) -> Scoreboard:
@@ -93,13 +91,3 @@ def verdict(round: Round) -> str:
     else:
         effect = ", but is out already"
     return f"{name_seats(round.losers).capitalize()} took {cause}{effect}."
-
-
-def _check_hands(view: View, hands: deals.Hands) -> tuple[tuple[Card, ...], ...]:
-    if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
-        raise DealError("hands must be a list of four hands, by seat, such as game.hands")
-    held = tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
-    others = sorted(card for seat, hand in enumerate(held) if seat != view.seat for card in hand)
-    if (held[view.seat], tuple(map(len, held)), tuple(others)) != (view.hand, view.hand_sizes, view.unseen_cards):
-        raise DealError("these hands do not fit the view: give the cards that each seat holds now, as game.hands does")
-    return held
