@@ -1,6 +1,6 @@
 """A cross-table in colour, with each row's rating beside it if it has one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,8 +20,13 @@ _NAME_LETTERS = 28
 _INK, _UNPLAYED = "#1b1d26", "#dcdcdc"
 
 
-def short_labels(names: Iterable[str]) -> list[str]:
-    return [shorten(printable(name), _NAME_LETTERS, len) for name in names]
+def short_labels(names: Sequence[str]) -> list[str]:
+    """Longer than usual if that is what tells them apart, as it may be for the entries of a sweep."""
+    for room in range(_NAME_LETTERS, 61, 8):
+        labels = [shorten(printable(name), room, len) for name in names]
+        if len(set(labels)) == len(labels):
+            break
+    return labels
 
 
 def draw_heat_map(

@@ -1,8 +1,12 @@
 """What to run: algorithms, tasks and seeds, from arguments or from a suite file. All of it is checked here."""
 
 import difflib
+import hashlib
+import itertools
 import json
+import math
 import os
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +22,7 @@ from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
 _KEYS = ("protocol", "algorithms", "tasks", "seeds", "decisions", "quick")
-_MOST_SEEDS, _MOST_LETTERS = 1000, 60
+_MOST_SEEDS, _MOST_LETTERS, _MOST_COMBINATIONS = 1000, 60, 100
 _LARGEST_SEED = 2**31 - 1
 """Some libraries take no larger."""
 
@@ -49,7 +53,8 @@ class Suite:
         quick = check_flag("quick", given.get("quick", False))
         tasks = [check_choice("a task", task, TASKS) for task in _items("tasks", given.get("tasks", list(TASKS)))]
         budgets = _budgets(given.get("decisions", {}))
-        entries = tuple(map(_entry, _items("algorithms", given.get("algorithms", ALGORITHMS))))
+        items = _items("algorithms", given.get("algorithms", ALGORITHMS))
+        entries = tuple(entry for item in items for entry in _entries(item))
         seeds = _seeds(given.get("seeds", QUICK_SEEDS if quick else DEFAULT_SEEDS))
         _check_distinct("the task", tasks)
         _check_distinct("the seed", seeds)
@@ -116,11 +121,11 @@ def _budgets(value: object) -> dict[str, int]:
     return {task: check_count("decisions", budget, 1, 10**15) for task, budget in by_task.items()}
 
 
-def _entry(item: object) -> Entry:
+def _entries(item: object) -> list[Entry]:
     table = _lower_keys(item) if isinstance(item, Mapping) else {"spec": item}
     advice = ". Its own options go in options = {...}, and the suite's keys come before the first [[algorithms]]"
-    _check_keys(table, ("spec", "name", "options"), "an algorithm", advice)
-    spec, options = table.get("spec"), table.get("options", {})
+    _check_keys(table, ("spec", "name", "options", "sweep"), "an algorithm", advice)
+    spec = table.get("spec")
     forms = listing([*ALGORITHMS, "file.py:name", "module:name"], "or")
     if not isinstance(spec, str):
         raise OptionError(f"an algorithm needs a spec that each worker can load ({forms}), not {item!r}")
@@ -135,10 +140,53 @@ def _entry(item: object) -> Entry:
         raise OptionError(f"an algorithm's name must be 1 to {_MOST_LETTERS} printable letters, not {name!r}")
     if name.endswith(SUFFIX):
         raise OptionError(f"names that end in {SUFFIX!r} are kept for the published results: choose another")
+    options, sweep = (_plain_table(f"the {key} of {name}", table.get(key, {})) for key in ("options", "sweep"))
+    return _swept(Entry(name, spec, options), sweep)
+
+
+def _plain_table(what: str, table: object) -> dict[str, Any]:
     try:
-        plain = json.loads(json.dumps(options, allow_nan=False))
+        plain = json.loads(json.dumps(table, allow_nan=False))
     except (TypeError, ValueError):
         plain = None
     if not isinstance(plain, dict):
-        raise OptionError(f"the options of {name} must be a table of text, finite numbers and lists, not {options!r}")
-    return Entry(name, spec, plain)
+        raise OptionError(f"{what} must be a table of text, finite numbers and lists, not {table!r}")
+    return plain
+
+
+def _swept(entry: Entry, sweep: dict[str, Any]) -> list[Entry]:
+    """An entry for each combination. A built-in algorithm takes no list, so one among its options is swept too."""
+    built_in, keys = entry.spec in ALGORITHMS, [*entry.options, *sweep]
+    if sweep:
+        spelled = [key.replace("-", "_") for key in keys] if built_in else keys
+        _check_distinct(f"for {entry.name}, the option", spelled, ": keep it in either options or sweep")
+    if built_in:
+        sweep = sweep | {key: value for key, value in entry.options.items() if isinstance(value, list)}
+    for key, values in sweep.items():
+        if not isinstance(values, list) or not values or (built_in and list in map(type, values)):
+            raise OptionError(f"to sweep {key}, {entry.name} needs a list of one or more values, not {values!r}")
+    if (count := math.prod(map(len, sweep.values()))) > _MOST_COMBINATIONS:
+        size = f"{count:,}" if count <= 10**9 else "over 1,000,000,000"
+        raise OptionError(
+            f"the sweep of {entry.name} has {size} combinations, and each would run on every task and seed: "
+            f"keep it to {_MOST_COMBINATIONS}"
+        )
+    for key, values in sweep.items():
+        _check_distinct(f"in the sweep of {entry.name},", [f"{key}={_word(value)}" for value in values])
+    choices = (dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values()))
+    return [Entry(_swept_name(entry.name, chosen), entry.spec, entry.options | chosen) for chosen in choices]
+
+
+def _swept_name(name: str, chosen: dict[str, Any]) -> str:
+    """As in "ppo blocks=2 width=96". No other combination decides it, so a folder goes on when its sweep grows."""
+    name = " ".join([name, *(f"{_word(key)}={_word(chosen[key])}" for key in sorted(chosen))])
+    if len(name) <= _MOST_LETTERS:
+        return name
+    return f"{name[: _MOST_LETTERS - 9]}…{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _word(value: object) -> str:
+    """JSON, without the quotes where they are not needed to tell text from another value."""
+    if isinstance(value, str) and re.fullmatch(r"(?!(true|false|null)$)[A-Za-z_][\w.:/-]*", value):
+        return value
+    return json.dumps(value, separators=(",", ":"), sort_keys=True)
