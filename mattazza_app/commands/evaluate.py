@@ -24,7 +24,7 @@ def command(
         int | None, Option(metavar="N", help="Cores to use. It does not change the results.", show_default="all")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each opponent.")] = False,
-    record: Annotated[Path | None, Option(metavar="FILE", help="Write every match to this record file.")] = None,
+    record: Annotated[Path | None, Option(metavar="FILE", help="Write each different match to this file.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file that exists.")] = False,
 ) -> None:
     """Measure a player's win rate against three copies of each opponent, with every deal played from all seats."""

@@ -25,6 +25,12 @@ def print_results(results: Sequence[Evaluation]) -> None:
     out.print("Equals win about 50%. Game points are a seat's in an average match:", style="dim", soft_wrap=True)
     out.print("for taking no trick + for the most penalty points.", style="dim", soft_wrap=True)
     for result in results:
+        if result.repeated:
+            out.print(
+                f"Against {printable(result.against)}, only {result.matches - result.repeated:,} matches differ: the "
+                "rest repeat one of those from another seat. The interval allows for that.",
+                soft_wrap=True,
+            )
         if result.truncated:
             out.print(
                 f"Against {printable(result.against)}, {result.truncated:,} matches were stopped after {MAX_ROUNDS} "

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -44,6 +45,7 @@ def evaluate(
 
     `matches` is rounded up to a multiple of four. The result depends on the seed, and not on `workers`, which is all
     cores by default. `record` names a file for the matches; one that exists is replaced only with `overwrite`.
+    It leaves out, with a warning, any match that repeats another card for card.
     `progress(done, total)` is called in the caller's thread, at the start and after each block of matches.
     """
     return evaluate_each(
@@ -77,7 +79,7 @@ def evaluate_each(
         raise OptionError(f"progress must be a function of (done, total), not {progress!r}")
     report = progress or (lambda done, total: None)
     entrant, rivals = Entrant.load(player, rules), [Entrant.load(opponent, rules) for opponent in opponents]
-    blocks = duplicate_blocks(rules, seed, groups, keep_cards=path is not None)
+    blocks = duplicate_blocks(rules, seed, groups)
     results: list[Evaluation] = []
 
     def play() -> Generator[Record]:
@@ -86,16 +88,19 @@ def evaluate_each(
             report(0, 4 * groups)
             with contextlib.closing(play_blocks([entrant, rival], blocks, workers)) as played:
                 for outcomes in played:
-                    tally.add(outcomes)
-                    yield from _records(outcomes, (entrant.name, rival.name))
+                    new = tally.add(outcomes)
+                    if path is not None:
+                        yield from (_record(outcomes, row, (entrant.name, rival.name)) for row in new)
                     report(tally.matches, 4 * groups)
             results.append(tally.evaluation(entrant.name, rival.name, seed, rules))
+            if path is not None and results[-1].repeated:
+                warnings.warn(_repeats_left_out(results[-1], path), stacklevel=1)
             if on_result is not None:
                 on_result(results[-1])
 
     with contextlib.closing(play()) as records:
         if path is None:
-            list(records)  # there are none: the blocks keep no cards
+            list(records)  # there are none
         else:
             _write(path, records)
     return results
@@ -111,9 +116,16 @@ def _check_record(record: RecordPath | None, overwrite: bool) -> Path | None:
     return Path(record)
 
 
-def _records(outcomes: Outcomes, names: Sequence[str]) -> Iterator[Record]:
-    for game, seating in zip(outcomes.games(), outcomes.block.seating, strict=False):
-        yield Record.from_game(game, [names[number] for number in seating], seed=True)
+def _record(outcomes: Outcomes, row: int, names: Sequence[str]) -> Record:
+    return Record.from_game(outcomes.game(row), [names[number] for number in outcomes.block.seating[row]], seed=True)
+
+
+def _repeats_left_out(result: Evaluation, path: Path) -> str:
+    return (
+        f"{result.player} and {result.against} play alike, so {result.repeated:,} of their {result.matches:,} matches "
+        f"repeat another card for card. {path} gets only the {result.matches - result.repeated:,} different ones: ask "
+        "for more matches to record more"
+    )
 
 
 def _write(path: Path, records: Iterator[Record]) -> None:

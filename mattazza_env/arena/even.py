@@ -33,7 +33,7 @@ def measure_even(
     player: Entrant, rules: Rules, seed: int, deals: int, workers: int | None, progress: Callable[[int, int], object]
 ) -> Even:
     """Each deal is played once, and all four seats count, so the only noise is in the number of winners."""
-    blocks = [block for block in duplicate_blocks(rules, seed, deals, keep_cards=False) if block.rotation == 0]
+    blocks = [block for block in duplicate_blocks(rules, seed, deals) if block.rotation == 0]
     shares = np.empty(deals)
     progress(0, deals)
     with contextlib.closing(play_blocks([player, player], blocks, workers)) as played:

@@ -61,13 +61,12 @@ class Outcomes:
         """bool[matches, seat]"""
         return read_scoreboards(self.earned.sum(axis=2), self.block.rules).won
 
-    def games(self) -> Iterator[Game]:
-        """The matches as they ended, replayed from their cards."""
-        for table, cards in zip(self.block.tables, self.cards, strict=self.block.keep_cards):
-            game = Game(self.block.rules, self.block.seed, table=table)
-            for card in cards:
-                game.play(card)
-            yield game
+    def game(self, row: int) -> Game:
+        """A match as it ended, replayed from its cards."""
+        game = Game(self.block.rules, self.block.seed, table=self.block.tables[row])
+        for card in self.cards[row]:
+            game.play(card)
+        return game
 
 
 def play_block(
@@ -119,7 +118,7 @@ GROUPS_A_BLOCK = 128
 """Fixed, so that the batches that a player sees don't depend on the number of workers."""
 
 
-def duplicate_blocks(rules: Rules, seed: int, groups: int, keep_cards: bool) -> list[Block]:
+def duplicate_blocks(rules: Rules, seed: int, groups: int) -> list[Block]:
     """Blocks in which player 0 has one seat, the block's `rotation`, and player 1 has the others.
 
     No block holds a deal twice: a player that saw it from two seats in one batch could look at the other hand.
@@ -127,7 +126,7 @@ def duplicate_blocks(rules: Rules, seed: int, groups: int, keep_cards: bool) -> 
     seatings = np.repeat(1 - np.eye(4, dtype=np.int64)[:, None], GROUPS_A_BLOCK, axis=1)
     spans = (range(start, min(start + GROUPS_A_BLOCK, groups)) for start in range(0, groups, GROUPS_A_BLOCK))
     return [
-        Block(rules, seed, tables, seatings[seat, : len(tables)], seat, keep_cards)
+        Block(rules, seed, tables, seatings[seat, : len(tables)], seat, keep_cards=True)
         for tables in spans
         for seat in range(4)
     ]

@@ -37,6 +37,9 @@ class Evaluation:
     """Matches that were cut short at the limit of rounds. Nobody wins those."""
     seed: int
     rules: Rules
+    repeated: int = 0
+    """Matches that went card for card as their deal did from another seat, as when a player with no randomness meets
+    itself. They count in `matches` and `wins`. The interval is over deals, so they do not narrow it."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain values, ready for JSON."""
@@ -46,7 +49,7 @@ class Evaluation:
         return (
             f"{self.player} wins {self.win_rate:.1%} (95% interval {interval_text(self.interval)}) "
             f"of {self.matches:,} matches against {self.against}"
-        )
+        ) + f"; {self.repeated:,} of those repeat another card for card" * bool(self.repeated)
 
 
 class Tally:
@@ -56,15 +59,23 @@ class Tally:
         self.matches = 0
         self._wins = np.zeros(groups, np.int8)
         self._player_points, self._all_points = np.zeros((2, 2), np.int64)
-        self._truncated = 0
+        self._truncated = self._repeated = 0
+        self._seen: set[tuple[int, bytes]] = set()
 
-    def add(self, outcomes: Outcomes) -> None:
+    def add(self, outcomes: Outcomes) -> list[int]:
+        """Blocks must come in order. It returns the rows whose matches repeat no earlier one."""
         tables, seat = outcomes.block.tables, outcomes.block.rotation
         self.matches += len(tables)
         self._wins[tables.start : tables.stop] += outcomes.won[:, seat]
         self._player_points += outcomes.earned[:, seat].sum(axis=0)
         self._all_points += outcomes.earned.sum(axis=(0, 1))
         self._truncated += int(outcomes.truncated.sum())
+        if seat == 0:
+            self._seen.clear()
+        new = [row for row, cards in enumerate(outcomes.cards) if (row, cards) not in self._seen]
+        self._seen.update(enumerate(outcomes.cards))
+        self._repeated += len(tables) - len(new)
+        return new
 
     def evaluation(self, player: str, against: str, seed: int, rules: Rules) -> Evaluation:
         wins = int(self._wins.sum())
@@ -82,4 +93,5 @@ class Tally:
             truncated=self._truncated,
             seed=seed,
             rules=rules,
+            repeated=self._repeated,
         )

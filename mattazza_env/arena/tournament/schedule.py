@@ -101,10 +101,10 @@ class _Schedule:
 
     def _cell(self, pair: Sequence[Member]) -> Evaluation:
         tally = Tally(_groups(pair))
-        self._play(pair, duplicate_blocks(self._rules, self._seed, _groups(pair), keep_cards=False), tally.add)
+        self._play(pair, duplicate_blocks(self._rules, self._seed, _groups(pair)), tally.add)
         return tally.evaluation(pair[0].name, pair[1].name, self._seed, self._rules)
 
-    def _play(self, members: Sequence[Member], blocks: Sequence[Block], add: Callable[[Outcomes], None]) -> None:
+    def _play(self, members: Sequence[Member], blocks: Sequence[Block], add: Callable[[Outcomes], object]) -> None:
         with contextlib.closing(play_blocks([member.entrant for member in members], blocks, self._workers)) as played:
             for outcomes in played:
                 add(outcomes)

@@ -11,6 +11,7 @@ import pytest
 from mattazza_env import Game, OptionError, Player, PlayerError, Rules, evaluate, load_player, read_records
 from mattazza_env.arena import workers
 from mattazza_env.arena.evaluation import evaluate_each
+from mattazza_env.arena.intervals import win_interval
 from mattazza_env.arena.matches import Block, Outcomes, play_block
 from mattazza_env.arena.stepping import FINISHED, play_cards
 from mattazza_env.engine.tables import legal_at, new_tables
@@ -85,7 +86,8 @@ def test_any_four_players_can_share_a_table():
     players = [load_player("heuristic"), Spy(), load_player(lambda view, rng: max(view.legal_cards))]
     seating = np.array([[0, 1, 2, 0], [2, 2, 1, 0]])
     outcomes = play_block(players, Block(Rules(), 1, range(5, 7), seating, rotation=0, keep_cards=True))
-    for row, game in enumerate(outcomes.games()):
+    for row in range(2):
+        game = outcomes.game(row)
         assert game.rounds == plain_match(None, 1, 5 + row, [players[number] for number in seating[row]]).rounds
         assert tuple(np.flatnonzero(outcomes.won[row])) == game.winners
 
@@ -201,6 +203,32 @@ def test_the_record_holds_the_matches_that_were_counted(tmp_path):
     assert all(record.rounds[0].hands == Game(seed=4, table=record.table).hands for record in records)
 
 
+def lowest(view, rng):
+    return min(view.legal_cards)
+
+
+def test_players_that_play_alike_are_recorded_once_for_each_deal_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="390 of their 520 matches repeat.* only the 130 different"):
+        result = evaluate(Spy(), lowest, matches=520, rules="out_at=1", record=tmp_path / "matches.txt")
+    records = list(read_records(tmp_path / "matches.txt"))
+    assert [record.table for record in records] == list(range(130))
+    assert result.wins == sum(len(record.winners) for record in records)
+    assert result.interval == win_interval(np.array([len(record.winners) / 4 for record in records]))
+    assert result == evaluate(Spy(), lowest, matches=520, rules="out_at=1")
+    assert "390 of those repeat" in str(result)
+
+
+def test_only_the_repeats_are_left_out_where_players_differ_now_and_then(tmp_path):
+    def odd_in_seat_2(view, rng):
+        return max(view.legal_cards) if view.seat == 2 else lowest(view, rng)
+
+    with pytest.warns(UserWarning, match="6 of their 12"):
+        evaluate(odd_in_seat_2, lowest, matches=12, record=tmp_path / "matches.txt")
+    seats = [record.players.index("odd_in_seat_2") for record in read_records(tmp_path / "matches.txt")]
+    assert seats == [0, 0, 0, 2, 2, 2]
+    assert evaluate("random", "random", matches=12).repeated == 0
+
+
 def test_a_fault_keeps_the_finished_matches_but_never_replaces_a_file(folder):
     path, finished = folder / "matches.txt", []
     with pytest.raises(PlayerError):
@@ -212,7 +240,7 @@ def test_a_fault_keeps_the_finished_matches_but_never_replaces_a_file(folder):
     with pytest.raises(PlayerError):
         evaluate_each("heuristic", ["random", "bots.py:broken"], matches=4, record=path, overwrite=True)
     assert path.read_text() == saved
-    evaluate("heuristic", matches=4, record=path, overwrite=True)
+    evaluate("heuristic", "random", matches=4, record=path, overwrite=True)
     assert path.read_text() != saved
 
 
