@@ -26,6 +26,10 @@ def command(
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each opponent.")] = False,
     record: Annotated[Path | None, Option(metavar="FILE", help="Write each different match to this file.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file that exists.")] = False,
+    on_illegal: Annotated[
+        str,
+        Option(metavar="raise|replace", help="At an illegal card: stop, or play a random legal one and count it."),
+    ] = "raise",
 ) -> None:
     """Measure a player's win rate against three copies of each opponent, with every deal played from all seats."""
     from mattazza_app.output.evaluations import print_results
@@ -38,10 +42,10 @@ def command(
         with contextlib.redirect_stdout(sys.stderr), evaluation_progress(opponents) as progress:
             evaluate_each(
                 player, opponents, matches=matches, seed=seed, rules=rules, workers=workers, record=record,
-                overwrite=overwrite, progress=progress, on_result=results.append,
+                overwrite=overwrite, progress=progress, on_illegal=on_illegal, on_result=results.append,
             )  # fmt: skip
     finally:  # after a fault or Ctrl-C too, the opponents that were finished are reported
         if not as_json:
-            print_results(results)
+            print_results(results, illegal_cards=on_illegal == "replace")
         elif results:
             print(json.dumps([result.to_dict() for result in results], indent=2))

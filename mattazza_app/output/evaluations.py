@@ -12,7 +12,7 @@ from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.support.names import printable
 
 
-def print_results(results: Sequence[Evaluation]) -> None:
+def print_results(results: Sequence[Evaluation], illegal_cards: bool = False) -> None:
     """Print one player's evaluations, which share their number of matches, seed and rules."""
     if not results:
         return
@@ -21,9 +21,12 @@ def print_results(results: Sequence[Evaluation]) -> None:
     out.print(
         f"against three of each: {first.matches:,} matches, seed {first.seed}, {first.rules} rules", soft_wrap=True
     )
-    out.print(_table(results))
+    out.print(_table(results, illegal_cards))
     out.print("Equals win about 50%. Game points are a seat's in an average match:", style="dim", soft_wrap=True)
     out.print("for taking no trick + for the most penalty points.", style="dim", soft_wrap=True)
+    if illegal_cards:
+        note = "Illegal cards are the player's / the three opponents', each replaced at random."
+        out.print(note, style="dim", soft_wrap=True)
     for result in results:
         if result.repeated:
             out.print(
@@ -39,11 +42,13 @@ def print_results(results: Sequence[Evaluation]) -> None:
             )
 
 
-def _table(results: Sequence[Evaluation]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+def _table(results: Sequence[Evaluation], illegal_cards: bool) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=illegal_cards)
     table.add_column("Against", overflow="fold")
     for heading in ("Win rate", "95% interval", "Player's\ngame points", "Opponent's\ngame points"):
         table.add_column(heading, justify="right", no_wrap=True)
+    if illegal_cards:
+        table.add_column("Illegal\ncards", justify="right", no_wrap=True)
     table.columns[1].style = "bold"
     for result in results:
         table.add_row(
@@ -52,6 +57,7 @@ def _table(results: Sequence[Evaluation]) -> Table:
             interval_text(result.interval),
             _causes(result.player_game_points),
             _causes(result.opponent_game_points),
+            *[f"{result.player_illegal_cards:,} / {result.opponent_illegal_cards:,}"] * illegal_cards,
         )
     return table
 

@@ -15,7 +15,7 @@ from mattazza_env.record.files import write_records
 from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.loading import PlayerLike
-from mattazza_env.support.checks import check_flag, check_integer
+from mattazza_env.support.checks import check_choice, check_flag, check_integer
 from mattazza_env.support.processes import MOST_WORKERS
 from mattazza_env.support.seeds import check_seed
 
@@ -40,6 +40,7 @@ def evaluate(
     record: RecordPath | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    on_illegal: str = "raise",
 ) -> Evaluation:
     """Play `player` against three copies of `against`, with every deal played from all four seats.
 
@@ -47,10 +48,12 @@ def evaluate(
     cores by default. `record` names a file for the matches; one that exists is replaced only with `overwrite`.
     It leaves out, with a warning, any match that repeats another card for card.
     `progress(done, total)` is called in the caller's thread, at the start and after each block of matches.
+    With `on_illegal="replace"`, a seeded random legal card takes the place of an illegal or unreadable one, and is
+    counted. An exception in a player stops the evaluation either way.
     """
     return evaluate_each(
         player, [against], matches=matches, seed=seed, rules=rules, workers=workers, record=record, overwrite=overwrite,
-        progress=progress,
+        progress=progress, on_illegal=on_illegal,
     )[0]  # fmt: skip
 
 
@@ -65,6 +68,7 @@ def evaluate_each(
     record: RecordPath | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    on_illegal: str = "raise",
     on_result: Callable[[Evaluation], object] | None = None,
 ) -> list[Evaluation]:
     """`evaluate` against each opponent in turn, on the same deals. Everything is checked before the first match.
@@ -74,12 +78,13 @@ def evaluate_each(
     groups = -(-check_integer("matches", matches, 1, MOST_MATCHES) // 4)
     seed, rules = check_seed(seed), Rules.parse(rules)
     workers = None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
+    replace_illegal = check_choice("on_illegal", on_illegal, ("raise", "replace")) == "replace"
     path = _check_record(record, check_flag("overwrite", overwrite))
     if progress is not None and not callable(progress):
         raise OptionError(f"progress must be a function of (done, total), not {progress!r}")
     report = progress or (lambda done, total: None)
     entrant, rivals = Entrant.load(player, rules), [Entrant.load(opponent, rules) for opponent in opponents]
-    blocks = duplicate_blocks(rules, seed, groups)
+    blocks = duplicate_blocks(rules, seed, groups, replace_illegal)
     results: list[Evaluation] = []
 
     def play() -> Generator[Record]:

@@ -39,6 +39,8 @@ class Block:
     keep_cards: bool = False
     rounds: int | None = None
     """Cuts the matches short after this many."""
+    replace_illegal: bool = False
+    """Whether an illegal or unreadable card gives way to a random legal one, instead of raising."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Outcomes:
     """[matches, seat, way]: game points, by `NO_TRICK` and `MOST_POINTS`."""
     cards: list[bytes]
     """Each match's cards in order of play, if the block keeps them."""
+    replaced: Array
+    """[players]: how many of each one's cards were replaced."""
 
     @property
     def truncated(self) -> Array:
@@ -81,6 +85,7 @@ def play_block(
     seating = np.array(block.seating, np.int64, order="C")
     waiting = seating[np.arange(size), tables["public"]["turn"]]
     earned, plays = np.zeros((size, 4, 2), np.int8), np.zeros(size, np.int64)
+    replaced = np.zeros(len(players), np.int64)
     log = np.empty((size, MOST_CARDS if block.keep_cards else 0), np.uint8)
 
     @functools.cache
@@ -99,8 +104,9 @@ def play_block(
             check_in()
             if seeds is None:
                 decision_seeds(tables, rows, keys(), seeds := np.empty(len(rows), np.uint64))
+            bad = np.zeros(len(rows), bool) if block.replace_illegal else None
             try:
-                cards = ask(players[number], Views(take_views(tables, rows)), seeds)
+                cards = ask(players[number], Views(take_views(tables, rows)), seeds, bad)
             except RowError as fault:
                 row = rows[fault.row]
                 match = f"Game('{block.rules}', seed={block.seed}, table={block.tables[row]})"
@@ -108,17 +114,20 @@ def play_block(
                     f"It sat in seat {tables[row]['public']['turn']}, in round {tables[row]['round'] + 1} of {match}"
                 )
                 raise PlayerError(f"{fault}\n{where}") from fault.__cause__
+            if bad is not None:
+                replaced[number] += bad.sum()
             play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
             if block.rounds is not None:
                 waiting[tables["round"] >= block.rounds] = FINISHED
-    return Outcomes(block, earned, [log[row, : plays[row]].tobytes() for row in range(size) if block.keep_cards])
+    kept = [log[row, : plays[row]].tobytes() for row in range(size) if block.keep_cards]
+    return Outcomes(block, earned, kept, replaced)
 
 
 GROUPS_A_BLOCK = 128
 """Fixed, so that the batches that a player sees don't depend on the number of workers."""
 
 
-def duplicate_blocks(rules: Rules, seed: int, groups: int) -> list[Block]:
+def duplicate_blocks(rules: Rules, seed: int, groups: int, replace_illegal: bool = False) -> list[Block]:
     """Blocks in which player 0 has one seat, the block's `rotation`, and player 1 has the others.
 
     No block holds a deal twice: a player that saw it from two seats in one batch could look at the other hand.
@@ -126,7 +135,9 @@ def duplicate_blocks(rules: Rules, seed: int, groups: int) -> list[Block]:
     seatings = np.repeat(1 - np.eye(4, dtype=np.int64)[:, None], GROUPS_A_BLOCK, axis=1)
     spans = (range(start, min(start + GROUPS_A_BLOCK, groups)) for start in range(0, groups, GROUPS_A_BLOCK))
     return [
-        Block(rules, seed, tables, seatings[seat, : len(tables)], seat, keep_cards=True)
+        Block(
+            rules, seed, tables, seatings[seat, : len(tables)], seat, keep_cards=True, replace_illegal=replace_illegal
+        )
         for tables in spans
         for seat in range(4)
     ]

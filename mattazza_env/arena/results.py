@@ -40,16 +40,28 @@ class Evaluation:
     repeated: int = 0
     """Matches that went card for card as their deal did from another seat, as when a player with no randomness meets
     itself. They count in `matches` and `wins`. The interval is over deals, so they do not narrow it."""
+    player_illegal_cards: int = 0
+    """Those that `on_illegal="replace"` replaced, unreadable ones included."""
+    opponent_illegal_cards: int = 0
+    """The same, for the three together."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain values, ready for JSON."""
         return asdict(self) | {"interval": list(self.interval), "rules": str(self.rules)}
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"{self.player} wins {self.win_rate:.1%} (95% interval {interval_text(self.interval)}) "
             f"of {self.matches:,} matches against {self.against}"
-        ) + f"; {self.repeated:,} of those repeat another card for card" * bool(self.repeated)
+        )
+        if self.repeated:
+            text += f"; {self.repeated:,} of those repeat another card for card"
+        if self.player_illegal_cards or self.opponent_illegal_cards:
+            text += (
+                f"; illegal cards were replaced: {self.player_illegal_cards:,} of its own and "
+                f"{self.opponent_illegal_cards:,} of the opponents'"
+            )
+        return text
 
 
 class Tally:
@@ -60,6 +72,7 @@ class Tally:
         self._wins = np.zeros(groups, np.int8)
         self._player_points, self._all_points = np.zeros((2, 2), np.int64)
         self._truncated = self._repeated = 0
+        self._replaced = np.zeros(2, np.int64)
         self._seen: set[tuple[int, bytes]] = set()
 
     def add(self, outcomes: Outcomes) -> list[int]:
@@ -70,6 +83,7 @@ class Tally:
         self._player_points += outcomes.earned[:, seat].sum(axis=0)
         self._all_points += outcomes.earned.sum(axis=(0, 1))
         self._truncated += int(outcomes.truncated.sum())
+        self._replaced += outcomes.replaced
         if seat == 0:
             self._seen.clear()
         new = [row for row, cards in enumerate(outcomes.cards) if (row, cards) not in self._seen]
@@ -94,4 +108,6 @@ class Tally:
             seed=seed,
             rules=rules,
             repeated=self._repeated,
+            player_illegal_cards=int(self._replaced[0]),
+            opponent_illegal_cards=int(self._replaced[1]),
         )

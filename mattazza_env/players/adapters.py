@@ -12,7 +12,7 @@ from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import CardError, PlayerSpecError
 from mattazza_env.observation.v1 import check_dtype
-from mattazza_env.players.faults import FAULTS, AnswerError, describe
+from mattazza_env.players.faults import FAULTS, AnswerError, UnreadableError, describe
 from mattazza_env.players.player import Player
 from mattazza_env.support.checks import check_flag
 from mattazza_env.view import View, Views
@@ -101,5 +101,5 @@ def _one_by_one(call: Callable[[Any, Any], Any], arguments: Iterable[tuple[Any, 
             message = (
                 f'answered {reprlib.repr(answer)}, which is not a Card, a text such as "AS" or a number from 0 to 39'
             )
-            raise AnswerError(message, views).at(len(cards)) from None
+            raise UnreadableError(message, views, cards) from None
     return np.array(cards, np.int64)

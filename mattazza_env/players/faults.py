@@ -2,6 +2,7 @@
 
 import sysconfig
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 
 from mattazza_env.errors import PlayerError
@@ -28,6 +29,14 @@ class AnswerError(RowError):
     def __init__(self, message: str, views: object = None) -> None:
         super().__init__(message)
         self.views = views
+
+
+class UnreadableError(AnswerError):
+    """An answer that is no card. `cards` are the answers before it, so that nobody need be asked twice."""
+
+    def __init__(self, message: str, views: object = None, cards: Sequence[int] = ()) -> None:
+        super().__init__(message, views)
+        self.cards, self.row = cards, len(cards)
 
 
 def describe(error: BaseException) -> str:

@@ -1,18 +1,19 @@
 """What every player can do, and asking one for cards without trusting its answer."""
 
+import contextlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from mattazza_env.cards import Card
+from mattazza_env.cards import Card, action_number
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import CardError, IllegalMoveError, OptionError, PlayerError
-from mattazza_env.players.faults import FAULTS, AnswerError, RowError, describe
+from mattazza_env.players.faults import FAULTS, AnswerError, RowError, UnreadableError, describe
 from mattazza_env.players.legality import check_actions, first_illegal
 from mattazza_env.rules import Rules
-from mattazza_env.support.seeds import check_seed
+from mattazza_env.support.seeds import check_seed, derive_seed
 from mattazza_env.view import View, Views, engine_array, refusal
 
 Randomness: TypeAlias = np.random.Generator | int | None
@@ -79,30 +80,35 @@ def ranked(advice: dict[Card, Advice]) -> dict[Card, Advice]:
     return dict(sorted(advice.items(), key=lambda item: -item[1].preference))
 
 
-def ask(player: Player, views: Views, seeds: Array) -> Array:
+def ask(player: Player, views: Views, seeds: Array, replaced: Array | None = None) -> Array:
     """A legal card for each view, as int64[views]. It must be each view's turn.
 
-    Any fault of the player's becomes a `RowError`, which names the cause and the call that repeats it.
+    Any fault of the player's becomes a `RowError`, which names the cause and the call that repeats it. But given
+    `replaced`, bool[views], an illegal or unreadable card is marked there, and the row's seed picks a legal one.
     """
     try:
-        return _legal_answer(player, views, seeds)
+        return _legal_answer(player, views, seeds, replaced)
     except PlayerError as error:
-        fault = error if isinstance(error, RowError) else _find_row(player, views, seeds, error)
+        fault = error if isinstance(error, RowError) else _find_row(player, views, seeds, replaced, error)
     row = fault.row
     raise RowError(
         f"{player.name} {fault}\nTo repeat it, with this position and seed: player.choose({views[row]!r}, {seeds[row]})"
     ).at(row) from fault.__cause__
 
 
-def _legal_answer(player: Player, views: Views, seeds: Array) -> Array:
+def _answer(player: Player, views: Views, seeds: Array) -> Any:
     try:
-        answer = player.choose_batch(views, seeds)
+        return player.choose_batch(views, seeds)
     except AnswerError as error:
         if error.views is not views:  # from an adapter that the player consulted
             raise PlayerError(str(error)) from error.__cause__
         raise
     except FAULTS as error:
         raise PlayerError(f"raised {describe(error)}") from error
+
+
+def _legal_answer(player: Player, views: Views, seeds: Array, replaced: Array | None) -> Array:
+    answer = _answer(player, views, seeds) if replaced is None else _mended_answer(player, views, seeds, replaced)
     try:
         cards = check_actions(answer, len(views))
     except CardError as error:
@@ -112,13 +118,37 @@ def _legal_answer(player: Player, views: Views, seeds: Array) -> Array:
     return cards
 
 
-def _find_row(player: Player, views: Views, seeds: Array, error: PlayerError) -> RowError:
+def _mended_answer(player: Player, views: Views, seeds: Array, replaced: Array) -> Any:
+    """With a legal card in place of each bad one. An answer that has no entry for each view stays as it is."""
+    answers: list[Any] = []
+    while (start := len(answers)) < len(views):
+        try:
+            answer = _answer(player, views[start:], seeds[start:])
+        except UnreadableError as error:
+            answers += [*error.cards, None]
+            continue
+        except RowError as error:
+            raise error.at(start + error.row) from error.__cause__
+        rest = answer.tolist() if hasattr(answer, "tolist") else answer
+        if not isinstance(rest, list | tuple) or len(rest) != len(views) - start or getattr(answer, "ndim", 1) > 1:
+            return answer
+        answers += rest
+    for row, legal in enumerate(map(np.flatnonzero, views.action_masks())):
+        with contextlib.suppress(CardError):
+            if (card := action_number(answers[row])) in legal:
+                answers[row] = card
+                continue
+        answers[row], replaced[row] = legal[derive_seed(int(seeds[row]), "replacement") % len(legal)], True
+    return answers
+
+
+def _find_row(player: Player, views: Views, seeds: Array, replaced: Array | None, error: PlayerError) -> RowError:
     """A whole batch failed, so ask for each view alone until one fails too."""
     row, note = 0, ""
     if len(views) > 1:
         for row in range(len(views)):
             try:
-                _legal_answer(player, Views.of([views[row]]), seeds[row : row + 1])
+                _legal_answer(player, Views.of([views[row]]), seeds[row : row + 1], replaced)
             except PlayerError as alone:
                 error = alone
                 break

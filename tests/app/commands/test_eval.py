@@ -62,6 +62,14 @@ def test_json_from_a_fresh_process_with_workers_is_clean_and_equals_the_function
     assert "thinking" in err
 
 
+def test_replaced_cards_are_in_the_table_and_the_json(run):
+    line = "bots.py:cheat --against random --matches 4 --on-illegal replace"
+    (result,) = json.loads(run(line, "--json")[1])
+    assert result["player_illegal_cards"] > result["opponent_illegal_cards"] == 0
+    code, out, _ = run(line)
+    assert (code, f" {result['player_illegal_cards']} / 0" in out) == (0, True)
+
+
 def test_every_spec_is_checked_before_any_match(run):
     code, out, err = run("random --against random --against heuristc")
     assert (code, out) == (1, "")

@@ -109,7 +109,7 @@ def test_a_match_stops_at_the_limit_of_rounds_and_nobody_wins_it():
     while waiting[0] != FINISHED:
         card = np.array([legal_at(tables, 0).bit_length() - 1])
         play_cards(tables, row, card, np.zeros((1, 4), np.int64), waiting, earned, plays, np.empty((1, 0), np.uint8))
-    outcomes = Outcomes(Block(rules, 0, range(1), np.zeros((1, 4)), 0), earned, [])
+    outcomes = Outcomes(Block(rules, 0, range(1), np.zeros((1, 4)), 0), earned, [], np.zeros(1))
     assert (plays[0], outcomes.truncated[0], outcomes.won.any()) == (40, True, False)
 
 
@@ -246,7 +246,16 @@ def test_a_fault_keeps_the_finished_matches_but_never_replaces_a_file(folder):
 
 @pytest.mark.parametrize(
     "option",
-    [{"matches": 0}, {"matches": 2.5}, {"seed": -1}, {"workers": 0}, {"rules": "x"}, {"progress": True}, {"record": 1}],
+    [
+        {"matches": 0},
+        {"matches": 2.5},
+        {"seed": -1},
+        {"workers": 0},
+        {"rules": "x"},
+        {"progress": True},
+        {"record": 1},
+        {"on_illegal": "skip"},
+    ],
 )
 def test_a_bad_option_is_named(option):
     with pytest.raises(OptionError, match=next(iter(option))):
