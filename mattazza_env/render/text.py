@@ -9,22 +9,28 @@ from mattazza_env.cards import Card
 from mattazza_env.deals import REMOVED, Hands
 from mattazza_env.render.scene import Scene
 from mattazza_env.support.names import Names, shorten
-from mattazza_env.view import View
+from mattazza_env.view import Play, View
 
 _NAME_COLUMNS = 14
 _BOLD, _DIM, _RED = "1", "2", "31"
 
 
-def render_text(view: View, hands: Hands | None = None, names: Names = None, colour: bool = False) -> str:
+def render_text(
+    view: View, hands: Hands | None = None, names: Names = None, colour: bool = False, *, whole_round: bool = False
+) -> str:
     """The table as a seat sees it; with `hands`, such as `game.hands`, every hand is face up.
 
-    Cards are written as they are typed ("AS"). With `colour` they get suit symbols and ANSI colours.
+    Cards are written as they are typed ("AS"). With `colour` they get suit symbols and ANSI colours. `whole_round`
+    lists every finished trick of the round, for a reader with no memory of it, such as a language model.
     """
     scene, ink = Scene.of(view, hands, names), _Ink(colour)
     lines = [ink.styled(f"{scene.progress}: {scene.news}", _BOLD), _setting(view, ink), *_seat_rows(scene, ink)]
-    if scene.trick:
-        label = "On the table" if scene.taker is None else f"Seat {scene.taker} took"
-        lines.append(f"{label}: {', '.join(f'{ink.card(card)} (seat {seat})' for seat, card in scene.trick)}")
+    if whole_round:
+        lines += _finished_tricks(view, ink)
+    if view.trick:
+        lines.append(f"On the table: {ink.plays(view.trick)}")
+    elif scene.trick and not whole_round:
+        lines.append(f"Seat {scene.taker} took: {ink.plays(scene.trick)}")
     if view.legal_cards:
         lines.append(f"Seat {view.seat} may play: {ink.hand(view.legal_cards)}")
     return "\n".join(lines)
@@ -41,6 +47,9 @@ class _Ink:
 
     def card(self, card: Card) -> str:
         return self.styled(card.symbol, _RED if card.suit in (1, 2) else None) if self._colour else str(card)
+
+    def plays(self, plays: Iterable[Play]) -> str:
+        return ", ".join(f"{self.card(card)} (seat {seat})" for seat, card in plays)
 
     def hand(self, cards: Iterable[Card]) -> str:
         suits = itertools.groupby(cards, key=lambda card: card.suit)
@@ -66,6 +75,15 @@ def _seat_rows(scene: Scene, ink: _Ink) -> list[str]:
         style = _BOLD if seat == scene.turn else _DIM if is_out else None
         rows.append(f"{ink.styled(row, style)} {_hand(scene, seat, ink)}".rstrip())
     return rows
+
+
+def _finished_tricks(view: View, ink: _Ink) -> list[str]:
+    # Whoever takes a trick has the next turn.
+    turns, size = [*(seat for seat, _ in view.plays), view.turn], len(view.seated)
+    return [
+        f"Trick {number}: {ink.plays(trick)}; seat {turns[number * size]} took it"
+        for number, trick in enumerate(view.tricks, 1)
+    ]
 
 
 def _hand(scene: Scene, seat: int, ink: _Ink) -> str:

@@ -24,6 +24,33 @@ def test_a_seat_sees_its_hand_the_trick_and_the_scores():
     ]
 
 
+def test_the_whole_round_lists_the_finished_tricks_above_the_open_one():
+    view = Record.from_text(golden("typed")).view()
+    brief, whole = (render_text(view, whole_round=flag).splitlines() for flag in (False, True))
+    assert whole[:7] + whole[10:] == brief
+    assert whole[7:10] == [
+        "Trick 1: 4C (seat 0), KC (seat 1), 5C (seat 2), 7C (seat 3); seat 1 took it",
+        "Trick 2: JH (seat 1), 4H (seat 2), 6H (seat 3), QH (seat 0); seat 0 took it",
+        "Trick 3: AS (seat 0), 4S (seat 1), 5D (seat 2), 3S (seat 3); seat 3 took it",
+    ]
+
+
+@pytest.mark.parametrize("game", [played(0), played(3), played(4), played(39), three_players()])
+def test_the_whole_round_shows_each_play_once_and_who_took_each_trick(game):
+    view = game.view()
+    text = render_text(view, whole_round=True)
+    assert re.findall(r"(\w\w) \(seat (\d)\)", text) == [(str(card), str(seat)) for seat, card in view.plays]
+    takers = [max(trick, key=lambda play: (play[1].suit == trick[0][1].suit, play[1]))[0] for trick in view.tricks]
+    assert re.findall(r"seat (\d) took it", text) == list(map(str, takers))
+
+
+def test_a_whole_finished_round_fits_80_columns():
+    record = Record.from_text(golden("match"))
+    for round, tricks in [(1, 10), (4, 13)]:
+        text = render_text(record.view(round=round), whole_round=True)
+        assert text.count("took it") == tricks and max(map(len, text.splitlines())) <= 80
+
+
 def test_the_end_shows_the_winners_and_the_last_trick():
     text = render_text(Record.from_text(golden("match")).view())
     assert text.startswith("Match over: seats 2 and 3 win\nSeat 0 dealt; play runs clockwise, without 4C")
