@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from mattazza_env.cards import Card
 from mattazza_env.engine.chance import draw, random_card
 from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.players.legality import check_batch
-from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one
-from mattazza_env.view import View, Views
+from mattazza_env.players.player import Player
+from mattazza_env.view import Views
 
 
 class RandomPlayer(Player):
@@ -23,9 +22,11 @@ class RandomPlayer(Player):
         _choose(array, seeds, cards)
         return cards
 
-    def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
-        batch_of_one(view, rng)
-        return {card: Advice(1 / len(view.legal_cards)) for card in view.legal_cards}
+    def analyse_batch(self, views: Views, seeds: Array) -> Array:
+        check_batch(views, seeds)
+        masks = views.action_masks()
+        preferences: Array = masks / masks.sum(axis=1, keepdims=True)
+        return preferences
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Ranking the legal cards of one position."""
 
-from mattazza_env.coach.players import DEFAULT_JUDGE, consult, default_adviser, known_chances, win_chances
+from mattazza_env.coach.players import DEFAULT_JUDGE, default_adviser, known_chances, win_chances
 from mattazza_env.coach.results import Hint, Suggestion
-from mattazza_env.players.player import batch_of_one
+from mattazza_env.players.player import batch_of_one, consult
 from mattazza_env.specs.loading import PlayerLike, load_player
 from mattazza_env.support.seeds import check_seed, derive_seed
 from mattazza_env.view import View

@@ -1,7 +1,9 @@
-"""What every player can do, and asking one for cards without trusting its answer."""
+"""What every player can do, and asking one for cards or advice without trusting its answer."""
 
 import contextlib
+import numbers
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -52,9 +54,29 @@ class Player(ABC):
         return Card(ask(self, *batch_of_one(view, rng))[0])
 
     def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
-        """Advice on each legal card, best first. By default the whole preference goes to the chosen card."""
-        chosen = self.choose(view, rng)
-        return ranked({card: Advice(float(card == chosen)) for card in view.legal_cards})
+        """Advice on each legal card, best first.
+
+        By default it is that of a subclass's `analyse_batch`, or else the whole preference goes to the chosen card.
+        """
+        if comes_after(self, "analyse_batch", "analyse"):
+            return advice_from_batch(self, view, rng)
+        choice = self.choose(view, rng)
+        return ranked({card: Advice(float(card == choice)) for card in view.legal_cards})
+
+    def analyse_batch(self, views: Views, seeds: Array) -> Array:
+        """The preferences of `analyse` for many views, as floats [views, 40], with 0 for illegal cards.
+
+        Search asks for thousands for each card that it plays, so override this if you can answer them together.
+        """
+        return (chosen if definer(self, "analyse")["analyse"] is Player.analyse else analysed)(self, views, seeds)
+
+    def search_critic(self) -> Callable[[Array], Array] | None:
+        """A function with which search can cut its playouts short, if this player has one.
+
+        It takes the states of guessed deals, int8[deals, STATE_SIZE]. It returns [deals, 4], by seat number: how much
+        the rest of the round will change each seat's chance of winning, which is half of its dense reward.
+        """
+        return None
 
     def notice_rules(self, rules: Rules) -> None:  # noqa: B027
         """Called before play under `rules`, so that a player that was made for others can warn."""
@@ -78,6 +100,67 @@ def decision_seed(rng: Randomness) -> int:
 
 def ranked(advice: dict[Card, Advice]) -> dict[Card, Advice]:
     return dict(sorted(advice.items(), key=lambda item: -item[1].preference))
+
+
+def advice_from_batch(player: Player, view: View, rng: Randomness) -> dict[Card, Advice]:
+    preferences = player.analyse_batch(*batch_of_one(view, rng))[0]
+    return ranked({card: Advice(float(preferences[card])) for card in view.legal_cards})
+
+
+def definer(player: Player, method: str) -> Mapping[str, Any]:
+    """The namespace that the player gets the method from."""
+    return next(names for names in _namespaces(player) if method in names)
+
+
+def comes_after(player: Player, method: str, other: str) -> bool:
+    """Whether `method` was overridden further down the player's classes than `other` was."""
+    return other not in next(names for names in _namespaces(player) if method in names or other in names)
+
+
+def _namespaces(player: Player) -> list[Mapping[str, Any]]:
+    return [vars(owner) for owner in (player, *type(player).__mro__)]
+
+
+def chosen(player: Player, views: Views, seeds: Array) -> Array:
+    """[views, 40]: 1 for the card that the player chooses."""
+    preferences: Array = np.eye(40)[ask(player, views, seeds)]
+    return preferences
+
+
+def analysed(player: Player, views: Views, seeds: Array) -> Array:
+    """[views, 40]: the preferences that `analyse` gives, view by view."""
+    preferences = np.zeros((len(views), 40))
+    for row, view, seed in zip(preferences, views, seeds.tolist(), strict=True):
+        for card, advice in consult(player, view, seed).items():
+            row[card] = advice.preference
+    return preferences
+
+
+def consult(player: Player, view: View, seed: int) -> dict[Card, Advice]:
+    """`player.analyse`, with any fault of the player's as a `PlayerError`."""
+    try:
+        advice = player.analyse(view, seed)
+    except PlayerError:
+        raise
+    except FAULTS as error:
+        raise _fault(player, f"raised {describe(error)}", view, seed) from error
+    if not (isinstance(advice, dict) and set(advice) == set(view.legal_cards) and all(map(_is_sound, advice.values()))):
+        raise _fault(player, "did not give an Advice, with figures from 0 to 1, for each legal card", view, seed)
+    return {Card(card): entry for card, entry in advice.items()}
+
+
+def _is_sound(advice: object) -> bool:
+    if not isinstance(advice, Advice):
+        return False
+    figures = [advice.preference, *(figure for figure in (advice.win_chance, advice.error) if figure is not None)]
+    # A mean of ones may come out a rounding error above 1.
+    return all(isinstance(figure, numbers.Real) and 0 <= float(figure) <= 1 + 1e-6 for figure in figures)
+
+
+def _fault(player: Player, what: str, view: View, seed: int) -> PlayerError:
+    return PlayerError(
+        f"{player.name} {what}\nTo repeat it, with this position and seed: player.analyse({view!r}, {seed})"
+    )
 
 
 def ask(player: Player, views: Views, seeds: Array, replaced: Array | None = None) -> Array:

@@ -1,41 +1,153 @@
-"""The player that a search builds on: how it plays, and what it thinks of an undecided round."""
+"""The player that a search builds on: how it plays, and what it thinks of an undecided round. Nothing is trusted."""
 
+import functools
+import reprlib
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from mattazza_env.engine.chance import Key, draw, random_card
+from mattazza_env.engine.compiling.intrinsics import count
+from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import VIEW, Array
-from mattazza_env.players.player import Player, ask
-from mattazza_env.view import Views
+from mattazza_env.engine.play import legal_cards
+from mattazza_env.errors import PlayerError
+from mattazza_env.observation.v1 import STATE_SIZE, write_states
+from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.player import Player, analysed, chosen, comes_after, definer
+from mattazza_env.view import Views, engine_array
 
 _WHOLE_VIEW = np.dtype((np.void, VIEW.itemsize))
 _DOUBT = 0.3
-"""A player that names only its card is taken to play any legal card this often."""
+"""A player that rules a legal card out, as one that only chooses does, is taken to play any legal card this often."""
+_ROUNDING = 1e-4
+"""Preferences that miss a sum of 1 by no more than this are left as they are."""
 
 
 class Guide:
-    """For a player that can only choose. One that knows more returns a subclass from a method `_guide()`."""
-
-    foresee: Callable[[Array], Array] | None = None
-    """From tables to [tables, 4]: how the rest of the round will change each seat's chance of winning."""
+    """Asks a player through the most informative method that still describes it."""
 
     def __init__(self, player: Player) -> None:
         self._player = player
+        self._preferences = _source_of_preferences(player)
+        self._critic = self._call("search_critic", player.search_critic)
+        if not (self._critic is None or callable(self._critic)):
+            raise self._refusal("search_critic", "a function of states, or None", reprlib.repr(self._critic))
+
+    @property
+    def foresees(self) -> bool:
+        return self._critic is not None
 
     def chances(self, views: Views, rng: np.random.Generator) -> Array:
-        """[views, 40]: the chance that it plays each card."""
-        masks = views.action_masks()
-        chances: Array = _DOUBT * masks / masks.sum(axis=1, keepdims=True)
-        cards = ask(self._player, views, rng.integers(2**64, size=len(views), dtype=np.uint64))
-        chances[np.arange(len(views)), cards] += 1 - _DOUBT
-        return chances
+        """[views, 40]: the chance that it plays each card. No legal card's is 0."""
+        return self._chances(views, self._seeds(engine_array(views), rng))
 
     def cards(self, views: Array, rng: np.random.Generator) -> Array:
-        """Its likeliest card in each view. Guessed deals share many views, and it is asked about each once."""
+        """Its likeliest card in each view, or any of several. Guessed deals share views, and each is asked once."""
         distinct, places = np.unique(views.view(_WHOLE_VIEW), return_inverse=True)
-        cards: Array = self.chances(Views(distinct.view(VIEW)), rng).argmax(axis=1)[places]
+        seeds = self._seeds(distinct.view(VIEW), rng)
+        cards: Array = _favourites(self._chances(Views(distinct.view(VIEW)), seeds), seeds)[places]
         return cards
 
+    def foresee(self, tables: Array) -> Array:
+        """[tables, 4]: how the rest of the round will change each seat's chance of winning."""
+        write_states(tables, states := np.empty((len(tables), STATE_SIZE), np.int8))
+        changes = self._numbers("the search_critic", lambda: self._critic(states), (len(tables), 4))
+        if not np.isfinite(changes).all():
+            raise self._refusal("the search_critic", "finite numbers", changes[~np.isfinite(changes)][0])
+        return changes
 
-def guide_of(player: Player) -> Guide:
-    return player._guide() if hasattr(player, "_guide") else Guide(player)  # noqa: SLF001
+    def _seeds(self, views: Array, rng: np.random.Generator) -> Array:
+        """Preferences seldom need their seeds, so those only read `rng`, and leave the deals that it guesses alone."""
+        if self._preferences is chosen:
+            return rng.integers(2**64, size=len(views), dtype=np.uint64)
+        return _hashes(views, np.uint64(rng.bit_generator.state["state"]["state"] % 2**64))
+
+    def _chances(self, views: Views, seeds: Array) -> Array:
+        ask = functools.partial(self._preferences, self._player, views, seeds)
+        chances = self._numbers("analyse_batch", ask, (len(views), 40))
+        if (row := _settle(engine_array(views), chances)) >= 0:
+            raise PlayerError(
+                f"{self._player.name} did not give a preference from 0 to 1 for each legal card\nTo repeat it, with "
+                f"this position and seed: player.analyse_batch(Views.of([{views[row]!r}]), np.uint64([{seeds[row]}]))"
+            )
+        return chances
+
+    def _numbers(self, method: str, ask: Callable[[], Any], shape: tuple[int, int]) -> Array:
+        """The answer as a new array of floats."""
+        answer = self._call(method, ask)
+        wanted = f"an array of numbers of shape {shape}"
+        try:
+            array = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        except (TypeError, ValueError):
+            raise self._refusal(method, wanted, reprlib.repr(answer)) from None
+        if array.shape != shape or array.dtype.kind not in "biuf":
+            raise self._refusal(method, wanted, f"{array.dtype} of shape {array.shape}")
+        return np.array(array, np.float64, order="C")
+
+    def _call(self, method: str, ask: Callable[[], Any]) -> Any:
+        try:
+            return ask()
+        except PlayerError:
+            raise
+        except FAULTS as error:
+            raise PlayerError(f"{method} of {self._player.name} raised {describe(error)}") from error
+
+    def _refusal(self, method: str, wanted: str, given: object) -> PlayerError:
+        return PlayerError(f"{method} of {self._player.name} must give {wanted}, not {given}")
+
+
+def _source_of_preferences(player: Player) -> Callable[[Player, Views, Array], Any]:
+    """An inherited `analyse_batch` knows nothing of a subclass that analyses or chooses in a way of its own."""
+    if comes_after(player, "analyse", "analyse_batch"):
+        return analysed
+    if comes_after(player, "choose_batch", "analyse_batch") and "choose_batch" in definer(player, "analyse_batch"):
+        return chosen
+    return lambda player, views, seeds: player.analyse_batch(views, seeds)
+
+
+@kernel
+def _hashes(views: Array, key: Key) -> Array:
+    hashes = np.empty(len(views), np.uint64)
+    for row in range(len(views)):
+        hashes[row] = draw(key, views[row].hand)
+        for seat in range(4):
+            hashes[row] = draw(hashes[row], views[row].public.played[seat])
+    return hashes
+
+
+@kernel
+def _settle(views: Array, chances: Array) -> int:
+    """Turn preferences into chances, in place. Returns the first row with one that is not from 0 to 1, or -1."""
+    for row in range(len(views)):
+        legal, total, doubt = legal_cards(views[row].public, views[row].hand), 0.0, 0.0
+        for card in range(40):
+            if not legal >> card & 1:
+                chances[row, card] = 0
+            elif not 0 <= chances[row, card] <= 1 + _ROUNDING:
+                return row
+            elif chances[row, card] == 0:
+                doubt = _DOUBT
+            total += chances[row, card]
+        if not total:
+            doubt = total = 1.0
+        if doubt or abs(total - 1) > _ROUNDING:
+            for card in range(40):
+                if legal >> card & 1:
+                    chances[row, card] = doubt / count(legal) + (1 - doubt) * chances[row, card] / total
+    return -1
+
+
+@kernel
+def _favourites(chances: Array, seeds: Array) -> Array:
+    cards = np.empty(len(chances), np.int64)
+    for row in range(len(chances)):
+        best, tied = 0.0, 0
+        for card in range(40):
+            if chances[row, card] > best:
+                best, tied = chances[row, card], 0
+            if chances[row, card] == best:
+                tied |= 1 << card
+        cards[row] = random_card(tied, draw(seeds[row], 0))
+    return cards

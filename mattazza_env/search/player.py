@@ -11,7 +11,7 @@ from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one
 from mattazza_env.rules import Rules
 from mattazza_env.search.belief import thin, weighted_deals
 from mattazza_env.search.evidence import Evidence
-from mattazza_env.search.guide import guide_of
+from mattazza_env.search.guide import Guide
 from mattazza_env.search.kernels import kinds_of_card
 from mattazza_env.search.playouts import WHOLE_ROUND, play_out
 from mattazza_env.support.checks import check_integer
@@ -38,7 +38,7 @@ class SearchPlayer(Player):
     """Improves `player` from the view alone, with up to `deals` guessed deals for a decision."""
 
     def __init__(self, player: Player, deals: int = DEFAULT_DEALS, name: str | None = None) -> None:
-        self._player, self._guide = player, guide_of(player)
+        self._player, self._guide = player, Guide(player)
         self._deals = check_integer("the number of guessed deals", deals, 1, MOST_DEALS)
         budget = "" if self._deals == DEFAULT_DEALS else f"{self._deals}:"
         self.name = name or f"search:{budget}{player.name}"

@@ -22,11 +22,11 @@ def play_out(view: Array, hands: Array, cards: Array, guide: Guide, depth: int, 
     lay_tables(view, np.tile(hands, (len(cards), 1)), tables)
     rows, scoreboards = np.arange(len(tables)), np.full(len(tables), OPEN)
     play_on(tables, rows, cards.repeat(len(hands)), scoreboards)
-    for _ in range(depth if guide.foresee else WHOLE_ROUND):
+    for _ in range(depth if guide.foresees else WHOLE_ROUND):
         if not len(rows := np.flatnonzero(scoreboards == OPEN)):
             break
         play_on(tables, rows, guide.cards(take_views(tables, rows), rng), scoreboards)
     values: Array = chances.ravel()[scoreboards]
-    if guide.foresee and len(rows := np.flatnonzero(scoreboards == OPEN)):
+    if guide.foresees and len(rows := np.flatnonzero(scoreboards == OPEN)):
         values[rows] = chances[tuple(public["game_points"])] + guide.foresee(tables.take(rows))[:, seat]
     return values.reshape(len(cards), len(hands))

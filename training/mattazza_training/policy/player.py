@@ -1,18 +1,23 @@
 """A policy network as a player."""
 
 import functools
+import math
 import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
 
 import numpy as np
 import torch
 
 from mattazza_env.cards import Card
+from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
-from mattazza_env.observation.v1 import STATE_SIZE, write_states
+from mattazza_env.engine.play import legal_cards
+from mattazza_env.errors import PlayerError
 from mattazza_env.observation.versions import VERSIONS
-from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
+from mattazza_env.players.legality import check_batch
+from mattazza_env.players.player import Advice, Player, Randomness, advice_from_batch, comes_after
 from mattazza_env.rules import Rules
-from mattazza_env.search.guide import Guide
 from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
@@ -22,6 +27,9 @@ _CHUNK = 128
 """A matrix product rounds differently at different sizes. One size makes a row's card independent of its batch."""
 _MOST_ROWS = 512
 """At a time, for a search. More would not fit a core's cache."""
+_LEAST_CHANCE = 1e-37
+_ASKING: ContextVar[Player | None] = ContextVar("asking", default=None)
+"""The player whose `choose` is waiting for its own `choose_batch`, which may call `choose` in turn."""
 
 
 class NeuralPlayer(Player):
@@ -33,21 +41,39 @@ class NeuralPlayer(Player):
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         rows = np.arange(len(views) + -len(views) % _CHUNK).clip(max=len(views) - 1).reshape(-1, _CHUNK)
-        cards = [_logits(self.policy, Views(engine_array(views)[chunk])).numpy().argmax(1) for chunk in rows]
+        cards = [self._logits(engine_array(views)[chunk]).numpy().argmax(1) for chunk in rows]
         return np.array(cards, np.int64).reshape(-1)[: len(views)]
 
     def choose(self, view: View, rng: Randomness = None) -> Card:
-        return next(iter(self.analyse(view, rng)))
+        """A batch is padded, so `analyse` is the quick way to one card, unless a subclass chooses otherwise."""
+        if _ASKING.get() is self or not comes_after(self, "choose_batch", "analyse"):
+            return next(iter(self.analyse(view, rng)))
+        token = _ASKING.set(self)
+        try:
+            return super().choose(view, rng)
+        finally:
+            _ASKING.reset(token)
 
     def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
         """The preferences are the policy's probabilities."""
-        views, _ = batch_of_one(view, rng)
+        advice = advice_from_batch(self, view, rng)
         self.notice_rules(view.rules)
-        chances = _logits(self.policy, views)[0].softmax(0).tolist()
-        return ranked({card: Advice(chances[card]) for card in view.legal_cards})
+        return advice
 
-    def _guide(self) -> Guide:
-        return NeuralGuide(self, self.policy)
+    def analyse_batch(self, views: Views, seeds: Array) -> Array:
+        """The policy's probabilities. Of equal favourites it plays the first, which leads by the last binary digit."""
+        array = check_batch(views, seeds)
+        if not len(array):
+            return np.zeros((0, 40), np.float32)
+        parts = np.array_split(array, -(-len(array) // _MOST_ROWS))
+        chances = torch.cat([self._logits(part) for part in parts]).float().softmax(1).numpy()
+        _undo_rounding(array, chances)
+        return chances
+
+    def search_critic(self) -> Callable[[Array], Array] | None:
+        """The critic that was trained beside the policy, if its checkpoint has one."""
+        critic = self.policy.origin.critic
+        return None if critic is None else functools.partial(_foresee, critic)
 
     def notice_rules(self, rules: Rules) -> None:
         known = [each for each in (self.policy.rules, self.policy.also_rules) if each is not None]
@@ -57,30 +83,38 @@ class NeuralPlayer(Player):
                 f"{self.name} was trained under the rules {names}, and may play badly under '{rules}'", stacklevel=2
             )
 
+    @torch.inference_mode()
+    def _logits(self, array: Array) -> torch.Tensor:
+        policy, views = self.policy, Views(array)
+        rows = VERSIONS[policy.observation_version].encode(array), views.action_masks()
+        logits = logits_of(policy, *(torch.from_numpy(each).to(policy.device) for each in rows)).cpu()
+        if not math.isfinite(logits.max()):  # any NaN makes the maximum NaN
+            row = int(logits.amax(1).isfinite().int().argmin())
+            raise PlayerError(
+                f"the network of {self.name} gave NaN or infinity in place of a score for each card, so its weights "
+                f"are damaged or its training diverged. It was shown {views[row]!r}"
+            )
+        return logits
+
+
+@kernel
+def _undo_rounding(views: Array, chances: Array) -> None:
+    """No legal card is ruled out, and one card is the favourite."""
+    for row in range(len(views)):
+        legal, best, tied = legal_cards(views[row].public, views[row].hand), 0, False
+        for card in range(40):
+            if legal >> card & 1:
+                chances[row, card] = max(chances[row, card], _LEAST_CHANCE)
+            if chances[row, card] > chances[row, best]:
+                best, tied = card, False
+            elif card != best and chances[row, card] == chances[row, best]:
+                tied = True
+        if tied:
+            chances[row, best] = np.nextafter(chances[row, best], np.float32(1))
+
 
 @torch.inference_mode()
-def _logits(policy: Policy, views: Views) -> torch.Tensor:
-    rows = VERSIONS[policy.observation_version].encode(engine_array(views)), views.action_masks()
-    return logits_of(policy, *(torch.from_numpy(each).to(policy.device) for each in rows)).cpu()
-
-
-class NeuralGuide(Guide):
-    """What a checkpoint can tell a search: the chance of every card, and its critic's view of a guessed deal."""
-
-    def __init__(self, player: Player, policy: Policy) -> None:
-        super().__init__(player)
-        self._policy = policy
-        if policy.origin.critic is not None:
-            self.foresee = functools.partial(_foresee, policy.origin.critic)
-
-    def chances(self, views: Views, rng: np.random.Generator) -> Array:
-        parts = np.array_split(engine_array(views), -(-len(views) // _MOST_ROWS))
-        return torch.cat([_logits(self._policy, Views(part)) for part in parts]).softmax(1).numpy()
-
-
-@torch.inference_mode()
-def _foresee(critic: Critic, tables: Array) -> Array:
-    write_states(tables, states := np.empty((len(tables), STATE_SIZE), np.int8))
+def _foresee(critic: Critic, states: Array) -> Array:
     parts = torch.from_numpy(states).chunk(-(-len(states) // _MOST_ROWS))
     values = torch.cat([CriticSight(critic, part).values() for part in parts])
     return (values / (2 * VALUE_SCALE)).numpy()  # a reward is the change in twice the chance
