@@ -1,8 +1,8 @@
 """What one seat may know, alone and in the batches by which players are asked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, SupportsIndex, overload
+from typing import Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +18,8 @@ from mattazza_env.support.checks import check_seat, listing
 
 Play = tuple[int, Card]
 """A seat and the card that it played."""
+Memory: TypeAlias = dict[Any, Any]
+"""Whatever a player keeps for one seat of one match."""
 
 _OFFSETS = {name: field[1] for name, field in (VIEW.fields or {}).items()}
 _OFFSETS |= {name: _OFFSETS["public"] + field[1] for name, field in (VIEW["public"].fields or {}).items()}
@@ -30,11 +32,12 @@ class View:
     Tuples of four are by seat.
     """
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, memory: Memory | None = None) -> None:
         if type(data) is not bytes or len(data) != VIEW.itemsize:
             raise OptionError("a View comes from Game.view or View.from_position, not from its constructor")
         # Plug-in bots read a view on every move, and slicing bytes is ten times faster than NumPy's records.
         self._data = data
+        self._memory = memory
 
     @classmethod
     def from_position(
@@ -169,6 +172,26 @@ class View:
     def rules(self) -> Rules:
         return tables.rules_of(self._array[0]["public"])
 
+    @property
+    def memory(self) -> Memory:
+        """A dict for the player's own use: the same one whenever this seat is asked for a card in this match.
+
+        It is empty at the seat's first question, and again if moves were taken back or the match was resumed. A view
+        that is no real move, such as a hint's, a playout's or one from `Game.view`, has an empty one that nobody keeps.
+        It is no part of the position, so equality, hashes, copies and pickles leave it out.
+        """
+        return self._scratch if self._memory is None else self._memory
+
+    @cached_property
+    def _scratch(self) -> Memory:
+        return {}
+
+    def with_memory(self, memory: Memory) -> "View":
+        """An equal view with this `memory`. In a loop of your own, keep a dict for each seat of each match."""
+        if not isinstance(memory, dict):
+            raise OptionError(f"a memory must be a dict, not a {type(memory).__name__}")
+        return View(self._data, memory)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._data == other._data
 
@@ -238,14 +261,28 @@ def refusal(view: View, card: Card) -> IllegalMoveError:
 class Views:
     """Many views, each of its own table. Index or iterate for `View` objects, or take arrays with a row for each."""
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Array, recall: Callable[[], Iterable[Memory | None]] | None = None) -> None:
         if not isinstance(array, np.ndarray) or array.dtype != VIEW:
             raise OptionError("make a batch of views with Views.of(views), not with the constructor")
         self._array = array
+        # Few players have a memory, so the others must not pay for finding it.
+        self._recall = recall
+        self._memories: tuple[Memory, ...] | None = None
 
     @classmethod
     def of(cls, views: Iterable[View]) -> "Views":
-        return cls(np.frombuffer(bytearray().join(view._data for view in views), VIEW))  # noqa: SLF001
+        """These views as a batch. Each keeps its memory."""
+        parts = [(view._data, view._memory) for view in views]  # noqa: SLF001
+        array = np.frombuffer(bytearray().join(data for data, _ in parts), VIEW)
+        return cls(array, lambda: (memory for _, memory in parts))
+
+    @property
+    def memories(self) -> tuple[Memory, ...]:
+        """Each view's `memory`."""
+        if self._memories is None:
+            found = [None] * len(self) if self._recall is None else self._recall()
+            self._memories = tuple([{} if memory is None else memory for memory in found])
+        return self._memories
 
     def __len__(self) -> int:
         return len(self._array)
@@ -259,11 +296,14 @@ class Views:
         chosen = self._array[rows]
         if chosen.dtype != VIEW or chosen.ndim > 1:
             raise IndexError(f"views are indexed by a number, a slice, a list of numbers or a mask, not {rows!r}")
-        return Views(chosen.copy()) if chosen.ndim else View(chosen.tobytes())
+        if not chosen.ndim:
+            return View(chosen.tobytes(), self.memories[rows[0] if isinstance(rows, tuple) else rows])
+        places = np.arange(len(self))[rows]
+        return Views(chosen.copy(), lambda: (self.memories[place] for place in places))
 
     def __iter__(self) -> Iterator[View]:
         data, size = self._array.tobytes(), VIEW.itemsize
-        return (View(data[start : start + size]) for start in range(0, len(data), size))
+        return map(View, (data[start : start + size] for start in range(0, len(data), size)), self.memories)
 
     def observations(self, dtype: DTypeLike = np.float32) -> Array:
         """[views, OBSERVATION_SIZE]"""
@@ -277,8 +317,17 @@ class Views:
         v1.write_masks(self._array, out)
         return out
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Views, (self._array,)
+
     def __repr__(self) -> str:
         return f"<Views of {len(self)} tables>"
+
+
+def joined(batches: Sequence[Views]) -> Views:
+    """One batch of all these, with their memories."""
+    array = np.concatenate([engine_array(views) for views in batches], dtype=VIEW)
+    return Views(array, lambda: (memory for views in batches for memory in views.memories))
 
 
 def engine_array(views: View | Views) -> Array:

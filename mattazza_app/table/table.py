@@ -24,12 +24,14 @@ from mattazza_env.rounds import Round
 from mattazza_env.rules import MAX_ROUNDS, RulesLike
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.seeds import derive_seed
-from mattazza_env.view import View
+from mattazza_env.view import Memory, View
 
 HUMAN = "You"
 
 Loader: TypeAlias = Callable[[str], Player]
 """Turns a spec into a player. It gets the specs of saved files too, so it decides what a file can make us load."""
+_Place: TypeAlias = tuple[int, int]
+"""The finished rounds, and the cards played in the open one."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Table:
         self._file, self._load = file, load
         self._lock = threading.RLock()
         self._players: dict[str, Player] = {}
+        self._memories: dict[int, tuple[_Place, Memory]] = {}
+        """By seat: where in the match its bot was last asked, and what it remembers. They are not saved."""
         self._save, self._data, self._game = save, data, save.record.to_game()
 
     @classmethod
@@ -161,6 +165,7 @@ class Table:
             if (data := self._file.read()) != self._data:
                 save = Save.parse(data, self.path)
                 self._save, self._data, self._game = save, data, save.record.to_game()
+                self._memories.clear()  # the other process may have taken moves back
             if version is not None and version != self.version:
                 raise StaleError("this match has moved on, by another click or in another window")
             yield
@@ -211,11 +216,23 @@ class Table:
             if self.is_over:
                 raise TableError("the match is over")
             game = self._game.copy()
-            yield game
-            save = Save.of(game, self.names, self.specs, self.version + 1)
-            data = save.record.to_text().encode()
-            self._file.replace(self._data, data)
-            self._save, self._data, self._game = save, data, game
+            try:
+                yield game
+                save = Save.of(game, self.names, self.specs, self.version + 1)
+                data = save.record.to_text().encode()
+                self._file.replace(self._data, data)
+                self._save, self._data, self._game = save, data, game
+            finally:
+                self._forget_the_future()
+
+    def _forget_the_future(self) -> None:
+        """A bot starts afresh if it was asked about a move that was undone or never saved."""
+        game = self._game
+        self._memories = {
+            seat: (asked, memory)
+            for seat, (asked, memory) in self._memories.items()
+            if not game.is_over and asked < _place(game)
+        }
 
     def _waits_for_human(self, game: Game) -> bool:
         return not game.is_over and game.turn == self.seat
@@ -230,9 +247,12 @@ class Table:
         view = game.view()
         if len(view.legal_cards) == 1:
             return view.legal_cards[0]
-        # Seeded by the place in the match, so that an undo or a restart changes no reply.
-        seed = derive_seed(game.seed, "table", len(game.rounds), len(view.plays))
-        return self._player(self.specs[view.seat]).choose(view, seed)
+        # Seeded by the place in the match, so that an undo or a restart changes no reply of a bot without memory.
+        place = _place(game)
+        memory = self._memories[view.seat][1] if view.seat in self._memories else {}
+        self._memories[view.seat] = place, memory
+        player = self._player(self.specs[view.seat])
+        return player.choose(view.with_memory(memory), derive_seed(game.seed, "table", *place))
 
     def _player(self, spec: str | None) -> Player:
         if spec is None:
@@ -267,3 +287,7 @@ class Table:
                 if game.turn == self.seat and len(game.legal_cards) > 1:
                     return True
         return False
+
+
+def _place(game: Game) -> _Place:
+    return len(game.rounds), len(game.view().plays)

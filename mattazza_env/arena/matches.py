@@ -14,10 +14,10 @@ from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
 from mattazza_env.errors import PlayerError
 from mattazza_env.game import Game
 from mattazza_env.players.faults import RowError
+from mattazza_env.players.memories import Memories
 from mattazza_env.players.player import Player, ask
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import derive_seed
-from mattazza_env.view import Views
 
 Question: TypeAlias = tuple[int, Array, Array | None]
 """A player's number, rows that wait for it, and their seeds; or None for the block's own."""
@@ -87,6 +87,7 @@ def play_block(
     earned, plays = np.zeros((size, 4, 2), np.int8), np.zeros(size, np.int64)
     replaced = np.zeros(len(players), np.int64)
     log = np.empty((size, MOST_CARDS if block.keep_cards else 0), np.uint8)
+    memories = Memories()
 
     @functools.cache
     def keys() -> Array:
@@ -106,7 +107,7 @@ def play_block(
                 decision_seeds(tables, rows, keys(), seeds := np.empty(len(rows), np.uint64))
             bad = np.zeros(len(rows), bool) if block.replace_illegal else None
             try:
-                cards = ask(players[number], Views(take_views(tables, rows)), seeds, bad)
+                cards = ask(players[number], memories.attach(take_views(tables, rows), rows), seeds, bad)
             except RowError as fault:
                 row = rows[fault.row]
                 match = f"Game('{block.rules}', seed={block.seed}, table={block.tables[row]})"

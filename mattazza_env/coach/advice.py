@@ -18,12 +18,12 @@ def advise(
     seed = derive_seed(check_seed(seed), "advice")
     batch_of_one(view, seed)  # a bad view is the caller's fault, and must not be reported as the player's
     adviser = load_player(default_adviser() if player is None else player)
-    advice = consult(adviser, view, seed)
+    advice = consult(adviser, view.with_memory({}), seed)  # a hint is no move, and must leave no trace
     chances = known_chances(advice)
     source = adviser.name if chances else None
     if not chances and judge is not None:
         judge = load_player(judge)
-        chances, source = win_chances(judge, view, seed), judge.name
+        chances, source = win_chances(judge, view.with_memory({}), seed), judge.name
     cards = [
         Suggestion(card, float(entry.preference), *chances.get(card, (None, None))) for card, entry in advice.items()
     ]

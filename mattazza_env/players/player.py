@@ -46,7 +46,7 @@ class Player(ABC):
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         """A legal card's number for each view, as int64[views]. It is each view's turn.
 
-        `seeds` is uint64[views]. A row's card must depend on that row's view and seed alone.
+        `seeds` is uint64[views]. A row's card must depend on that row's view, seed and memory alone.
         """
 
     def choose(self, view: View, rng: Randomness = None) -> Card:
@@ -174,9 +174,10 @@ def ask(player: Player, views: Views, seeds: Array, replaced: Array | None = Non
     except PlayerError as error:
         fault = error if isinstance(error, RowError) else _find_row(player, views, seeds, replaced, error)
     row = fault.row
-    raise RowError(
-        f"{player.name} {fault}\nTo repeat it, with this position and seed: player.choose({views[row]!r}, {seeds[row]})"
-    ).at(row) from fault.__cause__
+    repeat = f"To repeat it, with this position and seed: player.choose({views[row]!r}, {seeds[row]})"
+    if views[row].memory:
+        repeat += "\nThat call starts with an empty memory, so it may not repeat a fault that comes of remembering."
+    raise RowError(f"{player.name} {fault}\n{repeat}").at(row) from fault.__cause__
 
 
 def _answer(player: Player, views: Views, seeds: Array) -> Any:
@@ -226,12 +227,12 @@ def _mended_answer(player: Player, views: Views, seeds: Array, replaced: Array) 
 
 
 def _find_row(player: Player, views: Views, seeds: Array, replaced: Array | None, error: PlayerError) -> RowError:
-    """A whole batch failed, so ask for each view alone until one fails too."""
+    """A whole batch failed, so ask for each view alone until one fails too. No seat may remember that."""
     row, note = 0, ""
     if len(views) > 1:
         for row in range(len(views)):
             try:
-                _legal_answer(player, Views.of([views[row]]), seeds[row : row + 1], replaced)
+                _legal_answer(player, Views.of([views[row].with_memory({})]), seeds[row : row + 1], replaced)
             except PlayerError as alone:
                 error = alone
                 break
