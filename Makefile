@@ -15,7 +15,7 @@ test: install
 test-slow: install  ## Every algorithm learns, and ranks work together
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m slow
 
-test-libraries: $(VENV)/.libraries  ## MaskablePPO, Tianshou, TorchRL, OpenSpiel and video
+test-libraries: $(VENV)/.libraries  ## MaskablePPO, Tianshou, TorchRL, OpenSpiel, ONNX and video
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m libraries
 
 test-browser: $(VENV)/.browser  ## Needs Chromium on PATH, or named by MATTAZZA_CHROMIUM
@@ -47,7 +47,7 @@ $(VENV)/.core: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/.libraries: $(VENV)/.core
-	$(INSTALL) ".[openspiel,peers,sb3,tianshou,torchrl,video]"
+	$(INSTALL) ".[onnx,openspiel,peers,sb3,tianshou,torchrl,video]"
 	touch $@
 
 $(VENV)/.browser: $(VENV)/.core

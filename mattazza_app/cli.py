@@ -13,6 +13,7 @@ from mattazza_app.commands import (
     benchmark,
     evaluate,
     exploit,
+    export,
     play,
     players,
     replay,
@@ -46,6 +47,7 @@ app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("tournament")(tournament.command)
 app.command("exploit")(exploit.command)
+app.command("export")(export.command)
 app.command("benchmark")(benchmark.command)
 app.command("players")(players.command)
 app.command("serve")(serve.command)

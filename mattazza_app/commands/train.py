@@ -1,6 +1,7 @@
 """`mattazza train`"""
 
 import inspect
+import shlex
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +15,7 @@ from mattazza_training.errors import TrainingInterrupted
 
 _METAVARS = {
     "against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "also_rules": "R", "seconds": "S",
-    "save_every": "S", "seed": "K",
+    "save_every": "S", "seed": "K", "network": "suits|mlp|FILE.py:NAME",
 }  # fmt: skip
 
 
@@ -55,9 +56,9 @@ def command(
     )
     if results:
         with evaluation_progress(DEFAULT_OPPONENTS) as progress_of_each:
-            print_results(evaluate_each(status.folder, matches=results, rules=status.rules, progress=progress_of_each))
+            print_results(evaluate_each(status.player, matches=results, rules=status.rules, progress=progress_of_each))
     else:
-        console.out.print(f"Measure it with: mattazza eval {status.folder}", soft_wrap=True)
+        console.out.print(f"Measure it with: mattazza eval {shlex.quote(status.player)}", soft_wrap=True)
 
 
 def _flags() -> list[inspect.Parameter]:
@@ -73,7 +74,7 @@ def _flags() -> list[inspect.Parameter]:
             rich_help_panel=field.metadata["group"],
             show_default=field.default is not None and _defaults(field.name, field.default),
         )
-        annotation = Annotated[str | None, option]
+        annotation = Annotated[list[str] | None, option] if kind is list else Annotated[str | None, option]
         flags.append(inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     return flags
 

@@ -41,7 +41,7 @@ def test_a_saved_config_reads_back_whole(tmp_path):
         ('clip = "0.2"', "clip must be a number from 0.001 to 10, not '0.2'"),
         ("seconds = nan", "seconds must be a number"),
         ("seconds = 5\ndecisions = 5", "not both"),
-        ('network = "cnn"', "network must be 'suits' or 'mlp', not 'cnn'"),
+        ('network = "cnn"', "network must be 'suits', 'mlp', file.py:name or module:name, not 'cnn'"),
         ('algorithm = ["dqn"]', "algorithm must be 'ppo', 'mmd', 'dmc', 'dqn' or 'nfsp'"),
         ("against = 3", "against must be some text"),
         ("seed = 1\nwidth = ", r"line 2|end of document"),

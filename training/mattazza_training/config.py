@@ -12,11 +12,11 @@ import tomli_w
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import as_integer, check_choice, check_count
+from mattazza_training.network_specs import NETWORKS, check_network
 from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SECONDS = 120.0
 ALGORITHMS = ("ppo", "mmd", "dmc", "dqn", "nfsp")
-NETWORKS = ("suits", "mlp")
 MOST_WIDTH, MOST_BLOCKS = 2048, 32
 
 OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
@@ -31,7 +31,7 @@ OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
 def _option(
     default: Any, kind: Any, group: str, help: str, low: float = 0, high: float | None = None, *, fixed: bool = True
 ) -> Any:
-    """`kind` is a type, or a tuple of choices. A `fixed` option cannot change when a run is resumed."""
+    """`kind` is a type, a tuple of choices or a check. A `fixed` option cannot change when a run is resumed."""
     limits = {"kind": kind, "low": low, "high": high}
     return field(default=default, metadata={"group": group, "help": help, "fixed": fixed, **limits})
 
@@ -55,10 +55,12 @@ class TrainConfig:
     also_share: float = _option(0.2, float, "Run", "The share of those tables.", 0.01, 0.99)
     episode: str = _option(
         "match", ("match", "round"), "Run", "Whole matches, or single rounds from 0-0-0-0 with -1 for a game point.")
-    against: str | None = _option(None, os.PathLike, "Run", "Train against three of this player, not by self-play.")
+    against: str | tuple[str, ...] | None = _option(
+        None, list, "Run", "Train against three of this player, not by self-play. Several share the tables evenly.")
     init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its networks' shapes.")
 
-    network: str = _option("suits", NETWORKS, "Network", "One network shared by the suits, or a plain MLP.")
+    network: str = _option(
+        "suits", check_network, "Network", "suits, which all suits share; a plain mlp; or your own, as file.py:Net.")
     width: int = _option(56, int, "Network", "The policy's width.", 1, MOST_WIDTH)
     blocks: int = _option(2, int, "Network", "The policy's residual blocks, or an MLP's layers.", 1, MOST_BLOCKS)
     critic_width: int = _option(40, int, "Network", "ppo, mmd: the critic's width.", 1, MOST_WIDTH)
@@ -91,6 +93,8 @@ class TrainConfig:
     eval_matches: int = _option(2000, int, "Reports", "Matches in each evaluation.", 1, 10**7, fixed=False)
     eval_every: int = _option(1_000_000, int, "Reports", "Decisions between evaluations.", 1, fixed=False)
     log_every: int = _option(100_000, int, "Reports", "Decisions between rows of metrics.", 1, fixed=False)
+    keep_every: int | None = _option(
+        None, int, "Reports", "Decisions between snapshots, which are checkpoints that are kept.", 1, fixed=False)
     save_every: float = _option(30.0, float, "Reports", "Seconds of learning between saves.", fixed=False)
 
     device: str = _option("auto", str, "Machine", "A torch device; auto is CUDA if present, else cpu.", fixed=False)
@@ -117,6 +121,8 @@ class TrainConfig:
             object.__setattr__(self, option.name, value)
         if self.seconds is not None and self.decisions is not None:
             raise OptionError("give a budget in seconds or in decisions, not both")
+        if len(opponents_of(self)) > self.tables:
+            raise OptionError(f"{len(opponents_of(self))} opponents need as many tables, not {self.tables}")
 
     def changed(self, options: Mapping[str, Any]) -> "TrainConfig":
         """This config with some options replaced. A budget of either kind replaces the old one.
@@ -133,12 +139,17 @@ class TrainConfig:
         return tomli_w.dumps({name: value for name, value in asdict(self).items() if value is not None})
 
 
+def opponents_of(config: TrainConfig) -> tuple[str, ...]:
+    return (config.against,) if isinstance(config.against, str) else config.against or ()
+
+
 def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:
-    """Like `changed`, but refuses to change what the run has been learning by."""
+    """Like `changed`, but refuses to change what the run has been learning by. A user's network may have moved."""
     new = config.changed(options)
     for option in fields(config):
         before, after = getattr(config, option.name), getattr(new, option.name)
-        if option.metadata["fixed"] and before != after:
+        moved = option.name == "network" and not {before, after} & set(NETWORKS)
+        if option.metadata["fixed"] and before != after and not moved:
             raise OptionError(
                 f"the run has {option.name} = {before!r}, which cannot become {after!r} on resuming: "
                 "start a new run from its weights with --init instead"
@@ -159,6 +170,12 @@ def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:
     kind, low, high = option["kind"], option["low"], option["high"]
     if isinstance(kind, tuple):
         return check_choice(name, value, kind)
+    if kind is check_network:
+        return check_network(value)
+    if kind is list:  # of specs, and one alone stays plain text
+        each = value if isinstance(value, list | tuple) and value else [value]
+        specs = tuple(_checked(name, spec, {**option, "kind": os.PathLike}) for spec in each)
+        return specs if len(specs) > 1 else specs[0]
     if kind is Rules:
         return str(Rules.parse(value))
     if kind is int:

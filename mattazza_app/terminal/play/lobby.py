@@ -27,6 +27,7 @@ from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_env.support.seeds import MAX_SEED
 from mattazza_env.view import View
+from mattazza_training.policy.sources import joined_source, split_source
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ def _from_anywhere(spec: str) -> str:
     """A spec that means the same when the match is resumed in another folder."""
     if spec.partition(":")[0] in player_names():
         return spec
+    network, checkpoint = split_source(spec)
+    if network is not None:
+        return joined_source(_from_anywhere(network), _from_anywhere(str(checkpoint)))
     source, name = split_plugin_spec(spec) or (spec, None)
     try:
         path = Path(source).expanduser().resolve(strict=True)

@@ -1,6 +1,7 @@
 """One run, from its plug-in to its result."""
 
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -9,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+import nets
 from mattazza_env import Game
-from mattazza_training import BenchmarkTask, load_policy, train
+from mattazza_training import BenchmarkError, BenchmarkTask, load_policy, run_benchmark, train
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.running import built_in, trials
 from mattazza_training.benchmark.running.jobs import Job, Party
@@ -156,3 +158,19 @@ def test_maskable_ppo_is_counted_scored_and_comes_back_for_cross_play(tmp_path):
     assert 9000 <= answer.run.final.decisions <= 9180
     assert "sb3_contrib" in answer.run.versions
     assert list(algorithm.configs) == ["round", "match"]
+
+
+def test_a_suite_trains_a_network_beside_it_and_refuses_that_folder_once_it_is_edited():
+    Path("study").mkdir()
+    source = Path(shutil.copy(nets.__file__, "study"))
+    entry = '[[algorithms]]\nspec = "{}"\noptions = {{ network = "nets.py:Net", tables = 16, steps = 2 }}\n'
+    head = 'tasks = ["match"]\nseeds = 1\nquick = true\ndecisions = 2000\n'
+    Path("study/suite.toml").write_text(head + entry.format("ppo") + entry.format("dmc"))
+    results = run_benchmark(suite="study/suite.toml", out="out", workers=1)
+    assert (len(results.runs), len(results.cross_play), results.failures) == (2, 1, ())
+    assert {run.config["network"] for run in results.runs} == {"nets.py:Net"}
+    source.write_text(source.read_text().replace("Dropout(0.3)", "Dropout(0.4)"))
+    with pytest.raises(BenchmarkError, match="source_sha256"):
+        run_benchmark(suite="study/suite.toml", out="out", workers=1)
+    with pytest.raises(BenchmarkError, match=r"ppo: the network .*Narrow is unfit"):
+        run_benchmark([{"spec": "ppo", "options": {"network": f"{source}:Narrow"}}], out="other")

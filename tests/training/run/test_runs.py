@@ -6,13 +6,25 @@ import signal
 import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
+from typer.testing import CliRunner
 
+from mattazza_app.cli import app
 from mattazza_env import MattazzaError, OptionError, PlayerError
 from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train
 from mattazza_training.config import read_config
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.run import loop as trainer
-from tiny_runs import TINY, assert_same_run, metrics_of, same_tensors, saved_state, start_training, wait_for_a_save
+from tiny_runs import (
+    TINY,
+    assert_same_run,
+    flags,
+    metrics_of,
+    same_tensors,
+    saved_state,
+    start_training,
+    wait_for_a_save,
+)
 
 RUN = TINY | {"decisions": 2000, "eval_every": 1000}
 
@@ -161,3 +173,56 @@ def test_a_faulty_evaluation_opponent_costs_no_learning(tmp_path):
     with pytest.raises(PlayerError, match="no idea"):
         train(tmp_path / "run", **RUN | {"eval_against": f"{tmp_path / 'bots.py'}:broken"})
     assert saved_state(tmp_path / "run").counters.decisions >= 1000
+
+
+def test_snapshots_are_the_checkpoints_of_their_moments_and_go_with_their_run(tmp_path):
+    train(tmp_path / "run", **RUN | {"keep_every": 600})
+    kept = sorted((tmp_path / "run" / "snapshots").iterdir())
+    assert [int(path.stem) // 600 for path in kept] == [1, 2, 3]
+    train(tmp_path / "short", **RUN | {"decisions": 1200})
+    assert kept[1].read_bytes() == (tmp_path / "short" / "latest.safetensors").read_bytes()
+    (mine := kept[0].with_name("favourite.safetensors")).write_text("mine")
+    train(tmp_path / "run", overwrite=True, **RUN | {"decisions": 1})
+    assert list(mine.parent.iterdir()) == [mine]
+
+
+def test_the_status_carries_the_losses_that_the_metrics_log(tmp_path):
+    seen = []
+    last = train(tmp_path, progress=seen.append, **RUN)
+    rows = {row["decisions"]: row for row in metrics_of(tmp_path) if "policy_loss" in row}
+    assert (seen[0].losses, sorted(last.losses)) == ({}, ["clip_share", "entropy", "policy_loss", "value_loss"])
+    assert all(status.losses.items() <= rows[status.decisions].items() for status in [*seen[1:], last])
+
+
+def test_tensorboard_gets_the_hyperparameters(unbroken):
+    board = EventAccumulator(str(unbroken / "tensorboard")).Reload()
+    start = board.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    given = HParamsPluginData.FromString(start).session_start_info.hparams
+    assert (given["tables"].number_value, given["algorithm"].string_value) == (TINY["tables"], "ppo")
+
+
+COUNTING_BOTS = """
+def counting(name):
+    def bot(view, rng):
+        with open(name, "a") as log:
+            log.write(".")
+        return view.legal_cards[0]
+    return bot
+
+first, second = counting("first"), counting("second")
+"""
+
+
+def test_several_opponents_share_the_tables_and_stay_with_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bots.py").write_text(COUNTING_BOTS)
+    opponents = ["--against", "bots.py:first", "--against", "bots.py:second"]
+    CliRunner().invoke(app, ["train", "--out", "run", *opponents, *flags(decisions=300)], catch_exceptions=False)
+    asked = [len((tmp_path / name).read_text()) for name in ("first", "second")]
+    assert asked == pytest.approx([450, 450], rel=0.3)
+    train("run", resume=True, decisions=600)
+    train("again", tmp_path / "run" / "config.toml")
+    assert saved_state(tmp_path / "again").config.against == ("bots.py:first", "bots.py:second")
+    assert_same_run(tmp_path / "run", tmp_path / "again")
+    with pytest.raises(OptionError, match="2 opponents need as many tables, not 1"):
+        TrainConfig(against=["random", "heuristic"], tables=1)

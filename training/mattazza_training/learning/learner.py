@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -20,18 +21,38 @@ from mattazza_training.learning.algorithms.ppo import PPO
 from mattazza_training.learning.devices import pick_device, uses_bfloat16
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import Rollouts
-from mattazza_training.policy.checkpoints import Network
+from mattazza_training.network_specs import NETWORKS
+from mattazza_training.policy.building import build_policy, check_learns
 from mattazza_training.policy.model import Origin, Policy
 from mattazza_training.policy.sights import logits_of
 
 _ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP}
 
+Network = TypeVar("Network", bound=nn.Module)
+
+
+class Start(NamedTuple):
+    """The weights that a run starts from. Unlike a user's class, they can go to any rank."""
+
+    policy: dict[str, Tensor]
+    critic: dict[str, Tensor] | None
+
+
+def fresh_policy(config: TrainConfig) -> Policy:
+    size = {"width": config.width, "blocks": config.blocks} if config.network in NETWORKS else {}
+    return build_policy(config.network, size, config.rules, config.also_rules)
+
+
+def check_network_learns(config: TrainConfig) -> None:
+    with torch.random.fork_rng(devices=[]):
+        check_learns(fresh_policy(config), config.network)
+
 
 class Learner:
     """Each update's random numbers follow from the seed, the rank and the update's number, so none need saving."""
 
-    def __init__(self, config: TrainConfig, ranks: Ranks, start: Policy | None = None) -> None:
-        self._config, self._rank = config, ranks.rank
+    def __init__(self, config: TrainConfig, ranks: Ranks, start: Start | None = None) -> None:
+        self._config, self._ranks = config, ranks
         self._seed = derive_seed(config.seed, "training", ranks.rank)
         self.device = device = pick_device(config.device, ranks.local_rank)
         if device.type == "cuda":
@@ -39,15 +60,13 @@ class Learner:
         autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(config.precision, device))
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
-            self._policy = Policy(
-                config.network, config.width, config.blocks, rules=config.rules, also_rules=config.also_rules
-            ).to(device)
+            self._policy = fresh_policy(config).to(device)
             if start is not None:
-                self._policy.load_state_dict(start.state_dict())
+                self._policy.load_state_dict(start.policy)
             self._algorithm = _ALGORITHMS[config.algorithm](config, self._policy, ranks, autocast)
         critic = self._algorithm.critic
-        if critic and start and start.origin.critic:
-            critic.load_state_dict(start.origin.critic.state_dict())
+        if critic and start and start.critic:
+            critic.load_state_dict(start.critic)
         self.average = _frozen(self._policy)
         """What is evaluated and saved. Averaging the weights does the work of annealing, at any moment."""
         self.average.origin = Origin(critic=critic and _frozen(critic))
@@ -57,15 +76,18 @@ class Learner:
         self.rollouts = Rollouts(config, device, self._seed)
         self._generator = torch.Generator(device)
         self.metric_names = self._algorithm.METRICS
+        self._memory = prefixed("memory", self._algorithm.memory())
+        self._memory_copy = {name: torch.empty_like(tensor, device="cpu") for name, tensor in self._memory.items()}
+
+    def _tensors(self) -> dict[str, Tensor]:
+        """All that the ranks have in common. A module may replace one of its buffers, so they are looked up afresh."""
         groups = {
             "policy": self._policy.state_dict(),
             "average": self._averages.state_dict(),
             "pool": {"weights": self._pool.weights},
             **self._algorithm.tensors(),
         }
-        self._tensors = {f"{group}.{name}": tensor for group in groups for name, tensor in groups[group].items()}
-        self._memory = prefixed("memory", self._algorithm.memory())
-        self._memory_copy = {name: torch.empty_like(tensor, device="cpu") for name, tensor in self._memory.items()}
+        return {f"{group}.{name}": tensor for group in groups for name, tensor in groups[group].items()}
 
     def learning_rate(self, decisions: int) -> float:
         return self._config.learning_rate / math.sqrt(1 + decisions / self._config.decay_decisions)
@@ -75,17 +97,34 @@ class Learner:
         rng = np.random.default_rng(derive_seed(self._seed, "update", number))
         self._generator.manual_seed(int(rng.integers(2**63)))
         past = self._pool.draw(rng)
+        _copy_buffers(past, self._policy)
 
+        @torch.no_grad()
         def past_self(observation: Tensor, mask: Tensor) -> Tensor:
             return self._algorithm.past_cards(logits_of(past, observation, mask), self._generator)
 
-        made, metrics = self._algorithm.update(
-            self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
-        )
+        gpus = [self.device] if self.device.type == "cuda" else []
+        with torch.random.fork_rng(gpus):  # a user's network may draw from torch's own generators, as dropout does
+            for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu.index] for gpu in gpus)):
+                generator.manual_seed(derive_seed(self._seed, "dropout", number))
+            made, metrics = self._algorithm.update(
+                self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
+            )
+        if self._config.network not in NETWORKS:
+            self._share_buffers()
+        _copy_buffers(self.average, self._policy)
         with torch.no_grad():
             for average, weights in zip(self._averages.parameters(), self._networks.parameters(), strict=True):
                 average.lerp_(weights, 1 / (1 + self._config.averaging * number))
         return made, metrics.tolist()
+
+    def _share_buffers(self) -> None:
+        """Each rank has gathered statistics of its own, as for batch norm. All take the leader's."""
+        names = tuple(f".{name}" for name, _ in self._policy.named_buffers())
+        buffers = [tensor for name, tensor in self._tensors().items() if name.endswith(names)]
+        if buffers:
+            for buffer, leaders in zip(buffers, self._ranks.from_leader([each.cpu() for each in buffers]), strict=True):
+                buffer.copy_(leaders)
 
     def is_finite(self) -> bool:
         return bool(_flat(self._averages).isfinite().all())
@@ -94,8 +133,7 @@ class Learner:
         self._pool.add(self.average)
 
     def state(self) -> dict[str, Tensor]:
-        """A copy of all that the ranks have in common."""
-        return {name: tensor.clone() for name, tensor in self._tensors.items()}
+        return {name: tensor.clone() for name, tensor in self._tensors().items()}
 
     def own_state(self) -> dict[str, Tensor]:
         """A copy on the CPU of this rank's tables and memory. Buffers are large, so the next call reuses its space."""
@@ -104,13 +142,13 @@ class Learner:
 
     def load(self, state: Mapping[str, Tensor]) -> None:
         """Load a `state`, and beside it each `own_state`, stacked by rank. A rank that is new keeps its fresh one."""
-        for name, tensor in self._tensors.items():
+        for name, tensor in self._tensors().items():
             tensor.copy_(_saved(state, name, tensor))
-        if self._rank < (ranks := ranks_in(state)):
+        if (rank := self._ranks.rank) < (ranks := ranks_in(state)):
             facts = {name: _saved(state, f"tables.{name}", like, ranks) for name, like in self.rollouts.facts().items()}
-            self.rollouts.restore({name: stacked[self._rank] for name, stacked in facts.items()})
+            self.rollouts.restore({name: stacked[rank] for name, stacked in facts.items()})
             for name, tensor in self._memory.items():
-                tensor.copy_(_saved(state, name, tensor, ranks)[self._rank])
+                tensor.copy_(_saved(state, name, tensor, ranks)[rank])
 
 
 def ranks_in(state: Mapping[str, Tensor]) -> int:
@@ -121,6 +159,11 @@ def _saved(state: Mapping[str, Tensor], name: str, like: Tensor, *stacked: int) 
     if name not in state or (state[name].shape, state[name].dtype) != ((*stacked, *like.shape), like.dtype):
         raise CheckpointError(f"the run's state is damaged: {name!r} does not fit its config")
     return state[name]
+
+
+def _copy_buffers(target: nn.Module, source: nn.Module) -> None:
+    for to, of in zip(target.buffers(), source.buffers(), strict=True):
+        to.copy_(of)
 
 
 def _frozen(network: Network) -> Network:

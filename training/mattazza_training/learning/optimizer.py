@@ -33,7 +33,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Optimizer:
-    """Optimises a network that is already on its device. Its output layer, `head`, is left to Adam.
+    """Optimises a network that is already on its device. Embeddings and the output layer, `head`, are left to Adam.
 
     A step has two halves, so that other work can go on while the gradient travels between the ranks.
     """
@@ -41,9 +41,11 @@ class Optimizer:
     def __init__(self, network: nn.Module, ranks: Ranks) -> None:
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         others: list[Tensor] = []
+        embeddings = {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
         for name, parameter in network.named_parameters():
-            is_hidden_matrix = parameter.ndim == 2 and "head" not in name.split(".")
-            (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
+            is_hidden_matrix = parameter.ndim == 2 and "head" not in name.split(".") and parameter not in embeddings
+            if parameter.requires_grad:
+                (by_shape[parameter.shape] if is_hidden_matrix else others).append(parameter)
         self._mean_gradient: Callable[[], Tensor] | None = None
         self._ranks = ranks
         self._parameters = [parameter for group in (*by_shape.values(), others) for parameter in group]
@@ -58,7 +60,11 @@ class Optimizer:
         }
 
     def start_step(self, loss: Tensor) -> None:
-        gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._parameters)])
+        if loss.requires_grad:
+            parts = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+            gradient = torch.cat([part.to_dense().reshape(-1) for part in parts])
+        else:  # it is over no rows
+            gradient = torch.zeros_like(self._weights)
         self._mean_gradient = self._ranks.start_averaging(gradient)
 
     def finish_step(self, learning_rate: float) -> None:
@@ -75,6 +81,7 @@ class Optimizer:
             scale = max(1, stack[1] / stack[2]) ** 0.5
             weights.view(stack).sub_(orthogonalise(direction.view(stack)), alpha=learning_rate * scale)
 
-        squares = self.state["squares"].lerp_(gradient[-len(others) :].square(), 1 - _SQUARES_DECAY)
+        rest = slice(len(gradient) - len(others), None)
+        squares = self.state["squares"].lerp_(gradient[rest].square(), 1 - _SQUARES_DECAY)
         spread = (squares / (1 - _SQUARES_DECAY**steps)).sqrt_().add_(1e-8)
-        others.addcdiv_(momentum[-len(others) :], spread, value=-_ADAM_SHARE * learning_rate / (1 - _MOMENTUM**steps))
+        others.addcdiv_(momentum[rest], spread, value=-_ADAM_SHARE * learning_rate / (1 - _MOMENTUM**steps))

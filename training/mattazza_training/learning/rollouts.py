@@ -11,7 +11,7 @@ from mattazza_env import Batch, Player, load_player
 from mattazza_env.engine.layout import Array
 from mattazza_env.players.player import ask
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import TrainConfig, opponents_of
 from mattazza_training.learning.mixed_tables import MixedTables
 
 PastSelf = Callable[[Tensor, Tensor], Tensor]
@@ -53,9 +53,9 @@ class Rollouts:
 
         self._tables = np.arange(config.tables)
         self._learner_seats = np.ones((config.tables, 4), bool)
-        self._opponent: Player | None = None
-        if config.against is not None:
-            self._opponent = load_player(config.against)
+        self._opponents = [load_player(spec) for spec in opponents_of(config)]
+        """They take the tables in turn."""
+        if self._opponents:
             self._learner_seats[:, 1:] = False  # the dealer is random, so no seat is special
         else:
             for table in range(round(config.pool_share * config.tables)):
@@ -68,8 +68,8 @@ class Rollouts:
         player = load_player("random")
         for _ in range(_WARM_UP_STEPS):
             self._env.step(self._ask(player, self._tables, rng), out=self._batch)
-        if self._opponent is not None:
-            self._ask(self._opponent, self._tables[:1], rng)
+        for table, opponent in enumerate(self._opponents):
+            self._ask(opponent, self._tables[table : table + 1], rng)
 
     def _ask(self, player: Player, rows: Array, rng: np.random.Generator) -> Array:
         return ask(player, self._env.views(rows), rng.integers(2**64, size=len(rows), dtype=np.uint64))
@@ -91,9 +91,10 @@ class Rollouts:
         """Play the learner's cards and the opponents'. Returns rewards [tables, 4] and round ends [tables]."""
         ours, theirs = self._rows(learner=True), self._rows(learner=False)
         actions = np.empty(len(self._tables), np.int64)
-        if len(theirs) and self._opponent is not None:
-            actions[theirs] = self._ask(self._opponent, theirs, rng)
-        elif len(theirs):
+        for number, opponent in enumerate(self._opponents):
+            if len(rows := theirs[theirs % len(self._opponents) == number]):
+                actions[rows] = self._ask(opponent, rows, rng)
+        if len(theirs) and not self._opponents:
             ours, cards = np.concatenate([ours, theirs]), torch.cat([cards, past_self(*self._sights(theirs)[1:])])
         self.before_step(len(ours))
         # The step's one wait for a GPU. It also ends the copies out of the buffers, before the engine refills them.

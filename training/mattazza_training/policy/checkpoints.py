@@ -1,84 +1,160 @@
 """Policy checkpoints. Each describes its own network, rules and observation version."""
 
-import functools
-from collections.abc import Callable, Mapping
-from os import PathLike
+import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
+from torch import nn
 
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.versions import VERSIONS
-from mattazza_env.support.checks import check_integer
+from mattazza_env.rules import Rules
+from mattazza_env.support.checks import check_choice, check_integer
 from mattazza_env.support.formats import check_version
 from mattazza_training.errors import CheckpointError
-from mattazza_training.policy.model import Origin, Policy
+from mattazza_training.network_specs import NETWORKS, check_network, name_of
+from mattazza_training.policy.building import as_policy, build_policy
+from mattazza_training.policy.model import Origin, Policy, is_as_built
 from mattazza_training.policy.networks import Critic, fewest_weights
-from mattazza_training.policy.sources import find_checkpoint
-from mattazza_training.policy.tensor_files import read_tensors, write_tensors
+from mattazza_training.policy.sources import find_checkpoint, split_source
+from mattazza_training.policy.tensor_files import checksum, read_tensors, write_tensors
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
+"""Version 1 has neither `own_network` nor `crc32`."""
 _KIND = "policy checkpoint"
-_CRITIC = "critic."
 
 Tensors = dict[str, torch.Tensor]
-Network = TypeVar("Network", bound=torch.nn.Module)
 
 
-def save_policy(policy: Policy, path: str | PathLike[str], *, training: Mapping[str, Any] | None = None) -> None:
-    """Write a checkpoint, atomically, with the policy's `origin`. `training` is any JSON to replace that origin's."""
-    critic = policy.origin.critic
+def save_policy(policy: nn.Module, path: str | os.PathLike[str], *, training: Mapping[str, Any] | None = None) -> None:
+    """Write a checkpoint of a `Policy`, or of any module from observations to scores, atomically.
+
+    It keeps the policy's `origin`. `training` is any JSON that says how the policy came about, in place of that one's.
+    """
+    policy = as_policy(policy)
+    critic, own = policy.origin.critic, own_network(policy)
+    weights = policy.state_dict()
+    if fault := _fault_in(weights, policy):
+        raise CheckpointError(f"{path} was not written, as it would not load: {fault}")
+    weights |= critic.state_dict(prefix=_critic_prefix(own)) if critic else {}
     header = {
         "observation_version": policy.observation_version,
         "network": policy.architecture,
+        "own_network": own,
         "rules": str(policy.rules),
         "also_rules": policy.also_rules and str(policy.also_rules),
         "critic": critic and critic.architecture,
         "training": dict(policy.origin.training if training is None else training),
+        "crc32": checksum(weights),
     }
-    tensors = policy.state_dict() | (critic.state_dict(prefix=_CRITIC) if critic else {})
-    write_tensors(Path(path), _KIND, CHECKPOINT_VERSION, header, tensors)
+    write_tensors(Path(path), _KIND, CHECKPOINT_VERSION, header, weights)
 
 
-def load_policy(source: str | PathLike[str]) -> Policy:
-    """The network of a shipped policy's name, a checkpoint file or a run folder, on the CPU."""
+def own_network(policy: Policy) -> str | None:
+    """The name of the user's class, if the policy cannot be built again without it."""
+    if is_as_built(policy):
+        with torch.random.fork_rng(devices=[]):
+            plain = Policy(**policy.architecture, observation_version=policy.observation_version)
+        if _shapes(plain.state_dict()) == _shapes(policy.state_dict()):
+            return None
+    if type(policy) is not Policy:
+        return name_of(policy)
+    return name_of(policy.body) if policy.architecture["network"] in NETWORKS else str(policy.architecture["network"])
+
+
+def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Policy:
+    """The policy of a shipped policy's name, a checkpoint file or a run folder, on the CPU.
+
+    A checkpoint never makes code run. For one of a user's own network, give its class (or a function that makes it, or
+    its spec) as `network`, or put its spec before the source: `nets.py:Net@runs/mine`.
+    """
+    named, source = split_source(source)
+    spec = named if network is None else check_network(network)
     path = find_checkpoint(source)
     header, tensors = read_tensors(path, _KIND, CHECKPOINT_VERSION)
     if isinstance(version := header.get("observation_version"), int):
         check_version(f"the observation that {path} reads", version, max(VERSIONS), CheckpointError)
-    try:
-        return _read(header, tensors)
-    except (OptionError, KeyError, TypeError) as error:
-        cause = error if isinstance(error, OptionError) else "its header does not describe a network"
-        raise CheckpointError(f"{path} is damaged: {cause}") from None
-
-
-def _read(header: dict[str, Any], tensors: Tensors) -> Policy:
-    critic = None
-    if header.get("critic") is not None:
-        its = {name.removeprefix(_CRITIC): tensors.pop(name) for name in list(tensors) if name.startswith(_CRITIC)}
-        critic = _build(Critic, header["critic"], its)
-
-    reading = {name: header[name] for name in ("rules", "observation_version")}
-    make = functools.partial(Policy, header["network"]["network"], also_rules=header.get("also_rules"), **reading)
-    policy = _build(make, header["network"], tensors)
-    policy.origin = Origin({**header.get("training", {})}, critic)
+    if (own := header.get("own_network")) is not None and (spec is None or spec in NETWORKS):
+        raise CheckpointError(_needs_its_class(os.fsdecode(source), str(own)))
+    with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random stream
+        policy = _read(path, header, dict(tensors), None if spec in NETWORKS else spec)
+    if header["version"] > 1 and header.get("crc32") != checksum(tensors):
+        raise CheckpointError(f"{path} is damaged: its checksum is wrong")
     return policy
 
 
-def _build(make: Callable[[int, int], Network], network: dict[str, Any], tensors: Tensors) -> Network:
+def _needs_its_class(source: str, own: str) -> str:
+    """The name comes from the file, so it is only shown."""
+    where, _, name = own[:200].rpartition(":")
+    example = f"{where if where.endswith('.py') else 'FILE.py'}:{name.rpartition('.')[2]}@{source}"
+    return (
+        f"{source} needs the network {own[:200]!r}, and opening a checkpoint runs no code by itself. If you trust that "
+        f"code, name it: {example!r}, or load_policy(..., network=...) from Python"
+    )
+
+
+def _read(path: Path, header: dict[str, Any], tensors: Tensors, spec: str | None) -> Policy:
+    try:
+        critic = None
+        if (size := header.get("critic")) is not None:
+            prefix = _critic_prefix(header.get("own_network"))
+            its = {name.removeprefix(prefix): tensors.pop(name) for name in list(tensors) if name.startswith(prefix)}
+            _fill(critic := Critic(**_held_size(size, its)), its)
+        origin, described = Origin({**header.get("training", {})}, critic), {**header["network"]}
+        version = check_integer("the observation version", header["observation_version"], 1)
+        reading = Rules.parse(header["rules"]), header.get("also_rules") and Rules.parse(header["also_rules"]), version
+        if spec is None:
+            kind = check_choice("network", described["network"], NETWORKS)
+            _fill(policy := build_policy(kind, _held_size(described, tensors), *reading), tensors)
+    except (OptionError, KeyError, TypeError) as error:
+        cause = error if isinstance(error, OptionError) else "its header does not describe a network"
+        raise CheckpointError(f"{path} is damaged: {cause}") from None
+    if spec is not None:
+        policy = build_policy(spec, described if described.get("network") in NETWORKS else {}, *reading)
+        try:
+            _fill(policy, tensors)
+        except OptionError as error:
+            raise CheckpointError(f"{path} does not hold weights for the network {spec}: {error}") from None
+    policy.origin = origin
+    return policy
+
+
+def _critic_prefix(own: object) -> str:
+    """A user's policy may have a `critic` of its own."""
+    return "critic." if own is None else "origin.critic."
+
+
+def _held_size(network: dict[str, Any], tensors: Tensors) -> dict[str, int]:
+    """Checked before building, so that a header cannot make us allocate much more than the file holds."""
     width, blocks = check_integer("width", network["width"], 1), check_integer("blocks", network["blocks"], 1)
-    # Checked before building, so that a header cannot make us allocate much more than the file holds.
     if fewest_weights(width, blocks) > sum(tensor.numel() for tensor in tensors.values()):
         raise OptionError(f"it claims a network {width} wide with {blocks} blocks, but holds too few weights")
-    with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random stream
-        module = make(width, blocks)
-    expected = module.state_dict()
-    for name in sorted(expected.keys() | tensors.keys()):
-        if name not in expected or name not in tensors or tensors[name].shape != expected[name].shape:
-            raise OptionError(f"the weights {name!r} do not fit the network that it describes")
-        if not tensors[name].is_floating_point() or not tensors[name].float().isfinite().all():
-            raise OptionError(f"the weights {name!r} are not all finite numbers")
+    return {"width": width, "blocks": blocks}
+
+
+def _fill(module: nn.Module, tensors: Tensors) -> None:
+    if fault := _fault_in(tensors, module):
+        raise OptionError(fault)
     module.load_state_dict(tensors)
-    return module.eval()
+    module.eval()
+
+
+def _fault_in(tensors: Tensors, module: nn.Module) -> str | None:
+    """Buffers may hold integers or infinities, such as a count or an attention mask."""
+    if other := next((name for name, value in tensors.items() if not isinstance(value, torch.Tensor)), None):
+        return f"the network's state {other!r} is not a tensor"
+    found, expected = _shapes(tensors), _shapes(module.state_dict())
+    for name in sorted(found.keys() | expected.keys()):
+        if found.get(name) != expected.get(name):
+            shapes = f"{found.get(name, 'none')} in the file and {expected.get(name, 'none')} in the network"
+            return f"the weights {name!r} do not fit: there are {shapes}"
+    for name, _ in module.named_parameters():
+        if not tensors[name].is_floating_point() or not tensors[name].float().isfinite().all():
+            return f"the weights {name!r} are not all finite numbers"
+    return None
+
+
+def _shapes(tensors: Tensors) -> dict[str, list[int]]:
+    return {name: list(tensor.shape) for name, tensor in tensors.items()}

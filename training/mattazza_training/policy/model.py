@@ -1,5 +1,6 @@
 """A policy: a network that scores cards, the mask that leaves only the legal ones, and what it was trained for."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,12 +11,13 @@ from mattazza_env.errors import OptionError
 from mattazza_env.observation.versions import observation_version_of
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_choice
-from mattazza_training.config import NETWORKS, TrainConfig
-from mattazza_training.policy.networks import MLP, Critic, SuitNetwork
+from mattazza_training.config import TrainConfig
+from mattazza_training.network_specs import NETWORKS, name_of
+from mattazza_training.policy.networks import MLP, Critic, SuitEncoder, SuitNetwork
 
 ILLEGAL = -1e4
 """The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""
-_LARGEST_LOGIT = 1e3
+LARGEST_LOGIT = 1e3
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,18 @@ class Origin:
 
 
 class Policy(nn.Module):
-    """Observations and masks in, a logit for each card out. It is trained under `rules`, and any `also_rules`."""
+    """Observations and masks in, a logit for each card out. It is trained under `rules`, and any `also_rules`.
+
+    `network` is "suits" or "mlp", which `width` and `blocks` size, or any module from float32 observations
+    [batch, 491] to scores [batch, 40]. It becomes `body`.
+    """
 
     body: nn.Module
     architecture: dict[str, Any]
 
     def __init__(
         self,
-        network: str = TrainConfig.network,
+        network: str | nn.Module = TrainConfig.network,
         width: int = TrainConfig.width,
         blocks: int = TrainConfig.blocks,
         *,
@@ -51,13 +57,19 @@ class Policy(nn.Module):
         self.rules = Rules.parse(rules)
         self.also_rules = None if also_rules is None else Rules.parse(also_rules)
         self.origin = Origin()
-        check_choice("network", network, NETWORKS)
-        self.body = SuitNetwork(width, blocks) if network == "suits" else MLP(width, blocks, reads.parts)
-        self.architecture = {"network": network, "width": int(width), "blocks": int(blocks)}
+        if isinstance(network, nn.Module):
+            self.body = network
+            self.architecture = {"network": name_of(network)}
+        else:
+            suits = check_choice("network", network, NETWORKS) == "suits"
+            self.body = SuitNetwork(width, blocks) if suits else MLP(width, blocks, reads.parts)
+            self.architecture = {"network": network, "width": int(width), "blocks": int(blocks)}
+        if type(body := self.body) is SuitNetwork and type(trunk := body.trunk) is SuitEncoder:
+            self.architecture = {"network": "suits", "width": trunk.suit.out_features, "blocks": len(trunk.blocks)}
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return next((each.device for each in self.parameters()), torch.device("cpu"))
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
         """[..., OBSERVATION_SIZE] and [..., 40], of any type, to float32 [..., 40]. Illegal cards get -10,000."""
@@ -67,13 +79,34 @@ class Policy(nn.Module):
                 f"a policy takes observations [..., {self._size}] and masks [..., 40], "
                 f"not {list(observation.shape)} and {list(action_mask.shape)}"
             )
-        scores = self.body(observation.reshape(-1, self._size).float())
+        scores = self.body(rows := observation.reshape(-1, self._size).float())
+        if not isinstance(scores, Tensor) or scores.shape != (rows.shape[0], 40):
+            got = list(scores.shape) if isinstance(scores, Tensor) else f"a {type(scores).__name__}"
+            raise OptionError(f"for observations {list(rows.shape)} it must give scores [{len(rows)}, 40], not {got}")
         return masked(scores.reshape(action_mask.shape), action_mask.float())
+
+
+def is_as_built(policy: Policy) -> bool:
+    """Whether it has a built-in network and our `forward`, with no layer swapped for another kind or added."""
+    network, blocks = policy.architecture["network"], policy.architecture.get("blocks")
+    if network not in NETWORKS or type(policy).forward is not Policy.forward:
+        return False
+    return _layers(policy) == _layers_as_built(network, blocks)
+
+
+def _layers(policy: Policy) -> list[type]:
+    return [type(module) for module in policy.modules() if module is not policy]
+
+
+@functools.cache
+def _layers_as_built(network: str, blocks: int) -> list[type]:
+    with torch.random.fork_rng(devices=[]):
+        return _layers(Policy(network, 1, blocks))
 
 
 def masked(scores: Tensor, legal: Tensor) -> Tensor:
     """Logits from a network's scores, given 1.0 for each legal card."""
-    return torch.addcmul((1 - legal) * ILLEGAL, scores.float().clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT), legal)
+    return torch.addcmul((1 - legal) * ILLEGAL, scores.float().clamp(-LARGEST_LOGIT, LARGEST_LOGIT), legal)
 
 
 def sample_cards(log_chances: Tensor, generator: torch.Generator) -> Tensor:

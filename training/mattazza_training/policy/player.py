@@ -19,6 +19,7 @@ from mattazza_env.players.legality import check_batch
 from mattazza_env.players.player import Advice, Player, Randomness, advice_from_batch, comes_after
 from mattazza_env.rules import Rules
 from mattazza_env.view import View, Views, engine_array
+from mattazza_training.policy.building import as_policy
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
 from mattazza_training.policy.sights import CriticSight, logits_of
@@ -35,8 +36,8 @@ _ASKING: ContextVar[Player | None] = ContextVar("asking", default=None)
 class NeuralPlayer(Player):
     """Plays the card that a policy prefers most."""
 
-    def __init__(self, policy: Policy, name: str = "policy") -> None:
-        self.policy = policy
+    def __init__(self, policy: torch.nn.Module, name: str = "policy") -> None:
+        self.policy = as_policy(policy)
         self.name = name
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:

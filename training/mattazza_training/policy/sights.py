@@ -4,14 +4,15 @@ A sight does the work that needs no weights once, for acting and for learning, a
 that gives the same results. Any policy that is not exactly as we build it is simply called.
 """
 
-import functools
+import reprlib
 
 import torch
 from torch import Tensor, nn
 
+from mattazza_env.errors import OptionError
 from mattazza_training.policy.compiled import features as compiled
 from mattazza_training.policy.compiled.trunk import card_scores, encode, fits
-from mattazza_training.policy.model import Policy, masked
+from mattazza_training.policy.model import ILLEGAL, Policy, is_as_built, masked
 from mattazza_training.policy.networks import Critic, SuitNetwork, rows_of_seats, values_by_row
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
@@ -22,7 +23,7 @@ class Sight:
 
     def __init__(self, policy: Policy, observation: Tensor, action_mask: Tensor) -> None:
         self._inputs, self._features, self._compiled = (observation, action_mask), None, False
-        if isinstance(body := policy.body, SuitNetwork) and _is_untouched(policy):
+        if isinstance(body := policy.body, SuitNetwork) and is_as_built(policy) and not _has_hooks(*policy.modules()):
             self._compiled = fits(body.trunk, observation)
             self._features = compiled.policy_features(observation) if self._compiled else body.features(observation)
 
@@ -30,8 +31,7 @@ class Sight:
         """[batch, 40]"""
         observation, action_mask = self._inputs
         if self._features is None or not isinstance(body := policy.body, SuitNetwork):
-            logits: Tensor = policy(observation.float(), action_mask)
-            return logits
+            return _called(policy, observation, action_mask)
         cards, suits, table = self._features
         if self._compiled:
             return masked(card_scores(body.head, encode(body.trunk, suits, table), cards), action_mask.float())
@@ -56,17 +56,25 @@ class CriticSight:
         return values_by_row(self._critic, encoded, table).float().gather(1, self._rows)
 
 
-def _is_untouched(policy: Policy) -> bool:
-    """No subclass, swapped layer, replaced `forward` or hook would miss being called."""
-    modules = list(policy.modules())
-    if [type(module) for module in modules] != _types_as_built(policy.architecture.get("blocks", 1)):
-        return False
+def _called(policy: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
+    """Dropout and batch norm are in training mode only while the policy learns, and never see fewer than two rows."""
+    if not len(observation):
+        return action_mask.float()
+    modes = {module: module.training for module in policy.modules()}
+    policy.train(torch.is_grad_enabled() and len(observation) > 1)
+    try:
+        logits: Tensor = policy(observation.float(), action_mask)
+    finally:
+        for module, training in modes.items():
+            module.training = training
+    if type(policy).forward is Policy.forward and not _has_hooks(policy):
+        return logits
+    if not isinstance(logits, Tensor) or logits.shape != action_mask.shape:
+        raise OptionError(f"its forward must give logits {list(action_mask.shape)}, not {reprlib.repr(logits)}")
+    return torch.where(action_mask.bool(), logits.float().clamp(ILLEGAL / 2, -ILLEGAL), ILLEGAL)
+
+
+def _has_hooks(*modules: nn.Module) -> bool:
+    """A `forward` that was set on the object counts as one."""
     hooks = [getattr(nn.modules.module, f"_global{name}") for name in _HOOKS]
-    hooks += [vars(module).get(name) for module in modules for name in (*_HOOKS, "forward")]
-    return not any(hooks)
-
-
-@functools.cache
-def _types_as_built(blocks: int) -> list[type]:
-    with torch.random.fork_rng(devices=[]):
-        return [type(module) for module in Policy("suits", 1, blocks).modules()]
+    return any(hooks) or any(vars(module).get(name) for module in modules for name in (*_HOOKS, "forward"))

@@ -4,13 +4,15 @@ from pathlib import Path
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.players.player import Player
+from mattazza_training.policy.sources import split_source
 
 _CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
 
 
 def load(spec: str) -> Player | None:
-    """The player for a shipped policy's name, a checkpoint file or a run folder; None for any other spec."""
-    if not (spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or _is_other_path(spec)):
+    """The player for a shipped policy's name, a checkpoint file, a run folder or `NETWORK@` one; else None."""
+    named = spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or split_source(spec)[0]
+    if not (named or _is_other_path(spec)):
         return None
     from mattazza_training.policy.checkpoints import load_policy
     from mattazza_training.policy.player import NeuralPlayer

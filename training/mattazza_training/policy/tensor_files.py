@@ -1,12 +1,14 @@
 """Our files of tensors: safetensors, with a JSON header that says what the file is. Nothing in one can run."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from mattazza_env.support.files import write_atomically
@@ -41,6 +43,13 @@ def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Any], d
         raise CheckpointError(f"cannot read {path}: {error.strerror or error}") from None
     except safetensors.SafetensorError as error:
         raise CheckpointError(f"{path} is truncated, damaged or not a safetensors file ({error})") from None
+
+
+def checksum(tensors: Mapping[str, Tensor], total: int = 0) -> int:
+    """The CRC-32 of their bytes, by name, going on from `total`."""
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data, total)
+    return total
 
 
 def _check_header(path: Path, metadata: Mapping[str, str], kind: str, version: int) -> dict[str, Any]:

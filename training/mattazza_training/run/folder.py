@@ -17,6 +17,8 @@ STATE = "state.safetensors"
 METRICS = "metrics.jsonl"
 CURVE = "curve.png"
 TENSORBOARD = "tensorboard"
+SNAPSHOTS = "snapshots"
+_SNAPSHOT = "[0-9]" * 12 + ".safetensors"
 _LOCK = ".lock"
 _RUN_FILES = (STATE, LATEST, BEST, METRICS, CURVE, TENSORBOARD, CONFIG)
 _RUNS = Path("runs")
@@ -56,16 +58,25 @@ def locked(folder: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise RunError(f"another run is writing to {folder}: wait for it, or choose another --out") from None
     try:
-        for name in _RUN_FILES:
-            for leftover in folder.glob(f".{name}.*{PARTIAL_SUFFIX}"):  # of a save that was killed
+        for name in (*(f".{name}" for name in _RUN_FILES), f"{SNAPSHOTS}/.{_SNAPSHOT}"):
+            for leftover in folder.glob(f"{name}.*{PARTIAL_SUFFIX}"):  # of a save that was killed
                 leftover.unlink()
         yield
     finally:
         lock.release()
 
 
+def snapshot(folder: Path, decisions: int) -> Path:
+    """Named so that they sort in order."""
+    return folder / SNAPSHOTS / f"{decisions:012}.safetensors"
+
+
+def snapshots(folder: Path) -> list[Path]:
+    return sorted((folder / SNAPSHOTS).glob(_SNAPSHOT))
+
+
 def run_files(folder: Path) -> list[Path]:
-    return [folder / name for name in _RUN_FILES if (folder / name).exists()]
+    return [folder / name for name in _RUN_FILES if (folder / name).exists()] + snapshots(folder)
 
 
 def refuse_if_used(folder: Path) -> None:

@@ -10,9 +10,8 @@ from torch import Tensor
 
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.learning.devices import tuned_for_training
-from mattazza_training.learning.learner import Learner, ranks_in
+from mattazza_training.learning.learner import Learner, Start, ranks_in
 from mattazza_training.learning.ranks import Ranks
-from mattazza_training.policy.model import Policy
 from mattazza_training.run.reporter import Reporter
 from mattazza_training.run.state import RunState
 from mattazza_training.run.stopping import Stop, StopRequest
@@ -28,9 +27,10 @@ def follow(ranks: Ranks) -> None:
 
 
 class Trainer:
-    def __init__(self, state: RunState, start: Policy | None, ranks: Ranks) -> None:
+    def __init__(self, state: RunState, start: Start | None, ranks: Ranks) -> None:
         self._config, self._counters, self._ranks = state.config, state.counters, ranks
         self._stop = StopRequest()
+        self._losses: dict[str, float] = {}
         self._stopping = 0.0
         """The ranks that were asked to stop, as of the last update."""
         self._safe_points, self._poll_every = 0, 1
@@ -68,7 +68,7 @@ class Trainer:
         saved_at = -math.inf
         while True:
             if reporter:
-                reporter.show(counters)
+                reporter.show(counters, self._losses)
             finished = counters.spent(config) >= 1
             due = finished or _crossed(max(counters.evaluated_at, 0), counters.decisions, config.eval_every)
             if due or counters.seconds - saved_at >= config.save_every:
@@ -87,6 +87,8 @@ class Trainer:
         self._remember()
         if reporter and (counters.spent(config) >= 1 or _crossed(before, counters.decisions, config.log_every)):
             reporter.log(counters, figures)
+        if reporter and config.keep_every and _crossed(before, counters.decisions, config.keep_every):
+            reporter.keep(self.learner.average, counters)
         if self._stopping:
             raise Stop
 
@@ -106,8 +108,9 @@ class Trainer:
         counters.seconds += seconds
         if _crossed(before, counters.decisions, config.pool_every):
             learner.remember_self()
-        figures = {name: total / ranks.size for name, total in zip(learner.metric_names, sums, strict=True)}
-        return figures | {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
+        self._losses = {name: total / ranks.size for name, total in zip(learner.metric_names, sums, strict=True)}
+        rates = {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
+        return self._losses | rates
 
     def _safe_point(self) -> None:
         self._safe_points += 1

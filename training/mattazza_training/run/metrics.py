@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
+from torch.utils.tensorboard.summary import hparams
 
 from mattazza_env.support.files import replacing
 from mattazza_training.run.folder import METRICS, TENSORBOARD
@@ -35,6 +36,12 @@ class MetricsLog:
                 if row["decisions"] <= (evaluated_at if "win_rate" in row else decisions):
                     file.write(_line(row))
         self._board = SummaryWriter(str(folder / TENSORBOARD), purge_step=decisions + 1 if decisions else None)
+
+    def describe(self, options: Mapping[str, Any]) -> None:
+        """Give TensorBoard's table of hyperparameters this run's row, with the win rate as its result."""
+        plain = {name: ", ".join(value) if isinstance(value, tuple) else value for name, value in options.items()}
+        for summary in hparams(plain, {"win_rate": None}):
+            self._board.file_writer.add_summary(summary)  # type: ignore[union-attr]
 
     def write(self, row: Mapping[str, Any]) -> None:
         with self._path.open("ab") as file:

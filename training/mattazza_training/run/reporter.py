@@ -1,6 +1,7 @@
 """What the leading rank does besides learning: evaluating, logging and saving."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 
 import psutil
@@ -11,7 +12,7 @@ from mattazza_env.support.seeds import derive_seed
 from mattazza_training.policy.checkpoints import save_policy
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
-from mattazza_training.policy.sources import BEST, LATEST
+from mattazza_training.policy.sources import BEST, LATEST, joined_source
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.metrics import MetricsLog
 from mattazza_training.run.state import Counters, RunState
@@ -25,6 +26,8 @@ class Reporter:
         self._folder, self._config, self._on_progress = folder, state.config, on_progress
         write_atomically(folder / run_folder.CONFIG, state.config.to_toml().encode())
         self._log = MetricsLog(folder, state.counters.decisions, state.counters.evaluated_at)
+        self._log.describe(asdict(state.config))
+        self._losses: dict[str, float] = {}
 
     def status(self, counters: Counters) -> TrainStatus:
         config, evaluated = self._config, counters.evaluated_at >= 0
@@ -37,9 +40,12 @@ class Reporter:
             eval_against=config.eval_against,
             win_rate=counters.win_rate if evaluated else None,
             best_win_rate=counters.best_win_rate if evaluated else None,
+            losses=self._losses,
+            player=joined_source(config.network, self._folder),
         )
 
-    def show(self, counters: Counters) -> None:
+    def show(self, counters: Counters, losses: dict[str, float]) -> None:
+        self._losses = losses
         if self._on_progress is not None:
             self._on_progress(self.status(counters))
 
@@ -60,7 +66,7 @@ class Reporter:
         counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
         if result.win_rate >= counters.best_win_rate:
             counters.best_win_rate = result.win_rate
-            self._save_checkpoint(policy, counters, BEST)
+            self._save_checkpoint(policy, counters, self._folder / BEST)
         self.log(counters, {name: result.to_dict()[name] for name in ("against", "matches", "win_rate", "interval")})
         from mattazza_training.run.curve import draw_curve  # Matplotlib, which the other ranks can do without
 
@@ -68,11 +74,16 @@ class Reporter:
 
     def save(self, state: RunState, policy: Policy) -> None:
         state.save(self._folder / run_folder.STATE)
-        self._save_checkpoint(policy, state.counters, LATEST)
+        self._save_checkpoint(policy, state.counters, self._folder / LATEST)
 
-    def _save_checkpoint(self, policy: Policy, counters: Counters, name: str) -> None:
+    def keep(self, policy: Policy, counters: Counters) -> None:
+        path = run_folder.snapshot(self._folder, counters.decisions)
+        path.parent.mkdir(exist_ok=True)
+        self._save_checkpoint(policy, counters, path)
+
+    def _save_checkpoint(self, policy: Policy, counters: Counters, path: Path) -> None:
         training = {"algorithm": self._config.algorithm, "seed": self._config.seed, "decisions": counters.decisions}
-        save_policy(policy, self._folder / name, training=training)
+        save_policy(policy, path, training=training)
 
     def close(self) -> None:
         self._log.close()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,13 +12,15 @@ from typing import Any
 from mattazza_env import OBSERVATION_VERSION, Rules, load_player
 from mattazza_env.errors import OptionError
 from mattazza_env.support.processes import available_cores
-from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, read_config, resumed_with
+from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, opponents_of, read_config, resumed_with
 from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.learning.devices import pick_device
+from mattazza_training.learning.learner import Start, check_network_learns
 from mattazza_training.learning.ranks import Ranks
+from mattazza_training.network_specs import NETWORKS
+from mattazza_training.policy.building import find_network
 from mattazza_training.policy.checkpoints import load_policy
-from mattazza_training.policy.model import Policy
-from mattazza_training.policy.sources import BEST, LATEST
+from mattazza_training.policy.sources import BEST, LATEST, split_source
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.local_ranks import local_ranks
 from mattazza_training.run.loop import Trainer, follow
@@ -101,29 +104,35 @@ def lead(
         return reporter.status(state.counters)
 
 
-def _new(options: dict[str, Any]) -> tuple[RunState, Policy | None]:
+def _new(options: dict[str, Any]) -> tuple[RunState, Start | None]:
     config, start = TrainConfig().changed(options), None
     if config.init is not None:
-        start = load_policy(config.init)
-        if start.observation_version != OBSERVATION_VERSION:
-            raise OptionError(
-                f"{config.init} reads observation version {start.observation_version}, and training gives version "
-                f"{OBSERVATION_VERSION}: it can be an opponent, but not a start"
-            )
-        critic = start.origin.critic.architecture if start.origin.critic else {}
-        shapes = start.architecture | {f"critic_{name}": value for name, value in critic.items()}
-        for name, value in shapes.items():
-            if name in options and options[name] != value:
-                raise OptionError(
-                    f"{config.init} has {name} = {value!r}, so a run from it cannot have {options[name]!r}"
-                )
-        config = config.changed(shapes)
+        config, start = _started_from(config.init, config, options)
+    if config.network not in NETWORKS and (config.width, config.blocks) != (TrainConfig.width, TrainConfig.blocks):
+        warnings.warn(f"width and blocks size the built-in networks, and do nothing to {config.network}", stacklevel=2)
     if config.seconds is None and config.decisions is None:
         config = replace(config, seconds=DEFAULT_SECONDS)
     return RunState(_fitted(config)), start
 
 
-def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Policy | None]:
+def _started_from(init: str, config: TrainConfig, given: dict[str, Any]) -> tuple[TrainConfig, Start]:
+    """A checkpoint's weights, and the config with its networks' shapes."""
+    own = split_source(init)[0] if config.network in NETWORKS else config.network
+    policy = load_policy(init, network=own)
+    if policy.observation_version != OBSERVATION_VERSION:
+        raise OptionError(
+            f"{init} reads observation version {policy.observation_version}, and training gives version "
+            f"{OBSERVATION_VERSION}: it can be an opponent, but not a start"
+        )
+    critic, shapes = policy.origin.critic, {"network": own} if own else dict(policy.architecture)
+    shapes |= {f"critic_{name}": value for name, value in critic.architecture.items()} if critic else {}
+    for name, value in shapes.items():
+        if name in given and getattr(config, name) != value:
+            raise OptionError(f"{init} has {name} = {value!r}, so a run from it cannot have {given[name]!r}")
+    return config.changed(shapes), Start(policy.state_dict(), critic and critic.state_dict())
+
+
+def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Start | None]:
     if (folder / run_folder.STATE).exists():
         state, start = RunState.load(folder / run_folder.STATE), None
     elif any((folder / name).exists() for name in (LATEST, BEST)):
@@ -135,12 +144,16 @@ def _resumed(folder: Path, options: dict[str, Any]) -> tuple[RunState, Policy | 
 
 
 def _fitted(config: TrainConfig) -> TrainConfig:
-    """Check that the device and the opponents work here, and settle the number of workers."""
+    """Check that the device, the network and the opponents work here, and settle the number of workers."""
     device = pick_device(config.device)
-    for spec in filter(None, {config.against, config.eval_against}):
+    if config.network not in NETWORKS:
+        if config.network.startswith("__main__:"):  # which is another module in each rank
+            config = replace(config, network=find_network(config.network))
+        check_network_learns(config)
+    for spec in {*opponents_of(config), config.eval_against}:
         player = load_player(spec)
         player.notice_rules(Rules.parse(config.rules))
-        if spec == config.against and config.also_rules:
+        if spec in opponents_of(config) and config.also_rules:
             player.notice_rules(Rules.parse(config.also_rules))
     if launched_by_torchrun():
         return replace(config, workers=int(os.environ["WORLD_SIZE"]))

@@ -8,15 +8,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE
 from mattazza_training.config import DEFAULT_SECONDS, TrainConfig
 from mattazza_training.errors import CheckpointError
+from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.networks import fewest_weights
-from mattazza_training.policy.tensor_files import read_tensors, write_tensors
+from mattazza_training.policy.tensor_files import checksum, read_tensors, write_tensors
 from mattazza_training.run.migrations import RUN_VERSION, migrated
 
 _KIND = "run state"
@@ -75,13 +75,14 @@ class RunState:
             return sum(tensor.numel() for name, tensor in tensors.items() if name.startswith(group))
 
         policy, critic = (config.width, config.blocks), (config.critic_width, config.critic_blocks)
+        own = config.network not in NETWORKS  # its size is then up to the user's code
         claims = {
             f"{config.tables:,} tables": tensors["tables.key"].shape[1] == config.tables <= held("tables"),
-            "a policy {} wide with {} blocks".format(*policy): held("policy.") >= fewest_weights(*policy),
+            "a policy {} wide with {} blocks".format(*policy): own or held("policy.") >= fewest_weights(*policy),
             "a critic {} wide with {} blocks".format(*critic): (
                 config.algorithm not in ("ppo", "mmd") or held("critic.") >= fewest_weights(*critic)
             ),
-            f"{config.pool_size} past selves": held("pool.") == config.pool_size * held("policy."),
+            f"{config.pool_size} past selves": own or held("pool.") == config.pool_size * held("policy."),
             f"buffers of {config.buffer_size:,}": (
                 config.algorithm not in ("dqn", "nfsp") or held("memory.") >= config.buffer_size * OBSERVATION_SIZE
             ),
@@ -92,7 +93,5 @@ class RunState:
 def _checksum(header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> int:
     """Counters and buffers are used as indices, so damage to them must be found before learning goes on."""
     layout = {name: [str(tensor.dtype), *tensor.shape] for name, tensor in tensors.items()}
-    total = zlib.crc32(json.dumps([header["config"], header["counters"], layout], sort_keys=True).encode())
-    for name in sorted(tensors):
-        total = zlib.crc32(tensors[name].cpu().contiguous().flatten().view(torch.uint8).numpy().data, total)
-    return total
+    described = json.dumps([header["config"], header["counters"], layout], sort_keys=True)
+    return checksum(tensors, zlib.crc32(described.encode()))

@@ -1,6 +1,6 @@
 """How far a run has come."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -19,3 +19,7 @@ class TrainStatus:
     win_rate: float | None
     """At the last evaluation."""
     best_win_rate: float | None
+    losses: dict[str, float] = field(hash=False)
+    """The means over the last update, named as in metrics.jsonl, such as `policy_loss`. Empty before the first."""
+    player: str
+    """The spec that plays the run's best checkpoint: the folder, after the user's network if it has one."""

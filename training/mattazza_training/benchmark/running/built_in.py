@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any
 
 from mattazza_env import OptionError, Player
 from mattazza_training.benchmark.protocol.tasks import BenchmarkTask, meter_of
 from mattazza_training.benchmark.protocol.terms import RULES, TASKS
+from mattazza_training.benchmark.running.jobs import CHECKPOINT
 from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import TrainConfig
 from mattazza_training.learning.devices import pick_device, tuned_for_training
+from mattazza_training.learning.learner import check_network_learns
 from mattazza_training.learning.ranks import Ranks
+from mattazza_training.policy.checkpoints import load_policy, save_policy
 from mattazza_training.policy.player import NeuralPlayer
 from mattazza_training.run.loop import Trainer
 from mattazza_training.run.state import RunState
@@ -55,3 +59,15 @@ def learn(entry: Entry, task: BenchmarkTask, seed: int, budget: int) -> Iterator
         while task.decisions < budget and meter.has_room(task.decisions // max(state.counters.updates, 1)):
             trainer.update()
             yield player
+
+
+def check_own_network(entry: Entry) -> None:
+    check_network_learns(configure(entry, next(iter(TASKS))))
+
+
+def save(player: NeuralPlayer, folder: Path) -> None:
+    save_policy(player.policy, folder / CHECKPOINT)
+
+
+def load(network: str, folder: Path) -> Player:
+    return NeuralPlayer(load_policy(folder / CHECKPOINT, network=network))

@@ -9,6 +9,9 @@ from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.results.runs import Meeting, Run, label
 from mattazza_training.benchmark.running.suite import Entry
 
+CHECKPOINT = "policy.safetensors"
+"""Among a player's files, if it is a policy."""
+
 
 @dataclass(frozen=True)
 class Party:

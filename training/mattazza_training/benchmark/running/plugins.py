@@ -1,11 +1,12 @@
 """Algorithms, loaded and checked: a plug-in is `function(task, seed, budget, **options)`, which yields players."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
 import reprlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.running.suite import Entry
 from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import BenchmarkError
+from mattazza_training.network_specs import NETWORKS
 
 _importing: list[str] = []
 
@@ -64,18 +66,40 @@ def _built_in(entry: Entry) -> Algorithm:
     from mattazza_training.benchmark.running import built_in  # torch, which a plug-in may do without
 
     configs = {task: built_in.describe(built_in.configure(entry, task)) for task in TASKS}
-    return Algorithm(
-        functools.partial(built_in.learn, entry), configs, warm_up=functools.partial(built_in.warm_up, entry)
-    )
+    learn, warm_up = functools.partial(built_in.learn, entry), functools.partial(built_in.warm_up, entry)
+    if (network := entry.options.get("network", "suits")) in NETWORKS:
+        return Algorithm(learn, configs, warm_up=warm_up)
+    with _importing_for_a_benchmark(network):
+        built_in.check_own_network(entry)
+    name, digest = _identity(network)
+    configs = {task: config | {"network": name, "source_sha256": digest} for task, config in configs.items()}
+    return Algorithm(learn, configs, built_in.save, functools.partial(built_in.load, network), warm_up=warm_up)
+
+
+@contextlib.contextmanager
+def _importing_for_a_benchmark(spec: str) -> Iterator[None]:
+    _importing.append(spec.rpartition(":")[0])
+    try:
+        yield
+    finally:
+        _importing.pop()
+
+
+def _identity(spec: str) -> tuple[str, str]:
+    """The spec of some code that is imported, less its folder, which may move; and the SHA-256 of its file."""
+    source, name = split_plugin_spec(spec) or ("", "")
+    is_file = source.endswith(".py")
+    path = Path(source).expanduser() if is_file else getattr(sys.modules[source], "__file__", None)
+    code = Path(path).read_bytes() if path else b""
+    return f"{Path(source).name if is_file else source}:{name}", hashlib.sha256(
+        code.replace(b"\r\n", b"\n")
+    ).hexdigest()
 
 
 def _plug_in(entry: Entry) -> Algorithm:
     source, name = split_plugin_spec(entry.spec) or ("", "")
-    _importing.append(source)
-    try:
+    with _importing_for_a_benchmark(entry.spec):
         function: Any = find_plugin(source, name)
-    finally:
-        _importing.pop()
     if function is None:
         raise PlayerSpecError(f"there is no module {source}")
     _check_function(entry.spec, function, "task", "seed", "budget", **entry.options)
@@ -85,14 +109,8 @@ def _plug_in(entry: Entry) -> Algorithm:
     if save is not None:
         _check_function(f"{name}.save", save, "player", "folder")
         _check_function(f"{name}.load", load, "folder")
-    is_file = source.endswith(".py")
-    path = Path(source).expanduser() if is_file else getattr(sys.modules[source], "__file__", None)
-    code = Path(path).read_bytes() if path else b""
-    config = {
-        "plug_in": f"{Path(source).name if is_file else source}:{name}",  # its folder may move
-        "source_sha256": hashlib.sha256(code.replace(b"\r\n", b"\n")).hexdigest(),
-        "options": entry.options,
-    }
+    plug_in, digest = _identity(entry.spec)
+    config = {"plug_in": plug_in, "source_sha256": digest, "options": entry.options}
     configs = dict.fromkeys(_tasks(name, getattr(function, "tasks", TASKS)), config)
     return Algorithm(functools.partial(function, **entry.options), configs, save, load, _libraries(function))
 

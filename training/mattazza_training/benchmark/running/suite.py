@@ -63,13 +63,20 @@ class Suite:
 
 
 def read_suite(source: str | os.PathLike[str]) -> dict[str, Any]:
-    """The keys that a TOML file sets, checked. A plug-in's file is found from the suite file's folder."""
+    """The keys that a TOML file sets, checked. Files that it names are found from its own folder."""
     path = Path(source)
     with reading_toml(path, "suite file") as keys:
         if not (given := _lower_keys(keys)):
             raise OptionError(f"it is empty: set any of {listing(_KEYS)}")
         entries = Suite.of(given).entries
-    return given | {"algorithms": [vars(entry) | {"spec": _beside(path, entry.spec)} for entry in entries]}
+    return given | {"algorithms": [_found_from(path, entry) for entry in entries]}
+
+
+def _found_from(suite: Path, entry: Entry) -> dict[str, Any]:
+    options = dict(entry.options)
+    if entry.spec in ALGORITHMS and isinstance(network := options.get("network"), str):
+        options["network"] = _beside(suite, network)
+    return {"name": entry.name, "spec": _beside(suite, entry.spec), "options": options}
 
 
 def _beside(suite: Path, spec: str) -> str:

@@ -18,11 +18,9 @@ from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.results.runs import Meeting, Point, Run
 from mattazza_training.benchmark.running import machine
-from mattazza_training.benchmark.running.jobs import Answer, Job, Party, pack, unpack
+from mattazza_training.benchmark.running.jobs import CHECKPOINT, Answer, Job, Party, pack, unpack
 from mattazza_training.benchmark.running.plugins import Algorithm, load_algorithm
 from mattazza_training.errors import BenchmarkError, BudgetSpentError
-
-CHECKPOINT = "policy.safetensors"
 
 _loaded: dict[str, Algorithm] = {}
 """A plug-in's file may be edited while the benchmark runs. A worker keeps to the code that it has checked."""
@@ -124,11 +122,10 @@ def _save(algorithm: Algorithm, made: object, player: Player, folder: Path) -> s
         algorithm.save(made, folder)
         return "plug-in"
     if "torch" in sys.modules:
-        from mattazza_training.policy.checkpoints import save_policy
-        from mattazza_training.policy.model import Policy
+        from mattazza_training.policy.checkpoints import own_network, save_policy
         from mattazza_training.policy.player import NeuralPlayer
 
-        if type(player) is NeuralPlayer and type(player.policy) is Policy:  # any other is more than its weights
+        if type(player) is NeuralPlayer and not own_network(player.policy):  # any other is more than its weights
             save_policy(player.policy, folder / CHECKPOINT)
             return "checkpoint"
     return None

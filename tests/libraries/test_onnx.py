@@ -1,0 +1,66 @@
+import importlib.util
+
+import numpy as np
+import pytest
+from torch import nn
+from typer.testing import CliRunner
+
+from mattazza_app.cli import app
+from mattazza_env import BatchEnv, MissingExtraError, OptionError, load_player
+from mattazza_training import Policy, export_policy, save_policy
+from mattazza_training.policy.building import find_network
+from places import ROOT
+
+ATTENTION = f"{ROOT / 'examples' / 'attention.py'}:Attention"
+
+
+@pytest.mark.libraries
+@pytest.mark.parametrize("kind", ["champion", "mlp", "attention"])
+def test_onnxruntime_picks_the_same_cards(kind, tmp_path):
+    import onnxruntime
+
+    spec, path = kind, tmp_path / "policy.safetensors"
+    if kind != "champion":
+        save_policy(Policy("mlp") if kind == "mlp" else find_network(ATTENTION)(), path)
+        spec = str(path) if kind == "mlp" else f"{ATTENTION}@{path}"
+    done = CliRunner().invoke(app, ["export", spec, str(tmp_path / "policy.onnx")], catch_exceptions=False)
+    assert (done.exit_code, done.stderr) == (0, "")
+    session, player = onnxruntime.InferenceSession(tmp_path / "policy.onnx"), load_player(spec)
+    env = BatchEnv(9, seed=4)
+    batch = env.reset()
+    for _ in range(450):  # into rounds of three
+        (logits,) = session.run(["logits"], {"observation": batch.observation, "action_mask": batch.action_mask})
+        cards = player.choose_batch(env.views(), np.zeros(9, np.uint64))
+        clear = np.diff(np.sort(logits)[:, -2:])[:, 0] > 1e-4  # rounding may decide a tie
+        assert np.array_equal(logits.argmax(1)[clear], cards[clear])
+        assert clear.sum() >= 7
+        batch = env.step(cards)
+
+
+class Moody(nn.Linear):
+    def forward(self, observation):
+        return super().forward(observation) * (1 if observation.sum() > 0 else 2)
+
+
+@pytest.mark.libraries
+@pytest.mark.parametrize(
+    ("policy", "name", "message"),
+    [
+        ("champion", "mine.onnx", "already exists"),
+        ("champion", "absent/new.onnx", "a folder that exists"),
+        ("heuristic", "new.onnx", "is more than a network, or has none"),
+        ("master", "new.onnx", "is more than a network, or has none"),
+        (Moody(491, 40), "new.onnx", "torch cannot export this network"),
+    ],
+)
+def test_a_refused_export_writes_nothing(policy, name, message, tmp_path):
+    (tmp_path / "mine.onnx").write_text("mine")
+    with pytest.raises(OptionError, match=message):
+        export_policy(policy, tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(MissingExtraError, match=r"\.\[onnx\]"):
+        export_policy("champion", tmp_path / "new.onnx")

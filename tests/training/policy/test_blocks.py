@@ -1,0 +1,185 @@
+"""The public modules are ordinary ones, and a player plays the policy that it is given."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import nets
+from mattazza_env import BatchEnv, Game, OptionError, Views, load_player
+from mattazza_training import (
+    CardFeatures,
+    CheckpointError,
+    Critic,
+    NeuralPlayer,
+    PlayOrder,
+    Policy,
+    SuitNetwork,
+    load_policy,
+    save_policy,
+)
+from tiny_runs import header_of, same_tensors
+
+BLOCKS = [(CardFeatures, "observation"), (PlayOrder, "observation"), (SuitNetwork, "observation"), (Critic, "state")]
+
+
+@pytest.fixture(scope="module")
+def tables():
+    env, rng = BatchEnv(60, state=True, seed=2), np.random.default_rng(0)
+    batch = env.reset()
+    for _ in range(53):
+        batch = env.step((batch.action_mask * rng.random((60, 40))).argmax(1))
+    return env.views(), batch
+
+
+def cards_of(policy, views):
+    return NeuralPlayer(policy).choose_batch(views, np.zeros(len(views), np.uint64)).tolist()
+
+
+@pytest.mark.parametrize(("block", "field"), BLOCKS)
+def test_a_block_takes_any_leading_axes_and_type_and_can_be_exported_and_compiled(block, field, tables):
+    module, rows = block(), torch.from_numpy(getattr(tables[1], field))
+    exported = torch.export.export(module, (rows[:7],), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]).module()
+
+    def outputs(call, rows):
+        result = call(rows)
+        return [result] if isinstance(result, torch.Tensor) else list(result)
+
+    expected = outputs(module, rows)
+    for call in (exported, torch.compile(module, fullgraph=True, backend="aot_eager")):
+        torch.testing.assert_close(outputs(call, rows), expected)
+    torch.testing.assert_close([each.flatten(0, 1) for each in outputs(module, rows.view(6, 10, -1).char())], expected)
+    torch.testing.assert_close(outputs(module, rows[3]), [each[3] for each in expected])
+    assert [len(each) for each in outputs(module, rows[:0])] == [0] * len(expected)
+    with pytest.raises(OptionError, match=r"takes a tensor of \w+, \[\.\.\., \d+\], not \[60, 40\]"):
+        module(rows[:, :40])
+
+
+def test_an_export_before_the_first_call_leaves_nothing_behind():
+    script = (
+        "import torch; from mattazza_training import Policy; rows = torch.zeros(2, 491), torch.ones(2, 40)\n"
+        "for name in ('suits', 'mlp'): torch.export.export(Policy(name), rows); print(Policy(name)(*rows).sum().item())"
+    )
+    assert len(subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.split()) == 2
+
+
+@pytest.mark.parametrize("rules", ["out_at=1", "out_at=2", "direction=anticlockwise,out_at=2", "romagna,out_at=2"])
+def test_the_order_of_play_is_the_views_own(rules):
+    rng, views = np.random.default_rng(0), []
+    for seed in range(4):
+        game = Game(rules, seed)
+        while not game.is_over:
+            views += [game.view(), game.view(int(rng.integers(4)))]
+            game.play(rng.choice(game.legal_cards))
+        views.append(game.view(0))
+    assert rules != "out_at=2" or any(len(view.seated) == 3 for view in views)
+    step = -1 if views[0].rules.direction == "anticlockwise" else 1
+    for view, order in zip(views, PlayOrder()(torch.from_numpy(Views.of(views).observations())), strict=True):
+        players = len(view.seated)
+        plays = [[card, (seat - view.seat) * step % 4, n // players] for n, (seat, card) in enumerate(view.plays)]
+        assert order.tolist() == plays + [[40, 4, 13]] * (40 - len(plays))
+
+
+def subclassed():
+    policy = nets.Contrary(**load_policy("novice").architecture)
+    policy.load_state_dict(load_policy("novice").state_dict())
+    return policy
+
+
+def changed(change):
+    def make():
+        change(policy := load_policy("novice"))
+        return policy
+
+    return make
+
+
+def negating(module):
+    return module.register_forward_hook(lambda module, inputs, output: -output)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        subclassed,
+        changed(negating),
+        changed(lambda policy: negating(policy.body.trunk.blocks[0].own)),
+        changed(lambda policy: policy.body.features.register_forward_pre_hook(lambda module, rows: rows[0] * 0)),
+        changed(lambda policy: policy.body.trunk.blocks.append(nn.Softmax(-1))),
+        changed(lambda policy: setattr(policy.body.trunk, "blocks", nn.Identity())),
+        changed(lambda policy: setattr(policy.body, "forward", lambda rows: torch.arange(40.0).expand(len(rows), 40))),
+    ],
+    ids=["subclass", "hook", "inner hook", "pre-hook", "added layer", "swapped layer", "replaced forward"],
+)
+def test_a_player_plays_what_its_policy_gives_however_that_was_changed(make, tables):
+    (views, batch), policy = tables, make()
+    logits = policy(batch.observation, batch.action_mask).masked_fill(torch.from_numpy(batch.action_mask == 0), -1e9)
+    assert cards_of(policy, views) == logits.argmax(1).tolist() != cards_of(load_policy("novice"), views)
+
+
+def test_a_global_hook_sees_every_layer(tables):
+    policy, seen = Policy(), set()
+    with nn.modules.module.register_module_forward_hook(lambda module, inputs, output: seen.add(module)):
+        cards_of(policy, tables[0])
+    assert seen == set(policy.modules())
+
+
+def test_a_plain_module_plays_without_dropout_and_keeps_its_mode(tables):
+    module = nets.Net()
+    assert cards_of(module, tables[0]) == cards_of(module, tables[0])
+    assert (module.layers[2].training, module.layers[1].num_batches_tracked) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [(subclassed, "Contrary"), (nets.WithCritic, "WithCritic"), (nets.Net, "Net"), (nets.Negated, "Negated")],
+)
+def test_a_subclass_or_a_plain_module_is_saved_and_loads_by_its_class(make, name, tables, tmp_path):
+    network, path = make(), tmp_path / "own.safetensors"
+    if isinstance(network, Policy):
+        network.origin = load_policy("novice").origin
+    save_policy(network, path)
+    with pytest.raises(CheckpointError, match=f"needs the network 'nets:{name}'"):
+        load_policy(path)
+    for loaded in (
+        load_policy(path, network=getattr(nets, name)),
+        load_player(f"{nets.__file__}:{name}@{path}").policy,
+    ):
+        assert cards_of(loaded, tables[0]) == cards_of(network, tables[0])
+        assert (loaded.origin.critic is not None) == isinstance(network, Policy)
+
+
+def test_what_computes_as_a_built_in_network_loads_without_a_class(tmp_path):
+    class Helpful(Policy):
+        def size(self):
+            return len(list(self.parameters()))
+
+    for network in (Helpful("suits", 8, 1), SuitNetwork(8, 1)):
+        save_policy(network, tmp_path / "plain.safetensors")
+        assert same_tensors(
+            load_policy(tmp_path / "plain.safetensors").body.state_dict(),
+            getattr(network, "body", network).state_dict(),
+        )
+
+
+def test_saving_a_loaded_policy_keeps_its_critic_and_its_origin(tmp_path):
+    champion, path = load_policy("champion"), tmp_path / "copy.safetensors"
+    save_policy(champion, path)
+    assert same_tensors(load_policy(path).origin.critic.state_dict(), champion.origin.critic.state_dict())
+    assert header_of(path)["training"] == champion.origin.training
+    assert champion.origin.training["decisions"] > 0
+    assert all(name.startswith("body.") for name in champion.state_dict())
+
+
+def test_what_would_not_load_is_not_saved(tmp_path):
+    with pytest.raises(OptionError, match=r"must be a Policy or another torch.nn.Module, not 'champion'"):
+        save_policy("champion", tmp_path / "a.safetensors")
+    with pytest.raises(OptionError, match=r"must give scores \[1, 40\]"):
+        save_policy(nn.Linear(491, 3), tmp_path / "a.safetensors")
+    (policy := Policy()).body.head.bias.data.fill_(torch.nan)
+    with pytest.raises(CheckpointError, match=r"not written.* 'body.head.bias' are not all finite"):
+        save_policy(policy, tmp_path / "a.safetensors")
+    assert not list(tmp_path.iterdir())

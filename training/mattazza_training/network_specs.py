@@ -1,0 +1,56 @@
+"""How a user's network is named: as `file.py:name` or `module:name`, or from Python by the thing itself."""
+
+import inspect
+import pickle
+import sys
+from typing import Any, Self
+
+from mattazza_env.errors import OptionError
+from mattazza_env.specs.plugins import split_plugin_spec
+from mattazza_env.support.checks import listing
+
+NETWORKS = ("suits", "mlp")
+
+
+class GivenNetwork(str):
+    """The name of a class, function or module that was given from Python. It keeps hold of that, even in a pickle."""
+
+    given: Any
+
+    def __new__(cls, given: Any) -> Self:
+        self = super().__new__(cls, name_of(given))
+        self.given = given
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle  # another rank cannot import a class of the main script or of a notebook
+
+        return _unpickled, (cloudpickle.dumps(self.given),)
+
+
+def _unpickled(data: bytes) -> GivenNetwork:
+    return GivenNetwork(pickle.loads(data))
+
+
+def name_of(thing: Any) -> str:
+    """The spec of a class or function, or of an object's class."""
+    named = thing if inspect.isclass(thing) or inspect.isfunction(thing) else type(thing)
+    from_file = named.__module__.startswith("mattazza_plugin_")
+    return f"{sys.modules[named.__module__].__file__ if from_file else named.__module__}:{named.__qualname__}"
+
+
+def check_network(network: object) -> str:
+    """A built-in network's name, or a user's spec. Nothing is imported yet."""
+    if callable(network):
+        return GivenNetwork(network)
+    if isinstance(network, GivenNetwork) or (
+        isinstance(network, str) and (network in NETWORKS or split_plugin_spec(network))
+    ):
+        return network
+    if isinstance(network, str) and network.endswith(".py"):
+        raise OptionError(f"say which class in {network} is the network, as in {network}:Net")
+    forms = listing([*map(repr, NETWORKS), "file.py:name", "module:name"], "or")
+    raise OptionError(f"network must be {forms}, not {network!r}")

@@ -1,0 +1,135 @@
+"""Making a policy of any network, and finding out what is wrong with a user's before anything depends on it."""
+
+import contextlib
+import copy
+import functools
+import reprlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mattazza_env import Game, Views
+from mattazza_env.errors import OptionError, PlayerSpecError
+from mattazza_env.observation.versions import VERSIONS
+from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.rules import Rules, RulesLike
+from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
+from mattazza_env.view import engine_array
+from mattazza_training.network_specs import NETWORKS, GivenNetwork, check_network
+from mattazza_training.policy.model import LARGEST_LOGIT, Policy
+from mattazza_training.policy.sights import logits_of
+
+
+def find_network(spec: str) -> Any:
+    """The class, function or module that a user's spec names. It runs their code."""
+    if isinstance(spec, GivenNetwork):
+        return spec.given
+    source, name = split_plugin_spec(spec) or ("", "")
+    try:
+        found = find_plugin(source, name)
+    except PlayerSpecError as error:
+        raise OptionError(f"cannot load the network {spec}: {error}") from error.__cause__
+    if found is None:
+        raise OptionError(f"cannot load the network {spec}: there is no module {source}")
+    return found
+
+
+def build_policy(
+    network: object, size: Mapping[str, Any], rules: RulesLike, also_rules: RulesLike, observation_version: int = 1
+) -> Policy:
+    """A fresh policy. `size` holds arguments of `Policy`, for a built-in network or for a subclass that takes them."""
+    spec = check_network(network)
+    if spec in NETWORKS:
+        policy = Policy(**{**size, "network": spec}, observation_version=observation_version)
+    else:
+        found = find_network(spec)
+        with _blaming(spec, "cannot be made without arguments"):
+            made = _make(found, size)
+        if not isinstance(made, nn.Module):
+            raise OptionError(f"the network {spec} must make a torch.nn.Module, not {reprlib.repr(made)}")
+        policy = made if isinstance(made, Policy) else Policy(made, observation_version=observation_version)
+        if policy.body is made and policy.architecture["network"] not in NETWORKS:
+            policy.architecture = {"network": str(spec)}
+        check_plays(policy, spec)
+    policy.rules, policy.also_rules = Rules.parse(rules), None if also_rules is None else Rules.parse(also_rules)
+    return policy
+
+
+def _make(found: Any, size: Mapping[str, Any]) -> object:
+    if isinstance(found, nn.Module):
+        return copy.deepcopy(found)
+    if isinstance(found, type) and issubclass(found, Policy):
+        with contextlib.suppress(TypeError):  # it has arguments of its own
+            return found(**size)
+    return found()
+
+
+def as_policy(network: object) -> Policy:
+    """A policy as it is, or one around a module from observations to scores."""
+    if isinstance(network, Policy):
+        return network
+    if not isinstance(network, nn.Module):
+        raise OptionError(f"a policy must be a Policy or another torch.nn.Module, not {reprlib.repr(network)}")
+    check_plays(policy := Policy(network), policy.architecture["network"])
+    return policy
+
+
+def check_plays(policy: Policy, spec: str) -> None:
+    """This first call also gives any lazy layer its weights."""
+    for rows in (1, len(_positions())):
+        with torch.no_grad():
+            _checked_logits(policy, spec, rows)
+
+
+def check_learns(policy: Policy, spec: str) -> None:
+    if not (weights := [each for each in policy.parameters() if each.requires_grad]):
+        raise OptionError(f"the network {spec} has no weights to train")
+    if other := next((each.dtype for each in weights if each.dtype != torch.float32), None):
+        raise OptionError(f"the network {spec} must have float32 weights, not {other}: see the option precision")
+    with _blaming(spec, "cannot be copied"):
+        trial = copy.deepcopy(policy)
+    with torch.enable_grad():
+        loss = _checked_logits(trial, spec, len(_positions())).sum()
+        with _blaming(spec, "has no gradient"):
+            loss.backward()
+    if not all(each.grad is None or each.grad.isfinite().all() for each in trial.parameters()):
+        raise OptionError(f"the network {spec} has a gradient that is NaN or infinite")
+
+
+def _checked_logits(policy: Policy, spec: str, rows: int) -> Tensor:
+    """Those of the legal cards."""
+    observation, mask = (each[:rows] for each in trial_rows(policy))
+    with _blaming(spec, f"fails on float32 observations of shape {list(observation.shape)}"):
+        logits = logits_of(policy, observation, mask)
+    if (broken := logits.isnan() | (logits.abs() == LARGEST_LOGIT) & mask.bool()).any():
+        what = "NaN" if logits.isnan().any() else f"a score that is infinite or beyond {LARGEST_LOGIT:,.0f}"
+        raise OptionError(f"the network {spec} gives {what} for {_positions()[int(broken.any(1).nonzero()[0])]!r}")
+    return logits[mask.bool()]
+
+
+def trial_rows(policy: Policy) -> list[Tensor]:
+    """Real observations and masks, as int8."""
+    rows = VERSIONS[policy.observation_version].encode(engine_array(_positions())), _positions().action_masks()
+    return [torch.from_numpy(each).to(policy.device) for each in rows]
+
+
+@functools.cache
+def _positions() -> Views:
+    """From the first card of a round, when nothing has been played, to near its end."""
+    game, views = Game(seed=0), []
+    for _ in range(35):
+        views.append(game.view())
+        game.play(game.legal_cards[-1])
+    return Views.of(views)
+
+
+@contextlib.contextmanager
+def _blaming(spec: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except OptionError as error:
+        raise OptionError(f"the network {spec} is unfit: {error}") from None
+    except FAULTS as error:
+        raise OptionError(f"the network {spec} {what}: {describe(error)}") from error

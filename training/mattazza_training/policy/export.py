@@ -1,0 +1,98 @@
+"""A policy as an ONNX file, which plays without torch or Mattazza."""
+
+import contextlib
+import copy
+import importlib.util
+import io
+import logging
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mattazza_env import load_player
+from mattazza_env.errors import OptionError, missing_extra
+from mattazza_env.players.faults import describe
+from mattazza_env.support.files import write_atomically
+from mattazza_training.policy.building import as_policy, trial_rows
+from mattazza_training.policy.model import Policy
+from mattazza_training.policy.player import NeuralPlayer
+
+_INPUTS = ["observation", "action_mask"]
+
+
+def export_policy(
+    policy: str | os.PathLike[str] | torch.nn.Module, path: str | os.PathLike[str], *, overwrite: bool = False
+) -> None:
+    """Write a policy, or the one that a player's spec names, as ONNX, once onnxruntime has given the same logits.
+
+    The inputs are `observation`, float32 [batch, 491], and `action_mask`, int8 [batch, 40], as the environments give
+    them. The output is `logits`, float32 [batch, 40].
+    """
+    if not all(map(importlib.util.find_spec, ("onnxscript", "onnxruntime"))):
+        raise missing_extra("onnx", "Exporting to ONNX")
+    path = Path(path)
+    if path.is_dir() or not path.parent.is_dir():
+        raise OptionError(f"cannot write {path}: name a file in a folder that exists, such as policy.onnx")
+    if path.exists() and not overwrite:
+        raise OptionError(f"{path} already exists: export to another file, or ask to overwrite it")
+    network = copy.deepcopy(_policy_of(policy)).cpu().eval()
+    observation, mask = trial_rows(network)
+    inputs = [observation.float(), mask]
+    model = _converted(network, inputs)
+    _check(model, network, inputs)
+    try:
+        write_atomically(path, model)
+    except OSError as error:
+        raise OptionError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _policy_of(source: str | os.PathLike[str] | torch.nn.Module) -> Policy:
+    if not isinstance(source, str | os.PathLike):
+        return as_policy(source)
+    player = load_player(source)
+    if type(player) is not NeuralPlayer:
+        raise OptionError(
+            f"{os.fsdecode(source)} is more than a network, or has none: export a shipped policy such as champion, "
+            "a checkpoint or a run folder"
+        )
+    return player.policy
+
+
+def _converted(policy: Policy, inputs: list[torch.Tensor]) -> bytes:
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # the exporter logs each package that it could have used
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            program = torch.onnx.export(
+                policy, tuple(inputs), input_names=_INPUTS, output_names=["logits"], dynamo=True, verbose=False,
+                dynamic_shapes=({0: "batch"}, {0: "batch"}),
+            )  # fmt: skip
+    except torch.onnx.OnnxExporterError as error:
+        raise OptionError(f"torch cannot export this network: {describe(error.__cause__ or error)}") from error
+    finally:
+        logging.disable(disabled)
+    assert program is not None
+    model = program.model_proto
+    for name, value in {"observation_version": policy.observation_version, "rules": policy.rules}.items():
+        model.metadata_props.add(key=name, value=str(value))
+    data: bytes = model.SerializeToString()
+    return data
+
+
+@torch.no_grad()
+def _check(model: bytes, policy: Policy, inputs: list[torch.Tensor]) -> None:
+    """On other sizes of batch than the one that was traced."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    for rows in (slice(1), slice(1, None)):
+        some = [each[rows] for each in inputs]
+        try:
+            (logits,) = session.run(None, {name: each.numpy() for name, each in zip(_INPUTS, some, strict=True)})
+        except Exception as error:  # onnxruntime's errors have no base of their own
+            raise OptionError(f"onnxruntime cannot run this network on a batch of {len(some[0])}: {error}") from None
+        if not np.allclose(logits, policy(*some).numpy(), rtol=1e-3, atol=1e-3):
+            raise OptionError("onnxruntime gives other logits than torch for this network, so nothing was written")
