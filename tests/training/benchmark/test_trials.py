@@ -170,7 +170,7 @@ def test_a_suite_trains_a_network_beside_it_and_refuses_that_folder_once_it_is_e
     assert (len(results.runs), len(results.cross_play), results.failures) == (2, 1, ())
     assert {run.config["network"] for run in results.runs} == {"nets.py:Net"}
     source.write_text(source.read_text().replace("Dropout(0.3)", "Dropout(0.4)"))
-    with pytest.raises(BenchmarkError, match="source_sha256"):
+    with pytest.raises(BenchmarkError, match="another version of its file"):
         run_benchmark(suite="study/suite.toml", out="out", workers=1)
     with pytest.raises(BenchmarkError, match=r"ppo: the network .*Narrow is unfit"):
         run_benchmark([{"spec": "ppo", "options": {"network": f"{source}:Narrow"}}], out="other")
