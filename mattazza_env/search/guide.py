@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mattazza_env.engine.chance import Key, draw, random_card
-from mattazza_env.engine.compiling.intrinsics import count
+from mattazza_env.engine.compiling.intrinsics import count, lowest
 from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import VIEW, Array
 from mattazza_env.engine.play import legal_cards
@@ -41,13 +41,12 @@ class Guide:
 
     def chances(self, views: Views, rng: np.random.Generator) -> Array:
         """[views, 40]: the chance that it plays each card. No legal card's is 0."""
-        return self._chances(views, self._seeds(engine_array(views), rng))
+        return self._ask(views, rng)[0]
 
     def cards(self, views: Array, rng: np.random.Generator) -> Array:
         """Its likeliest card in each view, or any of several. Guessed deals share views, and each is asked once."""
         distinct, places = np.unique(views.view(_WHOLE_VIEW), return_inverse=True)
-        seeds = self._seeds(distinct.view(VIEW), rng)
-        cards: Array = _favourites(self._chances(Views(distinct.view(VIEW)), seeds), seeds)[places]
+        cards: Array = self._ask(Views(distinct.view(VIEW)), rng)[1][places]
         return cards
 
     def foresee(self, tables: Array) -> Array:
@@ -64,18 +63,21 @@ class Guide:
             return rng.integers(2**64, size=len(views), dtype=np.uint64)
         return _hashes(views, np.uint64(rng.bit_generator.state["state"]["state"] % 2**64))
 
-    def _chances(self, views: Views, seeds: Array) -> Array:
+    def _ask(self, views: Views, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The chances, and the favourite cards."""
+        seeds = self._seeds(engine_array(views), rng)
         ask = functools.partial(self._preferences, self._player, views, seeds)
-        chances = self._numbers("analyse_batch", ask, (len(views), 40))
-        if (row := _settle(engine_array(views), chances)) >= 0:
+        preferences = self._numbers("analyse_batch", ask, (len(views), 40))
+        chances, favourites = np.zeros((len(views), 40)), np.empty(len(views), np.int64)
+        if (row := _settle(engine_array(views), preferences, seeds, chances, favourites)) >= 0:
             raise PlayerError(
                 f"{self._player.name} did not give a preference from 0 to 1 for each legal card\nTo repeat it, with "
                 f"this position and seed: player.analyse_batch(Views.of([{views[row]!r}]), np.uint64([{seeds[row]}]))"
             )
-        return chances
+        return chances, favourites
 
     def _numbers(self, method: str, ask: Callable[[], Any], shape: tuple[int, int]) -> Array:
-        """The answer as a new array of floats."""
+        """The answer as an array of floats."""
         answer = self._call(method, ask)
         wanted = f"an array of numbers of shape {shape}"
         try:
@@ -84,7 +86,7 @@ class Guide:
             raise self._refusal(method, wanted, reprlib.repr(answer)) from None
         if array.shape != shape or array.dtype.kind not in "biuf":
             raise self._refusal(method, wanted, f"{array.dtype} of shape {array.shape}")
-        return np.array(array, np.float64, order="C")
+        return np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)
 
     def _call(self, method: str, ask: Callable[[], Any]) -> Any:
         try:
@@ -118,36 +120,28 @@ def _hashes(views: Array, key: Key) -> Array:
 
 
 @kernel
-def _settle(views: Array, chances: Array) -> int:
-    """Turn preferences into chances, in place. Returns the first row with one that is not from 0 to 1, or -1."""
+def _settle(views: Array, preferences: Array, seeds: Array, chances: Array, favourites: Array) -> int:
+    """Fill in `chances`, all zero so far, and `favourites`. Returns the first row with a bad preference, or -1."""
     for row in range(len(views)):
-        legal, total, doubt = legal_cards(views[row].public, views[row].hand), 0.0, 0.0
-        for card in range(40):
-            if not legal >> card & 1:
-                chances[row, card] = 0
-            elif not 0 <= chances[row, card] <= 1 + _ROUNDING:
+        legal = rest = legal_cards(views[row].public, views[row].hand)
+        total, doubt, best, tied = 0.0, 0.0, 0.0, 0
+        while rest:
+            card, rest = lowest(rest), rest & rest - 1
+            preference = preferences[row, card]
+            if not 0 <= preference <= 1 + _ROUNDING:
                 return row
-            elif chances[row, card] == 0:
+            if preference == 0:
                 doubt = _DOUBT
-            total += chances[row, card]
+            if preference >= best:
+                best, tied = preference, (tied if preference == best else 0) | 1 << card
+            total += preference
+        favourites[row] = random_card(tied, draw(seeds[row], 0))
         if not total:
-            doubt = total = 1.0
-        if doubt or abs(total - 1) > _ROUNDING:
-            for card in range(40):
-                if legal >> card & 1:
-                    chances[row, card] = doubt / count(legal) + (1 - doubt) * chances[row, card] / total
+            doubt = 1.0
+        if not total or abs(total - 1) <= _ROUNDING:
+            total = 1.0
+        rest = legal
+        while rest:
+            card, rest = lowest(rest), rest & rest - 1
+            chances[row, card] = doubt / count(legal) + (1 - doubt) * preferences[row, card] / total
     return -1
-
-
-@kernel
-def _favourites(chances: Array, seeds: Array) -> Array:
-    cards = np.empty(len(chances), np.int64)
-    for row in range(len(chances)):
-        best, tied = 0.0, 0
-        for card in range(40):
-            if chances[row, card] > best:
-                best, tied = chances[row, card], 0
-            if chances[row, card] == best:
-                tied |= 1 << card
-        cards[row] = random_card(tied, draw(seeds[row], 0))
-    return cards

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from mattazza_env.cards import Card
+from mattazza_env.engine.compiling.intrinsics import lowest
 from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
@@ -20,7 +21,6 @@ from mattazza_env.players.player import Advice, Player, Randomness, advice_from_
 from mattazza_env.rules import Rules
 from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
-from mattazza_training.policy.model import Policy
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
 from mattazza_training.policy.sights import CriticSight, logits_of
 
@@ -66,8 +66,11 @@ class NeuralPlayer(Player):
         array = check_batch(views, seeds)
         if not len(array):
             return np.zeros((0, 40), np.float32)
-        parts = np.array_split(array, -(-len(array) // _MOST_ROWS))
-        chances = torch.cat([self._logits(part) for part in parts]).float().softmax(1).numpy()
+        if len(array) <= _MOST_ROWS:
+            logits = self._logits(array)
+        else:
+            logits = torch.cat([self._logits(part) for part in np.array_split(array, -(-len(array) // _MOST_ROWS))])
+        chances = logits.softmax(1).numpy()
         _undo_rounding(array, chances)
         return chances
 
@@ -86,10 +89,10 @@ class NeuralPlayer(Player):
 
     @torch.inference_mode()
     def _logits(self, array: Array) -> torch.Tensor:
-        policy, views = self.policy, Views(array)
+        policy, device, views = self.policy, self.policy.device, Views(array)
         rows = VERSIONS[policy.observation_version].encode(array), views.action_masks()
-        logits = logits_of(policy, *(torch.from_numpy(each).to(policy.device) for each in rows)).cpu()
-        if not math.isfinite(logits.max()):  # any NaN makes the maximum NaN
+        logits = logits_of(policy, *(torch.from_numpy(each).to(device) for each in rows)).cpu().float()
+        if not math.isfinite(logits.numpy().max()):  # any NaN makes the maximum NaN
             row = int(logits.amax(1).isfinite().int().argmin())
             raise PlayerError(
                 f"the network of {self.name} gave NaN or infinity in place of a score for each card, so its weights "
@@ -102,14 +105,14 @@ class NeuralPlayer(Player):
 def _undo_rounding(views: Array, chances: Array) -> None:
     """No legal card is ruled out, and one card is the favourite."""
     for row in range(len(views)):
-        legal, best, tied = legal_cards(views[row].public, views[row].hand), 0, False
-        for card in range(40):
-            if legal >> card & 1:
-                chances[row, card] = max(chances[row, card], _LEAST_CHANCE)
-            if chances[row, card] > chances[row, best]:
-                best, tied = card, False
-            elif card != best and chances[row, card] == chances[row, best]:
-                tied = True
+        rest = legal_cards(views[row].public, views[row].hand)
+        best, tied = lowest(rest), False
+        while rest:
+            card, rest = lowest(rest), rest & rest - 1
+            chances[row, card] = max(chances[row, card], _LEAST_CHANCE)
+            if card != best and chances[row, card] >= chances[row, best]:
+                tied = chances[row, card] == chances[row, best]
+                best = best if tied else card
         if tied:
             chances[row, best] = np.nextafter(chances[row, best], np.float32(1))
 
