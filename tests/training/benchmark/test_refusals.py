@@ -142,4 +142,4 @@ def test_a_suite_file_reads_the_same_as_any_editor_saves_it(encoding, newline):
 def test_the_manuals_suite_file_is_valid():
     page = (ROOT / "docs/benchmark.md").read_text()
     Path("suite.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0])
-    assert len(read_suite("suite.toml")["algorithms"]) == 3
+    assert len(read_suite("suite.toml")["algorithms"]) == 6

@@ -1,0 +1,88 @@
+"""The state that a run begins from, new or saved, checked against this machine."""
+
+import os
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mattazza_env import OBSERVATION_VERSION, Rules, load_player
+from mattazza_env.errors import OptionError
+from mattazza_env.support.processes import available_cores
+from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, opponents_of, read_config, resumed_with
+from mattazza_training.errors import RunError
+from mattazza_training.learning.devices import pick_device
+from mattazza_training.learning.learner import Start, check_network_learns
+from mattazza_training.network_specs import NETWORKS
+from mattazza_training.policy.building import find_network
+from mattazza_training.policy.checkpoints import load_policy
+from mattazza_training.policy.sources import BEST, LATEST, split_source
+from mattazza_training.run import folder as run_folder
+from mattazza_training.run.state import RunState
+from mattazza_training.run.torchrun import launched_by_torchrun
+
+_MOST_DEFAULT_WORKERS = 4
+"""Each rank adds its tables to the minibatch, and the default learning rate suits only so large a one."""
+
+
+def new_state(options: dict[str, Any]) -> tuple[RunState, Start | None]:
+    config, start = TrainConfig().changed(options), None
+    if config.init is not None:
+        config, start = _started_from(config.init, config, options)
+    if config.network not in NETWORKS and (config.width, config.blocks) != (TrainConfig.width, TrainConfig.blocks):
+        warnings.warn(f"width and blocks size the built-in networks, and do nothing to {config.network}", stacklevel=2)
+    if config.seconds is None and config.decisions is None:
+        config = replace(config, seconds=DEFAULT_SECONDS)
+    return RunState(_fitted(config)), start
+
+
+def _started_from(init: str, config: TrainConfig, given: dict[str, Any]) -> tuple[TrainConfig, Start]:
+    """A checkpoint's weights, and the config with its networks' shapes."""
+    own = split_source(init)[0] if config.network in NETWORKS else config.network
+    policy = load_policy(init, network=own)
+    if policy.observation_version != OBSERVATION_VERSION:
+        raise OptionError(
+            f"{init} reads observation version {policy.observation_version}, and training gives version "
+            f"{OBSERVATION_VERSION}: it can be an opponent, but not a start"
+        )
+    critic, shapes = policy.origin.critic, {"network": own} if own else dict(policy.architecture)
+    shapes |= {f"critic_{name}": value for name, value in critic.architecture.items()} if critic else {}
+    for name, value in shapes.items():
+        if name in given and getattr(config, name) != value:
+            raise OptionError(f"{init} has {name} = {value!r}, so a run from it cannot have {given[name]!r}")
+    return config.changed(shapes), Start(policy.state_dict(), critic and critic.state_dict())
+
+
+def resumed_state(folder: Path, options: dict[str, Any]) -> tuple[RunState, Start | None]:
+    if (folder / run_folder.STATE).exists():
+        state, start = RunState.load(folder / run_folder.STATE), None
+    elif any((folder / name).exists() for name in (LATEST, BEST)):
+        raise RunError(f"{folder} has no {run_folder.STATE} to resume: start a new run with --init {folder}")
+    else:  # killed before its first save
+        state, start = new_state(read_config(folder / run_folder.CONFIG))
+    options = {name: value for name, value in options.items() if value is not None}
+    return replace(state, config=_fitted(resumed_with(state.config, options))), start
+
+
+def _fitted(config: TrainConfig) -> TrainConfig:
+    """Check that the device, the network and the opponents work here, and settle the number of workers."""
+    device = pick_device(config.device)
+    if config.network not in NETWORKS:
+        if config.network.startswith("__main__:"):  # which is another module in each rank
+            config = replace(config, network=find_network(config.network))
+        check_network_learns(config)
+    for spec in {*opponents_of(config), config.eval_against}:
+        player = load_player(spec)
+        player.notice_rules(Rules.parse(config.rules))
+        if spec in opponents_of(config) and config.also_rules:
+            player.notice_rules(Rules.parse(config.also_rules))
+    if launched_by_torchrun():
+        return replace(config, workers=int(os.environ["WORLD_SIZE"]))
+    if config.workers is None:
+        cores = max(available_cores() // config.threads, 1)
+        config = replace(config, workers=min(cores, _MOST_DEFAULT_WORKERS) if device.type == "cpu" else 1)
+    if device.type == "cuda" and config.workers and config.workers > 1:
+        if config.device not in ("auto", "cuda"):
+            raise OptionError(f"each worker needs a GPU of its own: use the device 'cuda', not {config.device!r}")
+        pick_device(f"cuda:{config.workers - 1}")
+    return config
