@@ -1,7 +1,7 @@
 """Checks on plain arguments, so that the same mistake reads the same everywhere."""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,6 +51,13 @@ def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise OptionError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def check_callback(name: str, value: Callable[..., object] | None) -> Callable[..., object]:
+    """One that does nothing stands for None."""
+    if value is not None and not callable(value):
+        raise OptionError(f"{name} must be a function, not {value!r}")
+    return value or (lambda *_: None)
 
 
 def check_seat(seat: object, name: str = "seat") -> int:

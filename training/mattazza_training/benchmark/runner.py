@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env.errors import OptionError
-from mattazza_env.support.checks import check_flag, check_integer, listing
+from mattazza_env.support.checks import check_callback, check_flag, check_integer, listing
 from mattazza_env.support.processes import MOST_WORKERS, Worker, available_cores, share
 from mattazza_training.benchmark.protocol.fingerprint import check_fingerprint
 from mattazza_training.benchmark.results.baseline import load_baseline, with_baseline
@@ -18,7 +18,7 @@ from mattazza_training.benchmark.results.runs import Run
 from mattazza_training.benchmark.running import sharing
 from mattazza_training.benchmark.running.folder import Folder, holds_a_benchmark, refuse_if_foreign
 from mattazza_training.benchmark.running.jobs import Job
-from mattazza_training.benchmark.running.planning import Configs, cross_play_jobs, training_jobs, with_players
+from mattazza_training.benchmark.running.planning import Configs, cross_play_jobs, training_jobs
 from mattazza_training.benchmark.running.plugins import load_algorithm, refuse_while_importing
 from mattazza_training.benchmark.running.suite import Suite, read_suite
 from mattazza_training.benchmark.running.workers import LocalWorker
@@ -80,8 +80,7 @@ def run_benchmark(
         given = {"algorithms": algorithms, "tasks": tasks, "seeds": seeds, "decisions": decisions, "quick": quick}
         given = {name: value for name, value in given.items() if value is not None}
         plan = Suite.of(given if suite is None else read_suite(suite) | given)
-        if progress is not None and not callable(progress):
-            raise OptionError(f"progress must be a function, not {progress!r}")
+        report = check_callback("progress", progress)
         path, overwrite = _path(out, plan.quick), check_flag("overwrite", overwrite)
         if check_flag("baseline", baseline):
             load_baseline(plan.terms)
@@ -96,8 +95,8 @@ def run_benchmark(
         _results(folder, baseline)  # the runs of other tasks must fit too
         with _stopping(f"the finished runs are in {path}, and the same command goes on from them") as check_in:
             for stage, list_jobs in (("runs", training_jobs), ("cross-play", cross_play_jobs)):
-                jobs = list_jobs(plan, configs, folder)
-                _work(stage, jobs, team, folder, progress or (lambda status: None), check_in)
+                for status in _work(stage, list_jobs(plan, configs, folder), team, folder, check_in):
+                    report(status)
         return _report(folder, baseline)
 
 
@@ -147,19 +146,17 @@ def _check_algorithms(plan: Suite) -> Configs:
 
 
 def _work(
-    stage: str, jobs: list[Job], team: list[Worker], folder: Folder, progress: Callable[[BenchmarkStatus], object],
-    check_in: Callable[[], None],
-) -> None:  # fmt: skip
-    finished = folder.runs.keys() | folder.meetings.keys()
-    waiting = [job for job in jobs if (job.algorithms, job.terms.task, job.seed) not in finished]
+    stage: str, jobs: list[Job], team: list[Worker], folder: Folder, check_in: Callable[[], None]
+) -> Iterator[BenchmarkStatus]:
+    waiting = [job for job in jobs if not folder.is_finished(job)]
     status = BenchmarkStatus(folder.path, stage, len(jobs) - len(waiting), len(jobs))
     if jobs:
-        progress(status)
-    for place, answer in share((with_players(job, folder) for job in waiting), team, check_in):
+        yield status
+    for place, answer in share(map(folder.with_players, waiting), team, check_in):
         folder.record(job := waiting[place], answer)
         log = folder.log(job) if answer.log else None
         status = replace(status, done=status.done + 1, job=str(job), run=answer.run, error=answer.error, log=log)
-        progress(status)
+        yield status
 
 
 def _results(folder: Folder, baseline: bool) -> BenchmarkResults:

@@ -4,22 +4,20 @@ import hashlib
 import re
 import shutil
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from mattazza_env.support.files import PARTIAL_SUFFIX, write_atomically
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.results.files import OUTPUTS, read_json, to_json
 from mattazza_training.benchmark.results.model import BenchmarkResults
 from mattazza_training.benchmark.results.runs import Failure, Meeting, Run, config_differences, label
-from mattazza_training.benchmark.running.jobs import Answer, Job, pack, unpack
+from mattazza_training.benchmark.running.jobs import Answer, Job, Key, pack, unpack
 from mattazza_training.errors import BenchmarkError
 
-T = TypeVar("T", Run, Meeting, Failure)
-Key = tuple[tuple[str, ...], str, int]
-"""A job's algorithms, task and seed."""
-
 _FINISHED, _MET, _FAILED, _PLAYERS, _LOGS = "finished", "cross-play", "failed", "players", "logs"
+_KINDS: dict[str, type[Any]] = {_FINISHED: Run, _MET: Meeting, _FAILED: Failure}
 
 
 def holds_a_benchmark(path: Path) -> bool:
@@ -41,18 +39,17 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         (path / _FINISHED).mkdir(exist_ok=True)
-        self.runs = self._read(Run, _FINISHED)
-        self.meetings = self._read(Meeting, _MET)
-        self.failures = self._read(Failure, _FAILED)
+        self._kept = {part: self._read(part) for part in _KINDS}
+        self.runs: Mapping[Key, Run] = self._kept[_FINISHED]
         self._drop_orphans()
 
-    def _read(self, kind: type[T], part: str) -> dict[Key, T]:
+    def _read(self, part: str) -> dict[Key, Any]:
         for leftover in (self.path / part).glob(f".*{PARTIAL_SUFFIX}"):  # of a save that was killed
             leftover.unlink()
         found = {}
         for file in sorted((self.path / part).glob("[!.]*.json")):
             try:
-                item = read_json(kind, file)
+                item = read_json(_KINDS[part], file)
             except BenchmarkError as error:
                 raise BenchmarkError(f"{error}. Choose another --out, or delete that file to do it again") from None
             if file != self._file(part, key := _key(item)):
@@ -64,12 +61,10 @@ class Folder:
         return self.path / part / f"{_stem(key)}{suffix}"
 
     def results(self) -> BenchmarkResults:
-        runs, meetings, failures = self.runs, self.meetings, self.failures
-        return BenchmarkResults(
-            tuple(runs[key] for key in sorted(runs)),
-            tuple(meetings[key] for key in sorted(meetings)),
-            tuple(failures[key] for key in sorted(failures)),
-        )
+        return BenchmarkResults(*(tuple(kept[key] for key in sorted(kept)) for kept in self._kept.values()))
+
+    def is_finished(self, job: Job) -> bool:
+        return job.key in self.runs or job.key in self._kept[_MET]
 
     def make_way(self, terms: Iterable[Terms], configs: Mapping[str, Mapping[str, Any]], overwrite: bool) -> None:
         """Refuse, or discard, the runs that the coming ones could not be pooled with. `configs` is by name and task."""
@@ -89,56 +84,55 @@ class Folder:
                 "new runs: choose another --out, or discard them with --overwrite"
             )
         for key in stale:
-            self._file(_FINISHED, key).unlink()
-            self._forget_failure(key)
-            del self.runs[key]
+            self._forget(key)
         self._drop_orphans()
         # The failures of an algorithm that has been given up would otherwise head every later report.
         known = {*configs, *(run.algorithm for run in self.runs.values())}
-        for key in [key for key in self.failures if not known.issuperset(key[0])]:
-            self._forget_failure(key)
+        for key in [key for key in self._kept[_FAILED] if not known.issuperset(key[0])]:
+            self._forget(key)
 
     def _drop_orphans(self) -> None:
         """Cross-play must not outlive a run that is gone, and be taken for that of the run that replaces it."""
-        for key in [*self.meetings, *self.failures]:
-            algorithms, task, seed = key
+        for algorithms, task, seed in [*self._kept[_MET], *self._kept[_FAILED]]:
             if len(algorithms) > 1 and any(((name,), task, seed) not in self.runs for name in algorithms):
-                self._file(_MET, key).unlink(missing_ok=True)
-                self.meetings.pop(key, None)
-                self._forget_failure(key)
+                self._forget((algorithms, task, seed))
 
-    def _forget_failure(self, key: Key) -> None:
-        self._file(_FAILED, key).unlink(missing_ok=True)
-        self.failures.pop(key, None)
+    def _forget(self, key: Key) -> None:
+        for part, kept in self._kept.items():
+            if kept.pop(key, None):
+                self._file(part, key).unlink(missing_ok=True)
 
     def record(self, job: Job, answer: Answer) -> None:
         """The result goes last, so that a run that counts as finished has its player."""
-        key = job.algorithms, job.terms.task, job.seed
-        self._forget_failure(key)
+        self._forget(job.key)
         self.log(job).unlink(missing_ok=True)
         if answer.log:
             _write(self.log(job), answer.log.encode(errors="replace"))
-        if answer.error is not None:
-            self.failures[key] = Failure(job.terms.task, job.seed, job.algorithms, answer.error)
-            _write(self._file(_FAILED, key), to_json(self.failures[key]))
-        if answer.meeting is not None:
-            _write(self._file(_MET, key), to_json(answer.meeting))
-            self.meetings[key] = answer.meeting
         if answer.run is not None:
-            shutil.rmtree(self._file(_PLAYERS, key, ""), ignore_errors=True)
+            shutil.rmtree(self._player(job.key), ignore_errors=True)
             if answer.run.saved:
-                unpack(answer.files, self._file(_PLAYERS, key, ""))
-            _write(self._file(_FINISHED, key), to_json(answer.run))
-            self.runs[key] = answer.run
+                unpack(answer.files, self._player(job.key))
+        failure = None if answer.error is None else Failure(job.terms.task, job.seed, job.algorithms, answer.error)
+        for part, item in ((_FAILED, failure), (_MET, answer.meeting), (_FINISHED, answer.run)):
+            if item is not None:
+                _write(self._file(part, job.key), to_json(item))
+                self._kept[part][job.key] = item
 
     def log(self, job: Job) -> Path:
-        return self._file(_LOGS, (job.algorithms, job.terms.task, job.seed), ".txt")
+        return self._file(_LOGS, job.key, ".txt")
+
+    def _player(self, key: Key) -> Path:
+        return self._file(_PLAYERS, key, "")
 
     def has_player(self, run: Run) -> bool:
-        return run.saved is not None and self._file(_PLAYERS, _key(run), "").is_dir()
+        return run.saved is not None and self._player(_key(run)).is_dir()
 
-    def player(self, run: Run) -> dict[str, str]:
-        return pack(self._file(_PLAYERS, _key(run), ""))
+    def with_players(self, job: Job) -> Job:
+        """Read only as a job starts, so that memory holds no more players than are playing."""
+        if len(job.parties) == 1:
+            return job
+        files = {name: pack(self._player(((name,), job.terms.task, job.seed))) for name in job.algorithms}
+        return replace(job, parties=tuple(replace(party, files=files[party.name]) for party in job.parties))
 
 
 def _write(path: Path, data: bytes) -> None:

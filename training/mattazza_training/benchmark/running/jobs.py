@@ -9,6 +9,9 @@ from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.results.runs import Meeting, Run, label
 from mattazza_training.benchmark.running.suite import Entry
 
+Key = tuple[tuple[str, ...], str, int]
+"""A job's algorithms, task and seed."""
+
 
 @dataclass(frozen=True)
 class Party:
@@ -33,6 +36,10 @@ class Job:
     @property
     def algorithms(self) -> tuple[str, ...]:
         return tuple(party.name for party in self.parties)
+
+    @property
+    def key(self) -> Key:
+        return self.algorithms, self.terms.task, self.seed
 
     def __str__(self) -> str:
         return label(" against ".join(self.algorithms), self.terms.task, self.seed)

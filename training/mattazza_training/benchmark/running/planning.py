@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from mattazza_training.benchmark.running.folder import Folder
@@ -43,12 +42,3 @@ def cross_play_jobs(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
         ]
         jobs += [Job(terms, seed, pair) for pair in itertools.combinations(parties, 2)]
     return jobs
-
-
-def with_players(job: Job, folder: Folder) -> Job:
-    """Read only as a job starts, so that memory holds no more players than are playing."""
-    if len(job.parties) == 1:
-        return job
-    runs = (folder.runs[(name,), job.terms.task, job.seed] for name in job.algorithms)
-    parties = (replace(party, files=folder.player(run)) for party, run in zip(job.parties, runs, strict=True))
-    return replace(job, parties=tuple(parties))
