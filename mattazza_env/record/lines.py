@@ -8,7 +8,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from mattazza_env.cards import Card
 from mattazza_env.errors import CardError, RecordError
@@ -23,12 +23,6 @@ _FREE_TEXT = re.compile(r"(player|tag)(?![a-z])", re.IGNORECASE | re.ASCII)
 _MARKS = "\ufeff\u200b"  # a byte order mark, which joining files leaves in mid-file, and a zero-width space
 
 read_card = functools.lru_cache(maxsize=1024)(Card)
-
-
-class Statement(NamedTuple):
-    keyword: str
-    rest: str
-    """What follows the keyword. Unless it is free text, it is in lower case, without comment or punctuation."""
 
 
 def text_lines(file: IO[Any]) -> Iterator[str]:
@@ -55,15 +49,18 @@ def _decoded(pieces: Iterator[Any]) -> Iterator[str]:
     yield from codecs.iterdecode(itertools.chain([start], pieces), json.detect_encoding(start), errors="replace")
 
 
-def read_statement(line: str) -> Statement | None:
-    """None for a blank line or a comment."""
+def read_statement(line: str) -> tuple[str, str] | None:
+    """The keyword and what follows it; None for a blank line or a comment.
+
+    Unless what follows is free text, it is in lower case, without comment or punctuation.
+    """
     if len(line) > MAX_LINE:
         raise RecordError(f"a line may have at most {MAX_LINE:,} characters")
     if not line.isascii():
         line = line.strip().lstrip(_MARKS)
     line = line.lstrip()
     if found := _FREE_TEXT.match(line):
-        return Statement(found[1].lower(), line[found.end() :])
+        return found[1].lower(), line[found.end() :]
     line = line.partition("#")[0]
     if not line.isascii():
         check_decoded(line)
@@ -72,8 +69,8 @@ def read_statement(line: str) -> Statement | None:
     if not line:
         return None
     if found := _KEYWORD.match(line):
-        return Statement("winners" if found[1] == "winner" else found[1], line[found.end() :].lstrip())
-    return Statement("trick" if _starts_a_trick(line) else "", line)
+        return "winners" if found[1] == "winner" else found[1], line[found.end() :].lstrip()
+    return "trick" if _starts_a_trick(line) else "", line
 
 
 def _starts_a_trick(line: str) -> bool:

@@ -11,7 +11,7 @@ from mattazza_env.cards import Card
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.errors import MattazzaError, RecordError
 from mattazza_env.record import syntax
-from mattazza_env.record.lines import Statement, quote, read_cards, read_number, read_scores, read_seat, unknown
+from mattazza_env.record.lines import quote, read_cards, read_number, read_scores, read_seat, unknown
 from mattazza_env.record.playback import Playback
 from mattazza_env.record.syntax import spell_numbers
 from mattazza_env.record.tricks import play_trick
@@ -45,9 +45,8 @@ class MatchParser:
         self._short_trick = 0
         """The line of a trick that lacks cards."""
 
-    def take(self, statement: Statement) -> None:
+    def take(self, keyword: str, rest: str) -> None:
         self._last_line = self._place.line
-        keyword, rest = statement
         match keyword:
             case "trick":
                 self._trick(rest)
@@ -140,14 +139,14 @@ class MatchParser:
                 f"round {current} has only {ended.cards_played // len(ended.seated)} of its "
                 f"{deals.hand_size(len(ended.seated))} tricks, and only the last round may stop early"
             )
-        if ended.match_is_over:
+        if ended.scoreboard.over:
             raise RecordError(f"the match ended with round {current}: start the next with {syntax.FIRST_LINE}")
         if number not in (None, current + 1):
             raise RecordError(f"this is round {current + 1}, not round {number}")
         self._rounds.append(ended.finished_round())
         if len(self._rounds) == syntax.MAX_RECORDED_ROUNDS:
             raise RecordError(f"a record may have at most {syntax.MAX_RECORDED_ROUNDS:,} rounds")
-        self._playback = Playback(ended.rules, self._rounds[-1].game_points, ended.next_dealer())
+        self._playback = Playback(ended.rules, self._rounds[-1].game_points, ended.next_dealer)
 
     def _dealer(self, seat: int) -> None:
         if self._playback is None:
@@ -195,12 +194,12 @@ class MatchParser:
     def _winners(self, rest: str) -> None:
         words = [word for word in rest.split() if word not in ("seat", "seats", "and", "none")]
         claimed, playback = tuple(sorted({read_seat(word) for word in words})), self._table()
-        if not playback.match_is_over:
+        if not playback.scoreboard.over:
             raise RecordError(
                 f"the match is not over: the game points are {spell_numbers(playback.scores('game_points'))}"
             )
-        if claimed != playback.winners:
-            raise RecordError(f"the winners are {spell_numbers(playback.winners)}, not {spell_numbers(claimed)}")
+        if claimed != (winners := playback.scoreboard.winners):
+            raise RecordError(f"the winners are {spell_numbers(winners)}, not {spell_numbers(claimed)}")
 
     def finish(self, make: Callable[..., Made]) -> Made:
         """`make` takes the fields of a `Record`, and may refuse its seed."""

@@ -1,25 +1,16 @@
 """One recorded round at a table, with the reason for anything that cannot have happened."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from mattazza_env import deals
 from mattazza_env.cards import SUIT_NAMES, Card, from_bitboard, spell, to_bitboard
 from mattazza_env.engine import tables
-from mattazza_env.engine.scoreboards import read_scoreboard
+from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
 from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError
 from mattazza_env.record import kernels
 from mattazza_env.rounds import OpenRound, Round, finished_round, plays_of
 from mattazza_env.rules import Rules
 from mattazza_env.view import View, refusal, view_at
-
-
-class Played(NamedTuple):
-    """What some cards led to. For a whole trick: its leader, its taker and its penalty points."""
-
-    first_seat: int
-    next_seat: int
-    penalty_points: int
 
 
 class Playback:
@@ -36,7 +27,8 @@ class Playback:
         self.tables = tables.undealt_table(rules, board, self.dealer)
         self._public = self.tables["public"][0]
         self._cards_dealt = len(deals.pack(len(self.seated)))
-        self._losers = self._next_dealer = 0
+        self._losers = self.next_dealer = 0
+        """After a finished round that did not end the match."""
 
     @classmethod
     def dealt(cls, rules: Rules, round: Round | OpenRound) -> "Playback":
@@ -56,12 +48,8 @@ class Playback:
         return int(self._public["turn"])
 
     @property
-    def winners(self) -> tuple[int, ...]:
-        return read_scoreboard(self.scores("game_points"), self.rules).winners
-
-    @property
-    def match_is_over(self) -> bool:
-        return read_scoreboard(self.scores("game_points"), self.rules).over
+    def scoreboard(self) -> Scoreboard:
+        return read_scoreboard(self.scores("game_points"), self.rules)
 
     @property
     def hands(self) -> tuple[tuple[Card, ...], ...]:
@@ -100,16 +88,16 @@ class Playback:
             hint = "; a hand without the cards that it played goes below the tricks" if size < dealt else ""
             raise DealError(f"seat {seat} must be dealt {dealt} cards, not {size}{hint}")
 
-    def play(self, cards: Sequence[Card]) -> Played:
-        """Play some cards. The round's last card scores it."""
+    def play(self, cards: Sequence[Card]) -> tuple[int, int, int]:
+        """Play some cards, and return the turn before and after, and the points taken. The last card scores a round."""
         played, first_seat, next_seat, points = kernels.play_cards(self.tables, self.known, bytes(cards))
         self.cards_played += played
         if played and self.is_over:
-            self._losers, self._next_dealer = kernels.finish_round(self.tables)
+            self._losers, self.next_dealer = kernels.finish_round(self.tables)
         if played < len(cards):
             card = cards[played]
             raise refusal(self.view(), card) if self.known >> next_seat & 1 else self._cannot_hold(next_seat, card)
-        return Played(first_seat, next_seat, points)
+        return first_seat, next_seat, points
 
     def _cannot_hold(self, seat: int, card: Card) -> MattazzaError:
         view = self.view()
@@ -143,10 +131,6 @@ class Playback:
             known[0], self.hands[known[0]], dealer=self.dealer, plays=cards, game_points=board, rules=self.rules
         )
         return OpenRound(self.dealer, only(known[0], hands), plays, board)
-
-    def next_dealer(self) -> int:
-        """After a finished round that did not end the match."""
-        return self._next_dealer
 
 
 def only(seat: int, hands: Sequence[tuple[Card, ...] | None]) -> tuple[tuple[Card, ...] | None, ...]:

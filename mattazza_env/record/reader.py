@@ -9,6 +9,7 @@ from mattazza_env.errors import MattazzaError, OptionError, RecordError
 from mattazza_env.record.lines import quote, read_statement, text_lines
 from mattazza_env.record.parser import Made, MatchParser, Place
 from mattazza_env.record.syntax import FIRST_LINE, VERSION
+from mattazza_env.support.formats import check_version
 
 
 def read_one(text: str, make: Callable[..., Made]) -> Made:
@@ -37,14 +38,15 @@ def _matches(file: IO[Any], make: Callable[..., Made], place: Place) -> Iterator
         place.line = number
         if (statement := read_statement(line)) is None:
             continue
-        if statement.keyword == "mattazza record":
+        keyword, rest = statement
+        if keyword == "mattazza record":
             if match:
                 yield match.finish(make)
             place.line = number
-            _check_version(statement.rest)
+            _check_version(rest)
             match = MatchParser(place)
         elif match:
-            match.take(statement)
+            match.take(keyword, rest)
         else:
             raise RecordError(f"a record starts with the line {FIRST_LINE}, not with {quote(line.strip())}")
     if match:
@@ -53,10 +55,6 @@ def _matches(file: IO[Any], make: Callable[..., Made], place: Place) -> Iterator
 
 def _check_version(rest: str) -> None:
     version = rest.removeprefix("version").removeprefix("v").strip()
-    if version == str(VERSION):
-        return
-    if re.fullmatch(r"([2-9]|[1-9][0-9]{1,9})(\.[0-9]{1,9})?", version):
-        raise RecordError(
-            f"this is a record of version {version}, and this Mattazza reads version {VERSION}: upgrade it"
-        )
-    raise RecordError(f"the first line must end in the format's version, as in {FIRST_LINE}, not in {quote(rest)}")
+    if not (found := re.fullmatch(r"1|([2-9]|[1-9][0-9]{1,9})(\.[0-9]{1,9})?", version)):
+        raise RecordError(f"the first line must end in the format's version, as in {FIRST_LINE}, not in {quote(rest)}")
+    check_version("this record", int(found[1] or 1), VERSION, RecordError)

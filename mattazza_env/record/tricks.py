@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mattazza_env.cards import Card, spell
+from mattazza_env.engine.layout import LAST_TRICK_POINTS
 from mattazza_env.errors import RecordError
 from mattazza_env.record.lines import read_cards, read_number, read_seat
 from mattazza_env.record.playback import Playback
@@ -46,5 +47,5 @@ def play_trick(playback: Playback, rest: str) -> None:
     if found["taker"] and read_seat(found["taker"]) != taker:
         raise RecordError(f"seat {taker} takes this trick, not seat {found['taker']}")
     if found["points"] and read_number(found["points"], "a trick's penalty points", 0, 99) != points:
-        last = ", with 3 for the last trick" if playback.is_over else ""
+        last = f", with {LAST_TRICK_POINTS} for the last trick" if playback.is_over else ""
         raise RecordError(f"this trick's penalty points come to {points}{last}, not {found['points']}")

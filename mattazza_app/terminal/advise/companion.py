@@ -130,8 +130,8 @@ class Companion:
     def _end_round(self, round: RealRound) -> None:
         playback = round.playback()
         board.show_round_end(playback.finished_round(), round.view)
-        if playback.match_is_over:
-            say(words_for(round.view).result(playback.winners), style="bold")
+        if playback.scoreboard.over:
+            say(words_for(round.view).result(playback.scoreboard.winners), style="bold")
         if (following := round.next_round()) is not None:
             heading("Next round")
             self._states.append(following)

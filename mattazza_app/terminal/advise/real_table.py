@@ -134,10 +134,9 @@ class RealRound:
     def next_round(self) -> "RealRound | None":
         """After the last card. None if the match is over, or you have left it."""
         playback = self.playback()
-        round = RealRound(self.rules, playback.scores("game_points"))
-        if playback.match_is_over or YOU not in round.seated:
+        if playback.scoreboard.over or YOU not in playback.scoreboard.seated:
             return None
-        return dataclasses.replace(round, dealer=playback.next_dealer())
+        return RealRound(self.rules, playback.scores("game_points"), dealer=playback.next_dealer)
 
 
 def _check_others_card(card: Card, view: View) -> None:

@@ -129,7 +129,7 @@ def test_a_record_may_stop_between_rounds():
 
 LAST_LINE = MATCH.count("\n")
 FAULTS = [
-    (MATCH, "Mattazza record 1", "Mattazza record 2", 1, "version 2, and this Mattazza reads version 1"),
+    (MATCH, "Mattazza record 1", "Mattazza record 2", 1, "version 2, and this release reads up to 1"),
     (MATCH, "Mattazza record 1", "Mattazza record", 1, "must end in the format's version"),
     (MATCH, "Mattazza record 1\n", "", 1, "a record starts with the line Mattazza record 1"),
     (MATCH, "out_at=2", "out_at=11", 2, "out_at must be a whole number from 1 to 10"),
