@@ -6,15 +6,17 @@ must pass a t-test whose level is shared among all the suspects.
 """
 
 import dataclasses
+import itertools
 import math
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from mattazza_env.cards import Card
 from mattazza_env.coach.players import DEFAULT_JUDGE, Estimate, win_chances
 from mattazza_env.coach.results import Mistake, Moment, Review
+from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import OptionError
 from mattazza_env.game import Game
 from mattazza_env.players.player import Player
@@ -61,10 +63,15 @@ def review(
     The match may be unfinished. `seat` may be left out for the record of one seat. `player` is the judge: any player
     whose `analyse` gives win chances. `progress(done, total)` counts its analyses, and `total` may shrink.
     """
-    record = _as_record(match)
-    seat, seed, judge = _pick_seat(record, seat), check_seed(seed), load_player(player)
+    if not isinstance(match, Record | Game):
+        raise OptionError(f"a review needs a Record or a Game, not a {type(match).__name__}")
+    record = Record.from_game(match) if isinstance(match, Game) else match
+    if seat is None and record.seat is None:
+        raise OptionError("say which seat to review: 0, 1, 2 or 3")
+    seat, seed, judge = check_seat(record.seat if seat is None else seat), check_seed(seed), load_player(player)
     report = progress or (lambda done, total: None)
-    turns = list(_turns(record, seat))
+    moves = itertools.starmap(_Turn, record.moves())
+    turns = [turn for turn in moves if turn.view.seat == seat and _is_standing(seat, turn.view.game_points, record)]
 
     looks: list[dict[Card, Estimate]] = []
     for turn in turns:
@@ -95,23 +102,9 @@ def review(
     )
 
 
-def _as_record(match: Record | Game) -> Record:
-    if not isinstance(match, Record | Game):
-        raise OptionError(f"a review needs a Record or a Game, not a {type(match).__name__}")
-    return Record.from_game(match) if isinstance(match, Game) else match
-
-
-def _pick_seat(record: Record, seat: int | None) -> int:
-    if seat is None and record.seat is None:
-        raise OptionError("say which seat to review: 0, 1, 2 or 3")
-    return check_seat(record.seat if seat is None else seat)
-
-
-def _turns(record: Record, seat: int) -> Iterator[_Turn]:
+def _is_standing(seat: int, game_points: tuple[int, ...], record: Record) -> bool:
     """A seat that is out and plays on has nothing left to lose."""
-    for round, view, card in record.moves():
-        if view.seat == seat and view.game_points[seat] < record.rules.out_at:
-            yield _Turn(round, view, card)
+    return seat in read_scoreboard(game_points, record.rules).standing
 
 
 def _suspects(turns: list[_Turn], looks: list[dict[Card, Estimate]]) -> dict[int, Card]:
@@ -144,10 +137,10 @@ def _errors_needed(tests: int) -> float:
 
 def _ending(record: Record, seat: int) -> tuple[Literal["won", "lost"] | None, list[Moment]]:
     """The seat's outcome, and the moment of the record that settled it."""
-    won, out_at = seat in record.winners, record.rules.out_at
-    if not won and record.game_points[seat] < out_at:
+    won = seat in record.winners
+    if not won and _is_standing(seat, record.game_points, record):
         return None, []
     rounds = list(enumerate(record.rounds, record.first_round))
-    played = [(number, round) for number, round in rounds if round.game_points_before[seat] < out_at]
+    played = [(number, round) for number, round in rounds if _is_standing(seat, round.game_points_before, record)]
     last = [Moment(number, sum(end.tricks_won), len(end.plays), None, float(won), 0.0) for number, end in played[-1:]]
     return "won" if won else "lost", last
