@@ -17,9 +17,8 @@ from mattazza_env.arena.tournament.mixed import MixedResults, draw_line_ups, mix
 from mattazza_env.arena.tournament.ratings import fit_ratings
 from mattazza_env.arena.tournament.standings import ANCHOR, Rating, Tournament
 from mattazza_env.arena.workers import play_blocks
-from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules, RulesLike
-from mattazza_env.support.checks import check_flag, check_integer
+from mattazza_env.support.checks import check_callback, check_flag, check_integer
 from mattazza_env.support.processes import MOST_WORKERS
 from mattazza_env.support.seeds import check_seed, derive_seed
 
@@ -46,9 +45,7 @@ def tournament(
     """
     seed, rules, overwrite = check_seed(seed), Rules.parse(rules), check_flag("overwrite", overwrite)
     workers = None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
-    for name, function in {"progress": progress, "on_result": on_result}.items():
-        if function is not None and not callable(function):
-            raise OptionError(f"{name} must be a function, not {function!r}")
+    progress, on_result = check_callback("progress", progress), check_callback("on_result", on_result)
     schedule = _Schedule(load_field(players, rules, matches, limits), rules, seed, workers, progress)
     folder = None if out is None else prepare_folder(out, overwrite)
 
@@ -59,8 +56,7 @@ def tournament(
                 if folder is not None:
                     save_results(results, folder)
             finally:  # a full disk must not keep them from the caller
-                if on_result is not None:
-                    on_result(results)
+                on_result(results)
     finally:
         if folder is not None and results is not None:
             save_heat_map(results, folder)
@@ -71,9 +67,7 @@ def tournament(
 class _Schedule:
     """Mixed tables come first, so that a faulty player shows at once. Slow players' cells come last."""
 
-    def __init__(
-        self, field: list[Member], rules: Rules, seed: int, workers: int | None, progress: Progress | None
-    ) -> None:
+    def __init__(self, field: list[Member], rules: Rules, seed: int, workers: int | None, progress: Progress) -> None:
         self._field, self._rules, self._seed, self._workers, self._progress = field, rules, seed, workers, progress
         places = [member.groups * (len(field) - 1) for member in field]
         self._line_ups = draw_line_ups(places, np.random.default_rng(derive_seed(seed, "line-ups")))
@@ -112,8 +106,7 @@ class _Schedule:
 
     def _count(self, matches: int) -> None:
         self._done += matches
-        if self._progress is not None:
-            self._progress(self._done, self._total)
+        self._progress(self._done, self._total)
 
 
 def _groups(pair: Sequence[Member]) -> int:
