@@ -129,6 +129,10 @@ def test_an_illegal_card_can_raise_and_then_changes_nothing(kind):
 
 def test_forfeits_end_the_episode_and_python_shows_one_warning(kind):
     driver = started(kind)
+    # Compiling makes Python forget which warnings it has shown, so a first forfeit gets that done.
+    with pytest.warns(UserWarning, match="forfeits"):
+        driver.step(illegal_card(driver.observation))
+    driver.reset()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         for _ in range(3):
