@@ -1,3 +1,4 @@
+from .actions import slot_cards as slot_cards
 from .arena.evaluation import Evaluation as Evaluation
 from .arena.evaluation import evaluate as evaluate
 from .arena.results import GamePoints as GamePoints
@@ -31,12 +32,13 @@ from .errors import PlayerError as PlayerError
 from .errors import PlayerSpecError as PlayerSpecError
 from .errors import RecordError as RecordError
 from .game import Game as Game
+from .observation.encodings import split_observation as split_observation
+from .observation.slots import SLOT_PARTS as SLOT_PARTS
 from .observation.v1 import OBSERVATION_PARTS as OBSERVATION_PARTS
 from .observation.v1 import OBSERVATION_SIZE as OBSERVATION_SIZE
 from .observation.v1 import OBSERVATION_VERSION as OBSERVATION_VERSION
 from .observation.v1 import STATE_PARTS as STATE_PARTS
 from .observation.v1 import STATE_SIZE as STATE_SIZE
-from .observation.v1 import split_observation as split_observation
 from .players.adapters import ObservationPlayer as ObservationPlayer
 from .players.player import Advice as Advice
 from .players.player import Player as Player

@@ -12,7 +12,7 @@ from mattazza_env.cards import PACK, SUIT_NAMES, Card, CardLike, from_bitboard, 
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import VIEW, Array
 from mattazza_env.errors import DealError, IllegalMoveError, OptionError
-from mattazza_env.observation import v1
+from mattazza_env.observation import encodings, v1
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_seat, listing
 
@@ -237,16 +237,18 @@ class Views:
         data, size = self._array.tobytes(), VIEW.itemsize
         return (View(data[start : start + size]) for start in range(0, len(data), size))
 
-    def observations(self, dtype: DTypeLike = np.float32) -> Array:
-        """[views, OBSERVATION_SIZE]"""
-        out = np.empty((len(self), v1.OBSERVATION_SIZE), v1.check_dtype(dtype))
-        v1.write_observations(self._array, out)
+    def observations(self, dtype: DTypeLike = np.float32, *, encoding: str = "cards") -> Array:
+        """[views, OBSERVATION_SIZE], or the size of another encoding."""
+        chosen = encodings.check_encoding(encoding)
+        out = np.empty((len(self), chosen.size), v1.check_dtype(dtype))
+        chosen.write_observations(self._array, out)
         return out
 
-    def action_masks(self) -> Array:
-        """int8[views, 40]: 1 for each legal card."""
-        out = np.empty((len(self), 40), np.int8)
-        v1.write_masks(self._array, out)
+    def action_masks(self, *, encoding: str = "cards") -> Array:
+        """int8[views, 40]: 1 for each legal card. With "slots", int8[views, 13]: 1 for each slot that holds one."""
+        chosen = encodings.check_encoding(encoding)
+        out = np.empty((len(self), chosen.actions), np.int8)
+        chosen.write_masks(self._array, out)
         return out
 
     def __repr__(self) -> str:
@@ -258,7 +260,7 @@ def engine_array(views: View | Views) -> Array:
     return views._array  # noqa: SLF001 - no part of the public classes, so that their layout can change
 
 
-def encode_observation(view: View, dtype: DTypeLike = np.float32) -> Array:
+def encode_observation(view: View, dtype: DTypeLike = np.float32, *, encoding: str = "cards") -> Array:
     """The observation that an environment gives for this view."""
-    observation: Array = Views.of([view]).observations(dtype)[0]
+    observation: Array = Views.of([view]).observations(dtype, encoding=encoding)[0]
     return observation

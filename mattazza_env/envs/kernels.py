@@ -1,16 +1,17 @@
 """The compiled steps of the PettingZoo and Gymnasium environments."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mattazza_env.engine.chance import Key, below, draw
 from mattazza_env.engine.compiling.intrinsics import count, lowest
 from mattazza_env.engine.compiling.jit import inline, kernel
-from mattazza_env.engine.compiling.memory import spread
 from mattazza_env.engine.episodes import advance, forfeit
 from mattazza_env.engine.layout import ALL_CARDS, Array, Table
 from mattazza_env.engine.match import TERMINATED, TRUNCATED, standing
 from mattazza_env.engine.play import legal_now
-from mattazza_env.observation.v1 import write_observation
+from mattazza_env.observation.encodings import Encoding, for_each_encoding
 from mattazza_env.rules import MAX_ROUNDS
 
 FORFEITED = 8
@@ -25,37 +26,56 @@ _SEATING = 40 * MAX_ROUNDS
 
 
 @inline
-def _observe(table: Table, seat: int, ended: int, observation: Array, mask: Array) -> None:
+def _offered(table: Table, seat: int, ended: int) -> int:
     """A seat that is not to play gets a mask of ones: libraries cannot sample from zeros, and it hides every hand."""
-    write_observation(table.public, seat, table.hands[seat], observation)
-    spread(mask, 0, legal_now(table) if seat == table.public.turn and not ended else ALL_CARDS)
+    return legal_now(table) if seat == table.public.turn and not ended else ALL_CARDS
 
 
-@kernel
-def observe_seat(tables: Array, seat: int, ended: int, observation: Array, mask: Array) -> None:
-    _observe(tables[0], seat, ended, observation, mask)
+@for_each_encoding
+def observe_seat(encoding: Encoding) -> Callable[..., None]:
+    write_observation, write_mask = encoding.write_observation, encoding.write_mask
+
+    def compiled(tables: Array, seat: int, ended: int, observation: Array, mask: Array) -> None:
+        write_observation(tables[0].public, seat, tables[0].hands[seat], observation)
+        write_mask(_offered(tables[0], seat, ended), mask)
+
+    return compiled
 
 
-@kernel
-def observe_learners(tables: Array, seats: Array, ended: Array, observations: Array, masks: Array) -> None:
-    for row in range(len(tables)):
-        _observe(tables[row], seats[row], ended[row], observations[row], masks[row])
+@for_each_encoding
+def observe_learners(encoding: Encoding) -> Callable[..., None]:
+    write_observation, write_mask = encoding.write_observation, encoding.write_mask
+
+    def compiled(tables: Array, seats: Array, ended: Array, observations: Array, masks: Array) -> None:
+        for row in range(len(tables)):
+            table, seat = tables[row], seats[row]
+            write_observation(table.public, seat, table.hands[seat], observations[row])
+            write_mask(_offered(table, seat, ended[row]), masks[row])
+
+    return compiled
 
 
-@kernel
-def try_card(
-    tables: Array, card: int, payoffs: Array, single_round: bool, rewards: Array, observation: Array, mask: Array
-) -> int:
+@for_each_encoding
+def try_action(encoding: Encoding) -> Callable[..., int]:
     """Play at the only table, and return the flags plus the next seat, shifted; or change nothing and say REFUSED.
 
     It also observes for that seat, because entering a second kernel would cost more than the work.
     """
-    table = tables[0]
-    if not legal_now(table) >> card & 1:
-        return REFUSED
-    events = advance(table, card, payoffs, single_round, rewards)
-    _observe(table, table.public.turn, events & ENDED, observation, mask)
-    return int(events | table.public.turn << TURN_SHIFT)
+    write_observation, write_mask, card_of = encoding.write_observation, encoding.write_mask, encoding.card_of
+
+    def compiled(
+        tables: Array, action: int, payoffs: Array, single_round: bool, rewards: Array, observation: Array, mask: Array
+    ) -> int:
+        table, public = tables[0], tables[0].public
+        card = card_of(public, public.turn, table.hands[public.turn], action)
+        if not legal_now(table) >> card & 1:
+            return REFUSED
+        events = advance(table, card, payoffs, single_round, rewards)
+        write_observation(public, public.turn, table.hands[public.turn], observation)
+        write_mask(_offered(table, public.turn, events & ENDED), mask)
+        return int(events | public.turn << TURN_SHIFT)
+
+    return compiled
 
 
 @kernel
@@ -63,13 +83,21 @@ def forfeit_table(tables: Array, payoffs: Array, single_round: bool, rewards: Ar
     forfeit(tables[0], payoffs, single_round, rewards)
 
 
-@kernel
-def first_illegal(tables: Array, rows: Array, cards: Array) -> int:
-    """The place in `rows` of the first illegal card, or -1."""
-    for place in range(len(rows)):
-        if not legal_now(tables[rows[place]]) >> cards[place] & 1:
-            return place
-    return -1
+@for_each_encoding
+def read_actions(encoding: Encoding) -> Callable[..., int]:
+    """Fill in the card of each row's action, and return the place in `rows` of the first illegal one, or -1."""
+    card_of = encoding.card_of
+
+    def compiled(tables: Array, rows: Array, actions: Array, cards: Array) -> int:
+        first = -1
+        for place in range(len(rows)):
+            table, seat = tables[rows[place]], tables[rows[place]].public.turn
+            cards[place] = card_of(table.public, seat, table.hands[seat], actions[place])
+            if first < 0 and not legal_now(table) >> cards[place] & 1:
+                first = place
+        return first
+
+    return compiled
 
 
 @inline

@@ -12,7 +12,8 @@ from numpy.typing import DTypeLike
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.rendering import RENDER_MODES
 from mattazza_env.errors import IllegalMoveError, OptionError
-from mattazza_env.observation.v1 import OBSERVATION_PARTS, STATE_PARTS, STATE_SIZE, Part, upper_bounds, write_states
+from mattazza_env.observation.encodings import check_encoding
+from mattazza_env.observation.v1 import STATE_PARTS, STATE_SIZE, bounds, write_states
 from mattazza_env.options import EpisodeOptions
 from mattazza_env.rules import RulesLike
 from mattazza_env.support.checks import check_choice, check_flag
@@ -40,6 +41,8 @@ class OptionKeywords(TypedDict, total=False):
     """None (the default), "ansi", "human" or "rgb_array"."""
     face_up: bool
     """Whether a render shows every hand. By default it shows one seat's."""
+    encoding: str
+    """Of observations and actions: "cards" (the default) or "slots"."""
 
 
 class CheckedOptions:
@@ -67,18 +70,24 @@ class CheckedOptions:
         mode = keywords.get("render_mode")
         self.render_mode = None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
         self.face_up = check_flag("face_up", keywords.get("face_up", False))
+        self.encoding = check_encoding(keywords.get("encoding", "cards"))
         self._warning: str | None = None
 
     def observation_space(self) -> spaces.Dict:
-        mask = spaces.Box(0, 1, (40,), self.mask_dtype)
-        return spaces.Dict({self.observation_key: self._box(OBSERVATION_PARTS), self.mask_key: mask})
+        mask = spaces.Box(0, 1, (self.encoding.actions,), self.mask_dtype)
+        observation = self._box(self.encoding.bounds(self.episodes.dtype))
+        return spaces.Dict({self.observation_key: observation, self.mask_key: mask})
+
+    def action_space(self) -> "spaces.Discrete[np.int64]":
+        return spaces.Discrete(self.encoding.actions)
 
     def state_space(self) -> spaces.Box:
-        return self._box(STATE_PARTS)
+        return self._box(bounds(STATE_PARTS))
 
-    def _box(self, parts: tuple[Part, ...]) -> spaces.Box:
+    def _box(self, limits: Array) -> spaces.Box:
         dtype: Any = self.episodes.dtype
-        return spaces.Box(0, upper_bounds(parts).astype(dtype), dtype=dtype)
+        low, high = limits.astype(dtype)
+        return spaces.Box(low, high, dtype=dtype)
 
     def states(self, tables: Array) -> Array:
         states = np.empty((len(tables), STATE_SIZE), self.episodes.dtype)

@@ -30,8 +30,10 @@ class Part:
     name: str
     shape: tuple[int, ...]
     high: int
-    """The largest value. The smallest is 0."""
+    """The largest value."""
     meaning: str
+    low: int = 0
+    """The smallest value."""
 
     @property
     def size(self) -> int:
@@ -81,8 +83,14 @@ def check_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     raise OptionError(f"dtype must be float32 or int8, not {dtype!r}")
 
 
+def bounds(parts: tuple[Part, ...]) -> Array:
+    """int64[2, entries]: the lowest values, then the highest."""
+    return np.repeat([[part.low for part in parts], [part.high for part in parts]], [part.size for part in parts], 1)
+
+
 def upper_bounds(parts: tuple[Part, ...]) -> Array:
-    return np.concatenate([np.full(part.size, part.high) for part in parts])
+    highest: Array = bounds(parts)[1]
+    return highest
 
 
 def split_observation(observation: ArrayOrTensor) -> dict[str, ArrayOrTensor]:
@@ -93,10 +101,14 @@ def split_observation(observation: ArrayOrTensor) -> dict[str, ArrayOrTensor]:
         raise OptionError(
             f"expected {OBSERVATION_SIZE} entries for an observation or {STATE_SIZE} for a state, got {got}"
         )
+    return split_into(STATE_PARTS if shape[-1] == STATE_SIZE else OBSERVATION_PARTS, observation)
+
+
+def split_into(parts: tuple[Part, ...], rows: ArrayOrTensor) -> dict[str, ArrayOrTensor]:
+    stops = itertools.accumulate(part.size for part in parts)
     return {
-        part.name: observation[..., start : start + part.size].reshape(*shape[:-1], *part.shape)
-        for part, start in zip(STATE_PARTS, _STARTS, strict=True)
-        if start < shape[-1]
+        part.name: rows[..., stop - part.size : stop].reshape(*rows.shape[:-1], *part.shape)
+        for part, stop in zip(parts, stops, strict=True)
     }
 
 

@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mattazza_env.actions import action_refusal, cards_of
 from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import CardError, PlayerSpecError
+from mattazza_env.observation.encodings import check_encoding
+from mattazza_env.observation.slots import EMPTY
 from mattazza_env.observation.v1 import check_dtype
 from mattazza_env.players.faults import FAULTS, AnswerError, describe
+from mattazza_env.players.legality import check_actions
 from mattazza_env.players.player import Player
 from mattazza_env.support.checks import check_flag
-from mattazza_env.view import View, Views
+from mattazza_env.view import View, Views, engine_array
 
 _ODD_128_BITS = 0x9E3779B97F4A7C15F39CC0605CEDC835
 
@@ -38,7 +42,7 @@ class FunctionPlayer(Player):
             bits.state = state
             return self._function(view, rng)
 
-        return _one_by_one(call, zip(views, seeds.tolist(), strict=True), views)
+        return _one_by_one(call, zip(views, seeds.tolist(), strict=True), views, _card)
 
 
 class ObservationPlayer(Player):
@@ -46,6 +50,7 @@ class ObservationPlayer(Player):
 
     The arguments are the arrays that the environments give. With `batched`, each has a row for every table, and the
     policy returns an action for each. A policy that samples uses its own generator, so only a greedy one repeats.
+    Give it the `dtype` and the `encoding` that the policy was trained with.
     """
 
     def __init__(
@@ -55,18 +60,43 @@ class ObservationPlayer(Player):
         name: str | None = None,
         batched: bool = False,
         dtype: DTypeLike = np.float32,
+        encoding: str = "cards",
     ) -> None:
         self.name = name or _name_of(policy)
         self._policy = _check_callable(policy, self.name, "observation", "mask")
         self._batched = check_flag("batched", batched)
         self._dtype = check_dtype(dtype)
+        self._encoding = check_encoding(encoding)
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
-        observations, masks = views.observations(self._dtype), views.action_masks()
-        if not self._batched:
-            return _one_by_one(self._policy, zip(observations, masks, strict=True), views)
-        actions = self._policy(observations, masks)
-        return np.asarray(actions.detach().cpu() if hasattr(actions, "detach") else actions)
+        encoding = self._encoding
+        observations = views.observations(self._dtype, encoding=encoding.name)
+        masks = views.action_masks(encoding=encoding.name)
+        if self._batched:
+            answer = self._policy(observations, masks)
+            actions = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        else:
+            read = _card if encoding.actions_are_cards else self._action
+            actions = _one_by_one(self._policy, zip(observations, masks, strict=True), views, read)
+        return actions if encoding.actions_are_cards else self._cards(views, actions)
+
+    def _action(self, answer: object) -> int:
+        try:
+            return self._encoding.check_action(answer)
+        except CardError as error:
+            raise CardError(f"answered with no action: {error}") from None
+
+    def _cards(self, views: Views, actions: Array) -> Array:
+        try:
+            self._encoding.check_range(actions := check_actions(actions, len(views)))
+        except CardError as error:
+            raise AnswerError(f"did not answer with an action for each view: {error}") from None
+        cards = cards_of(self._encoding, engine_array(views), actions[:, None].copy())[:, 0]
+        if (cards == EMPTY).any():
+            row = int(np.argmax(cards == EMPTY))
+            reason = action_refusal(self._encoding, views[row], actions[row])
+            raise AnswerError(f"chose an illegal action: {reason}", views).at(row)
+        return cards
 
 
 def _name_of(function: object) -> str:
@@ -88,18 +118,27 @@ def _check_callable(function: Callable[..., Any], name: str, *parameters: str) -
     return function
 
 
-def _one_by_one(call: Callable[[Any, Any], Any], arguments: Iterable[tuple[Any, Any]], views: Views) -> Array:
-    cards: list[int] = []
+def _card(answer: Any) -> int:
+    try:
+        return answer if type(answer) is Card else Card(answer)
+    except CardError:
+        raise CardError(
+            f'answered {reprlib.repr(answer)}, which is not a Card, a text such as "AS" or a number from 0 to 39'
+        ) from None
+
+
+def _one_by_one(
+    call: Callable[[Any, Any], Any], arguments: Iterable[tuple[Any, Any]], views: Views, read: Callable[[Any], int]
+) -> Array:
+    """`read` makes a number of each answer, or raises a `CardError` whose message can follow the player's name."""
+    numbers: list[int] = []
     for first, second in arguments:
         try:
             answer = call(first, second)
         except FAULTS as error:
-            raise AnswerError(f"raised {describe(error)}", views).at(len(cards)) from error
+            raise AnswerError(f"raised {describe(error)}", views).at(len(numbers)) from error
         try:
-            cards.append(answer if type(answer) is Card else Card(answer))
-        except CardError:
-            message = (
-                f'answered {reprlib.repr(answer)}, which is not a Card, a text such as "AS" or a number from 0 to 39'
-            )
-            raise AnswerError(message, views).at(len(cards)) from None
-    return np.array(cards, np.int64)
+            numbers.append(read(answer))
+        except CardError as error:
+            raise AnswerError(str(error), views).at(len(numbers)) from None
+    return np.array(numbers, np.int64)

@@ -6,22 +6,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mattazza_env.cards import Card
+from mattazza_env.actions import action_refusal
 from mattazza_env.engine.compiling.threads import run_shared
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.storing import facts_of, tables_from
 from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.envs.batch.kernels import first_illegal, step_tables
+from mattazza_env.envs.batch.positions import StartsLike, check_starts
 from mattazza_env.envs.kernels import NO_CARD
-from mattazza_env.envs.starts import Start, not_dealt
+from mattazza_env.envs.starts import not_dealt, start_episodes
 from mattazza_env.errors import IllegalMoveError, OptionError
-from mattazza_env.observation.v1 import OBSERVATION_SIZE, STATE_SIZE
+from mattazza_env.observation.encodings import check_encoding
+from mattazza_env.observation.v1 import STATE_SIZE
 from mattazza_env.options import EpisodeOptions
 from mattazza_env.players.legality import check_actions
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_flag, check_integer
 from mattazza_env.support.seeds import check_seed
-from mattazza_env.view import Views, refusal
+from mattazza_env.view import Views
 
 
 class Batch(NamedTuple):
@@ -30,9 +32,9 @@ class Batch(NamedTuple):
     seat: Array
     """int64[tables]: the seat to play."""
     observation: Array
-    """[tables, OBSERVATION_SIZE], as that seat sees the table."""
+    """[tables, OBSERVATION_SIZE], as that seat sees the table. Another encoding has its own size."""
     action_mask: Array
-    """int8[tables, 40]: 1 for each legal card."""
+    """int8[tables, 40]: 1 for each legal card. With slots, int8[tables, 13]."""
     rewards: Array
     """float32[tables, 4]: what the step paid, by seat number."""
     round_end: Array
@@ -50,6 +52,11 @@ class BatchEnv:
 
     A table whose episode ends starts its next in the same step. With `skip_forced`, the environment plays every card
     that is the only legal one, so that each row is a decision. Results do not depend on `num_tables` or `threads`.
+
+    With `starts`, every episode begins from one drawn from that list. An item is a scoreboard of four game points,
+    which gets a fresh deal; a `Game` or a `Record`, where it stands; or `(record, round, plays)`, as `Record.view`
+    counts them. Text, as an item or in place of the list, is scoreboards such as "4-4-0-0,3-3-3-3", or the path of a
+    record file: that gives every decision of its finished matches, and the position where each other one stops.
     """
 
     def __init__(
@@ -64,22 +71,27 @@ class BatchEnv:
         skip_forced: bool = False,
         threads: int = 1,
         seed: int | None = None,
+        encoding: str = "cards",
+        starts: StartsLike = None,
     ) -> None:
         self._size = size = check_integer("num_tables", num_tables, 1)
         self._options = options = EpisodeOptions.check(rules, episode, reward, dtype)
         self._skip_forced = check_flag("skip_forced", skip_forced)
         self._threads = check_integer("threads", threads, 1, 1024)
+        self._encoding = check_encoding(encoding)
         self._layout: list[tuple[tuple[int, ...], np.dtype[Any]] | None] = [
             ((size,), np.dtype(np.int64)),
-            ((size, OBSERVATION_SIZE), options.dtype),
-            ((size, 40), np.dtype(np.int8)),
+            ((size, self._encoding.size), options.dtype),
+            ((size, self._encoding.actions), np.dtype(np.int8)),
             ((size, 4), np.dtype(np.float32)),
             *[((size,), np.dtype(np.bool_))] * 3,
             ((size, STATE_SIZE), options.dtype) if check_flag("state", state) else None,
         ]
         self._seed = check_seed(seed)
+        self._starts = check_starts(starts, options.rules, self._skip_forced)
         self._tables: Array | None = None
         self._legal = np.zeros(size, np.int64)
+        """Each table's legal actions, as bits."""
 
     @property
     def num_tables(self) -> int:
@@ -101,7 +113,7 @@ class BatchEnv:
             self._tables = new_tables(self.rules, self._seed, np.arange(self._size))
         else:
             self._tables["episode"] += 1
-            Start().deal(self._tables, np.arange(self._size))
+        start_episodes(self._tables, np.arange(self._size), self._starts)
         return self._run(np.full(self._size, NO_CARD), batch)
 
     def step(self, actions: Any, *, out: Batch | None = None) -> Batch:
@@ -110,10 +122,11 @@ class BatchEnv:
         The result is the caller's to keep. Passing an earlier one as `out` refills it instead, which is faster.
         """
         self._dealt()
-        cards, batch = check_actions(actions, self._size), self._checked(out)
-        if (row := first_illegal(self._legal, cards)) >= 0:
-            raise IllegalMoveError(f"table {row}: {refusal(self.views([row])[0], Card(cards[row]))}")
-        return self._run(cards, batch)
+        numbers, batch = check_actions(actions, self._size), self._checked(out)
+        if (row := first_illegal(self._legal, numbers)) >= 0:
+            self._encoding.check_range(numbers)
+            raise IllegalMoveError(f"table {row}: {action_refusal(self._encoding, self.views([row])[0], numbers[row])}")
+        return self._run(numbers, batch)
 
     def views(self, tables: Sequence[int] | Array | None = None) -> Views:
         """The view of the seat to play, at all tables or at those numbered, for `Player.choose_batch`."""
@@ -129,7 +142,10 @@ class BatchEnv:
         return self._dealt().view(np.uint8).reshape(self._size, TABLE.itemsize).copy()
 
     def restore(self, snapshot: Array, *, out: Batch | None = None) -> Batch:
-        """Go back to a snapshot of an environment with the same size and rules. The rewards and flags are zero."""
+        """Go back to a snapshot of an environment with the same size and rules. The rewards and flags are zero.
+
+        A snapshot does not hold `starts`: the episodes to come repeat if this environment has the same.
+        """
         batch = self._checked(out)
         shape = (self._size, TABLE.itemsize)
         if not isinstance(snapshot, np.ndarray) or snapshot.dtype != np.uint8 or snapshot.shape != shape:
@@ -158,13 +174,13 @@ class BatchEnv:
                 raise OptionError(f"out.{name} must be a writable, contiguous {field[1]} array of shape {field[0]}")
         return out
 
-    def _run(self, cards: Array, batch: Batch) -> Batch:
-        tables, options = self._dealt(), self._options
+    def _run(self, actions: Array, batch: Batch) -> Batch:
+        tables, options, step = self._dealt(), self._options, step_tables(self._encoding)
 
         def work(slices: Array, thread: int) -> None:
-            step_tables(
-                tables, slices, thread, cards, options.payoffs, options.single_round, self._skip_forced, self._legal,
-                *batch,
+            step(
+                tables, slices, thread, actions, options.payoffs, options.single_round, self._skip_forced, self._starts,
+                self._legal, *batch,
             )  # fmt: skip
 
         run_shared(work, self._size, self._threads)

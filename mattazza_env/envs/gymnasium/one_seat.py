@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from mattazza_env.cards import PACK
+from mattazza_env.actions import action_refusal
 from mattazza_env.engine.layout import TABLE, VIEW, Array
+from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.envs import kernels
 from mattazza_env.envs.gymnasium.opponents import Opponents, OpponentsLike
 from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
 from mattazza_env.envs.options import CheckedOptions, Observation
 from mattazza_env.envs.rendering import Frame, render_table, view_at
-from mattazza_env.envs.starts import Start, not_dealt
+from mattazza_env.envs.starts import check_reset_options, not_dealt, start_episodes
 from mattazza_env.errors import DealError, OptionError
-from mattazza_env.observation.v1 import OBSERVATION_SIZE
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import as_integer
 from mattazza_env.support.seeds import check_seed, derive_seed
-from mattazza_env.view import View, Views, refusal
+from mattazza_env.view import View, Views
 
 
 class LearnerTables:
@@ -67,9 +67,11 @@ class LearnerTables:
     def reset(self, rows: Array, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> None:
         """Start `Game(rules, seed)` at each of `rows`, or the table's next episode where its seed is None."""
         rules = self.options.episodes.rules
-        start = Start.check(options, rules)
-        if self._seat != RANDOM_SEAT and start.game_points[self._seat] == rules.out_at:
-            raise DealError(f"with game points {start.game_points} the learner, in seat {self._seat}, is already out")
+        start = check_reset_options(options, rules)
+        if start is not None and self._seat != RANDOM_SEAT:
+            board = tuple(start["game_points"][0].tolist())
+            if self._seat not in read_scoreboard(board, rules).standing:
+                raise DealError(f"with game points {board} the learner, in seat {self._seat}, is already out")
         if not self._is_dealt and len(rows) < len(self.all_rows):
             raise OptionError("the first reset() must deal every table, so it takes no reset_mask")
         fresh = [place for place, seed in enumerate(seeds) if seed is not None or not self._is_dealt]
@@ -85,20 +87,22 @@ class LearnerTables:
     def next_episodes(self, rows: Array) -> None:
         if len(rows):
             self._tables["episode"][rows] += 1
-            self._begin(rows, Start())
+            self._begin(rows, None)
 
-    def _begin(self, rows: Array, start: Start) -> None:
-        start.deal(self._tables, rows)
+    def _begin(self, rows: Array, start: Array | None) -> None:
+        start_episodes(self._tables, rows, start)
         kernels.take_seats(
             self._tables, rows, self._player_keys, self._seat, self._opponents.candidates, self.seats, self._lineups
         )
         self.play(rows, np.full(len(rows), NO_CARD))  # the learner plays to the first trick, so this pays nothing
 
-    def check_legal(self, rows: Array, cards: Array, name_table: bool) -> None:
-        """Raise or warn, as `on_illegal` says, if any card is illegal."""
-        if (place := kernels.first_illegal(self.tables, rows, cards)) >= 0:
-            reason = refusal(self.view(rows[place]), PACK[cards[place]])
+    def cards_of(self, rows: Array, actions: Array, name_table: bool) -> Array:
+        """The card of each row's action. If any is illegal, this raises or warns, as `on_illegal` says."""
+        encoding, cards = self.options.encoding, np.empty(len(rows), np.int64)
+        if (place := kernels.read_actions(encoding)(self.tables, rows, actions, cards)) >= 0:
+            reason = action_refusal(encoding, self.view(rows[place]), actions[place])
             self.options.report_illegal(f"table {rows[place]}: {reason}" if name_table else str(reason))
+        return cards
 
     def play(self, rows: Array, cards: Array) -> Array:
         """Play the learners' cards, then the opponents' up to the learners' next turns. Returns [tables] rewards."""
@@ -114,10 +118,10 @@ class LearnerTables:
 
     def observe(self, rows: Array | slice = slice(None)) -> Observation:
         """The learners' observations and masks, in new arrays."""
-        options, tables = self.options, self.tables[rows]
-        observations = np.empty((len(tables), OBSERVATION_SIZE), options.episodes.dtype)
-        masks = np.empty((len(tables), 40), options.mask_dtype)
-        kernels.observe_learners(tables, self.seats[rows], self.ended[rows], observations, masks)
+        options, encoding, tables = self.options, self.options.encoding, self.tables[rows]
+        observations = np.empty((len(tables), encoding.size), options.episodes.dtype)
+        masks = np.empty((len(tables), encoding.actions), options.mask_dtype)
+        kernels.observe_learners(encoding)(tables, self.seats[rows], self.ended[rows], observations, masks)
         return {options.observation_key: observations, options.mask_key: masks}
 
     def infos(self) -> dict[str, Array]:

@@ -5,9 +5,7 @@ from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
-from mattazza_env.cards import action_number
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
@@ -43,7 +41,7 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
         self._learner = LearnerTables(1, checked, opponents, pool, seat)
         self.render_mode = checked.render_mode
         self.observation_space = checked.observation_space()
-        self.action_space = spaces.Discrete(40)
+        self.action_space = checked.action_space()
         self.state_space = checked.state_space()
 
     @property
@@ -65,8 +63,8 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
         learner = self._learner
         if learner.ended[0]:
             raise episode_is_over()
-        cards = np.array([action_number(action)])
-        learner.check_legal(learner.all_rows, cards, name_table=False)
+        actions = np.array([learner.options.encoding.check_action(action)])
+        cards = learner.cards_of(learner.all_rows, actions, name_table=False)
         with learner.all_or_nothing():
             reward = learner.play(learner.all_rows, cards).item()
         observation, info = self._show()

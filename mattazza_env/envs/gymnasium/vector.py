@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -49,7 +48,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         self._learners = LearnerTables(self.num_envs, checked, opponents, pool, seat)
         self.render_mode = checked.render_mode
         self.single_observation_space = checked.observation_space()
-        self.single_action_space = spaces.Discrete(40)
+        self.single_action_space = checked.action_space()
         self.single_state_space = checked.state_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -91,12 +90,12 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         """Play a card at every table. If this raises, no table has changed."""
-        learners, cards = self._learners, check_actions(actions, self.num_envs)
+        learners, numbers = self._learners, check_actions(actions, self.num_envs)
+        learners.options.encoding.check_range(numbers)
         playing, finished = np.flatnonzero(learners.ended == 0), np.flatnonzero(learners.ended)
         if len(finished) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise episode_is_over(f"table {finished[0]}: ")
-        cards = cards[playing]
-        learners.check_legal(playing, cards, name_table=True)
+        cards = learners.cards_of(playing, numbers[playing], name_table=True)
         with learners.all_or_nothing():
             learners.next_episodes(finished)
             rewards = learners.play(playing, cards)
@@ -126,7 +125,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         return _vector_infos({key: values * present for key, values in self._learners.infos().items()}, present)
 
     def action_masks(self) -> Array:
-        """[num_envs, 40]: 1 for each legal card; all ones at a table whose episode is over."""
+        """[num_envs, actions]: 1 for each legal action; all ones at a table whose episode is over."""
         return self._learners.observe()[self._learners.options.mask_key]
 
     def views(self) -> Views:

@@ -21,7 +21,7 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
     own actions and order of calls, so it needs no wrapper.
 
     The options are `rules`, `episode`, `reward`, `on_illegal`, `dtype`, `mask_dtype`, `observation_keys`,
-    `render_mode` and `face_up`; docs/environments.md describes them.
+    `render_mode`, `face_up` and `encoding`; docs/environments.md describes them.
     """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:

@@ -6,25 +6,23 @@ from typing import Any, NoReturn, Unpack
 import numpy as np
 from gymnasium import spaces
 
-from mattazza_env.cards import PACK, action_number
+from mattazza_env.actions import action_refusal
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import ROUND_END, TERMINATED
-from mattazza_env.engine.tables import new_tables
+from mattazza_env.engine.tables import ONLY_ROW, new_tables
 from mattazza_env.envs import kernels
 from mattazza_env.envs.kernels import ENDED, FORFEITED, REFUSED, TURN_SHIFT
 from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES, Frame, render_table, view_at
-from mattazza_env.envs.starts import Start, episode_is_over, not_dealt
+from mattazza_env.envs.starts import check_reset_options, episode_is_over, not_dealt, start_episodes
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.v1 import OBSERVATION_SIZE
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import listing
 from mattazza_env.support.seeds import check_seed
-from mattazza_env.view import View, refusal
+from mattazza_env.view import View
 
 AGENTS = ("player_0", "player_1", "player_2", "player_3")
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
-_ONLY_ROW = np.zeros(1, np.int64)
 
 
 class AllSeats:
@@ -43,7 +41,7 @@ class AllSeats:
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
         self.observation_spaces = {agent: checked.observation_space() for agent in AGENTS}
-        self.action_spaces: dict[str, spaces.Discrete[np.int64]] = {agent: spaces.Discrete(40) for agent in AGENTS}
+        self.action_spaces = {agent: checked.action_space() for agent in AGENTS}
         self.state_space = checked.state_space()
         self._tables: Array | None = None
         self._turn = self._ended = 0
@@ -66,9 +64,10 @@ class AllSeats:
         if (unread := self._unread) and agent is AGENTS[self._turn]:
             self._unread = None
             return unread
-        options = self._options
-        observation, mask = np.empty(OBSERVATION_SIZE, options.episodes.dtype), np.empty(40, options.mask_dtype)
-        kernels.observe_seat(self._dealt(), seat_of(agent), self._ended, observation, mask)
+        options, encoding = self._options, self._options.encoding
+        observation = np.empty(encoding.size, options.episodes.dtype)
+        mask = np.empty(encoding.actions, options.mask_dtype)
+        kernels.observe_seat(encoding)(self._dealt(), seat_of(agent), self._ended, observation, mask)
         return {options.observation_key: observation, options.mask_key: mask}
 
     def view(self, agent: str | None = None) -> View:
@@ -101,12 +100,12 @@ class AllSeats:
         return not_dealt() if self._tables is None else episode_is_over()
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
-        start = Start.check(options, self.rules)
+        start = check_reset_options(options, self.rules)
         if seed is not None or self._tables is None:
-            self._tables = new_tables(self.rules, check_seed(seed), _ONLY_ROW)
+            self._tables = new_tables(self.rules, check_seed(seed), ONLY_ROW)
         else:
             self._tables["episode"] += 1
-        start.deal(self._tables, _ONLY_ROW)
+        start_episodes(self._tables, ONLY_ROW, start)
         self._turn, self._ended, self._unread = int(self._tables["public"]["turn"][0]), 0, None
         self.agents = list(AGENTS)
         if self.render_mode == "human":
@@ -114,13 +113,16 @@ class AllSeats:
 
     def _play(self, action: object) -> dict[str, float] | None:
         """Play for the seat whose turn it is. Returns the rewards if that ended a round or the episode."""
-        tables, card, options = self._dealt(), action_number(action), self._options
-        episodes = options.episodes
-        seen, mask = np.empty(OBSERVATION_SIZE, episodes.dtype), np.empty(40, options.mask_dtype)
-        events = kernels.try_card(tables, card, episodes.payoffs, episodes.single_round, self._payments, seen, mask)
+        tables, options = self._dealt(), self._options
+        episodes, encoding = options.episodes, options.encoding
+        number = encoding.check_action(action)
+        seen, mask = np.empty(encoding.size, episodes.dtype), np.empty(encoding.actions, options.mask_dtype)
+        events = kernels.try_action(encoding)(
+            tables, number, episodes.payoffs, episodes.single_round, self._payments, seen, mask
+        )
         self._unread = None if events == REFUSED else {options.observation_key: seen, options.mask_key: mask}
         if events == REFUSED:
-            options.report_illegal(str(refusal(self.view(), PACK[card])))
+            options.report_illegal(str(action_refusal(encoding, self.view(), number)))
             kernels.forfeit_table(tables, episodes.payoffs, episodes.single_round, self._payments)
             events = ROUND_END | TERMINATED | FORFEITED | self._turn << TURN_SHIFT
         self._turn, self._ended = events >> TURN_SHIFT, events & ENDED

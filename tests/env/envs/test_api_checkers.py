@@ -21,7 +21,8 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:Observation is not a NumPy array",
     "ignore:Observation space for each agent probably should be",
 )
-across_options = pytest.mark.parametrize("options", OPTIONS, ids=label)
+ALL_OPTIONS = [*OPTIONS, {"encoding": "slots"}, {"encoding": "slots", "rules": "romagna,out_at=2", "dtype": "int8"}]
+across_options = pytest.mark.parametrize("options", ALL_OPTIONS, ids=label)
 
 
 def seeded(env):
@@ -53,7 +54,7 @@ def test_pettingzoo_accepts_every_render_mode(face_up):
 @pytest.mark.parametrize(
     "options",
     [
-        *OPTIONS,
+        *ALL_OPTIONS,
         {"seat": "random", "pool": ["random", "heuristic"], "observation_keys": ["obs", "mask"], "mask_dtype": bool},
     ],
     ids=label,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from driving import AEC, AGENTS, Parallel, Single, Vector, plain
-from mattazza_env import Game
+from mattazza_env import Game, slot_cards
 
 SEAT = 0
 
@@ -27,18 +27,19 @@ def two_deals(seed, length):
     return [{"hands": deal, "dealer": dealer} for deal in (hands, swapped)], game.view().plays
 
 
+@pytest.mark.parametrize("encoding", ["cards", "slots"])
 @pytest.mark.parametrize("kind", [AEC, Parallel])
 @pytest.mark.parametrize(
     ("seed", "length", "mode"), [(0, 0, "ansi"), (1, 9, "rgb_array"), (2, 18, "ansi"), (3, 27, "ansi")]
 )
-def test_an_agent_learns_nothing_of_the_other_hands(kind, seed, length, mode):
+def test_an_agent_learns_nothing_of_the_other_hands(kind, encoding, seed, length, mode):
     deals, plays = two_deals(seed, length)
     own, everything = [], []
     for number, deal in enumerate(deals):
-        driver, agent = kind(render_mode=mode, face_up=True, on_illegal="raise"), AGENTS[SEAT]
+        driver, agent = kind(render_mode=mode, face_up=True, on_illegal="raise", encoding=encoding), AGENTS[SEAT]
         driver.reset(seed=number, options=deal)
         for _, card in plays:
-            driver.step(card)
+            driver.step(card if encoding == "cards" else slot_cards(driver.view()).index(card))
         table = driver.env
         own.append([table.observe(agent), table.view(agent), driver.result[-1][agent], table.render(agent)])
         everything.append([table.state(), table.render()])

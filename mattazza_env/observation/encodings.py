@@ -1,0 +1,149 @@
+"""The encodings that an environment can speak: what its observation is, and what its actions stand for."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mattazza_env.cards import Card
+from mattazza_env.engine.compiling.jit import inline, kernel
+from mattazza_env.engine.compiling.memory import spread
+from mattazza_env.engine.layout import Array, Public
+from mattazza_env.errors import CardError
+from mattazza_env.observation import slots, v1
+from mattazza_env.observation.v1 import ArrayOrTensor, Part
+from mattazza_env.support.checks import as_integer, check_choice
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Encoding:
+    """An observation and its actions. The last three functions are `inline`, for kernels `for_each_encoding`."""
+
+    name: str
+    parts: tuple[Part, ...]
+    size: int
+    int8_scale: int
+    """What an int8 observation's entries are multiplied by, to make them whole."""
+    actions: int
+    action_is: str
+    """For messages."""
+    actions_are_cards: bool
+    write_observations: Callable[[Array, Array], None]
+    """`(views, out)`"""
+    write_masks: Callable[[Array, Array], None]
+    """`(views, out)`"""
+    write_observation: Callable[[Public, int, int, Array], None]
+    """`(public, seat, hand, out)`"""
+    write_mask: Callable[[int, Array], int]
+    """`(cards, out)` marks the actions that stand for these legal cards, and returns them as bits."""
+    card_of: Callable[[Public, int, int, int], int]
+    """`(public, seat, hand, action)` gives the card, which may be illegal, or `slots.EMPTY`."""
+
+    def bounds(self, dtype: np.dtype[Any]) -> Array:
+        return v1.bounds(self.parts) * (self.int8_scale if dtype == np.int8 else 1)
+
+    def check_action(self, action: object, where: str = "") -> int:
+        """One action as a plain int. A `Card` is an int too, so it must not pass for an action that is no card."""
+        if type(action) is int and 0 <= action < self.actions:
+            return action
+        number = as_integer(action)
+        if number is None or not 0 <= number < self.actions or (not self.actions_are_cards and type(action) is Card):
+            raise CardError(
+                f"{where}{action!r} is not {self.action_is}: that is an integer from 0 to {self.actions - 1}"
+            )
+        return number
+
+    def check_range(self, actions: Array) -> None:
+        """Refuse the first action that is too large, among those that passed for cards' numbers."""
+        if not self.actions_are_cards:
+            for row in np.flatnonzero(actions >= self.actions):
+                self.check_action(int(actions[row]), f"table {row}: ")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return check_encoding, (self.name,)
+
+
+@inline
+def _write_card_mask(cards: int, out: Array) -> int:
+    spread(out, 0, cards)
+    return cards
+
+
+@inline
+def _same_card(public: Public, seat: int, hand: int, action: int) -> int:
+    return action
+
+
+CARDS = Encoding(
+    "cards",
+    v1.OBSERVATION_PARTS,
+    size=v1.OBSERVATION_SIZE,
+    int8_scale=1,
+    actions=40,
+    action_is="a card's number",
+    actions_are_cards=True,
+    write_observations=v1.write_observations,
+    write_masks=v1.write_masks,
+    write_observation=v1.write_observation,
+    write_mask=_write_card_mask,
+    card_of=_same_card,
+)
+SLOTS = Encoding(
+    "slots",
+    slots.SLOT_PARTS,
+    size=slots.SIZE,
+    int8_scale=slots.STEPS,
+    actions=slots.SLOTS,
+    action_is="a slot's number",
+    actions_are_cards=False,
+    write_observations=slots.write_observations,
+    write_masks=slots.write_masks,
+    write_observation=slots.write_observation,
+    write_mask=slots.write_mask,
+    card_of=slots.card_of,
+)
+ENCODINGS = {encoding.name: encoding for encoding in (CARDS, SLOTS)}
+
+
+def check_encoding(name: str) -> Encoding:
+    return ENCODINGS[check_choice("encoding", name, ENCODINGS)]
+
+
+def for_each_encoding(make: Callable[[Encoding], F]) -> Callable[[Encoding], F]:
+    """Turn the function that `make(encoding)` defines into a kernel, so that each encoding compiles into its own.
+
+    Numba cannot read an object's attributes: `make` must take the encoding's functions into variables.
+    """
+
+    @functools.cache
+    def kernel_for(encoding: Encoding) -> F:
+        function = make(encoding)
+        function.__qualname__ = f"{make.__name__}_{encoding.name}"  # cached kernels link by name
+        return kernel(function)
+
+    return kernel_for
+
+
+@for_each_encoding
+def write_cards(encoding: Encoding) -> Callable[..., None]:
+    card_of = encoding.card_of
+
+    def compiled(views: Array, actions: Array, out: Array) -> None:
+        """`actions` and `out` are int64[views, any number]."""
+        for row in range(len(views)):
+            for place in range(actions.shape[1]):
+                out[row, place] = card_of(views[row].public, views[row].seat, views[row].hand, actions[row, place])
+
+    return compiled
+
+
+def split_observation(observation: ArrayOrTensor) -> dict[str, ArrayOrTensor]:
+    """The named parts of an observation or a state, without copying. Takes arrays and tensors, and batches of them."""
+    for encoding in ENCODINGS.values():
+        if tuple(getattr(observation, "shape", ()))[-1:] == (encoding.size,):
+            return v1.split_into(encoding.parts, observation)
+    return v1.split_observation(observation)
