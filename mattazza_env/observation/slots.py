@@ -5,8 +5,9 @@ power in this trick, least first; cards with the same, such as all those that ca
 in a later trick, most first. A seat that is not to play has every slot empty.
 
 A part's meaning gives a share or a truth, capped at 1. Its entry is that, stretched from the part's `low` to its `high`
-and rounded to fiftieths; int8 holds the fiftieths. An empty slot is 0 in every part. So is the scoreboard in a first
-round: a network that trained on such rounds alone still has its small first weights there, and takes little notice.
+and rounded to fiftieths; int8 holds the fiftieths. An empty slot is 0 in every part. So is the scoreboard at 0-0-0-0,
+unless one game point puts a seat out: a network that trained on first rounds alone still has its small first weights
+there, and takes little notice of it in a whole match.
 
 A chance supposes that each unseen card is with any of the opponents who may hold its suit. Nothing here is fitted.
 """

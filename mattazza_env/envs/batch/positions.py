@@ -35,6 +35,7 @@ def check_starts(starts: StartsLike, rules: Rules, skip_forced: bool) -> Array |
     """With `skip_forced`, each position comes back at its next decision."""
     if starts is None:
         return None
+    starts = _without_array(starts)
     if isinstance(starts, str | os.PathLike):
         items: dict[str, object] = {"starts": starts}
     elif isinstance(starts, Iterable) and not isinstance(starts, Mapping | Set | bytes):
@@ -46,12 +47,16 @@ def check_starts(starts: StartsLike, rules: Rules, skip_forced: bool) -> Array |
     found = []
     for name, item in items.items():
         try:
-            found.append(_read(item, rules))
+            found.append(_read(_without_array(item), rules))
             if skip_forced and not _skip_forced_cards(found[-1], _spare_table(rules)).all():
                 raise DealError("every card left in the round is forced, so skip_forced leaves no decision in it")
         except MattazzaError as error:
             raise type(error)(f"{name}: {error}") from None
     return np.concatenate(found)
+
+
+def _without_array(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _read(item: Any, rules: Rules) -> Array:
@@ -72,7 +77,7 @@ def _read(item: Any, rules: Rules) -> Array:
             return _position(record.view(round=round, plays=plays), record.hands(round=round, plays=plays))
         case (Record(), *_):
             pass
-        case Sequence() | np.ndarray():
+        case Sequence():
             return one_start(deals.check_game_points(item, rules))
     raise OptionError(f"a start is {_KINDS}, not {reprlib.repr(item)}")
 

@@ -150,6 +150,7 @@ def test_a_snapshot_and_a_pickle_go_on_through_the_same_starts():
         (list, OptionError, "starts is empty"),
         (lambda: game_after(0), OptionError, r"a list, such as \[game\]"),
         (lambda: (1, 1, 0, 0), OptionError, r"starts\[0\]: a start is a scoreboard .*, not 1"),
+        (lambda: [np.array(3)], OptionError, "a start is a scoreboard .*, not 3"),
         (lambda: [game_after(0).view()], OptionError, "a start is a scoreboard"),
         (lambda: [(0, 0, 0, 0), (3, 0, 0, 0)], DealError, r"starts\[1\]: game_points must be .* from 0 to 2"),
         (lambda: "2-2-0-0", DealError, "the match is over"),
