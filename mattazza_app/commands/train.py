@@ -15,7 +15,7 @@ from mattazza_training.errors import TrainingInterrupted
 
 _METAVARS = {
     "against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "also_rules": "R", "seconds": "S",
-    "save_every": "S", "seed": "K", "network": "suits|mlp|FILE.py:NAME",
+    "save_every": "S", "seed": "K", "starts": "SCOREBOARDS|FILE", "network": "suits|mlp|FILE.py:NAME",
 }  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """Players made from plain functions."""
 
+import functools
 import inspect
 import reprlib
 from collections.abc import Callable, Iterable
@@ -8,14 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mattazza_env.actions import action_refusal, cards_of
 from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import CardError, PlayerSpecError
+from mattazza_env.observation.encodings import check_encoding
+from mattazza_env.observation.slots import EMPTY
 from mattazza_env.observation.v1 import check_dtype
 from mattazza_env.players.faults import FAULTS, AnswerError, UnreadableError, describe
 from mattazza_env.players.player import Player
 from mattazza_env.support.checks import check_flag
-from mattazza_env.view import View, Views
+from mattazza_env.view import View, Views, engine_array
 
 _ODD_128_BITS = 0x9E3779B97F4A7C15F39CC0605CEDC835
 
@@ -46,6 +50,7 @@ class ObservationPlayer(Player):
 
     The arguments are the arrays that the environments give. With `batched`, each has a row for every table, and the
     policy returns an action for each. A policy that samples uses its own generator, so only a greedy one repeats.
+    Give it the `dtype` and the `encoding` that the policy was trained with.
     """
 
     def __init__(
@@ -55,18 +60,40 @@ class ObservationPlayer(Player):
         name: str | None = None,
         batched: bool = False,
         dtype: DTypeLike = np.float32,
+        encoding: str = "cards",
     ) -> None:
         self.name = name or _name_of(policy)
         self._policy = _check_callable(policy, self.name, "observation", "mask")
         self._batched = check_flag("batched", batched)
         self._dtype = check_dtype(dtype)
+        self._encoding = check_encoding(encoding)
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
-        observations, masks = views.observations(self._dtype), views.action_masks()
+        encoding = self._encoding
+        observations = views.observations(self._dtype, encoding=encoding.name)
+        masks = views.action_masks(encoding=encoding.name)
+        read = _card if encoding.actions_are_cards else functools.partial(self._card_of_action, views)
         if not self._batched:
-            return _one_by_one(self._policy, zip(observations, masks, strict=True), views)
-        actions = self._policy(observations, masks)
-        return np.asarray(actions.detach().cpu() if hasattr(actions, "detach") else actions)
+            return _one_by_one(self._policy, zip(observations, masks, strict=True), views, read)
+        answer = self._policy(observations, masks)
+        actions = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        if encoding.actions_are_cards or actions.shape != (len(views),):  # whoever asked checks these
+            return actions
+        if actions.dtype.kind in "iu" and ((actions >= 0) & (actions < encoding.actions)).all():
+            cards = cards_of(encoding, engine_array(views), actions[:, None].astype(np.int64))[:, 0]
+            if (cards != EMPTY).all():
+                return cards
+        return _one_by_one(lambda action, mask: action, zip(actions.tolist(), masks, strict=True), views, read)
+
+    def _card_of_action(self, views: Views, answer: object, row: int) -> int:
+        try:
+            action = self._encoding.check_action(answer)
+        except CardError as error:
+            raise CardError(f"answered with no action: {error}") from None
+        card: int = cards_of(self._encoding, engine_array(views[row]), np.array([[action]], np.int64)).item()
+        if card == EMPTY:
+            raise CardError(f"chose an illegal action: {action_refusal(self._encoding, views[row], action)}")
+        return card
 
 
 def _name_of(function: object) -> str:
@@ -88,18 +115,30 @@ def _check_callable(function: Callable[..., Any], name: str, *parameters: str) -
     return function
 
 
-def _one_by_one(call: Callable[[Any, Any], Any], arguments: Iterable[tuple[Any, Any]], views: Views) -> Array:
+def _card(answer: Any, row: int) -> int:
+    try:
+        return answer if type(answer) is Card else Card(answer)
+    except CardError:
+        raise CardError(
+            f'answered {reprlib.repr(answer)}, which is not a Card, a text such as "AS" or a number from 0 to 39'
+        ) from None
+
+
+def _one_by_one(
+    call: Callable[[Any, Any], Any],
+    arguments: Iterable[tuple[Any, Any]],
+    views: Views,
+    read: Callable[[Any, int], int] = _card,
+) -> Array:
+    """`read(answer, row)` gives a card, or raises a `CardError` whose message can follow the player's name."""
     cards: list[int] = []
-    for first, second in arguments:
+    for row, (first, second) in enumerate(arguments):
         try:
             answer = call(first, second)
         except FAULTS as error:
-            raise AnswerError(f"raised {describe(error)}", views).at(len(cards)) from error
+            raise AnswerError(f"raised {describe(error)}", views).at(row) from error
         try:
-            cards.append(answer if type(answer) is Card else Card(answer))
-        except CardError:
-            message = (
-                f'answered {reprlib.repr(answer)}, which is not a Card, a text such as "AS" or a number from 0 to 39'
-            )
-            raise UnreadableError(message, views, cards) from None
+            cards.append(read(answer, row))
+        except CardError as error:
+            raise UnreadableError(str(error), views, cards) from None
     return np.array(cards, np.int64)

@@ -138,6 +138,10 @@ def _as_player(thing: object, spec: str | None) -> Player:
         return thing
     if callable(thing) and not isinstance(thing, type):
         return FunctionPlayer(thing, spec)
+    if spec and hasattr(thing, "state_dict"):
+        raise PlayerSpecError(
+            f"{spec} is a network, which needs weights to play: write {spec}@RUN, with its run folder"
+        )
     got = f"{spec} is {reprlib.repr(thing)}, which" if spec else reprlib.repr(thing)
     kinds = "a function of (view, rng), a Player or a subclass of Player"
     raise PlayerSpecError(f"{got} is not a player: give {'' if spec else 'a spec, '}{kinds}")

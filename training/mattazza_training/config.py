@@ -3,6 +3,7 @@
 import difflib
 import math
 import os
+import reprlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
@@ -57,6 +58,8 @@ class TrainConfig:
         "match", ("match", "round"), "Run", "Whole matches, or single rounds from 0-0-0-0 with -1 for a game point.")
     against: str | tuple[str, ...] | None = _option(
         None, list, "Run", "Train against three of this player, not by self-play. Several share the tables evenly.")
+    starts: str | tuple[str, ...] | None = _option(
+        None, list, "Run", "Begin each episode from these scoreboards, as in 4-4-0-0, or a record file's positions.")
     init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its networks' shapes.")
 
     network: str = _option(
@@ -172,10 +175,12 @@ def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:
         return check_choice(name, value, kind)
     if kind is check_network:
         return check_network(value)
-    if kind is list:  # of specs, and one alone stays plain text
+    if name == "starts" and kind is list:
+        value = [*map(_start_as_text, value)] if isinstance(value, list | tuple) else _start_as_text(value)
+    if kind is list:  # of texts, and one alone stays plain text
         each = value if isinstance(value, list | tuple) and value else [value]
-        specs = tuple(_checked(name, spec, {**option, "kind": os.PathLike}) for spec in each)
-        return specs if len(specs) > 1 else specs[0]
+        texts = tuple(_checked(name, text, {**option, "kind": os.PathLike}) for text in each)
+        return texts if len(texts) > 1 else texts[0]
     if kind is Rules:
         return str(Rules.parse(value))
     if kind is int:
@@ -189,6 +194,17 @@ def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:
     if not isinstance(value, str | kind) or not value:
         raise OptionError(f"{name} must be some text, not {value!r}")
     return os.fsdecode(value)
+
+
+def _start_as_text(start: object) -> object:
+    if isinstance(start, str | os.PathLike):
+        return start
+    if isinstance(start, list | tuple) and None not in (points := [as_integer(each) for each in start]):
+        return "-".join(map(str, points))
+    raise OptionError(
+        f"starts must list scoreboards, such as (4, 4, 0, 0), or record files, not {reprlib.repr(start)}: "
+        "a run keeps its options as text, so save any games with write_records"
+    )
 
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import nets
 from mattazza_app.cli import app
-from mattazza_env import Game, OptionError, evaluate, load_player
+from mattazza_env import Game, OptionError, PlayerSpecError, evaluate, load_player
 from mattazza_training import CheckpointError, SuitNetwork, exploit, load_policy, save_policy, train
 from mattazza_training.config import ALGORITHMS
 from places import ROOT
@@ -76,6 +76,8 @@ def test_opening_its_checkpoint_runs_no_code_and_says_what_to_name():
         with pytest.raises(CheckpointError, match=r"runs no code by itself.* name it: 'nets.py:Net@run'"):
             use("run")
     assert not Path("ran").exists()
+    with pytest.raises(PlayerSpecError, match=r"needs weights to play: write nets\.py:Net@RUN"):
+        load_player("nets.py:Net")
     with pytest.raises(CheckpointError, match=r"does not hold weights for the network nets.py:Matrix: the weights"):
         load_player("nets.py:Matrix@run")
     assert Path("ran").exists()

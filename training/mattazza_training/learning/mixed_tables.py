@@ -14,20 +14,23 @@ from mattazza_training.errors import CheckpointError
 
 
 class MixedTables:
-    """The last `also_share` of the tables play under `also_rules`. The methods are those of `BatchEnv`."""
+    """The last `also_share` of the tables play under `also_rules`, and take no `starts`. It works as a `BatchEnv`."""
 
     def __init__(self, config: TrainConfig, seed: int) -> None:
         split = config.tables - (round(config.also_share * config.tables) if config.also_rules else 0)
-        groups = [(0, split, config.rules, "deals"), (split, config.tables, config.also_rules, "other deals")]
+        groups = [
+            (0, split, config.rules, config.starts, "deals"),
+            (split, config.tables, config.also_rules, None, "other deals"),
+        ]
         self._parts = [
             (
                 slice(start, stop),
                 BatchEnv(
                     stop - start, rules=rules, episode=config.episode, reward="dense", dtype=np.int8, state=True,
-                    skip_forced=True, threads=config.threads, seed=derive_seed(seed, purpose),
+                    skip_forced=True, threads=config.threads, seed=derive_seed(seed, purpose), starts=starts,
                 ),
             )
-            for start, stop, rules, purpose in groups
+            for start, stop, rules, starts, purpose in groups
             if start < stop
         ]  # fmt: skip
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env import OBSERVATION_VERSION, Rules, load_player
+from mattazza_env.envs.batch.positions import check_starts
 from mattazza_env.errors import OptionError
 from mattazza_env.support.processes import available_cores
 from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, opponents_of, read_config, resumed_with
@@ -65,12 +66,14 @@ def resumed_state(folder: Path, options: dict[str, Any]) -> tuple[RunState, Star
 
 
 def _fitted(config: TrainConfig) -> TrainConfig:
-    """Check that the device, the network and the opponents work here, and settle the number of workers."""
+    """Check that the device, the network, the starts and the opponents work here, and settle the number of workers."""
     device = pick_device(config.device)
     if config.network not in NETWORKS:
         if config.network.startswith("__main__:"):  # which is another module in each rank
             config = replace(config, network=find_network(config.network))
         check_network_learns(config)
+    if config.starts is not None:
+        check_starts(config.starts, Rules.parse(config.rules), skip_forced=True)
     for spec in {*opponents_of(config), config.eval_against}:
         player = load_player(spec)
         player.notice_rules(Rules.parse(config.rules))

@@ -11,7 +11,7 @@ from mattazza_training.benchmark.protocol.terms import RULES, TASKS, Terms
 if TYPE_CHECKING:
     from mattazza_training.sb3 import MattazzaVecEnv
 
-_FIXED = ("rules", "episode", "opponents", "pool")
+_FIXED = ("rules", "episode", "opponents", "pool", "starts")
 
 
 class BenchmarkTask:

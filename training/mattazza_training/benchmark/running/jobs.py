@@ -11,6 +11,8 @@ from mattazza_training.benchmark.running.suite import Entry
 
 CHECKPOINT = "policy.safetensors"
 """Among a player's files, if it is a policy."""
+Key = tuple[tuple[str, ...], str, int]
+"""A job's algorithms, task and seed."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Job:
     @property
     def algorithms(self) -> tuple[str, ...]:
         return tuple(party.name for party in self.parties)
+
+    @property
+    def key(self) -> Key:
+        return self.algorithms, self.terms.task, self.seed
 
     def __str__(self) -> str:
         return label(" against ".join(self.algorithms), self.terms.task, self.seed)
