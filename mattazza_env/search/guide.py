@@ -10,7 +10,7 @@ import numpy as np
 from mattazza_env.engine.chance import Key, draw, random_card
 from mattazza_env.engine.compiling.intrinsics import count, lowest
 from mattazza_env.engine.compiling.jit import kernel
-from mattazza_env.engine.layout import VIEW, Array
+from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.errors import PlayerError
 from mattazza_env.observation.v1 import STATE_SIZE, write_states
@@ -18,7 +18,6 @@ from mattazza_env.players.faults import FAULTS, describe
 from mattazza_env.players.player import Player, analysed, chosen, comes_after, definer
 from mattazza_env.view import Views, engine_array
 
-_WHOLE_VIEW = np.dtype((np.void, VIEW.itemsize))
 _DOUBT = 0.3
 """A player that rules a legal card out, as one that only chooses does, is taken to play any legal card this often."""
 _ROUNDING = 1e-4
@@ -41,12 +40,12 @@ class Guide:
 
     def chances(self, views: Views, rng: np.random.Generator) -> Array:
         """[views, 40]: the chance that it plays each card. No legal card's is 0."""
-        return self._ask(views, rng)[0]
+        return self._ask(views, _seeds(engine_array(views), rng), rng)[0]
 
     def cards(self, views: Array, rng: np.random.Generator) -> Array:
         """Its likeliest card in each view, or any of several. Guessed deals share views, and each is asked once."""
-        distinct, places = np.unique(views.view(_WHOLE_VIEW), return_inverse=True)
-        cards: Array = self._ask(Views(distinct.view(VIEW)), rng)[1][places]
+        seeds, rows, places = np.unique(_seeds(views, rng), return_index=True, return_inverse=True)
+        cards: Array = self._ask(Views(views.take(rows)), seeds, rng)[1][places]
         return cards
 
     def foresee(self, tables: Array) -> Array:
@@ -57,15 +56,10 @@ class Guide:
             raise self._refusal("the search_critic", "finite numbers", changes[~np.isfinite(changes)][0])
         return changes
 
-    def _seeds(self, views: Array, rng: np.random.Generator) -> Array:
-        """Preferences seldom need their seeds, so those only read `rng`, and leave the deals that it guesses alone."""
-        if self._preferences is chosen:
-            return rng.integers(2**64, size=len(views), dtype=np.uint64)
-        return _hashes(views, np.uint64(rng.bit_generator.state["state"]["state"] % 2**64))
-
-    def _ask(self, views: Views, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _ask(self, views: Views, seeds: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """The chances, and the favourite cards."""
-        seeds = self._seeds(engine_array(views), rng)
+        if self._preferences is chosen:
+            seeds = rng.integers(2**64, size=len(views), dtype=np.uint64)
         ask = functools.partial(self._preferences, self._player, views, seeds)
         preferences = self._numbers("analyse_batch", ask, (len(views), 40))
         chances, favourites = np.zeros((len(views), 40)), np.empty(len(views), np.int64)
@@ -109,13 +103,18 @@ def _source_of_preferences(player: Player) -> Callable[[Player, Views, Array], A
     return lambda player, views, seeds: player.analyse_batch(views, seeds)
 
 
+def _seeds(views: Array, rng: np.random.Generator) -> Array:
+    """Equal for equal views. They only read `rng`, so a player that needs no seeds leaves the guessed deals alone."""
+    return _hashes(views, np.uint64(rng.bit_generator.state["state"]["state"] % 2**64))
+
+
 @kernel
 def _hashes(views: Array, key: Key) -> Array:
-    hashes = np.empty(len(views), np.uint64)
-    for row in range(len(views)):
-        hashes[row] = draw(key, views[row].hand)
-        for seat in range(4):
-            hashes[row] = draw(hashes[row], views[row].public.played[seat])
+    words = views.view(np.int64).reshape(len(views), -1)
+    hashes = np.full(len(views), key)
+    for column in range(words.shape[1]):
+        for row in range(len(views)):
+            hashes[row] = draw(hashes[row], words[row, column])
     return hashes
 
 
