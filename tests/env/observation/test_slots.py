@@ -145,7 +145,7 @@ def test_an_evaluation_replaces_only_the_bad_slots(batched, bad):
     def by_cards(view, rng):
         return slot_cards(view)[-1] if view.trick else "no card"
 
-    options = {"matches": 4, "rules": "out_at=1", "on_illegal": "replace"}
+    options = {"matches": 4, "rules": "romagna,out_at=1", "on_illegal": "replace"}
     ours = evaluate(ObservationPlayer(policy, name="bot", batched=batched, encoding="slots"), "random", **options)
     assert ours.player_illegal_cards > 0
     assert replace(ours, player="by_cards") == evaluate(by_cards, "random", **options)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from mattazza_env import Batch, BatchEnv, Views
-from mattazza_env.engine.layout import TABLE, VIEW, Array
+from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.storing import facts_of, tables_from
 from mattazza_env.support.seeds import derive_seed
-from mattazza_env.view import engine_array
+from mattazza_env.view import joined
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import CheckpointError
 
@@ -50,7 +50,7 @@ class MixedTables:
         each = [
             env.views(tables[(rows.start <= tables) & (tables < rows.stop)] - rows.start) for rows, env in self._parts
         ]
-        return Views(np.concatenate([engine_array(views) for views in each], dtype=VIEW))
+        return joined(each)
 
     def facts(self) -> dict[str, Array]:
         """What a run stores of its tables."""

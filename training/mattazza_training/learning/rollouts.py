@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mattazza_env import Batch, Player, load_player
+from mattazza_env import Batch, Player, Views, load_player
 from mattazza_env.engine.layout import Array
 from mattazza_env.players.player import ask
 from mattazza_env.support.seeds import derive_seed
@@ -68,8 +68,9 @@ class Rollouts:
         player = load_player("random")
         for _ in range(_WARM_UP_STEPS):
             self._env.step(self._ask(player, self._tables, rng), out=self._batch)
-        for table, opponent in enumerate(self._opponents):
-            self._ask(opponent, self._tables[table : table + 1], rng)
+        for opponent in self._opponents:  # this is no move, so no seat may remember it
+            views = Views.of([self._env.views(self._tables[:1])[0].with_memory({})])
+            ask(opponent, views, rng.integers(2**64, size=1, dtype=np.uint64))
 
     def _ask(self, player: Player, rows: Array, rng: np.random.Generator) -> Array:
         return ask(player, self._env.views(rows), rng.integers(2**64, size=len(rows), dtype=np.uint64))
