@@ -183,7 +183,7 @@ def test_a_round_can_be_played_by_keyboard_alone(page, data):
 def test_a_phone_shows_the_whole_table_and_plays_by_touch_with_animation(page, data):
     table = sit_down(page, data, seed=1, pace="Fast")
     before = hand(page)
-    for part in page.locator(".plate, .south .slot, .button, .order").all():
+    for part in page.locator(".plate, .south .slot, .button:not([hidden]), .order").all():
         expect(part).to_be_in_viewport(ratio=0.99)
     page.locator(f"{HAND}:not(.legal)").last.tap(position={"x": 12, "y": 30}, force=True)
     expect(page.get_by_role("status")).to_contain_text("You must follow")

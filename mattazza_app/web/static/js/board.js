@@ -4,18 +4,18 @@ import { cardImage, cardName, HIGH_TO_LOW } from "./cards.js";
 import { showRules } from "./dialogs.js";
 import { button, el, put } from "./dom.js";
 import { animate, over, paceControl } from "./motion.js";
-import { PLACES, Seat } from "./seat.js";
+import { Seat } from "./seat.js";
 import { lastPlay, tricksDone } from "./words.js";
 
 export function topBar(...extras) {
   const home = button("Mattazza", { href: "#/", symbol: "back", kind: "brand" });
   const rules = button("Rules", { symbol: "help", kind: "quiet", key: "?", onclick: () => showRules() });
-  return el("header.bar", {}, home, extras, rules);
+  return el("header.bar.across", home, extras, rules);
 }
 
 function cardOrder() {
-  const ranks = HIGH_TO_LOW.map((rank) => el("b", {}, rank));
-  return el("p.order", {}, el("span", {}, "High to low "), el("span.ranks", {}, ranks));
+  const ranks = HIGH_TO_LOW.map((rank) => el("b", rank));
+  return el("p.order", el("span", "High to low "), el("span.ranks", ranks));
 }
 
 export class Board {
@@ -24,13 +24,13 @@ export class Board {
     this.seats = [0, 1, 2, 3].map((seat) => new Seat(match, seat, seat === match.you ? onCard : null));
     this.progress = el("h1.progress");
     this.trick = el(`div.trick.${match.rules.direction}`, { role: "group", "aria-label": "The trick" });
-    this.status = el("p.status", { role: "status" });
-    this.tools = el("nav.tools", { "aria-label": "Controls" });
+    this.status = el("p.status.centred", { role: "status" });
+    this.tools = el("nav.tools.across", { "aria-label": "Controls" });
     this.notice = el("div.notice");
     const seats = [1, 2, 3].map((place) => this.seats[(match.near + place) % 4].element);
     const parts = [this.progress, cardOrder(), seats, this.trick, this.status, this.notice];
-    this.felt = el("div.felt", {}, parts, this.seats[match.near].element, this.tools);
-    this.element = el("div.table", {}, topBar(paceControl()), this.felt);
+    this.felt = el("div.felt", parts, this.seats[match.near].element, this.tools);
+    this.element = el("div.table", topBar(paceControl()), this.felt);
   }
 
   say(text, urgent = false) {
@@ -43,18 +43,15 @@ export class Board {
     this.position = position;
     const ended = keepTrick && !position.trick.length ? position.last_trick : null;
     const number = Math.min(tricksDone(position) + (ended ? 0 : 1), position.tricks);
-    put(this.progress, `Round ${position.round} `, el("small", {}, `Trick ${number} of ${position.tricks}`));
+    put(this.progress, `Round ${position.round} `, el("small", `Trick ${number} of ${position.tricks}`));
     for (const seat of this.seats) seat.draw(position, scores, choosing && Boolean(seat.onCard));
-    put(
-      this.trick,
-      (ended?.plays ?? position.trick).map(([seat, card]) => this.laid(seat, card, seat === ended?.taker)),
-    );
+    put(this.trick, ...(ended?.plays ?? position.trick).map((play) => this.laid(play, ended?.taker)));
   }
 
-  laid(seat, card, takes) {
-    const place = PLACES[(seat - this.match.near + 4) % 4];
+  laid([seat, card], taker) {
+    const { place } = this.seats[seat];
     const alt = `${this.match.labels[seat]}: ${cardName(card)}`;
-    return cardImage(card, { class: takes ? `${place} takes` : place, alt });
+    return cardImage(card, { class: seat === taker ? `${place} takes` : place, alt });
   }
 
   /** Draw the next position, with its card flying in from the hand. */

@@ -10,7 +10,7 @@ import { does } from "./words.js";
 /** Resolves to the value of the submit button that closed it, or to "". */
 function open(title, ...contents) {
   const close = button("Close", { symbol: "close", kind: "quiet.bare", onclick: () => dialog.close() });
-  const form = el("form", { method: "dialog" }, el("header", {}, el("h2", {}, title), close), contents);
+  const form = el("form.stack", { method: "dialog" }, el("header.across", el("h2", title), close), contents);
   const onclick = (event) => event.target === dialog && dialog.close();
   const dialog = el("dialog", { "aria-label": title, onclick }, form);
   document.body.append(dialog);
@@ -24,34 +24,29 @@ function open(title, ...contents) {
 }
 
 const submit = (label) => button(label, { type: "submit", value: "yes", kind: "primary", autofocus: true });
-const footer = (...buttons) => el("footer.actions", {}, buttons);
-const captioned = (card, caption, kind = "") => el(`figure${kind}`, {}, cardImage(card), el("figcaption", {}, caption));
+const footer = (...buttons) => el("footer.actions", buttons);
+const captioned = (card, caption, kind = "") => el(`figure${kind}`, cardImage(card), el("figcaption", caption));
+
+const RULES = {
+  "Follow suit if you can.": "Everyone plays a card. The highest of the suit led takes the trick, and leads.",
+  "Tricks cost you.": "Their cards count against you, and the last trick costs 3 more.",
+  "Each round has a loser.":
+    "Anyone with no trick gets a game point. If all have a trick, whoever has the most penalty points gets it.",
+  "Outlast the others.": "Game points are bad too: at the limit, usually 5, you are out. The last two standing win.",
+};
 
 export function showRules() {
   const worth = (rank) => (rank === "A" ? 3 : Number("32KQJ".includes(rank)));
   const order = HIGH_TO_LOW.map((rank) => captioned(`${rank}H`, worth(rank), worth(rank) ? ".costly" : ""));
-  const rule = (heading, text) => el("li", {}, el("b", {}, heading), " ", text);
+  const rules = Object.entries(RULES).map(([heading, text]) => el("li", el("b", heading), " ", text));
   remember({ knowsRules: true });
   return open(
     "How to play",
-    el("p.lead", {}, "Take as few penalty points as you can, but take at least one trick."),
-    el("div.row.ladder", {}, order),
-    el("p.note", {}, "Each suit from high to low, with the penalty points of each card."),
-    el(
-      "ol.rules",
-      {},
-      rule("Follow suit if you can.", "Everyone plays a card. The highest of the suit led takes the trick, and leads."),
-      rule("Tricks cost you.", "Their cards count against you, and the last trick costs 3 more."),
-      rule(
-        "Each round has a loser.",
-        "Anyone with no trick gets a game point. If all have a trick, whoever has the most penalty points gets it.",
-      ),
-      rule(
-        "Outlast the others.",
-        "Game points are bad too: at the limit, usually 5, you are out. The last two standing win.",
-      ),
-    ),
-    el("p.note.keys", {}, "Keys: ← → choose, Enter plays, H hint, U undo, L last trick, S scores."),
+    el("p.lead", "Take as few penalty points as you can, but take at least one trick."),
+    el("div.row.ladder", order),
+    el("p.note", "Each suit from high to low, with the penalty points of each card."),
+    el("ol.rules.stack", rules),
+    el("p.note.keys", "Keys: ← → choose, Enter plays, H hint, U undo, L last trick, S scores."),
     footer(submit("Got it")),
   );
 }
@@ -59,16 +54,12 @@ export function showRules() {
 export function showLastTrick(match, { plays, taker }) {
   const cards = plays.map(([seat, card]) => captioned(card, match.labels[seat], seat === taker ? ".takes" : ""));
   const news = `${does(match, plays[0][0], "lead")}. ${does(match, taker, "take")} the trick.`;
-  return open("Last trick", el("div.row.last-trick", {}, cards), el("p.note", {}, news));
+  return open("Last trick", el("div.row.last-trick", cards), el("p.note", news));
 }
 
 function table(headings, rows) {
-  const head = el(
-    "tr",
-    {},
-    headings.map((heading) => el("th", { scope: "col" }, heading)),
-  );
-  return el("table.sheet", {}, el("thead", {}, head), el("tbody", {}, rows));
+  const head = headings.map((heading) => el("th", { scope: "col" }, heading));
+  return el("table.sheet", el("thead", el("tr", head)), el("tbody", rows));
 }
 
 const fromNear = (match) => [0, 1, 2, 3].map((place) => (match.near + place) % 4);
@@ -76,16 +67,12 @@ const fromNear = (match) => [0, 1, 2, 3].map((place) => (match.near + place) % 4
 /** One round's scores, with a row for each seat. */
 export function roundSheet(match, round) {
   const rows = fromNear(match).map((seat) => {
-    const cells = [round.tricks_won, round.penalty_points].map((scores) =>
-      round.seated.includes(seat) ? scores[seat] : "–",
-    );
-    cells.push(gamePoints(round.game_points[seat], match.rules.out_at));
-    const heading = el("th", { scope: "row" }, match.labels[seat]);
+    const score = (scores) => el("td", round.seated.includes(seat) ? scores[seat] : "–");
     return el(
       round.losers.includes(seat) ? "tr.loser" : "tr",
-      {},
-      heading,
-      cells.map((cell) => el("td", {}, cell)),
+      el("th", { scope: "row" }, match.labels[seat]),
+      [round.tricks_won, round.penalty_points].map(score),
+      el("td", gamePoints(round.game_points[seat], match.rules.out_at)),
     );
   });
   return table(["Player", "Tricks", "Penalty", "Game points"], rows);
@@ -96,14 +83,14 @@ export function showScores(match) {
   const rows = match.rounds.map((round, index) => {
     const score = (seat) =>
       round.tricks_won[seat] ? round.penalty_points[seat] : round.seated.includes(seat) ? "no trick" : "–";
-    const cells = seats.map((seat) => el(round.losers.includes(seat) ? "td.loser" : "td", {}, score(seat)));
+    const cells = seats.map((seat) => el(round.losers.includes(seat) ? "td.loser" : "td", score(seat)));
     return el("tr", { title: round.verdict }, el("th", { scope: "row" }, match.first_round + index), cells);
   });
   const note = `Penalty points by round; the loser's are red. Out at ${count(match.rules.out_at, "game point")}.`;
   return open(
     "Scores",
-    rows.length ? [table(["Round", ...seats.map((seat) => match.labels[seat])], rows), el("p.note", {}, note)] : null,
-    el("p", {}, match.rounds.at(-1)?.verdict ?? "No round has ended yet."),
+    rows.length ? [table(["Round", ...seats.map((seat) => match.labels[seat])], rows), el("p.note", note)] : null,
+    el("p", match.rounds.at(-1)?.verdict ?? "No round has ended yet."),
     footer(downloadButton(match, "Download the record")),
   );
 }
@@ -113,12 +100,12 @@ export function downloadButton(match, label, kind) {
 }
 
 export async function confirmed(title, text, action) {
-  return Boolean(await open(title, el("p", {}, text), footer(submit(action))));
+  return Boolean(await open(title, el("p", text), footer(submit(action))));
 }
 
 /** Resolves to a number from 1, or to null. */
 export async function askWhichMatch(matches) {
   const input = el("input", { type: "number", min: 1, max: matches, value: 1, required: true, autofocus: true });
-  const field = el("label.field", {}, el("span", {}, `The file has ${matches} matches. Open number`), input);
+  const field = el("label.field.across", el("span", `The file has ${matches} matches. Open number`), input);
   return (await open("Which match?", field, footer(submit("Open")))) ? input.valueAsNumber : null;
 }

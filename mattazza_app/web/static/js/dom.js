@@ -1,6 +1,7 @@
 // Building elements. Strings become text nodes, never markup, so names from records stay text.
 
-function fill(element, attributes, children) {
+function fill(element, children) {
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) element.style.setProperty(name, value);
@@ -15,16 +16,16 @@ export function put(element, ...children) {
   return element;
 }
 
-/** `el("p.note", {onclick, "--i": 2}, "text", child)` */
-export function el(selector, attributes = {}, ...children) {
+/** `el("p.note", {onclick, "--i": 2}, "text", child)`. The attributes may be left out. */
+export function el(selector, ...contents) {
   const [tag, ...classes] = selector.split(".");
-  const element = fill(document.createElement(tag), attributes, children);
+  const element = fill(document.createElement(tag), contents);
   element.classList.add(...classes);
   return element;
 }
 
-export function svg(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export function svg(tag, ...contents) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), contents);
 }
 
 const ICONS = {
@@ -53,19 +54,20 @@ export function icon(name) {
 export function button(label, { symbol, kind, key, ...attributes } = {}) {
   const tag = attributes.href ? "a" : "button";
   const shortcut = key ? { "aria-keyshortcuts": key, title: `${label} (${key})` } : {};
+  const bare = kind?.endsWith("bare");
   return el(
     `${tag}.button${kind ? `.${kind}` : ""}`,
-    { ...(tag === "button" && { type: "button" }), ...shortcut, ...attributes },
-    symbol ? icon(symbol) : null,
-    el("span", {}, label),
+    { type: tag === "button" && "button", "aria-label": bare && label, ...shortcut, ...attributes },
+    symbol && icon(symbol),
+    !bare && el("span", label),
   );
 }
 
-/** `options` are pairs of a value and its label. */
-export function select(label, options, chosen, onChange) {
-  const onchange = (event) => onChange(options[event.target.selectedIndex][0]);
-  const choices = options.map(([value, text]) => el("option", { selected: value === chosen }, text));
-  return el("label.field", {}, el("span", {}, label), el("select", { onchange }, choices));
+/** Each of `values` is shown as the one of `texts` in its place. */
+export function select(label, values, texts, chosen, onChange) {
+  const onchange = (event) => onChange(values[event.target.selectedIndex]);
+  const choices = texts.map((text, index) => el("option", { selected: values[index] === chosen }, text));
+  return el("label.field.across", el("span", label), el("select", { onchange }, choices));
 }
 
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
@@ -86,7 +88,7 @@ export function listenForKeys(signal, others = {}) {
   const onKey = (event) => {
     const taken = event.target.matches("select, input") && (event.key.length > 1 || event.target.matches("select"));
     if (taken || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    const buttons = [...document.querySelectorAll("[aria-keyshortcuts]")];
+    const buttons = [...document.querySelectorAll("[aria-keyshortcuts]:not([hidden])")];
     const target = buttons.find((each) => each.ariaKeyShortcuts.toLowerCase() === event.key.toLowerCase());
     if (!target && !others[event.key]) return;
     event.preventDefault();

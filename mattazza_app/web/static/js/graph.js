@@ -31,10 +31,10 @@ export function graph(chances, mistakes, onMistake) {
   );
   const markers = mistakes.map((mistake, index) => {
     const attributes = { type: "button", "aria-label": `Mistake ${index + 1}`, onclick: () => onMistake(index) };
-    return el("button.marker", { ...attributes, ...spot(mistake.moment) }, index + 1);
+    return el("button.marker.centred", { ...attributes, ...spot(mistake.moment) }, index + 1);
   });
 
-  const [cursor, reading] = [el("span"), el("p.note.reading", {}, "The numbers below the graph are rounds.")];
+  const [cursor, reading] = [el("span"), el("p.note", "The numbers below the graph are rounds.")];
   const onpointermove = (event) => {
     const box = lines.getBoundingClientRect();
     const index = Math.round(Math.max(0, Math.min(1, (event.clientX - box.x) / box.width)) * (chances.length - 1));
@@ -51,5 +51,5 @@ export function graph(chances, mistakes, onMistake) {
     [0, 0.5, 1].map((chance) => el("span.level", { "--y": `${down(chance)}%` }, percent(chance))),
     labelled.map((index) => el("span.round", spot(index), chances[index].round)),
   );
-  return el("figure.graph", {}, el("div.plot", { onpointermove }, lines, axes, cursor, markers.reverse()), reading);
+  return el("figure.graph", el("div.plot", { onpointermove }, lines, axes, cursor, markers.reverse()), reading);
 }

@@ -14,8 +14,8 @@ let current;
 
 function trouble(error) {
   const actions = [button("Start screen", { href: "#/", kind: "primary" }), button("Try again", { onclick: route })];
-  const parts = [el("h2", {}, "That did not work"), el("p", { role: "alert" }, sentence(error.message))];
-  return { element: el("div.page.trouble", {}, el("section.panel", {}, parts, el("div.actions", {}, actions))) };
+  const parts = [el("h2", "That did not work"), el("p", { role: "alert" }, sentence(error.message))];
+  return { element: el("div.page.trouble.centred", el("section.panel.stack", parts, el("div.actions", actions))) };
 }
 
 async function route() {
@@ -23,9 +23,8 @@ async function route() {
   const { signal } = (current = new AbortController());
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const [, name, id, numbers = ""] = ADDRESS.exec(location.hash) ?? [];
-  const screen = await (SCREENS[name] ?? startScreen)(signal, id, ...numbers.split("/").slice(1).map(Number)).catch(
-    trouble,
-  );
+  const open = SCREENS[name] ?? startScreen;
+  const screen = await open(signal, id, ...numbers.split("/").slice(1).map(Number)).catch(trouble);
   if (signal.aborted) return;
   put(document.getElementById("screen"), screen.element);
   scrollTo(0, 0);

@@ -9,8 +9,8 @@ const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 const paced = (length) => length * (PACES[options.pace] ?? 1);
 
 export function paceControl() {
-  const paces = Object.keys(PACES).map((pace) => [pace, pace[0].toUpperCase() + pace.slice(1)]);
-  return select("Pace", paces, options.pace, (pace) => remember({ pace }));
+  const texts = Object.keys(PACES).map((pace) => pace[0].toUpperCase() + pace.slice(1));
+  return select("Pace", Object.keys(PACES), texts, options.pace, (pace) => remember({ pace }));
 }
 
 export const pause = (length) => new Promise((resolve) => setTimeout(resolve, paced(length)));

@@ -32,6 +32,7 @@ class LiveTable {
       last: tool("Last trick", "eye", "L", () => showLastTrick(this.state, this.board.position.last_trick)),
       scores: tool("Scores", "scores", "S", () => showScores(this.state)),
     };
+    put(this.board.tools, Object.values(this.buttons));
     listenForKeys(signal, { ArrowLeft: () => this.yours?.moveFocus(-1), ArrowRight: () => this.yours?.moveFocus(1) });
     document.addEventListener("keydown", () => (this.byKeyboard = true), { signal });
     document.addEventListener("pointerdown", () => (this.byKeyboard = false), { signal });
@@ -152,9 +153,9 @@ class LiveTable {
   }
 
   announce(title, round, actions, more = "") {
-    const heading = el("h2", {}, title);
-    const parts = [el("p.verdict", {}, `${round.verdict} ${more}`), roundSheet(this.state, round)];
-    const panel = el("section.panel", { "aria-label": title }, heading, parts, el("div.actions", {}, actions));
+    const heading = el("h2", title);
+    const parts = [el("p.verdict", `${round.verdict} ${more}`), roundSheet(this.state, round)];
+    const panel = el("section.panel.stack", { "aria-label": title }, heading, parts, el("div.actions", actions));
     put(this.board.notice, panel);
     if (!document.querySelector("dialog[open]")) panel.querySelector(".primary").focus({ preventScroll: true });
   }
@@ -189,16 +190,11 @@ class LiveTable {
     const { state, buttons } = this;
     const hasCards = state.position.seated.includes(state.you);
     const stopped = this.paused && !state.your_turn;
-    const shown = [
-      hasCards && !stopped ? buttons.hint : stopped ? buttons.resume : buttons.pause,
-      state.can_skip && buttons.skip,
-      this.yours && buttons.undo,
-      buttons.last,
-      buttons.scores,
-    ].filter(Boolean);
-    const present = [...this.board.tools.children];
-    if (shown.length !== present.length || shown.some((each, index) => each !== present[index]))
-      put(this.board.tools, shown);
+    buttons.hint.hidden = stopped || !hasCards;
+    buttons.pause.hidden = stopped || hasCards;
+    buttons.resume.hidden = !stopped;
+    buttons.skip.hidden = !state.can_skip;
+    buttons.undo.hidden = !this.yours;
     buttons.hint.disabled = this.busy || !state.your_turn;
     buttons.pause.disabled = Boolean(state.result);
     buttons.undo.disabled = !state.can_undo;

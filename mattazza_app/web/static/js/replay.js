@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { Board } from "./board.js";
 import { showScores } from "./dialogs.js";
-import { button, el, listenForKeys, put, toast } from "./dom.js";
+import { button, el, icon, listenForKeys, put, toast } from "./dom.js";
 import { pause } from "./motion.js";
 import { does, played, roundOf, taken } from "./words.js";
 
@@ -27,11 +27,10 @@ class Replay {
       step("Next card", "next", "ArrowRight", () => this.step(1)),
       step("Next round", "last", "ArrowDown", () => this.nextRound()),
     ];
-    this.runButton = el("span.switch");
-    this.slider = el("input", { type: "range", min: 0, "aria-label": "Cards played in this round" });
-    this.slider.addEventListener("input", ({ target: { valueAsNumber } }) =>
-      this.go(() => this.show(this.round, valueAsNumber)),
-    );
+    const onclick = () => (this.running ? this.setRunning(null) : this.run());
+    this.runButton = button("Play through", { key: "P", kind: "tool.bare", onclick });
+    const oninput = ({ target: { valueAsNumber } }) => this.go(() => this.show(this.round, valueAsNumber));
+    this.slider = el("input", { type: "range", min: 0, "aria-label": "Cards played in this round", oninput });
     const scores = button("Scores", { symbol: "scores", key: "S", kind: "tool", onclick: () => showScores(match) });
     const review = button("Review", { symbol: "graph", kind: "tool", href: `#/review/${match.id}` });
     put(this.board.tools, this.back, this.runButton, this.on, this.slider, scores, review);
@@ -52,10 +51,7 @@ class Replay {
   setRunning(running) {
     this.running = running;
     const [label, symbol] = running ? ["Pause", "pause"] : ["Play through", "play"];
-    const hadFocus = this.runButton.contains(document.activeElement);
-    const onclick = () => (running ? this.setRunning(null) : this.run());
-    put(this.runButton, button(label, { symbol, key: "P", kind: "tool.bare", onclick }));
-    if (hadFocus) this.runButton.firstChild.focus();
+    Object.assign(put(this.runButton, icon(symbol)), { ariaLabel: label, title: `${label} (P)` });
   }
 
   async run() {

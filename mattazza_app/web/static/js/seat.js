@@ -4,7 +4,7 @@ import { cardImage, cardName } from "./cards.js";
 import { count, el, percent, put } from "./dom.js";
 import { animate } from "./motion.js";
 
-export const PLACES = ["south", "west", "north", "east"];
+const PLACES = ["south", "west", "north", "east"];
 
 export function gamePoints(points, outAt) {
   const dots = Array.from({ length: outAt }, (_, index) => el(index < points ? "i.lost" : "i"));
@@ -15,10 +15,11 @@ export class Seat {
   /** With `onCard`, the cards are buttons. */
   constructor(match, seat, onCard) {
     Object.assign(this, { match, seat, onCard, cards: new Map(), scores: null });
-    const place = PLACES[(seat - match.near + 4) % 4];
-    this.plate = el("div.plate");
+    this.place = PLACES[(seat - match.near + 4) % 4];
+    this.plate = el("div.plate.across");
     this.hand = el("div.hand", { role: "group" });
-    this.element = el(`section.seat.${place}`, { "aria-label": match.labels[seat] }, this.hand, this.plate);
+    const attributes = { "aria-label": match.labels[seat], "--place": this.place };
+    this.element = el(`section.seat.${this.place}`, attributes, this.hand, this.plate);
   }
 
   /** `scores` is the position that the plate shows, which lags while a trick is still on the table. */
@@ -36,16 +37,16 @@ export class Seat {
     const needsTrick = seated && !tricks && !isOut && !position.round_is_over;
     const tricksCaption = needsTrick ? " needs a trick" : tricks === 1 ? " trick" : " tricks";
     const figures = [
-      el(needsTrick ? "p.figure.needy" : "p.figure", {}, el("b", {}, tricks), tricksCaption),
-      el("p.figure", {}, el("b", {}, penalty), " penalty"),
-      el("p.figure", {}, gamePoints(points, outAt), " game points"),
+      el(needsTrick ? "p.figure.needy" : "p.figure", el("b", tricks), tricksCaption),
+      el("p.figure", el("b", penalty), " penalty"),
+      el("p.figure", gamePoints(points, outAt), " game points"),
     ];
     put(
       this.plate,
-      el("h2", {}, el("bdi", {}, label), name !== label && el("small", {}, name)),
-      isOut ? el("span.tag.out", {}, "Out") : null,
-      position.dealer === seat && el("span.tag", {}, "Dealer"),
-      el("div.figures", {}, figures),
+      el("h2", el("bdi", label), name !== label && el("small", name)),
+      isOut ? el("span.tag.out", "Out") : null,
+      position.dealer === seat && el("span.tag", "Dealer"),
+      el("div.figures", figures),
     );
     this.plate.classList.toggle("turn", onTurn);
     this.plate.classList.toggle("left", !seated);
@@ -80,7 +81,7 @@ export class Seat {
   }
 
   slot(card) {
-    if (!this.onCard) return el("div.slot", {}, cardImage(card));
+    if (!this.onCard) return el("div.slot", cardImage(card));
     // At a fast pace, a double click or a held key would go on to play the card that slides into place.
     const onclick = (event) => event.detail < 2 && this.onCard(card);
     const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
@@ -99,7 +100,7 @@ export class Seat {
       const slot = this.cards.get(card);
       this.offer(slot, card, true);
       slot.classList.toggle("best", rank === 0);
-      slot.append(el("span.share", {}, Math.round(100 * preference)));
+      slot.append(el("span.share", Math.round(100 * preference)));
       slot.ariaLabel += `, preference ${percent(preference)}`;
     });
   }

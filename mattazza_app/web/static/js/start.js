@@ -8,6 +8,7 @@ import { gamePoints } from "./seat.js";
 import { remember, options } from "./options.js";
 
 const SHOWN_AT_FIRST = 4;
+const LENGTHS = { 1: " (a few minutes)", 2: " (short)", 5: " (a full match)" };
 
 let starting = false;
 
@@ -28,14 +29,13 @@ export async function startScreen() {
   const fan = HIGH_TO_LOW.map((rank, index) => cardImage(rank + "HSDC"[index % 4], { "--i": index, alt: "" }));
   const hero = el(
     "header.hero",
-    {},
-    el("div.fan", {}, fan),
-    el("h1", {}, "Mattazza"),
-    el("p", {}, "The Italian card game where the 3 is high, points are bad, and you still have to win a trick."),
-    el("div.actions", {}, button("How to play", { symbol: "help", onclick: () => showRules() }), uploadButton(lobby)),
+    el("div.fan", fan),
+    el("h1", "Mattazza"),
+    el("p", "The Italian card game where the 3 is high, points are bad, and you still have to win a trick."),
+    el("div.actions", button("How to play", { symbol: "help", onclick: () => showRules() }), uploadButton(lobby)),
   );
   return {
-    element: el("div.page.start", {}, hero, el("div.column", {}, newMatch(lobby), savedMatches(lobby.matches))),
+    element: el("div.page.start", hero, el("div.column.stack", newMatch(lobby), savedMatches(lobby.matches))),
   };
 }
 
@@ -50,52 +50,31 @@ function newMatch(lobby) {
   const choices = firstChoices(lobby);
   const { opponents, rules } = choices;
   const top = Math.max(...lobby.players.map((player) => player.level ?? 0));
+  const offered = lobby.players.map((player) => player.name);
   const rungs = lobby.players.map(({ name, about, level }) => {
-    const onchange = () => {
-      opponents.fill(name);
-      drawSeats();
-    };
     const bars = Array.from({ length: top }, (_, index) => el(index < level ? "i.on" : "i", { "--i": index }));
     const strength = level && el("span.strength", { role: "img", "aria-label": `strength ${level} of ${top}` }, bars);
-    const radio = el("input", { type: "radio", name: "opponent", onchange });
-    return el("label.rung", {}, radio, el("span", {}, el("b", {}, name), el("small", {}, about)), strength);
+    const radio = el("input", { type: "radio", name: "opponent", onchange: () => choose(name, 0, 3) });
+    return el("label.rung.across", radio, el("span", el("b", name), el("small", about)), strength);
   });
-  const tick = () => {
-    rungs.forEach(
-      (rung, index) => (rung.firstChild.checked = opponents.every((name) => name === lobby.players[index].name)),
-    );
-  };
-  const seats = el("div.fields");
-  const drawSeats = () => {
-    const names = lobby.players.map(({ name }) => [name, name]);
-    const seatField = (label, index) =>
-      select(label, names, opponents[index], (name) => {
-        opponents[index] = name;
-        tick();
-      });
-    put(seats, ["On your left", "Opposite", "On your right"].map(seatField));
-    tick();
-  };
-  drawSeats();
-
-  const ruleField = (label, name, values) => select(label, values, rules[name], (value) => (rules[name] = value));
-  const pace = { 1: " (a few minutes)", 2: " (short)", 5: " (a full match)" };
-  const limits = Array.from({ length: 10 }, (_, index) => [
-    index + 1,
-    count(index + 1, "game point") + (pace[index + 1] ?? ""),
-  ]);
-  const variants = el(
-    "div.fields",
-    {},
-    ruleField("Play runs", "direction", [
-      ["clockwise", "Clockwise"],
-      ["anticlockwise", "Anticlockwise"],
-    ]),
-    ruleField("Whoever is out", "eliminated_leave", [
-      [true, "Leaves the table"],
-      [false, "Plays on"],
-    ]),
+  const seats = ["On your left", "Opposite", "On your right"].map((label, index) =>
+    select(label, offered, offered, opponents[index], (name) => choose(name, index, index + 1)),
   );
+  const choose = (name, start, end) => {
+    opponents.fill(name, start, end);
+    seats.forEach((seat, index) => (seat.lastChild.selectedIndex = offered.indexOf(opponents[index])));
+    rungs.forEach((rung, index) => (rung.firstChild.checked = opponents.every((each) => each === offered[index])));
+  };
+  choose(opponents[0], 0, 1);
+
+  const ruleField = (label, name, values, texts) =>
+    select(label, values, texts, rules[name], (value) => (rules[name] = value));
+  const limits = Array.from({ length: 10 }, (_, index) => index + 1);
+  const lengths = limits.map((limit) => count(limit, "game point") + (LENGTHS[limit] ?? ""));
+  const variants = [
+    ruleField("Play runs", "direction", ["clockwise", "anticlockwise"], ["Clockwise", "Anticlockwise"]),
+    ruleField("Whoever is out", "eliminated_leave", [true, false], ["Leaves the table", "Plays on"]),
+  ];
   const unusual =
     new Set(opponents).size > 1 ||
     ["direction", "eliminated_leave"].some((name) => rules[name] !== lobby.presets.default[name]);
@@ -104,21 +83,20 @@ function newMatch(lobby) {
     startMatch([near, ...opponents], rules);
   };
   return el(
-    "section.panel",
+    "section.panel.stack",
     { "aria-label": "New match" },
-    el("fieldset", {}, el("legend", {}, el("h2", {}, "Choose your opponents")), rungs),
-    ruleField("Out at", "out_at", limits),
+    el("fieldset.stack", el("legend", el("h2", "Choose your opponents")), rungs),
+    ruleField("Out at", "out_at", limits, lengths),
     el(
       "details",
       { open: unusual },
-      el("summary", {}, "Mix opponents, or change the rules"),
-      seats,
-      variants,
-      el("p.note", {}, "In Romagna, play runs anticlockwise and whoever is out plays on."),
+      el("summary", "Mix opponents, or change the rules"),
+      el("div.fields", seats),
+      el("div.fields", variants),
+      el("p.note", "In Romagna, play runs anticlockwise and whoever is out plays on."),
     ),
     el(
       "div.actions",
-      {},
       button("Play", { kind: "primary.big", symbol: "play", onclick: () => start(null) }),
       button("Watch four bots", { symbol: "eye", onclick: () => start(opponents[1]) }),
     ),
@@ -130,8 +108,8 @@ function savedMatches(matches) {
   const unfinishedFirst = matches.toSorted((one, other) => Boolean(one.winners) - Boolean(other.winners));
   const items = unfinishedFirst.map(savedMatch);
   const older = items.splice(SHOWN_AT_FIRST);
-  const more = older.length > 0 && el("details", {}, el("summary", {}, `${older.length} more`), el("ul", {}, older));
-  return el("section.panel.saved", {}, el("h2", {}, "Your matches"), el("ul", {}, items), more);
+  const more = older.length > 0 && el("details", el("summary", `${older.length} more`), el("ul", older));
+  return el("section.panel.stack.saved", el("h2", "Your matches"), el("ul", items), more);
 }
 
 function savedMatch({ id, played_at, you, names, round, game_points, out_at, winners }) {
@@ -151,15 +129,12 @@ function savedMatch({ id, played_at, you, names, round, game_points, out_at, win
     );
   };
   const item = el(
-    "li",
-    {},
+    "li.across",
     el(
       "span.about",
-      {},
-      el("b", {}, `${you === null ? "Watching" : "Against"} ${bots}`),
+      el("b", `${you === null ? "Watching" : "Against"} ${bots}`),
       el(
         "small",
-        {},
         `${winners ? ending : `Round ${round}`} · ${when} `,
         you !== null && gamePoints(game_points[you], out_at),
       ),
