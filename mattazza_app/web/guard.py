@@ -6,6 +6,7 @@ Any web page that the user visits can send requests to 127.0.0.1, or point a nam
 import re
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -37,6 +38,7 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
+        received = 0
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -45,14 +47,17 @@ class Guard:
                 headers.setdefault("Cache-Control", "no-store" if _is_api(scope) else "no-cache")
             await send(message)
 
-        app = self._app
-        if reason := _why_foreign(scope):
-            app = refusal(403, reason)
-        elif (body := await _read_body(receive)) is None:
-            app = refusal(413, f"an upload may have at most {UPLOAD_BYTES:,} bytes")
-        else:
-            receive = _giving_first(body, receive)
-        await app(scope, receive, send_with_headers)
+        async def receive_within_limit() -> Message:
+            """It counts what arrives, whatever length the request claims."""
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > UPLOAD_BYTES:
+                raise HTTPException(413, f"an upload may have at most {UPLOAD_BYTES:,} bytes")
+            return message
+
+        reason = _why_foreign(scope)
+        await (refusal(403, reason) if reason else self._app)(scope, receive_within_limit, send_with_headers)
 
 
 def _is_api(scope: Scope) -> bool:
@@ -69,24 +74,3 @@ def _why_foreign(scope: Scope) -> str | None:
     if from_elsewhere or headers.get("origin", f"http://{host}").lower() != f"http://{host}":
         return "this server answers only its own page"
     return None
-
-
-async def _read_body(receive: Receive) -> bytes | None:
-    """None if it is too big, whatever length it claims."""
-    body, more = bytearray(), True
-    while more:
-        message = await receive()
-        body += message.get("body", b"")
-        more = message.get("more_body", False)
-        if len(body) > UPLOAD_BYTES:
-            return None
-    return bytes(body)
-
-
-def _giving_first(body: bytes, receive: Receive) -> Receive:
-    waiting: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def give() -> Message:
-        return waiting.pop() if waiting else await receive()
-
-    return give
