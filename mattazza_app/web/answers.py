@@ -10,14 +10,14 @@ from mattazza_app.table.table import HUMAN, Position, Table
 from mattazza_app.table.words import Words
 from mattazza_app.web.lobby import UPLOAD_BYTES, Lobby
 from mattazza_env import deals
-from mattazza_env.cards import Card
+from mattazza_env.coach.results import plain
 from mattazza_env.record.model import Record
 from mattazza_env.render.scene import Scene
 from mattazza_env.rounds import Round
 from mattazza_env.rules import PRESETS
 from mattazza_env.support.checks import check_integer
 from mattazza_env.support.names import printable, shorten
-from mattazza_env.view import Play, View
+from mattazza_env.view import View
 
 Json: TypeAlias = dict[str, Any]
 
@@ -124,10 +124,10 @@ def position(position: Position) -> Json:
         "dealer": view.dealer,
         "turn": scene.turn,
         "seated": view.seated,
-        "hands": [None if hand is None else _cards(hand) for hand in scene.hands],
+        "hands": plain(scene.hands),
         "hand_sizes": view.hand_sizes,
-        "legal_cards": _cards(view.legal_cards),
-        "trick": _plays(view.trick),
+        "legal_cards": plain(view.legal_cards),
+        "trick": plain(view.trick),
         "last_trick": _last_trick(view),
         "penalty_points": view.penalty_points,
         "tricks_won": view.tricks_won,
@@ -138,12 +138,4 @@ def position(position: Position) -> Json:
 def _last_trick(view: View) -> Json | None:
     if not (tricks := view.tricks):
         return None
-    return {"plays": _plays(tricks[-1]), "taker": view.trick[0][0] if view.trick else view.turn}
-
-
-def _cards(cards: Iterable[Card]) -> list[str]:
-    return [str(card) for card in cards]
-
-
-def _plays(plays: Iterable[Play]) -> list[tuple[int, str]]:
-    return [(seat, str(card)) for seat, card in plays]
+    return {"plays": plain(tricks[-1]), "taker": view.trick[0][0] if view.trick else view.turn}

@@ -9,7 +9,7 @@ from mattazza_env.view import View
 
 class _Result:
     def to_dict(self: Any) -> dict[str, Any]:
-        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}
 
 
 @dataclass(frozen=True)
@@ -97,11 +97,12 @@ _VIEW_FIELDS = (
 )  # fmt: skip
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """In JSON's types, with cards as text."""
     if isinstance(value, _Result):
         return value.to_dict()
     if isinstance(value, View):
-        return {name: _plain(getattr(value, name)) for name in _VIEW_FIELDS} | {"rules": str(value.rules)}
+        return {name: plain(getattr(value, name)) for name in _VIEW_FIELDS} | {"rules": str(value.rules)}
     if isinstance(value, tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return str(value) if isinstance(value, Card) else value
