@@ -4,7 +4,7 @@ import functools
 from typing import Annotated, Any, Literal
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Query, Request
+from fastapi import FastAPI, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -48,44 +48,39 @@ def _make_move(table: Table, move: Move) -> list[Position]:
     return []
 
 
-def table_routes(lobby: Lobby) -> APIRouter:
-    router = APIRouter(prefix="/api")
-
-    @router.get("/lobby")
+def add_table_routes(app: FastAPI, lobby: Lobby) -> None:
+    @app.get("/api/lobby")
     def show_lobby() -> Response:
         return JSONResponse(answers.lobby(lobby))
 
-    @router.post("/tables")
+    @app.post("/api/tables")
     def start_table(new: NewTable) -> Response:
         return JSONResponse(answers.table(lobby.start(new.players, Rules.parse(new.rules))), 201)
 
-    @router.get("/tables/{id}")
+    @app.get("/api/tables/{id}")
     def show_table(id: str) -> Response:
         table = lobby.playable_table(id)
         with table.held():
             return JSONResponse(answers.table(table))
 
-    @router.delete("/tables/{id}")
+    @app.delete("/api/tables/{id}")
     def delete_table(id: str) -> Response:
         lobby.delete(id)
         return JSONResponse({})
 
-    @router.post("/tables/{id}/moves")
+    @app.post("/api/tables/{id}/moves")
     def make_move(id: str, move: Move) -> Response:
         table = lobby.playable_table(id)
         with table.held():
             return JSONResponse(answers.table(table, _make_move(table, move)))
 
-    @router.get("/tables/{id}/hint")
+    @app.get("/api/tables/{id}/hint")
     def give_hint(id: str, version: int) -> Response:
         return JSONResponse(lobby.table(id).hint(lobby.ladder.coach(), version, judge=None).to_dict())
 
-    return router
 
-
-def record_routes(lobby: Lobby) -> APIRouter:
+def add_record_routes(app: FastAPI, lobby: Lobby) -> None:
     """The id is an upload's or a table's."""
-    router = APIRouter(prefix="/api/records")
     # Reviews queue for threads of their own, so that many of them cannot use up those that answer moves.
     reviewers = CapacityLimiter(_REVIEWS_AT_ONCE)
 
@@ -95,27 +90,25 @@ def record_routes(lobby: Lobby) -> APIRouter:
             raise TableError(f"only seat {record.seat} can be reviewed: the other hands are not known yet")
         return review(record, seat).to_dict()
 
-    @router.post("")
+    @app.post("/api/records")
     async def upload_record(request: Request, match: Annotated[int, Query(ge=1)] = 1) -> Response:
         id, matches = await to_thread.run_sync(lobby.upload, await request.body(), match)
         return JSONResponse({"id": id, "matches": matches}, 201)
 
-    @router.get("/{id}")
+    @app.get("/api/records/{id}")
     def show_record(id: str) -> Response:
         return JSONResponse(answers.match(id, lobby.record(id)))
 
-    @router.get("/{id}/text")
+    @app.get("/api/records/{id}/text")
     def download_record(id: str) -> Response:
         text = lobby.record(id).to_text()
         return PlainTextResponse(text, headers={"Content-Disposition": f'attachment; filename="mattazza-{id}.txt"'})
 
-    @router.get("/{id}/rounds/{number}")
+    @app.get("/api/records/{id}/rounds/{number}")
     def replay_round(id: str, number: int) -> Response:
         return JSONResponse(answers.replay(lobby.record(id), number))
 
-    @router.get("/{id}/review")
+    @app.get("/api/records/{id}/review")
     async def review_seat(id: str, seat: Annotated[int, Query(ge=0, le=3)]) -> Response:
         record = await to_thread.run_sync(lobby.record, id)
         return JSONResponse(await to_thread.run_sync(reviewed, record, seat, limiter=reviewers))
-
-    return router
