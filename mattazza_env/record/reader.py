@@ -26,31 +26,27 @@ def read_one(text: str, make: Callable[..., Made]) -> Made:
 
 def read_matches(file: IO[Any], make: Callable[..., Made], where: str = "") -> Iterator[Made]:
     place = Place()
+    match: MatchParser | None = None
     try:
-        yield from _matches(file, make, place)
+        for number, line in enumerate(text_lines(file), 1):
+            place.line = number
+            if (statement := read_statement(line)) is None:
+                continue
+            keyword, rest = statement
+            if keyword == "mattazza record":
+                if match:
+                    yield match.finish(make)
+                place.line = number
+                _check_version(rest)
+                match = MatchParser(place)
+            elif match:
+                match.take(keyword, rest)
+            else:
+                raise RecordError(f"a record starts with the line {FIRST_LINE}, not with {quote(line.strip())}")
+        if match:
+            yield match.finish(make)
     except MattazzaError as error:
         raise RecordError(f"{where}line {place.line}: {error}") from None
-
-
-def _matches(file: IO[Any], make: Callable[..., Made], place: Place) -> Iterator[Made]:
-    match: MatchParser | None = None
-    for number, line in enumerate(text_lines(file), 1):
-        place.line = number
-        if (statement := read_statement(line)) is None:
-            continue
-        keyword, rest = statement
-        if keyword == "mattazza record":
-            if match:
-                yield match.finish(make)
-            place.line = number
-            _check_version(rest)
-            match = MatchParser(place)
-        elif match:
-            match.take(keyword, rest)
-        else:
-            raise RecordError(f"a record starts with the line {FIRST_LINE}, not with {quote(line.strip())}")
-    if match:
-        yield match.finish(make)
 
 
 def _check_version(rest: str) -> None:
