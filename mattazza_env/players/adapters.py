@@ -51,19 +51,25 @@ class ObservationPlayer(Player):
     The arguments are the arrays that the environments give. With `batched`, each has a row for every table, and the
     policy returns an action for each. A policy that samples uses its own generator, so only a greedy one repeats.
     Give it the `dtype` and the `encoding` that the policy was trained with.
+
+    With `memory=True` it is `policy(observation, mask, memory)`, where a recurrent policy keeps its hidden state: see
+    `View.memory`. If it is `batched`, it gets a tuple with a memory for each row.
     """
 
     def __init__(
         self,
-        policy: Callable[[Array, Array], Any],
+        policy: Callable[..., Any],
         *,
         name: str | None = None,
         batched: bool = False,
         dtype: DTypeLike = np.float32,
         encoding: str = "cards",
+        memory: bool = False,
     ) -> None:
         self.name = name or _name_of(policy)
-        self._policy = _check_callable(policy, self.name, "observation", "mask")
+        self._remembers = check_flag("memory", memory)
+        parameters = ("observation", "mask", "memory") if self._remembers else ("observation", "mask")
+        self._policy = _check_callable(policy, self.name, *parameters)
         self._batched = check_flag("batched", batched)
         self._dtype = check_dtype(dtype)
         self._encoding = check_encoding(encoding)
@@ -73,9 +79,10 @@ class ObservationPlayer(Player):
         observations = views.observations(self._dtype, encoding=encoding.name)
         masks = views.action_masks(encoding=encoding.name)
         read = _card if encoding.actions_are_cards else functools.partial(self._card_of_action, views)
+        arguments = (observations, masks, views.memories) if self._remembers else (observations, masks)
         if not self._batched:
-            return _one_by_one(self._policy, zip(observations, masks, strict=True), views, read)
-        answer = self._policy(observations, masks)
+            return _one_by_one(self._policy, zip(*arguments, strict=True), views, read)
+        answer = self._policy(*arguments)
         actions = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
         if encoding.actions_are_cards or actions.shape != (len(views),):  # whoever asked checks these
             return actions
@@ -83,7 +90,7 @@ class ObservationPlayer(Player):
             cards = cards_of(encoding, engine_array(views), actions[:, None].astype(np.int64))[:, 0]
             if (cards != EMPTY).all():
                 return cards
-        return _one_by_one(lambda action, mask: action, zip(actions.tolist(), masks, strict=True), views, read)
+        return _read_all(actions.tolist(), views, read)
 
     def _card_of_action(self, views: Views, answer: object, row: int) -> int:
         try:
@@ -124,21 +131,36 @@ def _card(answer: Any, row: int) -> int:
         ) from None
 
 
+def _read_all(answers: list[Any], views: Views, read: Callable[[Any, int], int]) -> Array:
+    """It reads on past a bad answer, so that a policy with memory is not asked again for the rest."""
+    cards: list[int | None] = []
+    reasons = []
+    for row, answer in enumerate(answers):
+        try:
+            cards.append(read(answer, row))
+        except CardError as error:
+            cards.append(None)
+            reasons.append(str(error))
+    if reasons:
+        raise UnreadableError(reasons[0], views, cards)
+    return np.array(cards, np.int64)
+
+
 def _one_by_one(
-    call: Callable[[Any, Any], Any],
-    arguments: Iterable[tuple[Any, Any]],
+    call: Callable[..., Any],
+    arguments: Iterable[tuple[Any, ...]],
     views: Views,
     read: Callable[[Any, int], int] = _card,
 ) -> Array:
     """`read(answer, row)` gives a card, or raises a `CardError` whose message can follow the player's name."""
     cards: list[int] = []
-    for row, (first, second) in enumerate(arguments):
+    for row, each in enumerate(arguments):
         try:
-            answer = call(first, second)
+            answer = call(*each)
         except FAULTS as error:
             raise AnswerError(f"raised {describe(error)}", views).at(row) from error
         try:
             cards.append(read(answer, row))
         except CardError as error:
-            raise UnreadableError(str(error), views, cards) from None
+            raise UnreadableError(str(error), views, [*cards, None]) from None
     return np.array(cards, np.int64)

@@ -32,11 +32,11 @@ class AnswerError(RowError):
 
 
 class UnreadableError(AnswerError):
-    """An answer that is no card. `cards` are the answers before it, so that nobody need be asked twice."""
+    """An answer that is no card. `cards` are the answers so far, with None for such, so that nobody is asked twice."""
 
-    def __init__(self, message: str, views: object = None, cards: Sequence[int] = ()) -> None:
+    def __init__(self, message: str, views: object = None, cards: Sequence[int | None] = (None,)) -> None:
         super().__init__(message, views)
-        self.cards, self.row = cards, len(cards)
+        self.cards, self.row = cards, cards.index(None)
 
 
 def describe(error: BaseException) -> str:

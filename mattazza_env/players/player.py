@@ -209,7 +209,7 @@ def _mended_answer(player: Player, views: Views, seeds: Array, replaced: Array) 
         try:
             answer = _answer(player, views[start:], seeds[start:])
         except UnreadableError as error:
-            answers += [*error.cards, None]
+            answers += error.cards
             continue
         except RowError as error:
             raise error.at(start + error.row) from error.__cause__

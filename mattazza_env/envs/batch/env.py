@@ -20,6 +20,7 @@ from mattazza_env.observation.encodings import check_encoding
 from mattazza_env.observation.v1 import STATE_SIZE
 from mattazza_env.options import EpisodeOptions
 from mattazza_env.players.legality import check_actions
+from mattazza_env.players.memories import Memories
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_flag, check_integer
 from mattazza_env.support.seeds import check_seed
@@ -90,6 +91,7 @@ class BatchEnv:
         self._seed = check_seed(seed)
         self._starts = check_starts(starts, options.rules, self._skip_forced)
         self._tables: Array | None = None
+        self._memories = Memories()
         self._legal = np.zeros(size, np.int64)
         """Each table's legal actions, as bits."""
 
@@ -111,6 +113,7 @@ class BatchEnv:
         if seed is not None or self._tables is None:
             self._seed = self._seed if seed is None else check_seed(seed)
             self._tables = new_tables(self.rules, self._seed, np.arange(self._size))
+            self._memories = Memories()
         else:
             self._tables["episode"] += 1
         start_episodes(self._tables, np.arange(self._size), self._starts)
@@ -129,13 +132,17 @@ class BatchEnv:
         return self._run(numbers, batch)
 
     def views(self, tables: Sequence[int] | Array | None = None) -> Views:
-        """The view of the seat to play, at all tables or at those numbered, for `Player.choose_batch`."""
+        """The view of the seat to play, at all tables or at those numbered, for `Player.choose_batch`.
+
+        Each has that seat's `memory` for the episode, so give a player only the views of the seats that it plays.
+        """
         rows = np.arange(self._size) if tables is None else np.asarray(tables)
         if rows.ndim != 1 or (
             rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= self._size)
         ):
             raise OptionError(f"tables must be a list of table numbers from 0 to {self._size - 1}")
-        return Views(take_views(self._dealt(), rows.astype(np.int64)))
+        dealt, rows = self._dealt(), rows.astype(np.int64)
+        return self._memories.attach(take_views(dealt, rows), rows, dealt["episode"][rows])
 
     def snapshot(self) -> Array:
         """Every table, hidden cards and deals to come included, as uint8[tables, bytes] for `restore`."""
@@ -144,7 +151,8 @@ class BatchEnv:
     def restore(self, snapshot: Array, *, out: Batch | None = None) -> Batch:
         """Go back to a snapshot of an environment with the same size and rules. The rewards and flags are zero.
 
-        A snapshot does not hold `starts`: the episodes to come repeat if this environment has the same.
+        A snapshot does not hold `starts`: the episodes to come repeat if this environment has the same. Nor does it
+        hold what players remember: every memory starts empty.
         """
         batch = self._checked(out)
         shape = (self._size, TABLE.itemsize)
@@ -154,6 +162,7 @@ class BatchEnv:
         if tables is None or tables.tobytes() != snapshot.tobytes():
             raise OptionError(f"the snapshot is damaged, or was not taken under the rules '{self.rules}'")
         self._tables = tables
+        self._memories = Memories()
         return self._run(np.full(self._size, NO_CARD), batch)
 
     def _dealt(self) -> Array:

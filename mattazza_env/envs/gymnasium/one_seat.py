@@ -14,9 +14,10 @@ from mattazza_env.envs import kernels
 from mattazza_env.envs.gymnasium.opponents import Opponents, OpponentsLike
 from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
 from mattazza_env.envs.options import CheckedOptions, Observation
-from mattazza_env.envs.rendering import Frame, render_table, view_at
+from mattazza_env.envs.rendering import Frame, render_table
 from mattazza_env.envs.starts import check_reset_options, not_dealt, start_episodes
 from mattazza_env.errors import DealError, OptionError
+from mattazza_env.players.memories import Memories
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import as_integer
 from mattazza_env.support.seeds import check_seed, derive_seed
@@ -44,6 +45,10 @@ class LearnerTables:
         self._tables = np.zeros(size, TABLE)
         self._player_keys = np.zeros(size, np.uint64)
         self._lineups = np.zeros((size, 4), np.int64)
+        self._matches = np.zeros(size, np.int64)
+        """The episodes that each table has begun. Unlike a table's own count, it goes on through a new seed."""
+        self._memories = Memories()
+        """The learners'."""
         self._is_dealt = False
 
     @property
@@ -54,14 +59,18 @@ class LearnerTables:
 
     @contextlib.contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """If an opponent fails or the user interrupts, every table goes back to where it was."""
-        arrays = (self._tables, self.seats, self.ended, self._player_keys, self._lineups)
+        """If an opponent fails or the user interrupts, every table goes back to where it was.
+
+        The opponents then start afresh, because they remember moves that did not stand.
+        """
+        arrays = (self._tables, self.seats, self.ended, self._player_keys, self._lineups, self._matches)
         saved = [array.tobytes() for array in arrays]
         try:
             yield
         except BaseException:
             for array, data in zip(arrays, saved, strict=True):
                 array[...] = np.frombuffer(data, array.dtype).reshape(array.shape)
+            self._opponents.forget()
             raise
 
     def reset(self, rows: Array, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> None:
@@ -91,6 +100,7 @@ class LearnerTables:
 
     def _begin(self, rows: Array, start: Array | None) -> None:
         start_episodes(self._tables, rows, start)
+        self._matches[rows] += 1
         kernels.take_seats(
             self._tables, rows, self._player_keys, self._seat, self._opponents.candidates, self.seats, self._lineups
         )
@@ -114,7 +124,7 @@ class LearnerTables:
             )  # fmt: skip
             if not len(rows):
                 return rewards[self.all_rows, self.seats]
-            cards = self._opponents.choose(self._tables, rows, opponents, self._player_keys)
+            cards = self._opponents.choose(self._tables, rows, opponents, self._player_keys, self._matches)
 
     def observe(self, rows: Array | slice = slice(None)) -> Observation:
         """The learners' observations and masks, in new arrays."""
@@ -129,14 +139,15 @@ class LearnerTables:
         return {"seat": self.seats.copy(), "round": rounds, "forfeit": self.ended & FORFEITED != 0}
 
     def view(self, row: int) -> View:
-        return view_at(self.tables, row, int(self.seats[row]))
+        rows = np.array([row])
+        return self._memories.attach(take_views(self.tables, rows, int(self.seats[row])), rows, self._matches[rows])[0]
 
     def views(self) -> Views:
         views = np.empty(len(self.seats), VIEW)
         for seat in range(4):
             rows = np.flatnonzero(self.seats == seat)
             views[rows] = take_views(self.tables, rows, seat)
-        return Views(views)
+        return self._memories.attach(views, self.all_rows, self._matches.copy())
 
     def render(self, mode: str | None, row: int) -> Frame:
         return render_table(mode, self.tables, row, int(self.seats[row]), self.options.face_up)

@@ -8,10 +8,10 @@ import numpy as np
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.tables import decision_seeds, take_views
 from mattazza_env.errors import OptionError
+from mattazza_env.players.memories import Memories
 from mattazza_env.players.player import ask
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import PlayerLike, load_player
-from mattazza_env.view import Views
 
 OpponentsLike: TypeAlias = PlayerLike | Sequence[PlayerLike] | None
 
@@ -30,21 +30,28 @@ class Opponents:
         self._players = [load_player(spec) for spec in specs]
         for player in self._players:
             player.notice_rules(rules)
+        self._memories = Memories()
 
-    def choose(self, tables: Array, rows: Array, numbers: Array, player_keys: Array) -> Array:
-        """A legal card for each of `rows`, from the player whose number it has. Each player is asked once."""
+    def forget(self) -> None:
+        self._memories = Memories()
+
+    def choose(self, tables: Array, rows: Array, numbers: Array, player_keys: Array, matches: Array) -> Array:
+        """A legal card for each of `rows`, from the player whose number it has. Each player is asked once.
+
+        `matches` counts the episodes that each table has begun.
+        """
         if len(self._players) == 1:
-            return self._ask(0, tables, rows, player_keys)
+            return self._ask(0, tables, rows, player_keys, matches)
         cards = np.empty(len(rows), np.int64)
         for number in np.flatnonzero(np.bincount(numbers)):
             theirs = numbers == number
-            cards[theirs] = self._ask(int(number), tables, rows[theirs], player_keys)
+            cards[theirs] = self._ask(int(number), tables, rows[theirs], player_keys, matches)
         return cards
 
-    def _ask(self, number: int, tables: Array, rows: Array, player_keys: Array) -> Array:
+    def _ask(self, number: int, tables: Array, rows: Array, player_keys: Array, matches: Array) -> Array:
         seeds = np.empty(len(rows), np.uint64)
         decision_seeds(tables, rows, player_keys, seeds)
-        return ask(self._players[number], Views(take_views(tables, rows)), seeds)
+        return ask(self._players[number], self._memories.attach(take_views(tables, rows), rows, matches[rows]), seeds)
 
 
 def _specs_by_place(opponents: OpponentsLike, pool: Sequence[PlayerLike] | None) -> list[Sequence[PlayerLike]]:

@@ -83,7 +83,7 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
         return mask
 
     def view(self) -> View:
-        """What the learner may know, as a `Player` takes it."""
+        """What the learner may know, with its `memory` for the episode, as a `Player` takes it."""
         return self._learner.view(0)
 
     def state(self) -> Array:

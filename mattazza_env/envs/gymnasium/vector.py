@@ -129,7 +129,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         return self._learners.observe()[self._learners.options.mask_key]
 
     def views(self) -> Views:
-        """What each learner may know, as `Player.choose_batch` takes it."""
+        """What each learner may know, with its `memory` for the episode, as `Player.choose_batch` takes it."""
         return self._learners.views()
 
     def state(self) -> Array:

@@ -9,6 +9,7 @@ import pytest
 import remembering
 from mattazza_env import (
     Game,
+    ObservationPlayer,
     OptionError,
     Player,
     PlayerError,
@@ -148,3 +149,15 @@ def test_replacing_an_unreadable_card_asks_each_seat_once():
     views = Views.of(view.with_memory({}) for view in VIEWS)
     ask(load_player(garbling), views, seeds_for(VIEWS), np.zeros(6, bool))
     assert views.memories == ({"questions": 1},) * 6
+
+
+def test_replacing_a_bad_slot_steps_a_batched_recurrent_policy_once():
+    def policy(observations, masks, memories):
+        for memory in memories:
+            memory["steps"] = memory.get("steps", 0) + 1
+        return [0, 99, 0, 99, 0, 0]
+
+    views, replaced = Views.of(view.with_memory({}) for view in VIEWS), np.zeros(6, bool)
+    ask(ObservationPlayer(policy, batched=True, encoding="slots", memory=True), views, seeds_for(VIEWS), replaced)
+    assert views.memories == ({"steps": 1},) * 6
+    assert np.flatnonzero(replaced).tolist() == [1, 3]
