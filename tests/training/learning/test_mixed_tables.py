@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import remembering
 from mattazza_env import Game, MattazzaError, Rules, load_player, read_records
 from mattazza_env.cards import to_bitboard
 from mattazza_training import TrainConfig, train
@@ -64,3 +65,17 @@ def test_bad_starts_are_refused_before_there_is_a_folder(starts, message, tmp_pa
     with pytest.raises(MattazzaError, match=message):
         train(tmp_path / "run", decisions=1, starts=starts, **TINY)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_opponent_keeps_each_seats_memory_under_both_rules(tmp_path, monkeypatch):
+    longest = {}
+
+    def checked(view, memory, card_from=remembering.card_from):
+        card = card_from(view, memory)
+        longest[view.rules] = max(longest.get(view.rules, 0), len(memory["seen"]))
+        return card
+
+    monkeypatch.setattr(remembering, "card_from", checked)
+    train(tmp_path, decisions=60, against="remembering:forgiving", **BOTH | {"tables": 8})
+    assert len(longest) == 2
+    assert min(longest.values()) > 3

@@ -41,7 +41,7 @@ class MetricsLog:
         """Give TensorBoard's table of hyperparameters this run's row, with the win rate as its result."""
         plain = {name: ", ".join(value) if isinstance(value, tuple) else value for name, value in options.items()}
         for summary in hparams(plain, {"win_rate": None}):
-            self._board.file_writer.add_summary(summary)  # type: ignore[union-attr]
+            self._board.file_writer.add_summary(summary)  # type: ignore[attr-defined]
 
     def write(self, row: Mapping[str, Any]) -> None:
         with self._path.open("ab") as file:

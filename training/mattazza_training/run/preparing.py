@@ -51,7 +51,7 @@ def _started_from(init: str, config: TrainConfig, given: dict[str, Any]) -> tupl
     for name, value in shapes.items():
         if name in given and getattr(config, name) != value:
             raise OptionError(f"{init} has {name} = {value!r}, so a run from it cannot have {given[name]!r}")
-    return config.changed(shapes), Start(policy.state_dict(), critic and critic.state_dict())
+    return config.changed(shapes), Start(policy.state_dict(), critic.state_dict() if critic else None)
 
 
 def resumed_state(folder: Path, options: dict[str, Any]) -> tuple[RunState, Start | None]:
