@@ -1,5 +1,6 @@
 """The pack: 40 cards, numbered 10 * suit + strength."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -17,12 +18,17 @@ PENALTY_POINTS = (0, 0, 0, 0, 1, 1, 1, 3, 1, 1)
 CardLike: TypeAlias = SupportsIndex | str
 
 # Outline symbols count too, and phones put a variation selector after a suit to draw it as an emoji.
-_PLAIN_SUITS = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f")
+_PLAIN_SUITS = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", SUITS * 2 + "H", "\ufe0e\ufe0f")
 _NUMBERS = {rank + suit: 10 * s + r for s, suit in enumerate(SUITS) for r, rank in enumerate(RANKS)}
+
+_SEPARATORS = re.compile(r"[\s,;./|·•…→>\u2010-\u2015\u2212-]+")
+# With the ranks that this pack lacks, so that an error names the whole card.
+_RANK, _SUIT = f"(?P<rank>10|[{RANKS}89T])", f"(?P<suit>[{SUITS}])"
+_RANK_FIRST, _SUIT_FIRST = re.compile(f"{_RANK} ?{_SUIT}"), re.compile(f"{_SUIT} ?{_RANK}")
 
 
 class Card(int):
-    """A card, made from its text ("AS", "as", "A♠") or its number.
+    """A card, made from its text ("AS", "as", "A♠", "♠ A") or its number.
 
     A card is its action number, so it indexes a mask and sorts by suit, then by strength.
     """
@@ -33,6 +39,8 @@ class Card(int):
         if not isinstance(card, str):
             return PACK[action_number(card)]
         number = _NUMBERS.get(card.strip().upper().translate(_PLAIN_SUITS))
+        if number is None and not card.isascii():
+            number = _NUMBERS.get(" ".join(split_cards(card)))
         if number is None:
             raise CardError(
                 f"{card!r} is not a card: write a rank ({' '.join(RANKS)}) and a suit ({' '.join(SUITS)}), as in AS"
@@ -91,10 +99,30 @@ def action_number(action: object) -> int:
     return number
 
 
+def split_cards(text: str) -> list[str]:
+    """Typed cards, each spelled as in "4H". What is no card stays a word of its own, for the caller to refuse.
+
+    Suits may come first, and spaces may be added or left out: "4h; ♥K", "4♥K♥", "♥ 4 ♥ K". Cards with a space
+    inside go by the order of the first, so that a missing rank or suit cannot pass unseen.
+    """
+    text = _SEPARATORS.sub(" ", text.upper().translate(_PLAIN_SUITS)).strip()
+    order = _SUIT_FIRST if text.startswith(tuple(SUITS)) else _RANK_FIRST
+    words = []
+    for word in (found[0] for found in re.finditer(rf"(?:{order.pattern})+(?!\S)|\S+", text)):
+        fits = next((each for each in (_RANK_FIRST, _SUIT_FIRST) if not each.sub("", word)), None)
+        words += [card["rank"] + card["suit"] for card in fits.finditer(word)] if fits else [word]
+    return words
+
+
+def count_cards(text: str) -> int:
+    """How many words of a text are meant as cards, even of ranks that the pack lacks."""
+    return sum(bool(_RANK_FIRST.fullmatch(word)) for word in split_cards(text))
+
+
 def parse_cards(cards: str | Iterable[CardLike]) -> tuple[Card, ...]:
-    """Cards from any iterable of them, or from text such as "AS, 4h K♦"."""
+    """Cards from any iterable of them, or from text such as "AS, 4h ♦K"."""
     if isinstance(cards, str):
-        cards = cards.replace(",", " ").split()
+        cards = split_cards(cards)
     if not isinstance(cards, Iterable):
         raise CardError(f"{cards!r} is not a list of cards")
     return tuple(Card(card) for card in cards)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from mattazza_app.terminal.ink import spell_card
 from mattazza_app.terminal.prompt import quoted
 from mattazza_app.terminal.seats import label
-from mattazza_env.cards import RANKS, SUIT_NAMES, Card
+from mattazza_env.cards import RANKS, SUIT_NAMES, Card, count_cards, split_cards
 from mattazza_env.errors import CardError, IllegalMoveError
 from mattazza_env.support.checks import listing
 from mattazza_env.view import View
@@ -13,17 +13,17 @@ from mattazza_env.view import View
 HOW_TO_TYPE = "its rank, then c, d, h or s for its suit: 7h, qc, as"
 
 
-def read_card(word: str) -> Card:
+def _read_card(word: str) -> Card:
     try:
         return Card(word)
     except CardError:
-        missing = word.lower().rstrip("cdhs♣♦♥♠") in ("8", "9", "10", "t")
+        missing = count_cards(word) or word in ("8", "9", "10", "T")
         reason = "the pack has no 8, 9 or 10" if missing else "type a rank and a suit, such as 7h or qc"
-        raise CardError(f"{quoted(word)} is not a card: {reason}") from None
+        raise CardError(f"{quoted(word.lower())} is not a card: {reason}") from None
 
 
 def read_cards(line: str) -> tuple[Card, ...]:
-    return tuple(map(read_card, line.translate(str.maketrans(",;/", "   ")).split()))
+    return tuple(map(_read_card, split_cards(line)))
 
 
 def read_choice(line: str, view: View) -> Card:
@@ -39,7 +39,7 @@ def read_choice(line: str, view: View) -> Card:
         raise CardError(f"add the suit ({_as_typed(namesakes)}), or type {numbers}")
     if not line or line.isdecimal():
         raise CardError(f"type a card, such as {_as_typed(legal[:1])}, or {numbers}; help lists the other words")
-    card = read_card(line.replace(" ", "") if len(line) == 3 else line)
+    card = _read_card(" ".join(split_cards(line)) or line)
     check_own_card(card, view)
     return card
 

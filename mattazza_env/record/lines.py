@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from mattazza_env.cards import Card
+from mattazza_env.cards import Card, count_cards, parse_cards, split_cards
 from mattazza_env.errors import CardError, RecordError
-from mattazza_env.record.syntax import MAX_LINE, check_decoded
+from mattazza_env.record.syntax import MAX_LINE, UNDECODABLE, check_decoded
 
 KEYWORDS = (
     "mattazza record", "rules", "player", "tag", "seed", "table", "episode", "round", "dealer", "hand", "tricks won",
@@ -20,19 +20,51 @@ KEYWORDS = (
 )  # fmt: skip
 _KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)}|winner)(?![a-z])")
 _FREE_TEXT = re.compile(r"(player|tag)(?![a-z])", re.IGNORECASE | re.ASCII)
-_MARKS = "\ufeff\u200b"  # a byte order mark, which joining files leaves in mid-file, and a zero-width space
+# Invisible: the byte order mark, which joining files leaves in mid-file, and what phones and word processors slip in.
+_MARKS = "\ufeff\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2068\u2069"
+_LIST_MARK = re.compile(r"(?:[-*>•·◦▪\u2013\u2014\uf0b7]\s*)?(\(?[0-9]{1,5} ?[.)](?![0-9]\b)\s*)?")
+_PUNCTUATION = re.compile(r"[,:;]|(?<=\s)[-\u2013\u2014]+(?=\s)|\.\s*$")
+_BETWEEN_SCORES = re.compile(r" |(?<=[0-9])[-/\u2013](?=[0-9])")
+_SOFT_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+_MOST_CARDS = {"trick": 4, "hand": 13}
 
 read_card = functools.lru_cache(maxsize=1024)(Card)
 
 
-def text_lines(file: IO[Any]) -> Iterator[str]:
-    """The lines of a binary or text file, each cut just past the limit."""
+def numbered_lines(file: IO[Any]) -> Iterator[tuple[int, str]]:
+    """The lines of a binary or text file. A word processor's soft line end is one too, unless it wraps a statement."""
+    first, held = 0, ""
+    for number, line in enumerate(_text_lines(file), 1):
+        if held and _is_wrapped(held, line):
+            line = held + line
+        else:
+            if held:
+                yield first, held
+            first = number
+        held = line if line[-1:] and line[-1] in _SOFT_ENDS else ""
+        if not held:
+            yield first, line.removesuffix("\n")
+    if held:
+        yield first, held
+
+
+def _is_wrapped(start: str, end: str) -> bool:
+    if "#" in start or UNDECODABLE in start + end or len(start + end) > 200:
+        return False
+    first, second = read_statement(start), read_statement(end)
+    if not first or not second or first[0] in ("", "player", "tag") or second[0] not in ("", "trick"):
+        return False
+    return count_cards(f"{first[1]} {second[1]}") <= _MOST_CARDS.get(first[0], 0)
+
+
+def _text_lines(file: IO[Any]) -> Iterator[str]:
+    """Each with its end, and cut just past the limit."""
     pieces = iter(lambda: file.read(1 << 16) or None, None)
     newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
     for text in _decoded(pieces):
-        *lines, rest = (rest + newlines.decode(text)).split("\n")
+        *lines, rest = (rest + newlines.decode(text)).splitlines(keepends=True) or [""]
         yield from lines
-        if len(rest) > MAX_LINE:
+        if len(rest) > MAX_LINE + 1:
             break
     yield rest
 
@@ -58,30 +90,30 @@ def read_statement(line: str) -> tuple[str, str] | None:
         raise RecordError(f"a line may have at most {MAX_LINE:,} characters")
     if not line.isascii():
         line = line.strip().lstrip(_MARKS)
-    line = line.lstrip()
+    line, number = line.lstrip(), ""
+    if not line[:1].isalpha() and (found := _LIST_MARK.match(line)):
+        line, number = line[found.end() :], f"{found[1].strip().strip('(.) ')}) " if found[1] else ""
     if found := _FREE_TEXT.match(line):
         return found[1].lower(), line[found.end() :]
     line = line.partition("#")[0]
     if not line.isascii():
         check_decoded(line)
         line = line.translate(dict.fromkeys(map(ord, _MARKS)))
-    line = " ".join(line.lower().replace(",", " ").replace(":", " ").split())
+    line = " ".join(_PUNCTUATION.sub(" ", line.lower()).split())
     if not line:
         return None
     if found := _KEYWORD.match(line):
         return "winners" if found[1] == "winner" else found[1], line[found.end() :].lstrip()
-    return "trick" if _starts_a_trick(line) else "", line
+    # One card near the start will do, so that a trick with a mistyped card is still known for a trick.
+    is_trick = line.split()[0] == "seat" or count_cards(line) > 1 or any(map(count_cards, split_cards(line)[:2]))
+    return "trick" if is_trick else "", number + line
 
 
-def _starts_a_trick(line: str) -> bool:
-    """Whether a line without a keyword is meant as a trick, even if it has a mistyped card."""
-    words = line.split()
-    for word in words[:2]:
-        try:
-            return bool(read_card(word))
-        except CardError:
-            pass
-    return words[0] == "seat"
+def is_title(keyword: str, rest: str) -> bool:
+    """Whether a statement can be passed over above a match, with no fear that it was meant to count."""
+    if keyword in ("", "trick"):
+        return count_cards(rest) < 2
+    return keyword not in ("rules", "tag") and not re.match(r"\W*(seat|[0-9])", rest, re.IGNORECASE)
 
 
 def unknown(rest: str) -> RecordError:
@@ -90,7 +122,8 @@ def unknown(rest: str) -> RecordError:
     guesses = [
         guess for count in (1, 2) for guess in difflib.get_close_matches(" ".join(words[:count])[:40], KEYWORDS, 1, 0.7)
     ]
-    hint = f"did you mean {guesses[0].capitalize()}?" if guesses else "start a comment with #"
+    hint = "write each card of a trick as a rank and a suit, as in 5H KH 3H 4H, or start a comment with #"
+    hint = f"did you mean {guesses[0].capitalize()}?" if guesses else hint
     return RecordError(f"{quote(rest)} is not a line of a record: {hint}")
 
 
@@ -107,17 +140,16 @@ def read_seat(word: str) -> int:
 
 
 def read_scores(rest: str, name: str) -> tuple[int, ...]:
-    if len(words := rest.split()) != 4:
+    if len(words := _BETWEEN_SCORES.split(rest)) != 4:
         raise RecordError(f"{name} must be four numbers, by seat, not {quote(rest)}")
     return tuple(read_number(word, f"each of the {name}", 0, 99) for word in words)
 
 
-def read_cards(words: list[str]) -> list[Card]:
+def read_cards(text: str) -> list[Card]:
     try:
-        return [read_card(word) for word in words]
+        return [read_card(word) for word in text.split()]
     except CardError:
-        # Say it again as cards are written, and briefly.
-        return [Card(word.upper() if len(word) <= 20 else word[:20] + "…") for word in words]
+        return list(parse_cards(text))
 
 
 def quote(text: str) -> str:

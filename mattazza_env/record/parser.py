@@ -69,6 +69,10 @@ class MatchParser:
             case _:
                 raise unknown(rest)
 
+    @property
+    def is_over(self) -> bool:
+        return self._playback is not None and self._playback.scoreboard.over
+
     def _give(self, name: str, value: object) -> None:
         if name in self._given:
             raise RecordError(f"{name.capitalize()} was already given, on line {self._lines[name]}")
@@ -158,9 +162,9 @@ class MatchParser:
             raise RecordError(f"seat {self._playback.dealer} deals this round, not seat {seat}: {reason}")
 
     def _hand(self, rest: str) -> None:
-        label, *words = rest.split() or [""]
+        label, _, held = rest.partition(" ")
         seat = read_seat(label)
-        cards: list[Card] = [] if words == ["none"] else read_cards(words)
+        cards: list[Card] = [] if held == "none" else read_cards(held)
         if self._playback is None:
             self._give(f"hand {seat}", cards)
         elif self._playback.is_over and cards:

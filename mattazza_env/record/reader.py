@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
-from mattazza_env.record.lines import quote, read_statement, text_lines
+from mattazza_env.record.lines import is_title, numbered_lines, quote, read_statement, unknown
 from mattazza_env.record.parser import Made, MatchParser, Place
 from mattazza_env.record.syntax import FIRST_LINE, VERSION
 from mattazza_env.support.formats import check_version
+
+_MOST_TITLE_LINES = 100
 
 
 def read_one(text: str, make: Callable[..., Made]) -> Made:
@@ -27,8 +29,10 @@ def read_one(text: str, make: Callable[..., Made]) -> Made:
 def read_matches(file: IO[Any], make: Callable[..., Made], where: str = "") -> Iterator[Made]:
     place = Place()
     match: MatchParser | None = None
+    title: list[tuple[int, str]] = []
+    """The lines that are a title if the first line of a match follows them."""
     try:
-        for number, line in enumerate(text_lines(file), 1):
+        for number, line in numbered_lines(file):
             place.line = number
             if (statement := read_statement(line)) is None:
                 continue
@@ -38,15 +42,29 @@ def read_matches(file: IO[Any], make: Callable[..., Made], where: str = "") -> I
                     yield match.finish(make)
                 place.line = number
                 _check_version(rest)
-                match = MatchParser(place)
-            elif match:
-                match.take(keyword, rest)
+                match, title = MatchParser(place), []
+            elif (not match or (not keyword and match.is_over)) and is_title(keyword, rest):
+                title.append((number, line.strip()))
+                if len(title) > _MOST_TITLE_LINES:
+                    break
+            elif not match:
+                place.line, first = title[0] if title else (number, line.strip())
+                raise _no_first_line(first, f"only a title may go above it, and line {number} is part of a match")
+            elif title:
+                break
             else:
-                raise RecordError(f"a record starts with the line {FIRST_LINE}, not with {quote(line.strip())}")
+                match.take(keyword, rest)
+        if title:
+            place.line, line = title[0]
+            raise unknown(line.lower()) if match else _no_first_line(line, "is this a record?")
         if match:
             yield match.finish(make)
     except MattazzaError as error:
         raise RecordError(f"{where}line {place.line}: {error}") from None
+
+
+def _no_first_line(line: str, reason: str) -> RecordError:
+    return RecordError(f"a record starts with the line {FIRST_LINE}, not with {quote(line)}: {reason}")
 
 
 def _check_version(rest: str) -> None:

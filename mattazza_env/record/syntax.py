@@ -22,6 +22,7 @@ UNDECODABLE = "\ufffd"
 # Backslashes mean nothing, so that a typed Windows path is read as it stands.
 _ESCAPE = re.compile(r"\{U\+([0-9A-F]{4,6})\}", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"[\s,]*+(?:#.*)?', re.DOTALL)
+_STRAIGHT = str.maketrans("“”„‟«»", '"' * 6)
 _COMMENT = re.compile(r"(?:^|\s)#")
 
 
@@ -43,6 +44,8 @@ def spell_text(text: str) -> str:
 def read_text(rest: str) -> str:
     """The free text that the rest of a line spells."""
     rest = rest.strip()
+    if not _QUOTED.fullmatch(rest) and _marks_matter(straight := rest.translate(_STRAIGHT), rest):
+        rest = straight
     quoted = _QUOTED.fullmatch(rest)
     if rest.startswith('"') and not quoted:
         raise RecordError('text that opens with a quotation mark must close with one; inside it, write "" for "')
@@ -52,6 +55,14 @@ def read_text(rest: str) -> str:
     if len(text) > MAX_TEXT:
         raise RecordError(f"a name or a tag may have {MAX_TEXT:,} characters, not {len(text):,}")
     return text
+
+
+def _marks_matter(straight: str, typed: str) -> bool:
+    """Whether curly marks quote a text. Otherwise they are part of it, because a name such as “Ace” is written bare."""
+    bare = _COMMENT.split(straight)[0]
+    is_cut = bare != straight and bare.count('"') % 2 == 1
+    is_escaped = _QUOTED.fullmatch(straight) and _ESCAPE.search(bare)
+    return straight.startswith('"') and bool(typed.startswith('"') or is_cut or is_escaped)
 
 
 def check_decoded(text: str) -> None:

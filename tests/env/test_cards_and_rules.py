@@ -23,7 +23,8 @@ def test_a_cards_number_is_ten_times_its_suit_plus_its_strength():
 
 
 @pytest.mark.parametrize(
-    "given", ["as", " AS\n", "A♠", "a♤", "A♠\ufe0f", np.str_("AS"), np.int8(37), np.array(37), torch.tensor(37)]
+    "given",
+    ["as", " AS\n", "A♠", "a♤", "A♠\ufe0f", "♠A", "a ♠", np.str_("AS"), np.int8(37), np.array(37), torch.tensor(37)],
 )
 def test_a_card_can_be_written_in_many_ways(given):
     assert Card(given) is Card("AS")

@@ -81,6 +81,15 @@ SPELLINGS = {
     "BOM": "\ufeff" + MATCH,
     "no final line end": MATCH.rstrip(),
     "only the cards": only_cards(MATCH),
+    "a red heart": with_suits(["♣", "♦", "❤\ufe0f", "♠"]),
+    "a title": "Tuesday club, 3 March\nRound robin, as played\n=====\n\n" + MATCH,
+    "bullets": MATCH.replace("\n", "\n•\t"),
+    "full stops": in_play(lambda text: text.replace("\n", ".\n")),
+    "dashed scores": re.sub(r"(?m)(\d+) (\d+) (\d+) (\d+)$", r"\1-\2-\3-\4", MATCH),
+    "direction marks": in_play(lambda text: text.replace(" ", "\u200e ")),
+    "wrapped lines": in_play(lambda text: re.sub(r"(: \w\w|leads \w\w) (?=\w[CDHS])", "\\1\v", text)),
+    "curly quotes": MATCH.replace('"Bot #2, ""the cat"""', "“Bot #2, “”the cat”””"),
+    "a curly closing quote": MATCH.replace("Home", '"Home”'),
 }
 
 
@@ -88,6 +97,51 @@ SPELLINGS = {
 def test_any_spelling_reads_the_same_as_a_clean_file(name):
     assert SPELLINGS[name] != MATCH
     assert read_bytes(SPELLINGS[name].encode()) == [Record.from_text(SPELLINGS[name])] == [Record.from_text(MATCH)]
+
+
+CARD = r"\b([4-7JQKA23])([CDHS])\b"
+SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
+
+
+@pytest.mark.parametrize("number", ["", "{} ", "{}. ", "{})\t", "({}) ", "{}: ", "Trick {} - "])
+@pytest.mark.parametrize(
+    ("card", "gap"),
+    [
+        *[("{0}{1}", gap) for gap in ("; ", ";", "-", " \u2013 ", "/", " → ", "")],
+        *[(card, " ") for card in ("{1}{0}", "{2}{0}", "{0} {2}", "{2} {0}", "{0} {1}")],
+        ("{0}{2}", ""),
+    ],
+)
+def test_cards_and_trick_numbers_are_read_however_they_are_typed(number, card, gap):
+    def spelled(cards):
+        return gap.join(card.format(rank, suit, SYMBOLS[suit]) for rank, suit in re.findall(CARD, cards))
+
+    text = re.sub(r"(?m)^Trick (\d+):(.*)", lambda line: number.format(line[1]) + spelled(line[2]), MATCH)
+    text = re.sub(r"(?m)^(Hand .: )(?!none)(.*)", lambda line: line[1] + spelled(line[2]), text)
+    assert Record.from_text(text) == Record.from_text(MATCH)
+
+
+@pytest.mark.parametrize("end", ["\v", "\f", "\x85", "\u2028", "\u2029"], ids=ascii)
+def test_no_line_is_lost_behind_a_word_processors_line_end(end):
+    for clean in (TYPED, MATCH):
+        assert Record.from_text(clean.replace("\n", end)) == Record.from_text(clean)
+    assert Record.from_text(TYPED.replace("spades\n", f"spades{end}")) == Record.from_text(TYPED)
+    assert Record.from_text(MATCH.replace("Home\n", f"Home{end}")) == Record.from_text(MATCH)
+    assert len(read_bytes((MATCH * 40).replace("\n", end).encode())) == 40
+
+
+def test_a_numbered_list_may_run_on_into_the_hand():
+    typed = TYPED.replace("7♦ 6♦", "4. 7♦ 6♦").replace("Hand", "5. Hand")
+    assert Record.from_text(typed) == Record.from_text(TYPED)
+
+
+def test_files_with_titles_can_be_joined():
+    assert read_bytes(f"First\n{MATCH}Second\n{TYPED}".encode()) == read_bytes((MATCH + TYPED).encode())
+
+
+@pytest.mark.parametrize("name", ["“Ace”", "«Il Gatto» Rossi", "“Ace"])
+def test_curly_marks_that_were_written_as_part_of_a_name_stay_in_it(name):
+    assert Record.from_text(MATCH.replace("Home", f"{name}")).players[0] == name
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
@@ -181,6 +235,15 @@ FAULTS = [
     (TYPED, "0 2\nDealer: 1\n", "0 5\nDealer: 1\n4C", 5, "three players play without 4C"),
     (TYPED, "Game points: 1 4 0 2", "Round 7", 3, "starts with round 7 needs its Game points"),
     (TYPED, "# Typed", "Seed: 1 #", 2, "cannot have a seed"),
+    (TYPED, "7♦ 6♦", "10 ♦ 9 ♦", 9, "'10D' is not a card"),
+    (TYPED, "7♦ 6♦", "♦ 7 6 ♦", 9, "'6' is not a card"),
+    (TYPED, "7♦ 6♦", "5) 7♦ 6♦", 9, "this is trick 4 of the round, not trick 5"),
+    (TYPED, "7♦ 6♦", "seven of diamonds", 9, "write each card of a trick as a rank and a suit"),
+    (TYPED, "1 4 0 2", "1 -4 0 2", 3, "not '-4'"),
+    (TYPED, "Mattazza", "Rules: romagna\nMattazza", 1, "line 1 is part of a match"),
+    (TYPED, "Mattazza", "A title\n4C KC 5C 7C\nMattazza", 1, "line 2 is part of a match"),
+    (MATCH, "Home", "“Bot #2", 3, "must close with one"),
+    (MATCH, "Winners: 2 3", "Winers: 2 3", LAST_LINE, "did you mean Winners?"),
 ]
 
 
