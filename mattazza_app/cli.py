@@ -1,8 +1,11 @@
 """The `mattazza` command: its subcommands, and how it reports errors and warnings."""
 
+import contextlib
 import os
 import sys
+import traceback
 import warnings
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -23,7 +26,7 @@ from mattazza_app.commands import (
     train,
 )
 from mattazza_app.output.console import err, tolerate_any_encoding
-from mattazza_env.errors import MattazzaError
+from mattazza_env.errors import MattazzaError, fit_message
 
 
 class _BareFlags:
@@ -39,7 +42,20 @@ class _BareFlags:
 class _Command(_BareFlags, TyperCommand): ...
 
 
-class _Group(_BareFlags, TyperGroup): ...
+@contextlib.contextmanager
+def _fitting_usage_errors() -> Iterator[None]:
+    """Typer prints these itself, with the words that it refused. Its releases differ in where their class lives."""
+    try:
+        yield
+    except Exception as error:
+        if hasattr(error, "format_message") and hasattr(error, "message"):
+            error.message = fit_message(error.message)
+        raise
+
+
+class _Group(_BareFlags, TyperGroup):
+    parse_args = _fitting_usage_errors()(TyperGroup.parse_args)
+    invoke = _fitting_usage_errors()(TyperGroup.invoke)
 
 
 app = typer.Typer(cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -76,7 +92,7 @@ def mattazza(
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    err.print(f"warning: {message}", style="yellow", soft_wrap=True)
+    err.print(fit_message(f"warning: {message}"), style="yellow", soft_wrap=True)
 
 
 def main() -> None:
@@ -86,5 +102,8 @@ def main() -> None:
     try:
         app(prog_name="mattazza")
     except (MattazzaError, OSError) as error:
-        err.print(f"error: {error}", style="red", soft_wrap=True)
+        err.print(fit_message(f"error: {error}"), style="red", soft_wrap=True)
+        sys.exit(1)
+    except Exception as error:
+        err.print(*map(fit_message, traceback.format_exception(error)), sep="", end="", soft_wrap=True)
         sys.exit(1)

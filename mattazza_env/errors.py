@@ -1,8 +1,44 @@
 """The errors that bad input raises. Each message names the cause, and the command line prints it as it is."""
 
+import re
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""What a terminal obeys or cannot be sent, other than tabs and line ends."""
+_LONG_VALUE = re.compile(r"""(?<!\w)(?:'[^']{200,}'|"[^"]{200,}")(?!\w)|\[[^][]{200,}]|\S{250,}""")
+_MOST_LINES, _LONGEST_LINE = 40, 800
+_TO_BE_COPIED = "To repeat it"
+
+
+def spell_controls(text: str) -> str:
+    """Text that is safe to send to a terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def fit_message(message: str) -> str:
+    """A message with its control characters spelled out and its long values cut, whatever went into it."""
+    lines = message.split("\n")
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES // 2 : 1 - _MOST_LINES // 2] = ["…"]
+    return "\n".join(map(_fit_line, lines))
+
+
+def _fit_line(line: str) -> str:
+    line = spell_controls(_cut(line, 10 * _LONGEST_LINE)).replace("\t", " ")
+    if line.startswith(_TO_BE_COPIED):
+        return line
+    return _cut(_LONG_VALUE.sub(lambda found: _cut(found[0], 80), line), _LONGEST_LINE)
+
+
+def _cut(text: str, length: int) -> str:
+    """In the middle, because a path ends with its name, and a message with what would be right."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
+
 
 class MattazzaError(Exception):
-    """The base of every error that this project raises on purpose."""
+    """The base of every error that this project raises on purpose. `args` has the message uncut."""
+
+    def __str__(self) -> str:
+        return fit_message(super().__str__())
 
 
 class OptionError(MattazzaError, ValueError):

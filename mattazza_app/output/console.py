@@ -2,11 +2,23 @@
 
 import io
 import sys
+from collections.abc import Iterator
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+from mattazza_env.errors import spell_controls
+
+
+class _Console(Console):
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
+        """Only Rich itself may steer the terminal: control characters in any text are spelled out."""
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else Segment(spell_controls(segment.text), segment.style)
+
+
+out = _Console(markup=False, emoji=False, highlight=False)
+err = _Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def tolerate_any_encoding() -> None:
