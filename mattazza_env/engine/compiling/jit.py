@@ -4,20 +4,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core.dispatcher import Dispatcher
 
-from mattazza_env.engine.compiling.cache import KernelCache
+from mattazza_env.engine.compiling.cache import KernelCache, check_numba_is_on
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
+check_numba_is_on()
+
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
     compiled = njit(nogil=True, **_OPTIONS)(function)
-    if isinstance(compiled, Dispatcher):  # NUMBA_DISABLE_JIT leaves the plain function
-        compiled._cache = KernelCache(function, _OPTIONS)  # noqa: SLF001 - Numba has no public way to replace it
+    KernelCache(compiled, _OPTIONS).attach()
     return cast(F, compiled)
 
 

@@ -1,9 +1,11 @@
 """The cache of compiled kernels, in fresh processes. To stay quick, all but the last test compile one small kernel."""
 
+import hashlib
 import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -143,6 +145,77 @@ def test_a_cache_that_cannot_be_written_only_means_compiling(warm):
     (warm / "cache").write_text("a file in the way stops even root")
     legal, messages = run(FOLLOW_CLUBS, warm, MATTAZZA_CACHE_DIR=warm / "cache")
     assert (legal, COMPILING in messages, "set MATTAZZA_CACHE_DIR" in messages) == ("1", True, True)
+
+
+SLOW_KERNEL = """
+import pathlib, sys, time
+from numba.core import event
+from mattazza_env.engine.compiling.jit import kernel
+
+class Slowly(event.Listener):
+    def on_start(self, _):
+        print("compiled", flush=True)
+        time.sleep(2)
+    def on_end(self, _): ...
+
+def meet(place):
+    pathlib.Path(f"{place}-{sys.argv[1]}").touch()
+    while len(list(pathlib.Path().glob(f"{place}-*"))) < 3:
+        time.sleep(0.01)
+
+event.register("numba:compile", Slowly())
+meet("start")
+print(kernel(lambda: 7)(), flush=True)
+meet("end")
+"""
+
+
+def test_processes_that_start_together_compile_once_and_say_so_once(tmp_path):
+    environment = os.environ | {"MATTAZZA_CACHE_DIR": str(tmp_path / "cache")}
+    with (tmp_path / "said").open("a") as said:
+        workers = [
+            subprocess.Popen(
+                [sys.executable, "-c", SLOW_KERNEL, name], cwd=tmp_path, env=environment, stdout=said, stderr=said
+            )
+            for name in "abc"
+        ]
+        assert [worker.wait(200) for worker in workers] == [0, 0, 0]
+    words = (tmp_path / "said").read_text()
+    assert (words.count("7"), words.count("compiled"), words.count(COMPILING)) == (3, 1, 1)
+    assert "half a minute" in words and len(cached_files(tmp_path)) == 1
+
+
+def test_only_our_own_files_are_pruned_and_only_when_long_unused(warm):
+    whole = hashlib.sha256(b"code").digest() + b"code"
+
+    def put(name, days, data=whole):
+        path = warm / "cache" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(data)
+        os.utime(path, (time.time() - days * 86400,) * 2)
+        return path
+
+    (in_use,) = cached_files(warm)
+    name, old, mixed = "mattazza_env.engine.tables.play_at-0123456789abcdef", "a" * 16, "b" * 16
+    gone = [put(f"{folder}/{name}", 40) for folder in (old, mixed, in_use.parent.name)]
+    gone.append(put(f"{old}/.{name}.01234567.partial", 40, b"half"))
+    kept = [
+        put(f"{in_use.parent.name}/{in_use.name}", 40, in_use.read_bytes()),
+        put(f"{'c' * 16}/{name}", 20),
+        put(f"{mixed}/notes.txt", 40),
+        put(f"{mixed}/{name[:-1]}0", 40, b"only named like ours"),
+        put(f"backup/{name}", 40),
+    ]
+    (warm / "cache" / ("d" * 16)).symlink_to(warm / "cache" / "backup")
+    (warm / "cache" / ("e" * 16)).mkdir()
+    assert follow_clubs(warm) == (1, False)
+    assert [path for path in [*gone, *kept] if path.exists()] == kept
+    assert not (warm / "cache" / old).exists() and (warm / "cache" / ("e" * 16)).exists()
+
+
+def test_with_numba_switched_off_the_error_names_the_setting(tmp_path):
+    code = "import mattazza_env as m\ntry: m.Game()\nexcept m.MattazzaError as error: print(error)"
+    assert "NUMBA_DISABLE_JIT" in run(code, tmp_path, NUMBA_DISABLE_JIT=1)[0]
 
 
 def test_random_play_stays_inside_its_arrays(tmp_path):
