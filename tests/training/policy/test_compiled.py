@@ -1,5 +1,9 @@
 """The compiled networks compute what the torch ones define."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -38,6 +42,24 @@ def test_a_product_is_added_to_its_own_rows_alone(vectors):
     expected = total + np.vstack([left.T[:, :7] @ right, np.zeros(vectors * LANES)])
     add_product(total[:-1], left.T, right)
     assert np.array_equal(total, expected)
+
+
+ON_AN_AVX512_HOST = """
+import numpy as np
+from llvmlite import binding
+features = binding.FeatureMap(avx512f=True)
+binding.get_host_cpu_features = lambda: features
+from mattazza_training.policy.compiled.products import LANES, add_product
+left, right = (np.arange(rows * 24, dtype=np.float32).reshape(rows, 24) % 7 for rows in (5, 24))
+add_product(total := np.zeros((5, 24), np.float32), left, right)
+assert (LANES, total.tolist()) == (8, (left @ right).tolist())
+"""
+
+
+def test_the_vector_width_is_that_of_numbas_target_and_not_of_the_host():
+    subprocess.run(
+        [sys.executable, "-c", ON_AN_AVX512_HOST], env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True
+    )
 
 
 @pytest.mark.parametrize(("width", "blocks", "rows"), [(1, 1, 5), (40, 2, 1), (56, 2, 64), (81, 1, 67), (112, 3, 131)])

@@ -2,16 +2,19 @@
 
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
 
+_TARGET_FEATURES = cpu_target.target_context.codegen().magic_tuple()[-1].split(",")
+"""Of the CPU that Numba compiles for and keys the cache on. NUMBA_CPU_NAME can make it another than this machine's."""
 # A block of 4 rows by this many vectors, with its operands, just fills the CPU's vector registers.
-LANES, _MOST_VECTORS = (16, 6) if binding.get_host_cpu_features().get("avx512f") else (8, 3)
+LANES, _MOST_VECTORS = (16, 6) if "+avx512f" in _TARGET_FEATURES else (8, 3)
 _ROWS = 4
 
 
