@@ -24,9 +24,17 @@ MOST_WORKERS = 1024
 _LIBRARIES = ("OMP", "MKL", "OPENBLAS", "BLIS", "NUMBA", "NUMEXPR")
 _ONE_THREAD = {"VECLIB_MAXIMUM_THREADS": "1"} | {f"{library}_NUM_THREADS": "1" for library in _LIBRARIES}
 _POLL_SECONDS, _IDLE_SECONDS = 0.02, 300.0
+_QUOTA_FILES = ("/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
 
 
 def available_cores() -> int:
+    """Those that this process may run on, or fewer if its container has a quota."""
+    for path in _QUOTA_FILES:
+        with contextlib.suppress(OSError):
+            if Path(path).read_bytes()[:1].isdigit():  # no quota is "max" or "-1"
+                from joblib import cpu_count  # slow to load, and seldom needed
+
+                return int(cpu_count())
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
