@@ -81,7 +81,7 @@ def test_borrowed_processes_are_used_again_until_they_have_been_idle_for_long(mo
     assert (tmp_path / "log").read_text() == "unflushed"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, 9], ids=["ctrl-c", "kill"])  # Windows has no SIGKILL
 def test_a_script_with_no_main_guard_leaves_nothing_behind_when_it_is_stopped(tmp_path, number):
     (tmp_path / "script.py").write_text(SCRIPT)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

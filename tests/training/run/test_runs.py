@@ -2,6 +2,7 @@ import errno
 import itertools
 import os
 import signal
+import sys
 
 import pytest
 from PIL import Image
@@ -106,7 +107,8 @@ def test_a_full_disk_at_any_save_loses_nothing(unbroken, tmp_path, monkeypatch, 
 
 
 @pytest.mark.faults
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)], ids=["kill", "ctrl-c"])
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(("number", "status"), [(9, -9), (signal.SIGINT, 130)], ids=["kill", "ctrl-c"])
 def test_a_running_command_holds_its_folder_and_resumes_after_a_signal(tmp_path, number, status):
     with start_training(tmp_path / "run", seconds=600, save_every=0) as process:
         try:
