@@ -28,6 +28,14 @@ OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
 }
 """The defaults that a choice brings with it. The algorithms' are from scripts/tune_algorithms.py."""
 
+GPU_DEFAULTS: dict[str, Any] = {
+    "tables": 16_384, "width": 128, "blocks": 3, "critic_width": 96, "critic_blocks": 3, "buffer_size": 1_000_000,
+    "decay_decisions": 8_000_000, "pool_every": 4_000_000, "eval_every": 16_000_000, "log_every": 1_000_000,
+    "save_every": 120.0, "threads": 4,
+}  # fmt: skip
+"""For a new run on CUDA, where few tables cost about as much as many. The schedules grow with the tables."""
+GPU_MLP_WIDTH = 512
+
 
 def _option(
     default: Any, kind: Any, group: str, help: str, low: float = 0, high: float | None = None, *, fixed: bool = True
@@ -100,7 +108,9 @@ class TrainConfig:
         None, int, "Reports", "Decisions between snapshots, which are checkpoints that are kept.", 1, fixed=False)
     save_every: float = _option(30.0, float, "Reports", "Seconds of learning between saves.", fixed=False)
 
-    device: str = _option("auto", str, "Machine", "A torch device; auto is CUDA if present, else cpu.", fixed=False)
+    device: str = _option(
+        "auto", str, "Machine", "A torch device; auto is CUDA if each worker gets a GPU. CUDA has larger defaults.",
+        fixed=False)
     precision: str = _option(
         "auto", ("auto", "float32", "bfloat16"), "Machine", "auto is bfloat16 on a GPU that has it.", fixed=False)
     workers: int | None = _option(

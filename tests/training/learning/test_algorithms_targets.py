@@ -54,12 +54,12 @@ def test_a_round_that_ends_on_an_opponents_move_pays_each_seats_own_decisions():
     rounds = OpenRounds(2, CPU)
 
     def step(seats, cards, ends=(False, False)):
-        rows = torch.tensor(list(cards), dtype=torch.int64)
+        rows = np.array(list(cards), np.int64)
         played = torch.tensor(list(cards.values()), dtype=torch.int64)
         observation = played.to(torch.int8)[:, None].expand(-1, OBSERVATION_SIZE)
-        turn = Turn(torch.tensor(seats), None, rows, observation, observation[:, :40])
-        rewards = torch.tensor([[1.0, 2, 3, 4], [5, 6, 7, 8]]) * torch.tensor(ends)[:, None]
-        out = rounds.add(turn, played, rewards, torch.tensor(ends))
+        turn = Turn(np.array(seats), None, rows, observation, observation[:, :40])
+        rewards = np.array([[1.0, 2, 3, 4], [5, 6, 7, 8]]) * np.array(ends)[:, None]
+        out = rounds.add(turn, played, rewards, np.array(ends))
         assert torch.equal(out.observation[:, -1], out.card)
         return list(zip(out.card.tolist(), out.reward.tolist(), out.last.tolist(), strict=True))
 
@@ -204,3 +204,15 @@ def test_a_reservoir_holds_early_and_late_decisions_equally_often():
         counts[reservoir.state["card"].numpy()] += 1
     assert counts.sum() == 600 * 5
     assert np.abs(counts / 600 - 0.25).max() < 0.06
+
+
+def test_a_buffer_goes_back_to_its_mark_from_only_the_rows_that_were_overwritten():
+    replay = Replay(50, CPU)
+    replay.add(decisions(*range(48)))
+    replay.mark()
+    marked = {name: tensor.clone() for name, tensor in replay.state.items()}
+    for cards, rows_kept in [((60, 61, 62), 3), (range(63, 103), 43), (range(100, 127), 50)]:
+        replay.add(decisions(*cards))
+        assert sum(len(rows) for rows, _ in replay._overwritten) == rows_kept
+    replay.rewind()
+    assert same_tensors(replay.state, marked)

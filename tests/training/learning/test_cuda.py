@@ -20,7 +20,7 @@ def test_a_policy_gives_the_same_logits_on_a_gpu():
 def test_the_engine_writes_into_pinned_buffers():
     rollouts = Rollouts(TrainConfig(**CUDA), torch.device("cuda"), seed=0)
     assert all(tensor.is_pinned() for tensor in rollouts._tensors.values())
-    assert all(tensor.is_cuda for tensor in rollouts.turn())
+    assert rollouts.turn().observation.is_cuda
 
 
 @pytest.mark.parametrize("precision", ["float32", "auto"])

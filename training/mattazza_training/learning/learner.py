@@ -12,13 +12,14 @@ from torch import Tensor, nn
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import CheckpointError
-from mattazza_training.learning.algorithms.base import Algorithm, prefixed
+from mattazza_training.learning.algorithms.base import Algorithm
+from mattazza_training.learning.algorithms.decisions import Store
 from mattazza_training.learning.algorithms.dmc import DMC
 from mattazza_training.learning.algorithms.dqn import DQN
 from mattazza_training.learning.algorithms.mmd import MMD
 from mattazza_training.learning.algorithms.nfsp import NFSP
 from mattazza_training.learning.algorithms.ppo import PPO
-from mattazza_training.learning.devices import pick_device, uses_bfloat16
+from mattazza_training.learning.devices import made_current, pick_device, uses_bfloat16
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import Rollouts
 from mattazza_training.network_specs import NETWORKS
@@ -54,11 +55,11 @@ class Learner:
     def __init__(self, config: TrainConfig, ranks: Ranks, start: Start | None = None) -> None:
         self._config, self._ranks = config, ranks
         self._seed = derive_seed(config.seed, "training", ranks.rank)
-        self.device = device = pick_device(config.device, ranks.local_rank)
-        if device.type == "cuda":
-            torch.cuda.set_device(device)
-        autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(config.precision, device))
-        with torch.random.fork_rng(devices=[]):
+        self.device = device = pick_device(config.device, ranks.local_rank, ranks.local_size, warn=not ranks.local_rank)
+        rough = uses_bfloat16(config.precision, device)
+        # Inside an autocast of the host program's, the cache would outlive each change to the weights.
+        autocast = torch.autocast(device.type, torch.bfloat16, enabled=rough, cache_enabled=False)
+        with torch.random.fork_rng(devices=[]), made_current(device):
             torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
             self._policy = fresh_policy(config).to(device)
             if start is not None:
@@ -73,11 +74,14 @@ class Learner:
         self._networks = nn.ModuleList(filter(None, (self._policy, critic)))
         self._averages = nn.ModuleList(filter(None, (self.average, self.average.origin.critic)))
         self._pool = _PastSelves(self._policy, config.pool_size)
-        self.rollouts = Rollouts(config, device, self._seed)
+        with made_current(device):
+            self.rollouts = Rollouts(config, device, self._seed)
         self._generator = torch.Generator(device)
         self.metric_names = self._algorithm.METRICS
-        self._memory = prefixed("memory", self._algorithm.memory())
-        self._memory_copy = {name: torch.empty_like(tensor, device="cpu") for name, tensor in self._memory.items()}
+        memory = {f"memory.{name}": each for name, each in self._algorithm.memory().items()}
+        self._stores = {name: each for name, each in memory.items() if isinstance(each, Store)}
+        self._notes = {name: each for name, each in memory.items() if isinstance(each, Tensor)}
+        self._memory = self._notes | _flattened({name: store.state for name, store in self._stores.items()})
 
     def _tensors(self) -> dict[str, Tensor]:
         """All that the ranks have in common. A module may replace one of its buffers, so they are looked up afresh."""
@@ -87,7 +91,7 @@ class Learner:
             "pool": {"weights": self._pool.weights},
             **self._algorithm.tensors(),
         }
-        return {f"{group}.{name}": tensor for group in groups for name, tensor in groups[group].items()}
+        return _flattened(groups)
 
     def learning_rate(self, decisions: int) -> float:
         return self._config.learning_rate / math.sqrt(1 + decisions / self._config.decay_decisions)
@@ -104,13 +108,14 @@ class Learner:
             return self._algorithm.past_cards(logits_of(past, observation, mask), self._generator)
 
         gpus = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(gpus):  # a user's network may draw from torch's own generators, as dropout does
+        with torch.random.fork_rng(gpus, device_type="cuda"), made_current(self.device):
+            # A user's network may draw from torch's own generators, as dropout does.
             for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu.index] for gpu in gpus)):
                 generator.manual_seed(derive_seed(self._seed, "dropout", number))
             made, metrics = self._algorithm.update(
                 self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
             )
-        if self._config.network not in NETWORKS:
+        if self._config.network not in NETWORKS and self._ranks.size > 1:
             self._share_buffers()
         _copy_buffers(self.average, self._policy)
         with torch.no_grad():
@@ -136,9 +141,24 @@ class Learner:
         return {name: tensor.clone() for name, tensor in self._tensors().items()}
 
     def own_state(self) -> dict[str, Tensor]:
-        """A copy on the CPU of this rank's tables and memory. Buffers are large, so the next call reuses its space."""
-        memory = {name: self._memory_copy[name].copy_(tensor) for name, tensor in self._memory.items()}
-        return prefixed("tables", self.rollouts.facts()) | memory
+        """This rank's tables and memory. Buffers are large, so they are no copies: the next update changes them."""
+        return _flattened({"tables": self.rollouts.facts()}) | self._memory
+
+    def mark(self) -> None:
+        """Note how things stand between two updates."""
+        notes = {name: tensor.clone() for name, tensor in self._notes.items()}
+        self._marked = self.state() | notes, self.rollouts.facts()
+        for store in self._stores.values():
+            store.mark()
+
+    def rewind(self) -> None:
+        """Take `state` and `own_state` back to the last `mark`, even from the middle of an update."""
+        tensors, facts = self._marked
+        for name, tensor in (self._tensors() | self._notes).items():
+            tensor.copy_(tensors[name])
+        self.rollouts.restore(facts)
+        for store in self._stores.values():
+            store.rewind()
 
     def load(self, state: Mapping[str, Tensor]) -> None:
         """Load a `state`, and beside it each `own_state`, stacked by rank. A rank that is new keeps its fresh one."""
@@ -153,6 +173,10 @@ class Learner:
 
 def ranks_in(state: Mapping[str, Tensor]) -> int:
     return len(state["tables.key"])
+
+
+def _flattened(groups: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    return {f"{group}.{name}": tensor for group in groups for name, tensor in groups[group].items()}
 
 
 def _saved(state: Mapping[str, Tensor], name: str, like: Tensor, *stacked: int) -> Tensor:

@@ -13,26 +13,33 @@ import torch
 import torch.distributed as dist
 
 from mattazza_training.errors import RunError
+from mattazza_training.policy.torch_settings import usual_settings
 
 _UPDATE_TIMEOUT = timedelta(seconds=45)
 """A killed rank closes its sockets and is noticed at once. This is for a frozen one, or a node that lost power."""
 _PATIENT_TIMEOUT = timedelta(minutes=30)
 """For waits that are long by nature: while nodes start, or while the leader evaluates."""
+_LOST = (
+    "lost contact with another rank, which was killed, failed or hangs. The last checkpoint is intact: continue with "
+    "--resume"
+)
 
 
 class Ranks:
     """One rank's line to the others. `Ranks()` is a run of one, in which every exchange is with itself."""
 
-    def __init__(self, rank: int = 0, size: int = 1, local_rank: int = 0) -> None:
-        self.rank, self.size, self.local_rank = rank, size, local_rank
+    def __init__(self, rank: int = 0, size: int = 1, local_rank: int = 0, local_size: int = 1) -> None:
+        self.rank, self.size = rank, size
+        self.local_rank, self.local_size = local_rank, local_size
+        """Among the ranks on this machine."""
         self._groups: dict[str, Any] = {}
 
     @classmethod
     @contextlib.contextmanager
-    def joined(cls, rank: int, size: int, local_rank: int, store: Any = None) -> Iterator["Ranks"]:
+    def joined(cls, rank: int, size: int, local_rank: int, local_size: int, store: Any = None) -> Iterator["Ranks"]:
         """Meet the others through `store`, or through torchrun's environment variables."""
-        ranks = cls(rank, size, local_rank)
-        with ranks._talking():
+        ranks = cls(rank, size, local_rank, local_size)
+        with ranks._talking("cannot join the others"):
             dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=_PATIENT_TIMEOUT)
         try:
             yield ranks
@@ -42,16 +49,38 @@ class Ranks:
 
     @classmethod
     def from_torchrun(cls) -> contextlib.AbstractContextManager["Ranks"]:
-        return cls.joined(*(int(os.environ.get(name, 0)) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK")))
+        place = (int(os.environ.get(name, 0)) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
+        return cls.joined(*place, local_size=int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
-    def get_ready(self, device: torch.device) -> None:
-        """Wait until every rank can start, and open the impatient lines that updates use."""
+    @contextlib.contextmanager
+    def learning_on(self, device: torch.device) -> Iterator[None]:
+        """Wait until every rank can start, and open the impatient lines that updates use.
+
+        All ranks must leave together, or else by an exception: closing NCCL's line in good order waits for them all.
+        """
         if self.size > 1:
+            self._open_lines(device)
+        try:
+            yield
+        except BaseException:
+            if "cuda" in self._groups:
+                dist.distributed_c10d._abort_process_group(self._groups.pop("cuda"))  # noqa: SLF001 - it has no other name
+            raise
+        if "cuda" in self._groups:
             with self._talking():
-                dist.barrier()
-                self._groups["cpu"] = dist.new_group(backend="gloo", timeout=_UPDATE_TIMEOUT)
-                if device.type == "cuda":
-                    self._groups["cuda"] = dist.new_group(backend="nccl", timeout=_UPDATE_TIMEOUT)
+                dist.destroy_process_group(self._groups.pop("cuda"))
+                dist.barrier(self._groups["cpu"])  # the leader may now end the others
+
+    def _open_lines(self, device: torch.device) -> None:
+        """NCCL needs a GPU for each rank. Otherwise the gradients go through the host."""
+        has_nccl = device.type == "cuda" and dist.is_nccl_available()
+        gpu = str(torch.cuda.get_device_properties(device).uuid) if has_nccl else None
+        gpus: list[str | None] = [None] * self.size
+        with self._talking():
+            dist.all_gather_object(gpus, gpu)
+            self._groups["cpu"] = dist.new_group(backend="gloo", timeout=_UPDATE_TIMEOUT)
+            if len(set(gpus) - {None}) == self.size:
+                self._groups["cuda"] = dist.new_group(backend="nccl", timeout=_UPDATE_TIMEOUT)
 
     def start_averaging(self, tensor: torch.Tensor) -> Callable[[], torch.Tensor]:
         """Send a tensor off, and return a function that waits for its mean over the ranks."""
@@ -83,6 +112,7 @@ class Ranks:
                 dist.all_reduce(sums, group=self._groups["cpu"])
         return sums.tolist()
 
+    @usual_settings()
     def from_leader(self, value: Any = None) -> Any:
         """The leader's value, however long it takes to come."""
         box = [value]
@@ -92,20 +122,19 @@ class Ranks:
         return box[0]
 
     def gather(self, tensor: torch.Tensor) -> torch.Tensor:
-        """Every rank's CPU tensor, stacked by rank."""
+        """For the leader, every rank's tensor on the CPU, stacked by rank. The others get no rows."""
+        own = tensor.cpu()[None]
         if self.size == 1:
-            return tensor[None]
-        parts = [torch.empty_like(tensor) for _ in range(self.size)]
+            return own
+        stacked = own.new_empty(0 if self.rank else self.size, *tensor.shape)
         with self._talking():
-            dist.all_gather(parts, tensor, group=self._groups["cpu"])
-        return torch.stack(parts)
+            dist.gather(own, None if self.rank else list(stacked.split(1)), dst=0, group=self._groups["cpu"])
+        return stacked
 
     @contextlib.contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _talking(self, trouble: str = _LOST) -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:
-            raise RunError(
-                f"rank {self.rank} of {self.size} lost contact with another rank, which was killed, failed or hangs. "
-                "The last checkpoint is intact: continue with --resume"
-            ) from error
+            reason = str(error).strip().partition("\n")[0]
+            raise RunError(f"rank {self.rank} of {self.size} {trouble}. torch says: {reason}") from error

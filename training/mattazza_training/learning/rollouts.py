@@ -13,6 +13,7 @@ from mattazza_env.players.player import ask
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.config import TrainConfig, opponents_of
 from mattazza_training.learning.mixed_tables import MixedTables
+from mattazza_training.policy.sights import send
 
 PastSelf = Callable[[Tensor, Tensor], Tensor]
 """Observations and masks in, cards out."""
@@ -22,13 +23,13 @@ _WARM_UP_STEPS = 600
 
 
 class Turn(NamedTuple):
-    """The position at every table. The tensors are valid until the next `play`."""
+    """The position at every table. Who is to play stays on the host, so that no bookkeeping waits for a GPU."""
 
-    seat: Tensor
+    seat: Array
     """[tables]"""
     state: Tensor
-    """[tables, STATE_SIZE], for the critic."""
-    rows: Tensor
+    """[tables, STATE_SIZE], for a critic. It is on the host too, and valid until the next `play`."""
+    rows: Array
     """[decisions]: the tables at which the learner is to play."""
     observation: Tensor
     """[decisions, OBSERVATION_SIZE]"""
@@ -50,6 +51,8 @@ class Rollouts:
             zip(Batch._fields, [t.pin_memory() if device.type == "cuda" else t for t in tensors], strict=True)
         )
         self._batch = Batch._make(tensor.numpy() for tensor in self._tensors.values())
+        self._sent: list[Tensor] = []
+        """This step's observations and masks, once they are on the device."""
 
         self._tables = np.arange(config.tables)
         self._learner_seats = np.ones((config.tables, 4), bool)
@@ -75,20 +78,19 @@ class Rollouts:
     def _ask(self, player: Player, rows: Array, rng: np.random.Generator) -> Array:
         return ask(player, self._env.views(rows), rng.integers(2**64, size=len(rows), dtype=np.uint64))
 
-    def _take(self, name: str) -> Tensor:
-        return self._tensors[name].to(self._device, non_blocking=True)
-
     def _rows(self, learner: bool) -> Array:
         return np.flatnonzero(self._learner_seats[self._tables, self._batch.seat] == learner)
 
-    def _sights(self, rows: Array) -> tuple[Tensor, Tensor, Tensor]:
-        index = torch.from_numpy(rows).to(self._device, non_blocking=True)
-        return index, self._take("observation").index_select(0, index), self._take("action_mask").index_select(0, index)
+    def _sights(self, rows: Array) -> list[Tensor]:
+        self._sent = self._sent or [send(self._tensors[name], self._device) for name in ("observation", "action_mask")]
+        index = send(rows, self._device)
+        return [each.index_select(0, index) for each in self._sent]
 
     def turn(self) -> Turn:
-        return Turn(self._take("seat").clone(), self._take("state"), *self._sights(self._rows(learner=True)))
+        rows = self._rows(learner=True)
+        return Turn(self._batch.seat.copy(), self._tensors["state"], rows, *self._sights(rows))
 
-    def play(self, cards: Tensor, past_self: PastSelf, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    def play(self, cards: Tensor, past_self: PastSelf, rng: np.random.Generator) -> tuple[Array, Array]:
         """Play the learner's cards and the opponents'. Returns rewards [tables, 4] and round ends [tables]."""
         ours, theirs = self._rows(learner=True), self._rows(learner=False)
         actions = np.empty(len(self._tables), np.int64)
@@ -96,15 +98,19 @@ class Rollouts:
             if len(rows := theirs[theirs % len(self._opponents) == number]):
                 actions[rows] = self._ask(opponent, rows, rng)
         if len(theirs) and not self._opponents:
-            ours, cards = np.concatenate([ours, theirs]), torch.cat([cards, past_self(*self._sights(theirs)[1:])])
+            ours, cards = np.concatenate([ours, theirs]), torch.cat([cards, past_self(*self._sights(theirs))])
         self.before_step(len(ours))
         # The step's one wait for a GPU. It also ends the copies out of the buffers, before the engine refills them.
         actions[ours] = cards.cpu().numpy()
+        if cards.is_cuda and not len(cards):  # fetching nothing waits for nothing
+            torch.cuda.synchronize(self._device)
         self._env.step(actions, out=self._batch)
-        return self._take("rewards").clone(), self._take("round_end").clone()
+        self._sent = []
+        return self._batch.rewards.copy(), self._batch.round_end.copy()
 
     def facts(self) -> dict[str, Tensor]:
         return {name: torch.from_numpy(values) for name, values in self._env.facts().items()}
 
     def restore(self, facts: Mapping[str, Tensor]) -> None:
         self._env.restore({name: values.numpy() for name, values in facts.items()}, out=self._batch)
+        self._sent = []

@@ -20,6 +20,7 @@ from mattazza_env.view import engine_array
 from mattazza_training.network_specs import NETWORKS, GivenNetwork, check_network
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
 from mattazza_training.policy.sights import logits_of
+from mattazza_training.policy.torch_settings import usual_settings
 
 
 def find_network(spec: str) -> Any:
@@ -36,6 +37,7 @@ def find_network(spec: str) -> Any:
     return found
 
 
+@usual_settings()
 def build_policy(
     network: object, size: Mapping[str, Any], rules: RulesLike, also_rules: RulesLike, observation_version: int = 1
 ) -> Policy:
@@ -76,6 +78,7 @@ def as_policy(network: object) -> Policy:
     return policy
 
 
+@usual_settings()
 def check_plays(policy: Policy, spec: str) -> None:
     """This first call also gives any lazy layer its weights."""
     for rows in (1, len(_positions())):
@@ -83,6 +86,7 @@ def check_plays(policy: Policy, spec: str) -> None:
             _checked_logits(policy, spec, rows)
 
 
+@usual_settings()
 def check_learns(policy: Policy, spec: str) -> None:
     if not (weights := [each for each in policy.parameters() if each.requires_grad]):
         raise OptionError(f"the network {spec} has no weights to train")
@@ -90,10 +94,9 @@ def check_learns(policy: Policy, spec: str) -> None:
         raise OptionError(f"the network {spec} must have float32 weights, not {other}: see the option precision")
     with _blaming(spec, "cannot be copied"):
         trial = copy.deepcopy(policy)
-    with torch.enable_grad():
-        loss = _checked_logits(trial, spec, len(_positions())).sum()
-        with _blaming(spec, "has no gradient"):
-            loss.backward()
+    loss = _checked_logits(trial, spec, len(_positions())).sum()
+    with _blaming(spec, "has no gradient"):
+        loss.backward()
     if not all(each.grad is None or each.grad.isfinite().all() for each in trial.parameters()):
         raise OptionError(f"the network {spec} has a gradient that is NaN or infinite")
 

@@ -62,7 +62,7 @@ class Policy(nn.Module):
             self.architecture = {"network": name_of(network)}
         else:
             suits = check_choice("network", network, NETWORKS) == "suits"
-            self.body = SuitNetwork(width, blocks) if suits else MLP(width, blocks, reads.parts)
+            self.body = (SuitNetwork(width, blocks) if suits else MLP(width, blocks, reads.parts)).float()
             self.architecture = {"network": network, "width": int(width), "blocks": int(blocks)}
         if type(body := self.body) is SuitNetwork and type(trunk := body.trunk) is SuitEncoder:
             self.architecture = {"network": "suits", "width": trunk.suit.out_features, "blocks": len(trunk.blocks)}

@@ -22,12 +22,15 @@ from mattazza_env.rules import Rules
 from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
-from mattazza_training.policy.sights import CriticSight, logits_of
+from mattazza_training.policy.sights import CriticSight, logits_of, send
+from mattazza_training.policy.torch_settings import usual_settings
 
 _CHUNK = 128
 """A matrix product rounds differently at different sizes. One size makes a row's card independent of its batch."""
 _MOST_ROWS = 512
 """At a time, for a search. More would not fit a core's cache."""
+_GPU_CHUNK = 2048
+"""In place of both. A GPU's time goes into starting its kernels and waiting for them, however few the rows."""
 _LEAST_CHANCE = 1e-37
 _ASKING: ContextVar[Player | None] = ContextVar("asking", default=None)
 """The player whose `choose` is waiting for its own `choose_batch`, which may call `choose` in turn."""
@@ -41,7 +44,8 @@ class NeuralPlayer(Player):
         self.name = name
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
-        rows = np.arange(len(views) + -len(views) % _CHUNK).clip(max=len(views) - 1).reshape(-1, _CHUNK)
+        size = _CHUNK if self.policy.device.type == "cpu" else _GPU_CHUNK
+        rows = np.arange(len(views) + -len(views) % size).clip(max=len(views) - 1).reshape(-1, size)
         cards = [self._logits(engine_array(views)[chunk]).numpy().argmax(1) for chunk in rows]
         return np.array(cards, np.int64).reshape(-1)[: len(views)]
 
@@ -69,7 +73,8 @@ class NeuralPlayer(Player):
         if len(array) <= _MOST_ROWS:
             logits = self._logits(array)
         else:
-            logits = torch.cat([self._logits(part) for part in np.array_split(array, -(-len(array) // _MOST_ROWS))])
+            parts = np.array_split(array, _parts(array, self.policy.device))
+            logits = torch.cat([self._logits(part) for part in parts])
         chances = logits.softmax(1).numpy()
         _undo_rounding(array, chances)
         return chances
@@ -87,11 +92,12 @@ class NeuralPlayer(Player):
                 f"{self.name} was trained under the rules {names}, and may play badly under '{rules}'", stacklevel=2
             )
 
+    @usual_settings()
     @torch.inference_mode()
     def _logits(self, array: Array) -> torch.Tensor:
         policy, device, views = self.policy, self.policy.device, Views(array)
         rows = VERSIONS[policy.observation_version].encode(array), views.action_masks()
-        logits = logits_of(policy, *(torch.from_numpy(each).to(device) for each in rows)).cpu().float()
+        logits = logits_of(policy, *(send(each, device) for each in rows)).cpu().float()
         if not math.isfinite(logits.numpy().max()):  # any NaN makes the maximum NaN
             row = int(logits.amax(1).isfinite().int().argmin())
             raise PlayerError(
@@ -117,8 +123,14 @@ def _undo_rounding(views: Array, chances: Array) -> None:
             chances[row, best] = np.nextafter(chances[row, best], np.float32(1))
 
 
+def _parts(rows: Array, device: torch.device) -> int:
+    return -(-len(rows) // (_MOST_ROWS if device.type == "cpu" else _GPU_CHUNK))
+
+
+@usual_settings()
 @torch.inference_mode()
 def _foresee(critic: Critic, states: Array) -> Array:
-    parts = torch.from_numpy(states).chunk(-(-len(states) // _MOST_ROWS))
-    values = torch.cat([CriticSight(critic, part).values() for part in parts])
+    device = critic.head.weight.device
+    parts = send(states, device).chunk(_parts(states, device))
+    values = torch.cat([CriticSight(critic, part).values() for part in parts]).cpu()
     return (values / (2 * VALUE_SCALE)).numpy()  # a reward is the change in twice the chance

@@ -9,6 +9,7 @@ import reprlib
 import torch
 from torch import Tensor, nn
 
+from mattazza_env.engine.layout import Array
 from mattazza_env.errors import OptionError
 from mattazza_training.policy.compiled import features as compiled
 from mattazza_training.policy.compiled.trunk import card_scores, encode, fits
@@ -16,6 +17,15 @@ from mattazza_training.policy.model import ILLEGAL, Policy, is_as_built, masked
 from mattazza_training.policy.networks import Critic, SuitNetwork, rows_of_seats, values_by_row
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+def send(values: Array | Tensor, device: torch.device) -> Tensor:
+    """The host's values on the device, with no wait for a CUDA one. On the CPU they are shared, not copied.
+
+    Only pinned memory goes without a wait, and only CUDA keeps it until it has been read. MPS would read it once freed.
+    """
+    tensor = values if isinstance(values, Tensor) else torch.from_numpy(values)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 class Sight:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from torch import Tensor
 
 from mattazza_training.errors import RunError, TrainingInterrupted
-from mattazza_training.learning.devices import tuned_for_training
+from mattazza_training.learning.devices import made_current, tuned_for_training
 from mattazza_training.learning.learner import Learner, Start, ranks_in
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.run.reporter import Reporter
@@ -23,7 +23,9 @@ _SECONDS_BETWEEN_POLLS = 0.9
 def follow(ranks: Ranks) -> None:
     """Be any rank but the leader."""
     state, start = ranks.from_leader()
-    Trainer(state, start, ranks).run(None)
+    trainer = Trainer(state, start, ranks)
+    del state  # it holds every rank's buffers
+    trainer.run(None)
 
 
 class Trainer:
@@ -36,8 +38,8 @@ class Trainer:
         self._safe_points, self._poll_every = 0, 1
         with tuned_for_training(self._config.threads):
             self.learner = Learner(self._config, ranks, start)
-        if state.tensors:
-            self._resume(state.tensors)
+            if state.tensors:
+                self._resume(state.tensors)
 
     def _resume(self, tensors: Mapping[str, Tensor]) -> None:
         self.learner.load(tensors)
@@ -48,20 +50,16 @@ class Trainer:
                 stacklevel=2,
             )
 
-    def _remember(self) -> None:
-        """Keep the last complete update, for a stop in the middle of the next."""
-        self._complete = self.learner.state(), self.learner.own_state()
-
     def run(self, reporter: Reporter | None) -> None:
         """Learn until the budget is spent. The leader has a reporter."""
-        self._remember()
-        self._ranks.get_ready(self.learner.device)
-        with tuned_for_training(self._config.threads), self._stop:
-            try:
-                self._learn(reporter)
-            except Stop:
-                self._save(reporter)
-                raise TrainingInterrupted(f"stopped after {self._counters.decisions:,} decisions, and saved") from None
+        device, ranks = self.learner.device, self._ranks
+        with tuned_for_training(self._config.threads), made_current(device), ranks.learning_on(device), self._stop:
+            self.learner.mark()
+            with contextlib.suppress(Stop):
+                return self._learn(reporter)
+            self.learner.rewind()  # to the last complete update
+            self._save(reporter)
+        raise TrainingInterrupted(f"stopped after {self._counters.decisions:,} decisions, and saved")
 
     def _learn(self, reporter: Reporter | None) -> None:
         config, counters = self._config, self._counters
@@ -84,7 +82,7 @@ class Trainer:
     def _update_and_log(self, reporter: Reporter | None) -> None:
         config, counters, before = self._config, self._counters, self._counters.decisions
         figures = self.update()
-        self._remember()
+        self.learner.mark()
         if reporter and (counters.spent(config) >= 1 or _crossed(before, counters.decisions, config.log_every)):
             reporter.log(counters, figures)
         if reporter and config.keep_every and _crossed(before, counters.decisions, config.keep_every):
@@ -131,10 +129,9 @@ class Trainer:
         self._save(reporter)
 
     def _save(self, reporter: Reporter | None) -> None:
-        tensors, own = self._complete
-        stacked = {name: self._ranks.gather(tensor) for name, tensor in own.items()}
-        if reporter:  # the average changes only as an update completes, so it is never ahead of `tensors`
-            reporter.save(RunState(self._config, self._counters, tensors | stacked), self.learner.average)
+        stacked = {name: self._ranks.gather(tensor) for name, tensor in self.learner.own_state().items()}
+        if reporter:
+            reporter.save(RunState(self._config, self._counters, self.learner.state() | stacked), self.learner.average)
         self._ranks.from_leader()  # a slow disk must not look like a lost rank
 
 

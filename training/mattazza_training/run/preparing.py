@@ -6,11 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from mattazza_env import OBSERVATION_VERSION, Rules, load_player
 from mattazza_env.envs.batch.positions import check_starts
 from mattazza_env.errors import OptionError
 from mattazza_env.support.processes import available_cores
-from mattazza_training.config import DEFAULT_SECONDS, TrainConfig, opponents_of, read_config, resumed_with
+from mattazza_training.config import (
+    DEFAULT_SECONDS,
+    GPU_DEFAULTS,
+    GPU_MLP_WIDTH,
+    TrainConfig,
+    opponents_of,
+    read_config,
+    resumed_with,
+)
 from mattazza_training.errors import RunError
 from mattazza_training.learning.devices import pick_device
 from mattazza_training.learning.learner import Start, check_network_learns
@@ -18,6 +28,7 @@ from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.building import find_network
 from mattazza_training.policy.checkpoints import load_policy
 from mattazza_training.policy.sources import BEST, LATEST, split_source
+from mattazza_training.policy.torch_settings import usual_settings
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.state import RunState
 from mattazza_training.run.torchrun import launched_by_torchrun
@@ -26,10 +37,14 @@ _MOST_DEFAULT_WORKERS = 4
 """Each rank adds its tables to the minibatch, and the default learning rate suits only so large a one."""
 
 
+@usual_settings()
 def new_state(options: dict[str, Any]) -> tuple[RunState, Start | None]:
     config, start = TrainConfig().changed(options), None
     if config.init is not None:
-        config, start = _started_from(config.init, config, options)
+        shapes, start = _started_from(config.init, config, options)
+        config, options = config.changed(shapes), options | shapes
+    if _device(config).type == "cuda":
+        config = config.changed({name: value for name, value in _gpu_defaults(config).items() if name not in options})
     if config.network not in NETWORKS and (config.width, config.blocks) != (TrainConfig.width, TrainConfig.blocks):
         warnings.warn(f"width and blocks size the built-in networks, and do nothing to {config.network}", stacklevel=2)
     if config.seconds is None and config.decisions is None:
@@ -37,8 +52,25 @@ def new_state(options: dict[str, Any]) -> tuple[RunState, Start | None]:
     return RunState(_fitted(config)), start
 
 
-def _started_from(init: str, config: TrainConfig, given: dict[str, Any]) -> tuple[TrainConfig, Start]:
-    """A checkpoint's weights, and the config with its networks' shapes."""
+def _local_size(config: TrainConfig) -> int:
+    """The ranks on this machine. If nobody has said, it is what a GPU would have."""
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if launched_by_torchrun() else config.workers or 1
+
+
+def _device(config: TrainConfig) -> torch.device:
+    return pick_device(config.device, 0, _local_size(config))
+
+
+def _gpu_defaults(config: TrainConfig) -> dict[str, Any]:
+    threads = min(GPU_DEFAULTS["threads"], max(available_cores() // _local_size(config), 1))
+    defaults = GPU_DEFAULTS | {"threads": threads} | ({"width": GPU_MLP_WIDTH} if config.network == "mlp" else {})
+    if config.network not in NETWORKS:
+        del defaults["width"], defaults["blocks"]
+    return defaults
+
+
+def _started_from(init: str, config: TrainConfig, given: dict[str, Any]) -> tuple[dict[str, Any], Start]:
+    """The options that give a checkpoint's networks their shapes, and its weights."""
     own = split_source(init)[0] if config.network in NETWORKS else config.network
     policy = load_policy(init, network=own)
     if policy.observation_version != OBSERVATION_VERSION:
@@ -51,9 +83,10 @@ def _started_from(init: str, config: TrainConfig, given: dict[str, Any]) -> tupl
     for name, value in shapes.items():
         if name in given and getattr(config, name) != value:
             raise OptionError(f"{init} has {name} = {value!r}, so a run from it cannot have {given[name]!r}")
-    return config.changed(shapes), Start(policy.state_dict(), critic.state_dict() if critic else None)
+    return shapes, Start(policy.state_dict(), critic.state_dict() if critic else None)
 
 
+@usual_settings()
 def resumed_state(folder: Path, options: dict[str, Any]) -> tuple[RunState, Start | None]:
     if (folder / run_folder.STATE).exists():
         state, start = RunState.load(folder / run_folder.STATE), None
@@ -67,7 +100,7 @@ def resumed_state(folder: Path, options: dict[str, Any]) -> tuple[RunState, Star
 
 def _fitted(config: TrainConfig) -> TrainConfig:
     """Check that the device, the network, the starts and the opponents work here, and settle the number of workers."""
-    device = pick_device(config.device)
+    device = _device(config)
     if config.network not in NETWORKS:
         if config.network.startswith("__main__:"):  # which is another module in each rank
             config = replace(config, network=find_network(config.network))
@@ -84,8 +117,4 @@ def _fitted(config: TrainConfig) -> TrainConfig:
     if config.workers is None:
         cores = max(available_cores() // config.threads, 1)
         config = replace(config, workers=min(cores, _MOST_DEFAULT_WORKERS) if device.type == "cpu" else 1)
-    if device.type == "cuda" and config.workers and config.workers > 1:
-        if config.device not in ("auto", "cuda"):
-            raise OptionError(f"each worker needs a GPU of its own: use the device 'cuda', not {config.device!r}")
-        pick_device(f"cuda:{config.workers - 1}")
     return config

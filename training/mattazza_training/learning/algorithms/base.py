@@ -1,7 +1,7 @@
 """What the trainer needs of a learning algorithm."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from mattazza_training.config import TrainConfig
+from mattazza_training.learning.algorithms.decisions import Store
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
 from mattazza_training.policy.model import Policy, sample_cards
@@ -30,7 +31,7 @@ class Algorithm(ABC):
     def tensors(self) -> dict[str, dict[str, Tensor]]:
         """What a resumed run must get back, besides the policy. They are alike on all ranks. Loading fills them."""
 
-    def memory(self) -> dict[str, Tensor]:
+    def memory(self) -> dict[str, Store | Tensor]:
         """The same, for what each rank has of its own, such as a replay buffer. The shapes must never change."""
         return {}
 
@@ -46,8 +47,5 @@ class Algorithm(ABC):
         """Play, then learn. Returns the number of decisions, and the means of `METRICS`.
 
         All chance must come from `rng` and `generator`. Every rank must call `safe_point` equally often.
+        Nothing may wait for the device but `rollouts.play`: no shape or branch may depend on the values there.
         """
-
-
-def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}

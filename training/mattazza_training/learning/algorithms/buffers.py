@@ -2,21 +2,20 @@
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from mattazza_training.learning.algorithms.decisions import Decisions
+from mattazza_env.engine.layout import Array
+from mattazza_training.learning.algorithms.decisions import Decisions, Store
 
 
-class _Buffer:
+class _Buffer(Store):
     def __init__(self, capacity: int, device: torch.device) -> None:
-        self._capacity, self._held = capacity, Decisions.blank(capacity, device)
         self._seen = torch.zeros((), dtype=torch.int64)
-        self.state = {**self._held._asdict(), "seen": self._seen}
+        super().__init__(capacity, device, seen=self._seen)
 
-    def _draw(self, rows: int, rng: np.random.Generator) -> Tensor:
+    def _draw(self, rows: int, rng: np.random.Generator) -> Array:
         """Places, uniformly and with replacement. An empty buffer gives none."""
         filled = min(int(self._seen), self._capacity)
-        return torch.from_numpy(rng.integers(max(filled, 1), size=rows if filled else 0))
+        return rng.integers(max(filled, 1), size=rows if filled else 0)
 
 
 class Replay(_Buffer):
@@ -24,8 +23,8 @@ class Replay(_Buffer):
 
     def add(self, decisions: Decisions) -> None:
         """`decisions` must be whole sequences, as `OpenRounds` gives them."""
-        kept = torch.arange(decisions.rows)[-self._capacity :]
-        self._held.put((self._seen + kept) % self._capacity, decisions.take(kept))
+        kept = np.arange(decisions.rows)[-self._capacity :]
+        self._put((int(self._seen) + kept) % self._capacity, decisions.take(kept))
         self._seen.add_(decisions.rows)
 
     def sample(self, rows: int, rng: np.random.Generator) -> tuple[Decisions, Decisions]:
@@ -42,7 +41,7 @@ class Reservoir(_Buffer):
         places = np.where(numbers < self._capacity, numbers, rng.integers(numbers + 1))
         newest_first = np.flatnonzero(places < self._capacity)[::-1]
         taken, first = np.unique(places[newest_first], return_index=True)  # of two for one place, the later wins
-        self._held.put(torch.from_numpy(taken), decisions.take(torch.from_numpy(newest_first[first])))
+        self._put(taken, decisions.take(newest_first[first]))
         self._seen.add_(decisions.rows)
 
     def sample(self, rows: int, rng: np.random.Generator) -> Decisions:

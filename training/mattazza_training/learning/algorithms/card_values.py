@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from mattazza_training.config import TrainConfig
-from mattazza_training.learning.algorithms.base import Algorithm, prefixed
-from mattazza_training.learning.algorithms.decisions import Decisions, OpenRounds
+from mattazza_training.learning.algorithms.base import Algorithm
+from mattazza_training.learning.algorithms.decisions import Decisions, OpenRounds, Store
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.policy.model import ILLEGAL, Policy, sample_cards
@@ -28,8 +28,8 @@ class CardValues(Algorithm):
     def tensors(self) -> dict[str, dict[str, Tensor]]:
         return {"value_optimizer": self._optimizer.state}
 
-    def memory(self) -> dict[str, Tensor]:
-        return prefixed("rounds", self.rounds.state)
+    def memory(self) -> dict[str, Store | Tensor]:
+        return {"rounds": self.rounds}
 
     def past_cards(self, logits: Tensor, generator: torch.Generator) -> Tensor:
         """Values differ so little that a past self who drew from their softmax would play almost at random."""

@@ -36,7 +36,7 @@ class DMC(CardValues):
 
         finished, metrics = Decisions.joined(parts), []
         for _ in range(self._config.epochs):
-            for rows in torch.from_numpy(rng.permutation(finished.rows)).tensor_split(self._config.steps):
+            for rows in np.array_split(rng.permutation(finished.rows), self._config.steps):
                 minibatch = finished.take(rows)
                 metrics.append(self._fit(minibatch, minibatch.reward, learning_rate))
                 safe_point()

@@ -15,10 +15,9 @@ import torch
 from torch import Tensor
 
 from mattazza_training.config import TrainConfig
-from mattazza_training.learning.algorithms.base import prefixed
 from mattazza_training.learning.algorithms.buffers import Replay
 from mattazza_training.learning.algorithms.card_values import CardValues, greedy, value_of
-from mattazza_training.learning.algorithms.decisions import Decisions
+from mattazza_training.learning.algorithms.decisions import Decisions, Store
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
 from mattazza_training.policy.model import Policy
@@ -34,8 +33,8 @@ class DQN(CardValues):
     def tensors(self) -> dict[str, dict[str, Tensor]]:
         return super().tensors() | {"target": self._target.state_dict()}
 
-    def memory(self) -> dict[str, Tensor]:
-        return super().memory() | prefixed("replay", self.replay.state)
+    def memory(self) -> dict[str, Store | Tensor]:
+        return super().memory() | {"replay": self.replay}
 
     def update(
         self, rollouts: Rollouts, past_self: PastSelf, learning_rate: float, rng: np.random.Generator,

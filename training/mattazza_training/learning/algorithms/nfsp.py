@@ -19,16 +19,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mattazza_env.engine.layout import Array
 from mattazza_training.config import TrainConfig
-from mattazza_training.learning.algorithms.base import Algorithm, prefixed
+from mattazza_training.learning.algorithms.base import Algorithm
 from mattazza_training.learning.algorithms.buffers import Reservoir
-from mattazza_training.learning.algorithms.decisions import Decisions
+from mattazza_training.learning.algorithms.decisions import Decisions, Store
 from mattazza_training.learning.algorithms.dqn import DQN
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts, Turn
 from mattazza_training.policy.model import Policy, sample_cards
-from mattazza_training.policy.sights import logits_of
+from mattazza_training.policy.sights import logits_of, send
 
 
 class NFSP(Algorithm):
@@ -40,15 +41,15 @@ class NFSP(Algorithm):
         self._response = DQN(config, self._values, ranks, autocast)
         self._optimizer = Optimizer(policy, ranks)
         self._reservoir = Reservoir(config.buffer_size, policy.device)
-        self._responds = torch.zeros((config.tables, 4), dtype=torch.int8, device=policy.device)
-        """1 for each seat that plays its best response in this round."""
+        self._responds = torch.zeros((config.tables, 4), dtype=torch.int8)
+        """1 for each seat that plays its best response in this round. It stays on the host."""
 
     def tensors(self) -> dict[str, dict[str, Tensor]]:
         own = {"values": self._values.state_dict(), "policy_optimizer": self._optimizer.state}
         return self._response.tensors() | own
 
-    def memory(self) -> dict[str, Tensor]:
-        return self._response.memory() | prefixed("reservoir", self._reservoir.state) | {"responds": self._responds}
+    def memory(self) -> dict[str, Store | Tensor]:
+        return self._response.memory() | {"reservoir": self._reservoir, "responds": self._responds}
 
     def update(
         self, rollouts: Rollouts, past_self: PastSelf, learning_rate: float, rng: np.random.Generator,
@@ -60,8 +61,7 @@ class NFSP(Algorithm):
             cards = self._choose(turn, rng, generator)
             rewards, round_end = rollouts.play(cards, past_self, rng)
             response.replay.add(response.rounds.add(turn, cards, rewards, round_end))
-            chances = torch.rand(self._responds.shape, generator=generator, device=cards.device)
-            self._responds[round_end] = (chances[round_end] < self._config.anticipation).to(torch.int8)
+            self._draw_responders(round_end, rng, generator)
             made += len(cards)
             for _ in range(self._config.epochs):
                 policy_loss = self._imitate(self._reservoir.sample(len(cards), rng))
@@ -73,15 +73,26 @@ class NFSP(Algorithm):
 
     def _choose(self, turn: Turn, rng: np.random.Generator, generator: torch.Generator) -> Tensor:
         """Each seat's card, from the network that it plays this round. The best response's go into the reservoir."""
-        responds = self._responds[turn.rows, turn.seat[turn.rows]].bool()
-        cards = torch.empty_like(turn.rows)
+        responds = self._responds.numpy()[turn.rows, turn.seat[turn.rows]]
+        cards = turn.observation.new_empty(len(turn.rows), dtype=torch.int64)
+
+        def those(responding: int) -> tuple[Tensor, Tensor, Tensor]:
+            index = send(np.flatnonzero(responds == responding), cards.device)
+            return index, turn.observation.index_select(0, index), turn.action_mask.index_select(0, index)
+
+        index, observation, action_mask = those(responding=0)
         with torch.no_grad():
-            log_chances = self._log_chances(turn.observation[~responds], turn.action_mask[~responds])
-        cards[~responds] = sample_cards(log_chances, generator)
-        observation, action_mask = turn.observation[responds], turn.action_mask[responds]
-        cards[responds] = self._response.explore(observation, action_mask, generator)
-        self._reservoir.add(Decisions.unpaid(observation, action_mask, cards[responds]), rng)
-        return cards
+            cards.index_copy_(0, index, sample_cards(self._log_chances(observation, action_mask), generator))
+        index, observation, action_mask = those(responding=1)
+        responses = self._response.explore(observation, action_mask, generator)
+        self._reservoir.add(Decisions.unpaid(observation, action_mask, responses), rng)
+        return cards.index_copy_(0, index, responses)
+
+    def _draw_responders(self, round_end: Array, rng: np.random.Generator, generator: torch.Generator) -> None:
+        """Anew at each table whose round has ended. What a GPU's generator draws would have to be waited for."""
+        shape, on_host = self._responds.shape, generator.device.type == "cpu"
+        chances = torch.rand(shape, generator=generator).numpy() if on_host else rng.random(shape)
+        self._responds.numpy()[round_end] = chances[round_end] < self._config.anticipation
 
     def _imitate(self, decisions: Decisions) -> Tensor:
         """The average policy's mean negative log-likelihood of the cards played."""

@@ -22,11 +22,11 @@ from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
 from mattazza_training.policy.model import Policy, sample_cards
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
-from mattazza_training.policy.sights import CriticSight, Sight
+from mattazza_training.policy.sights import CriticSight, Sight, send
 
 
 class Step(NamedTuple):
-    """One step of all the tables. The last four fields cover only the learner's decisions."""
+    """One step of all the tables. The last five fields cover only the learner's decisions."""
 
     state: CriticSight
     values: Tensor
@@ -63,14 +63,12 @@ class PPO(Algorithm):
             for _ in range(self._config.steps):
                 steps.append(self._play(rollouts, past_self, rng, generator))
                 safe_point()
-            last_values = CriticSight(self._critic, rollouts.turn().state).values()
+            last_values = CriticSight(self._critic, send(rollouts.turn().state, self._policy.device)).values()
         values, rewards = [step.values for step in steps], [step.rewards for step in steps]
         returns = lambda_returns(
             values, rewards, [step.round_end for step in steps], last_values, self._config.gae_lambda
         )
-        advantages = [
-            (ret - step.values)[step.rows, step.seat[step.rows]] for step, ret in zip(steps, returns, strict=True)
-        ]
+        advantages = [(ret - step.values)[step.rows, step.seat] for step, ret in zip(steps, returns, strict=True)]
         everything = torch.cat(advantages)
         if len(everything) > 1:
             spread, mean = torch.std_mean(everything)
@@ -97,14 +95,15 @@ class PPO(Algorithm):
     def _play(
         self, rollouts: Rollouts, past_self: PastSelf, rng: np.random.Generator, generator: torch.Generator
     ) -> Step:
-        turn = rollouts.turn()
-        state = CriticSight(self._critic, turn.state)
+        turn, device = rollouts.turn(), self._policy.device
+        state = CriticSight(self._critic, send(turn.state, device))
         sight = Sight(self._policy, turn.observation, turn.action_mask)
         values, log_chances = state.values(), sight.logits(self._policy).log_softmax(1)
         cards = sample_cards(log_chances, generator)
-        rewards, round_end = rollouts.play(cards, past_self, rng)
+        rewards, round_end = (send(each, device) for each in rollouts.play(cards, past_self, rng))
+        seat, rows = send(turn.seat[turn.rows], device), send(turn.rows, device)
         kept = self._kept(log_chances, cards)
-        return Step(state, values, VALUE_SCALE * rewards, round_end, turn.seat, turn.rows, sight, cards, kept)
+        return Step(state, values, VALUE_SCALE * rewards, round_end, seat, rows, sight, cards, kept)
 
     def _kept(self, log_chances: Tensor, cards: Tensor) -> Tensor:
         """The log-chances that `_policy_terms` will need: those of the cards played."""
