@@ -49,8 +49,8 @@ class Ranks:
 
     @classmethod
     def from_torchrun(cls) -> contextlib.AbstractContextManager["Ranks"]:
-        place = (int(os.environ.get(name, 0)) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
-        return cls.joined(*place, local_size=int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+        rank, size, local_rank = (int(os.environ.get(name, 0)) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
+        return cls.joined(rank, size, local_rank, int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
     @contextlib.contextmanager
     def learning_on(self, device: torch.device) -> Iterator[None]:
