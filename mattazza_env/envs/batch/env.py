@@ -23,7 +23,7 @@ from mattazza_env.players.legality import check_actions
 from mattazza_env.players.memories import Memories
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_flag, check_integer
-from mattazza_env.support.seeds import check_seed
+from mattazza_env.support.seeds import fold_seed
 from mattazza_env.view import Views
 
 
@@ -88,7 +88,7 @@ class BatchEnv:
             *[((size,), np.dtype(np.bool_))] * 3,
             ((size, STATE_SIZE), options.dtype) if check_flag("state", state) else None,
         ]
-        self._seed = check_seed(seed)
+        self._seed = fold_seed(seed)
         self._starts = check_starts(starts, options.rules, self._skip_forced)
         self._tables: Array | None = None
         self._memories = Memories()
@@ -111,7 +111,7 @@ class BatchEnv:
         """Start a new episode at every table. Without a seed, the tables go on to their next episodes."""
         batch = self._checked(out)
         if seed is not None or self._tables is None:
-            self._seed = self._seed if seed is None else check_seed(seed)
+            self._seed = self._seed if seed is None else fold_seed(seed)
             self._tables = new_tables(self.rules, self._seed, np.arange(self._size))
             self._memories = Memories()
         else:

@@ -12,7 +12,8 @@ from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.envs import kernels
 from mattazza_env.envs.gymnasium.opponents import Opponents, OpponentsLike
-from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
+from mattazza_env.envs.gymnasium.seeding import Seeding
+from mattazza_env.envs.kernels import ENDED, FORFEITED, NO_CARD, RANDOM_SEAT
 from mattazza_env.envs.options import CheckedOptions, Observation
 from mattazza_env.envs.rendering import Frame, render_table
 from mattazza_env.envs.starts import check_reset_options, not_dealt, start_episodes
@@ -20,8 +21,11 @@ from mattazza_env.errors import DealError, OptionError
 from mattazza_env.players.memories import Memories
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import as_integer
-from mattazza_env.support.seeds import check_seed, derive_seed
+from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import View, Views
+
+OUT_OF_STEPS = 16
+"""A flag beside those of `ENDED`. As under `TimeLimit`, the last observation keeps its mask."""
 
 
 class LearnerTables:
@@ -49,6 +53,7 @@ class LearnerTables:
         """The episodes that each table has begun. Unlike a table's own count, it goes on through a new seed."""
         self._memories = Memories()
         """The learners'."""
+        self.seeding = Seeding()
         self._is_dealt = False
 
     @property
@@ -65,16 +70,22 @@ class LearnerTables:
         """
         arrays = (self._tables, self.seats, self.ended, self._player_keys, self._lineups, self._matches)
         saved = [array.tobytes() for array in arrays]
+        generators = [(each.bit_generator, each.bit_generator.state) for each in set(self.seeding.assigned.values())]
         try:
             yield
         except BaseException:
             for array, data in zip(arrays, saved, strict=True):
                 array[...] = np.frombuffer(data, array.dtype).reshape(array.shape)
+            for generator, state in generators:
+                generator.state = state
             self._opponents.forget()
             raise
 
-    def reset(self, rows: Array, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> None:
-        """Start `Game(rules, seed)` at each of `rows`, or the table's next episode where its seed is None."""
+    def reset(self, rows: Array, seeds: Sequence[object], options: Mapping[str, Any] | None, first_seed: int) -> None:
+        """Start `Game(rules, seed)` at each of `rows`, or the table's next episode where its seed is None.
+
+        A table that has had neither seed nor generator takes `first_seed` plus its number.
+        """
         rules = self.options.episodes.rules
         start = check_reset_options(options, rules)
         if start is not None and self._seat != RANDOM_SEAT:
@@ -83,22 +94,21 @@ class LearnerTables:
                 raise DealError(f"with game points {board} the learner, in seat {self._seat}, is already out")
         if not self._is_dealt and len(rows) < len(self.all_rows):
             raise OptionError("the first reset() must deal every table, so it takes no reset_mask")
-        fresh = [place for place, seed in enumerate(seeds) if seed is not None or not self._is_dealt]
-        checked = [check_seed(seeds[place]) for place in fresh]
-        with self.all_or_nothing():
-            self._tables["episode"][rows] += 1
-            if fresh:
-                self._tables[rows[fresh]] = new_tables(rules, np.array(checked, np.uint64), np.zeros(len(fresh)))
-                self._player_keys[rows[fresh]] = [derive_seed(seed, "opponents") for seed in checked]
-            self._begin(rows, start)
+        with self.all_or_nothing(), self.seeding.dealing(rows.tolist(), seeds, first_seed) as fresh:
+            self._begin(rows, fresh, start)
         self._is_dealt = True
 
     def next_episodes(self, rows: Array) -> None:
         if len(rows):
-            self._tables["episode"][rows] += 1
-            self._begin(rows, None)
+            self._begin(rows, self.seeding.draw(rows.tolist()) if self.seeding.assigned else {}, None)
 
-    def _begin(self, rows: Array, start: Array | None) -> None:
+    def _begin(self, rows: Array, fresh: Mapping[int, int], start: Array | None) -> None:
+        """`fresh` has the seeds of those rows that do not go on to their next episode."""
+        self._tables["episode"][rows] += 1
+        if fresh:
+            seeds = np.array(list(fresh.values()), np.uint64)
+            self._tables[list(fresh)] = new_tables(self.options.episodes.rules, seeds, np.zeros(len(fresh)))
+            self._player_keys[list(fresh)] = [derive_seed(seed, "opponents") for seed in fresh.values()]
         start_episodes(self._tables, rows, start)
         self._matches[rows] += 1
         kernels.take_seats(
@@ -131,7 +141,7 @@ class LearnerTables:
         options, encoding, tables = self.options, self.options.encoding, self.tables[rows]
         observations = np.empty((len(tables), encoding.size), options.episodes.dtype)
         masks = np.empty((len(tables), encoding.actions), options.mask_dtype)
-        kernels.observe_learners(encoding)(tables, self.seats[rows], self.ended[rows], observations, masks)
+        kernels.observe_learners(encoding)(tables, self.seats[rows], self.ended[rows] & ENDED, observations, masks)
         return {options.observation_key: observations, options.mask_key: masks}
 
     def infos(self) -> dict[str, Array]:

@@ -10,12 +10,13 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs.gymnasium.one_seat import LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
+from mattazza_env.envs.gymnasium.seeding import UNKNOWN_SEED
 from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES
 from mattazza_env.envs.starts import episode_is_over
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import PlayerLike
-from mattazza_env.support.seeds import check_seed
+from mattazza_env.support.checks import as_integer
 from mattazza_env.view import View
 
 
@@ -55,8 +56,10 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
 
         `options` may give this episode's `hands`, `dealer` and `game_points`.
         """
-        self._learner.reset(self._learner.all_rows, [seed], options)
-        super().reset(seed=None if seed is None else check_seed(seed))
+        if seed is None and self.np_random_seed == UNKNOWN_SEED:
+            self._learner.seeding.assign([0], [self.np_random])
+        self._learner.reset(self._learner.all_rows, [seed], options, self.np_random_seed)
+        super().reset(seed=as_integer(seed))
         return self._show()
 
     def step(self, action: object) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

@@ -9,8 +9,9 @@ from gymnasium.vector.utils import batch_space
 
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
-from mattazza_env.envs.gymnasium.one_seat import LearnerTables
+from mattazza_env.envs.gymnasium.one_seat import OUT_OF_STEPS, LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
+from mattazza_env.envs.gymnasium.seeding import UNKNOWN_SEED
 from mattazza_env.envs.gymnasium.single import MattazzaEnv
 from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords
 from mattazza_env.envs.starts import episode_is_over
@@ -18,15 +19,21 @@ from mattazza_env.errors import OptionError
 from mattazza_env.players.legality import check_actions
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import PlayerLike
-from mattazza_env.support.checks import check_choice, check_integer
-from mattazza_env.support.seeds import MAX_SEED
+from mattazza_env.support.checks import as_integer, check_choice, check_integer, listing
 from mattazza_env.view import Views
+
+_OWN_OPTIONS = ("opponents", "pool", "seat", "autoreset_mode", "max_episode_steps")
+_BATCHED = ("action_masks", "state", "render")
+_SHARED = ("rules", "render_mode", "metadata", "spec", "observation_space", "action_space", "state_space")
+_ATTRIBUTES = (*_BATCHED, "view", "np_random", "np_random_seed", *_SHARED)
+"""What `call` can reach of a table."""
 
 
 class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
     """`num_envs` copies of `MattazzaEnv`, with its options. It equals a `SyncVectorEnv` of them step for step.
 
     `autoreset_mode` is an `AutoresetMode` or its value: "NextStep", "SameStep" or "Disabled".
+    `max_episode_steps` truncates each episode as Gymnasium's `TimeLimit` does.
     """
 
     metadata: dict[str, Any] = MattazzaEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -39,12 +46,18 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         pool: Sequence[PlayerLike] | None = None,
         seat: int | str = 0,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **options: Unpack[OptionKeywords],
     ) -> None:
         self.num_envs = check_integer("num_envs", num_envs, 1)
         self.autoreset_mode = _check_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        checked = CheckedOptions(options, ("opponents", "pool", "seat", "autoreset_mode"))
+        unlimited = max_episode_steps is None or as_integer(max_episode_steps) == -1  # as `gymnasium.make` has it
+        self._step_limit = None if unlimited else check_integer("max_episode_steps", max_episode_steps, 1)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._kept: dict[str, tuple[Any, ...]] = {}
+        """What `set_attr` was given under names of the caller's own."""
+        checked = CheckedOptions(options, _OWN_OPTIONS)
         self._learners = LearnerTables(self.num_envs, checked, opponents, pool, seat)
         self.render_mode = checked.render_mode
         self.single_observation_space = checked.observation_space()
@@ -56,6 +69,16 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
     @property
     def rules(self) -> Rules:
         return self._learners.options.episodes.rules
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Once one is assigned, every table draws its deals from it, until a reset with a seed."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self.set_attr("np_random", [value] * self.num_envs)
+        self._np_random, self._np_random_seed = value, UNKNOWN_SEED
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -69,7 +92,8 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
             options = dict(options)
             chosen = self._check_reset_mask(options.pop("reset_mask"))
         rows = np.flatnonzero(chosen)
-        self._learners.reset(rows, [seeds[row] for row in rows.tolist()], options)
+        self._learners.reset(rows, [seeds[row] for row in rows.tolist()], options, self.np_random_seed or 0)
+        self._steps[rows] = 0
         super().reset(seed=None if seeds[0] is None else int(seeds[0]))
         return self._show(chosen)
 
@@ -79,8 +103,8 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim == 1):
             if len(seed) != self.num_envs:
                 raise OptionError(f"a list of seeds must have {self.num_envs}, one for each table, not {len(seed)}")
-            return [None if each is None else check_integer("seed", each, 0, MAX_SEED) for each in seed]
-        first = check_integer("seed", seed, 0, MAX_SEED + 1 - self.num_envs)
+            return [None if each is None else check_integer("seed", each, 0) for each in seed]
+        first = check_integer("seed", seed, 0)
         return range(first, first + self.num_envs)
 
     def _check_reset_mask(self, mask: object) -> Array:
@@ -100,7 +124,14 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
             learners.next_episodes(finished)
             rewards = learners.play(playing, cards)
             terminated, truncated = learners.ended & TERMINATED != 0, learners.ended & TRUNCATED != 0
+            if self._step_limit:
+                steps = self._steps + 1
+                steps[finished] = 0
+                learners.ended[steps >= self._step_limit] |= OUT_OF_STEPS
+                truncated |= steps >= self._step_limit
             finals = self._restart(terminated | truncated) if self.autoreset_mode == AutoresetMode.SAME_STEP else {}
+        if self._step_limit:
+            self._steps = steps * ~(terminated | truncated)
         observations, infos = self._show(np.ones(self.num_envs, np.bool_))
         return observations, rewards, terminated, truncated, infos | finals
 
@@ -139,6 +170,37 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
     def render(self) -> Any:
         """A tuple with a frame for each table."""
         return tuple(self._learners.render(self.render_mode, row) for row in range(self.num_envs))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What a method of `MattazzaEnv` gives at each table, or an attribute. `reset` and `step` are the vector's."""
+        learners, rows = self._learners, range(self.num_envs)
+        if name in _BATCHED:
+            return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "view":
+            return tuple(learners.view(row) for row in rows)
+        if name in ("np_random", "np_random_seed"):
+            read = learners.seeding.generator if name == "np_random" else learners.seeding.seed
+            return tuple(read(row, self.np_random_seed or 0) for row in rows)
+        if name in _SHARED:
+            return (getattr(self, f"single_{name}" if name.endswith("_space") else name),) * self.num_envs
+        if name not in self._kept:
+            raise AttributeError(f"a table has {listing([*_ATTRIBUTES, *self._kept])}, but not {name!r}")
+        return tuple(value(*args, **kwargs) if callable(value) else value for value in self._kept[name])
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `np_random`, or an attribute of your own: to one value, or to a list or tuple with one for each table."""
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise OptionError(f"a list of values must have {self.num_envs}, one for each table, not {len(values)}")
+        if name == "np_random":
+            self._learners.seeding.assign(range(self.num_envs), values)
+        elif name in (*_ATTRIBUTES, *_OWN_OPTIONS, *OptionKeywords.__annotations__):
+            raise OptionError(f"cannot set {name!r}: give options when you make the environment, and seeds to reset()")
+        else:
+            self._kept[name] = values
 
 
 def _check_mode(mode: AutoresetMode | str) -> AutoresetMode:

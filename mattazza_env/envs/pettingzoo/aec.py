@@ -6,8 +6,8 @@ from typing import Any, Unpack
 from pettingzoo import AECEnv
 
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
-from mattazza_env.envs.options import Observation, OptionKeywords
-from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats
+from mattazza_env.envs.options import Observation
+from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats, SeatsKeywords
 from mattazza_env.errors import IllegalMoveError
 
 _NOTHING = dict.fromkeys(AGENTS, 0.0)
@@ -21,7 +21,7 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
     own actions and order of calls, so it needs no wrapper.
 
     The options are `rules`, `episode`, `reward`, `on_illegal`, `dtype`, `mask_dtype`, `observation_keys`,
-    `render_mode`, `face_up` and `encoding`; docs/environments.md describes them.
+    `render_mode`, `face_up`, `encoding` and `max_cycles`, which counts tricks; docs/environments.md describes them.
     """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
@@ -64,6 +64,9 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
             self._accumulate_rewards()
             self._announce()
 
+    def _ends_a_cycle(self) -> bool:
+        return not self._dealt()["public"]["led"][0]
+
     def _announce(self) -> None:
         self.terminations, self.truncations, self.infos = self._flags(TERMINATED), self._flags(TRUNCATED), self._infos()
 
@@ -82,6 +85,6 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
             self.agent_selection = self.agents[0]
 
 
-def env(**options: Unpack[OptionKeywords]) -> MattazzaAECEnv:
+def env(**options: Unpack[SeatsKeywords]) -> MattazzaAECEnv:
     """The AEC environment, as `pettingzoo.make("aec", "mattazza/Mattazza-v0")` gives it."""
     return MattazzaAECEnv(**options)

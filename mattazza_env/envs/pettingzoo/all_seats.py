@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from mattazza_env.actions import action_refusal
 from mattazza_env.engine.layout import Array
-from mattazza_env.engine.match import ROUND_END, TERMINATED
+from mattazza_env.engine.match import ROUND_END, TERMINATED, TRUNCATED
 from mattazza_env.engine.tables import ONLY_ROW, new_tables
 from mattazza_env.envs import kernels
 from mattazza_env.envs.kernels import ENDED, FORFEITED, REFUSED, TURN_SHIFT
@@ -17,12 +17,17 @@ from mattazza_env.envs.rendering import RENDER_FPS, RENDER_MODES, Frame, render_
 from mattazza_env.envs.starts import check_reset_options, episode_is_over, not_dealt, start_episodes
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
-from mattazza_env.support.checks import listing
-from mattazza_env.support.seeds import check_seed
+from mattazza_env.support.checks import check_integer, listing
+from mattazza_env.support.seeds import fold_seed
 from mattazza_env.view import View
 
 AGENTS = ("player_0", "player_1", "player_2", "player_3")
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
+
+
+class SeatsKeywords(OptionKeywords, total=False):
+    max_cycles: int | None
+    """Where to truncate an episode. In a cycle, each agent at the table takes one step."""
 
 
 class AllSeats:
@@ -35,8 +40,10 @@ class AllSeats:
         "is_parallelizable": False,
     }
 
-    def __init__(self, **options: Unpack[OptionKeywords]) -> None:
-        self._options = checked = CheckedOptions(options)
+    def __init__(self, **options: Unpack[SeatsKeywords]) -> None:
+        max_cycles = options.pop("max_cycles", None)
+        self._options = checked = CheckedOptions(options, ["max_cycles"])
+        self.max_cycles = None if max_cycles is None else check_integer("max_cycles", max_cycles, 1)
         self.render_mode = checked.render_mode
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
@@ -44,7 +51,7 @@ class AllSeats:
         self.action_spaces = {agent: checked.action_space() for agent in AGENTS}
         self.state_space = checked.state_space()
         self._tables: Array | None = None
-        self._turn = self._ended = 0
+        self._turn = self._ended = self._cycles = 0
         self._payments = np.zeros(4)
         self._unread: Observation | None = None
         """What the seat to play sees, until `observe` has given it away."""
@@ -102,12 +109,12 @@ class AllSeats:
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         start = check_reset_options(options, self.rules)
         if seed is not None or self._tables is None:
-            self._tables = new_tables(self.rules, check_seed(seed), ONLY_ROW)
+            self._tables = new_tables(self.rules, fold_seed(seed), ONLY_ROW)
         else:
             self._tables["episode"] += 1
         start_episodes(self._tables, ONLY_ROW, start)
         self._turn, self._ended, self._unread = int(self._tables["public"]["turn"][0]), 0, None
-        self.agents = list(AGENTS)
+        self.agents, self._cycles = list(AGENTS), 0
         if self.render_mode == "human":
             self.render()
 
@@ -125,6 +132,10 @@ class AllSeats:
             options.report_illegal(str(action_refusal(encoding, self.view(), number)))
             kernels.forfeit_table(tables, episodes.payoffs, episodes.single_round, self._payments)
             events = ROUND_END | TERMINATED | FORFEITED | self._turn << TURN_SHIFT
+        if self.max_cycles is not None and not events & ENDED and self._ends_a_cycle():
+            self._cycles += 1
+            if self._cycles >= self.max_cycles:
+                events, self._unread = events | ROUND_END | TRUNCATED, None
         self._turn, self._ended = events >> TURN_SHIFT, events & ENDED
         if self.render_mode == "human":
             self.render()
@@ -132,6 +143,10 @@ class AllSeats:
             return None
         payments, self._payments = self._payments, np.zeros(4)
         return dict(zip(AGENTS, payments.tolist(), strict=True))
+
+    def _ends_a_cycle(self) -> bool:
+        """Whether, with the last card, every agent at the table has had its step."""
+        raise NotImplementedError
 
     def _flags(self, flag: int) -> dict[str, bool]:
         return dict.fromkeys(AGENTS, bool(self._ended & flag))

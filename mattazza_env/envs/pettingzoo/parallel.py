@@ -6,8 +6,8 @@ from typing import Any, Unpack
 from pettingzoo import ParallelEnv
 
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
-from mattazza_env.envs.options import Observation, OptionKeywords
-from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats, seat_of
+from mattazza_env.envs.options import Observation
+from mattazza_env.envs.pettingzoo.all_seats import AGENTS, AllSeats, SeatsKeywords, seat_of
 from mattazza_env.errors import OptionError
 
 Observations = dict[str, Observation]
@@ -18,7 +18,7 @@ class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
     """Every agent observes at each step, but one card is played: that of the agent whose info says `active`.
 
     The other agents' actions are ignored and may be left out, and their masks are all ones. The agents, options and
-    rewards are those of `MattazzaAECEnv`.
+    rewards are those of `MattazzaAECEnv`, but `max_cycles` counts steps.
     """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
@@ -39,6 +39,9 @@ class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
             self.agents = []
         return self._observations(), rewards, self._flags(TERMINATED), self._flags(TRUNCATED), self._infos()
 
+    def _ends_a_cycle(self) -> bool:
+        return True
+
     def _active_action(self, actions: Mapping[str, object]) -> object:
         if not isinstance(actions, Mapping):
             raise OptionError(f"actions must be a dict from agent to card, not {actions!r}")
@@ -56,6 +59,6 @@ class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
         return infos
 
 
-def parallel_env(**options: Unpack[OptionKeywords]) -> MattazzaParallelEnv:
+def parallel_env(**options: Unpack[SeatsKeywords]) -> MattazzaParallelEnv:
     """The parallel environment, as `pettingzoo.make("parallel", "mattazza/Mattazza-v0")` gives it."""
     return MattazzaParallelEnv(**options)
