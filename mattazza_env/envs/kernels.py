@@ -50,7 +50,7 @@ def observe_learners(encoding: Encoding) -> Callable[..., None]:
         for row in range(len(tables)):
             table, seat = tables[row], seats[row]
             write_observation(table.public, seat, table.hands[seat], observations[row])
-            write_mask(_offered(table, seat, ended[row]), masks[row])
+            write_mask(_offered(table, seat, ended[row] & ENDED), masks[row])
 
     return compiled
 

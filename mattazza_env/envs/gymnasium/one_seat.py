@@ -13,7 +13,7 @@ from mattazza_env.engine.tables import new_tables, take_views
 from mattazza_env.envs import kernels
 from mattazza_env.envs.gymnasium.opponents import Opponents, OpponentsLike
 from mattazza_env.envs.gymnasium.seeding import Seeding
-from mattazza_env.envs.kernels import ENDED, FORFEITED, NO_CARD, RANDOM_SEAT
+from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
 from mattazza_env.envs.options import CheckedOptions, Observation
 from mattazza_env.envs.rendering import Frame, render_table
 from mattazza_env.envs.starts import check_reset_options, not_dealt, start_episodes
@@ -70,14 +70,15 @@ class LearnerTables:
         """
         arrays = (self._tables, self.seats, self.ended, self._player_keys, self._lineups, self._matches)
         saved = [array.tobytes() for array in arrays]
-        generators = [(each.bit_generator, each.bit_generator.state) for each in set(self.seeding.assigned.values())]
+        assigned = self.seeding.assigned
+        states = {each: each.bit_generator.state for each in set(assigned.values())} if assigned else {}
         try:
             yield
         except BaseException:
             for array, data in zip(arrays, saved, strict=True):
                 array[...] = np.frombuffer(data, array.dtype).reshape(array.shape)
-            for generator, state in generators:
-                generator.state = state
+            for generator, state in states.items():
+                generator.bit_generator.state = state
             self._opponents.forget()
             raise
 
@@ -141,7 +142,7 @@ class LearnerTables:
         options, encoding, tables = self.options, self.options.encoding, self.tables[rows]
         observations = np.empty((len(tables), encoding.size), options.episodes.dtype)
         masks = np.empty((len(tables), encoding.actions), options.mask_dtype)
-        kernels.observe_learners(encoding)(tables, self.seats[rows], self.ended[rows] & ENDED, observations, masks)
+        kernels.observe_learners(encoding)(tables, self.seats[rows], self.ended[rows], observations, masks)
         return {options.observation_key: observations, options.mask_key: masks}
 
     def infos(self) -> dict[str, Array]:
