@@ -107,7 +107,7 @@ def split_cards(text: str) -> list[str]:
     """
     text = _SEPARATORS.sub(" ", text.upper().translate(_PLAIN_SUITS)).strip()
     order = _SUIT_FIRST if text.startswith(tuple(SUITS)) else _RANK_FIRST
-    words = []
+    words: list[str] = []
     for word in (found[0] for found in re.finditer(rf"(?:{order.pattern})+(?!\S)|\S+", text)):
         fits = next((each for each in (_RANK_FIRST, _SUIT_FIRST) if not each.sub("", word)), None)
         words += [card["rank"] + card["suit"] for card in fits.finditer(word)] if fits else [word]

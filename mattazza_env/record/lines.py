@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from mattazza_env.cards import Card, count_cards, parse_cards, split_cards
 from mattazza_env.errors import CardError, RecordError
-from mattazza_env.record.syntax import MAX_LINE, UNDECODABLE, check_decoded
+from mattazza_env.record.syntax import MAX_LINE, MAX_TEXT, UNDECODABLE, check_decoded
 
 KEYWORDS = (
     "mattazza record", "rules", "player", "tag", "seed", "table", "episode", "round", "dealer", "hand", "tricks won",
@@ -23,9 +23,12 @@ _FREE_TEXT = re.compile(r"(player|tag)(?![a-z])", re.IGNORECASE | re.ASCII)
 # Invisible: the byte order mark, which joining files leaves in mid-file, and what phones and word processors slip in.
 _MARKS = "\ufeff\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2068\u2069"
 _LIST_MARK = re.compile(r"(?:[-*>•·◦▪\u2013\u2014\uf0b7]\s*)?(\(?[0-9]{1,5} ?[.)](?![0-9]\b)\s*)?")
-_PUNCTUATION = re.compile(r"[,:;]|(?<=\s)[-\u2013\u2014]+(?=\s)|\.\s*$")
+_DASHES = {"-", "--", "\u2013", "\u2014"}
 _BETWEEN_SCORES = re.compile(r" |(?<=[0-9])[-/\u2013](?=[0-9])")
 _SOFT_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+_UNFINISHED = re.compile(
+    r'\s*+(?:(?:game|tricks|penalty|player|tag)\s*|(?:player|tag)[^"#:]*+:\s*+"(?:[^"]|"")*+)', re.IGNORECASE
+)
 _MOST_CARDS = {"trick": 4, "hand": 13}
 
 read_card = functools.lru_cache(maxsize=1024)(Card)
@@ -49,12 +52,20 @@ def numbered_lines(file: IO[Any]) -> Iterator[tuple[int, str]]:
 
 
 def _is_wrapped(start: str, end: str) -> bool:
-    if "#" in start or UNDECODABLE in start + end or len(start + end) > 200:
+    """Whether `end` is more of the cards, the name or the comment in `start`, and no statement of its own."""
+    if len(start + end) > MAX_LINE:
         return False
-    first, second = read_statement(start), read_statement(end)
-    if not first or not second or first[0] in ("", "player", "tag") or second[0] not in ("", "trick"):
+    if len(start) <= MAX_TEXT and _UNFINISHED.fullmatch(start):
+        return True
+    if not (second := read_statement(end.replace(UNDECODABLE, ""))):
         return False
-    return count_cards(f"{first[1]} {second[1]}") <= _MOST_CARDS.get(first[0], 0)
+    keyword, rest = second
+    if keyword != "trick":
+        return bool(rest) and is_title(keyword, rest) and not re.search("[a-z]:", end, re.IGNORECASE)
+    if not count_cards(rest):
+        return True
+    first = None if "#" in start else read_statement(start.replace(UNDECODABLE, ""))
+    return first is not None and count_cards(f"{first[1]} {rest}") <= _MOST_CARDS.get(first[0], 0)
 
 
 def _text_lines(file: IO[Any]) -> Iterator[str]:
@@ -99,7 +110,8 @@ def read_statement(line: str) -> tuple[str, str] | None:
     if not line.isascii():
         check_decoded(line)
         line = line.translate(dict.fromkeys(map(ord, _MARKS)))
-    line = " ".join(_PUNCTUATION.sub(" ", line.lower()).split())
+    words = line.lower().replace(",", " ").replace(":", " ").replace(";", " ").rstrip().removesuffix(".").split()
+    line = " ".join(words if _DASHES.isdisjoint(words) else [word for word in words if word not in _DASHES])
     if not line:
         return None
     if found := _KEYWORD.match(line):

@@ -88,6 +88,8 @@ SPELLINGS = {
     "dashed scores": re.sub(r"(?m)(\d+) (\d+) (\d+) (\d+)$", r"\1-\2-\3-\4", MATCH),
     "direction marks": in_play(lambda text: text.replace(" ", "\u200e ")),
     "wrapped lines": in_play(lambda text: re.sub(r"(: \w\w|leads \w\w) (?=\w[CDHS])", "\\1\v", text)),
+    "wrapped comments": MATCH.replace("\n", " # I had\vno spades\n"),
+    "wrapped keywords": MATCH.replace("Game ", "Game\v"),
     "curly quotes": MATCH.replace('"Bot #2, ""the cat"""', "“Bot #2, “”the cat”””"),
     "a curly closing quote": MATCH.replace("Home", '"Home”'),
 }
