@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import filelock
 import platformdirs
 
 from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError
 from mattazza_env.errors import MattazzaError, RecordError
 from mattazza_env.game import Game
 from mattazza_env.record.model import Record
-from mattazza_env.support.files import can_write_to, write_atomically
+from mattazza_env.support.files import can_write_to
+from mattazza_env.support.outputs import Output
 
 _ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}")
 _LOCK_SECONDS = 10
@@ -94,10 +94,6 @@ class SaveFile:
     def path(self) -> Path:
         return self.folder / f"{self.id}.txt"
 
-    @property
-    def _lock_path(self) -> Path:
-        return self.folder / ".locks" / self.id
-
     def read(self) -> bytes:
         try:
             return self.path.read_bytes()
@@ -106,29 +102,26 @@ class SaveFile:
 
     def replace(self, old: bytes | None, new: bytes) -> None:
         """Write `new`, unless somebody else has written since `old` was read. None means a new file."""
-        with self._locked():
+        with self._claimed() as output:
             if old is not None and self.read() != old:
                 raise StaleError("this match has moved on in another window")
-            write_atomically(self.path, new)
+            output.write(self.path.name, new)
 
     def delete(self) -> None:
         self.read()
-        with self._locked():
-            self.path.unlink(missing_ok=True)
-        with contextlib.suppress(OSError):
-            self._lock_path.unlink()
+        with self._claimed() as output:
+            output.remove(self.path.name)
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        try:
-            self._lock_path.parent.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(self._lock_path, timeout=_LOCK_SECONDS):
-                yield
+    def _claimed(self) -> Iterator[Output]:
+        def refusal(why: str) -> SaveError:
+            return SaveError(f"{why}. Make room there, or set MATTAZZA_DATA_DIR to another folder")
+
+        try:  # the random id makes the file ours, even when it is damaged
+            with Output(self.folder, {self.path.name: Path.is_file}, refusal).claimed(_LOCK_SECONDS) as output:
+                yield output
         except OSError as error:
-            raise SaveError(
-                f"cannot save the match in {self.folder}: {error.strerror or error}. "
-                "Make room there, or set MATTAZZA_DATA_DIR to another folder"
-            ) from None
+            raise refusal(f"cannot save the match in {self.folder}: {error.strerror or error}") from None
 
 
 @dataclass(frozen=True)

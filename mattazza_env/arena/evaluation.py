@@ -11,18 +11,21 @@ from mattazza_env.arena.matches import Outcomes, duplicate_blocks
 from mattazza_env.arena.results import Evaluation, Tally
 from mattazza_env.arena.workers import Entrant, play_blocks
 from mattazza_env.errors import OptionError, PlayerError
-from mattazza_env.record.files import write_records
+from mattazza_env.record.files import fill, record_file
 from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import check_choice, check_flag, check_integer
 from mattazza_env.support.processes import MOST_WORKERS
 from mattazza_env.support.seeds import check_seed
+from mattazza_env.support.sizes import fitting
 
 __all__ = ["DEFAULT_OPPONENTS", "Evaluation", "evaluate", "evaluate_each"]
 
 DEFAULT_OPPONENTS = ("random", "heuristic", "montecarlo")
 MOST_MATCHES = 100_000_000
+_GROUP_BYTES = 16
+"""The least memory for each four matches."""
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Called with the matches played so far and their total."""
@@ -79,12 +82,15 @@ def evaluate_each(
     seed, rules = check_seed(seed), Rules.parse(rules)
     workers = None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
     replace_illegal = check_choice("on_illegal", on_illegal, ("raise", "replace")) == "replace"
-    path = _check_record(record, check_flag("overwrite", overwrite))
+    if not isinstance(record, str | os.PathLike | None):
+        raise OptionError(f"record must be the path of a file to write, not {record!r}")
+    path, overwrite = None if record is None else Path(record), check_flag("overwrite", overwrite)
     if progress is not None and not callable(progress):
         raise OptionError(f"progress must be a function of (done, total), not {progress!r}")
     report = progress or (lambda done, total: None)
     entrant, rivals = Entrant.load(player, rules), [Entrant.load(opponent, rules) for opponent in opponents]
-    blocks = duplicate_blocks(rules, seed, groups, replace_illegal)
+    with fitting(f"an evaluation with matches = {matches:,}", _GROUP_BYTES * groups):
+        blocks = duplicate_blocks(rules, seed, groups, replace_illegal)
     results: list[Evaluation] = []
 
     def play() -> Generator[Record]:
@@ -107,18 +113,8 @@ def evaluate_each(
         if path is None:
             list(records)  # there are none
         else:
-            _write(path, records)
+            _write(path, overwrite, records)
     return results
-
-
-def _check_record(record: RecordPath | None, overwrite: bool) -> Path | None:
-    if record is None:
-        return None
-    if not isinstance(record, str | os.PathLike):
-        raise OptionError(f"record must be the path of a file to write, not {record!r}")
-    if Path(record).is_file() and not overwrite:
-        raise OptionError(f"{os.fsdecode(record)} already exists: record to another file, or ask to overwrite it")
-    return Path(record)
 
 
 def _record(outcomes: Outcomes, row: int, names: Sequence[str]) -> Record:
@@ -133,7 +129,7 @@ def _repeats_left_out(result: Evaluation, path: Path) -> str:
     )
 
 
-def _write(path: Path, records: Iterator[Record]) -> None:
+def _write(path: Path, overwrite: bool, records: Iterator[Record]) -> None:
     """After a player's fault, the matches played so far are saved, unless they would replace a file."""
     faults: list[PlayerError] = []
 
@@ -148,6 +144,7 @@ def _write(path: Path, records: Iterator[Record]) -> None:
                 raise
             faults.append(fault)
 
-    write_records(path, until_a_fault())
+    with record_file(path, overwrite) as file:
+        fill(file, until_a_fault())
     if faults:
         raise faults[0]

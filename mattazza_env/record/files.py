@@ -4,13 +4,13 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, BinaryIO, TypeAlias
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
 from mattazza_env.record.model import Record
 from mattazza_env.record.reader import read_matches
-from mattazza_env.support.files import replacing
 from mattazza_env.support.names import printable
+from mattazza_env.support.outputs import claimed_file
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 """A path, or an open file."""
@@ -46,16 +46,20 @@ def write_records(path: str | os.PathLike[str], records: Record | Iterable[Recor
     """Write records one by one, and return how many. The file is replaced only once all are written."""
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"the first argument must be the path to write to, not a {type(path).__name__}")
-    target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise OptionError(f"cannot write {path}: there is no folder {target.parent}")
-    if target.exists() and not target.is_file():
-        raise OptionError(f"cannot write {path}: it is not a file")
+    with record_file(path, overwrite=True) as file:
+        return fill(file, records)
+
+
+def record_file(path: str | os.PathLike[str], overwrite: bool) -> contextlib.AbstractContextManager[BinaryIO]:
+    """Claim a file for records. A link is written through."""
+    return claimed_file(Path(os.path.realpath(path) if Path(path).is_symlink() else path), overwrite)
+
+
+def fill(file: BinaryIO, records: Record | Iterable[Record]) -> int:
     written = 0
-    with replacing(target) as file:
-        for record in each_record(records):
-            file.write(b"\n" * (written > 0) + record.to_text().encode())
-            written += 1
+    for record in each_record(records):
+        file.write(b"\n" * (written > 0) + record.to_text().encode())
+        written += 1
     return written
 
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-PARTIAL_SUFFIX = ".partial"
+PARTIAL = re.compile(r"\.(.+)\.[0-9a-f]{8}\.partial")
+"""The name of a file that is being written, around the name that it will have."""
 
 
 def can_write_to(folder: Path) -> bool:
@@ -19,7 +21,7 @@ def can_write_to(folder: Path) -> bool:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block succeeds. Otherwise `path` stays as it was."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as file:
             yield file

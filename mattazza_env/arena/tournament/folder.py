@@ -1,45 +1,42 @@
 """The files that a tournament writes."""
 
+import contextlib
 import json
 import os
-import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from mattazza_env.arena.tournament.standings import Tournament
 from mattazza_env.errors import OptionError
-from mattazza_env.support.files import replacing, write_atomically
+from mattazza_env.support.outputs import PICTURE_MARK, Output, holding, picture
 
 RESULTS = "tournament.json"
 HEAT_MAP = "tournament.png"
+_are_results = holding(rb'\A{\s*"version": \d+,\s*"complete": \w+,\s*"seed": .*"anchor": ')
 
 
-def prepare_folder(out: str | os.PathLike[str], overwrite: bool) -> Path:
-    """Make the folder, and be sure that the results can go there."""
+def _is_heat_map(path: Path) -> bool:
+    return _are_results(path.with_name(RESULTS)) and picture(dpi=130)(path)
+
+
+@contextlib.contextmanager
+def claimed_folder(out: str | os.PathLike[str], overwrite: bool) -> Iterator[Output]:
     if not isinstance(out, str | os.PathLike):
         raise OptionError(f"out must be the path of a folder, not {out!r}")
-    folder = Path(out)
-    try:
-        if folder.exists() and not folder.is_dir():
-            raise OptionError(f"{folder} is a file: a tournament needs a folder")
-        for path in (folder / RESULTS, folder / HEAT_MAP):
-            if path.is_dir():
-                raise OptionError(f"{path} is a folder, where the tournament would write a file")
-            if path.exists() and not overwrite:
-                raise OptionError(f"{path} already exists: choose another folder, or ask to overwrite it")
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise OptionError(f"cannot write to {folder}: {error.strerror or error}") from None
-    return folder
+    with Output(Path(out), {RESULTS: _are_results, HEAT_MAP: _is_heat_map}).claimed() as output:
+        output.refuse_foreign()
+        if not overwrite and (used := output.ours()):
+            raise OptionError(f"{used[0]} already exists: choose another folder, or ask to overwrite it")
+        yield output
 
 
-def save_results(results: Tournament, folder: Path) -> None:
-    write_atomically(folder / RESULTS, json.dumps(results.to_dict(), indent=2).encode() + b"\n")
-    (folder / HEAT_MAP).unlink(missing_ok=True)  # it shows the tournament that this one replaces
+def save_results(results: Tournament, output: Output) -> None:
+    output.write(RESULTS, json.dumps(results.to_dict(), indent=2).encode() + b"\n")
+    output.remove(HEAT_MAP)  # it shows the tournament that this one replaces
 
 
-def save_heat_map(results: Tournament, folder: Path) -> None:
-    with warnings.catch_warnings(), replacing(folder / HEAT_MAP) as file:
+def save_heat_map(results: Tournament, output: Output) -> None:
+    with warnings.catch_warnings(), output.writing(HEAT_MAP) as file:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # in a name
-        results.heat_map().savefig(file, format="png")
+        results.heat_map().savefig(file, format="png", metadata=PICTURE_MARK)

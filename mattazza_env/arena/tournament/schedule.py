@@ -12,7 +12,7 @@ from mattazza_env.arena.evaluation import Progress
 from mattazza_env.arena.matches import Block, Outcomes, duplicate_blocks
 from mattazza_env.arena.results import Evaluation, Tally
 from mattazza_env.arena.tournament.field import Member, Players, load_field
-from mattazza_env.arena.tournament.folder import prepare_folder, save_heat_map, save_results
+from mattazza_env.arena.tournament.folder import claimed_folder, save_heat_map, save_results
 from mattazza_env.arena.tournament.mixed import MixedResults, draw_line_ups, mixed_blocks
 from mattazza_env.arena.tournament.ratings import fit_ratings
 from mattazza_env.arena.tournament.standings import ANCHOR, Rating, Tournament
@@ -21,6 +21,10 @@ from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_callback, check_flag, check_integer
 from mattazza_env.support.processes import MOST_WORKERS
 from mattazza_env.support.seeds import check_seed, derive_seed
+from mattazza_env.support.sizes import fitting
+
+_PLACE_BYTES = 40
+"""The least memory for each place in a line-up at the mixed tables: its number, and that in four rotations."""
 
 
 def tournament(
@@ -46,20 +50,23 @@ def tournament(
     seed, rules, overwrite = check_seed(seed), Rules.parse(rules), check_flag("overwrite", overwrite)
     workers = None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
     progress, on_result = check_callback("progress", progress), check_callback("on_result", on_result)
-    schedule = _Schedule(load_field(players, rules, matches, limits), rules, seed, workers, progress)
-    folder = None if out is None else prepare_folder(out, overwrite)
+    field = load_field(players, rules, matches, limits)
+    needed = _PLACE_BYTES * (len(field) - 1) * sum(member.groups for member in field)
+    with fitting(f"a tournament of {len(field)} players with matches = {matches:,}", needed):
+        schedule = _Schedule(field, rules, seed, workers, progress)
 
     results = None
-    try:
-        for results in schedule.play():
-            try:
-                if folder is not None:
-                    save_results(results, folder)
-            finally:  # a full disk must not keep them from the caller
-                on_result(results)
-    finally:
-        if folder is not None and results is not None:
-            save_heat_map(results, folder)
+    with contextlib.nullcontext() if out is None else claimed_folder(out, overwrite) as output:
+        try:
+            for results in schedule.play():
+                try:
+                    if output is not None:
+                        save_results(results, output)
+                finally:  # a full disk must not keep them from the caller
+                    on_result(results)
+        finally:
+            if output is not None and results is not None:
+                save_heat_map(results, output)
     assert results is not None
     return results
 

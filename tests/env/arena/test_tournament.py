@@ -104,13 +104,14 @@ def test_a_late_fault_leaves_what_was_finished_in_the_folder(folder, fault, rais
 
 def test_saved_results_are_replaced_only_when_asked_and_only_by_results(folder):
     saved, player = folder / "tournament.json", Random()
-    saved.write_text("precious")
+    tournament(["random"], out=folder, **QUICK | {"seed": 7})
+    precious = saved.read_text()
     with pytest.raises(OptionError, match=r"tournament\.json already exists"):
         tournament([player], out=folder, **QUICK)
     player.broken = KeyError(3)
     with pytest.raises(PlayerError):
         tournament([player], out=folder, overwrite=True, **QUICK)
-    assert saved.read_text() == "precious"
+    assert saved.read_text() == precious
     results = tournament(["random"], out=folder, overwrite=True, **QUICK)
     assert json.loads(saved.read_text()) == results.to_dict()
 

@@ -17,6 +17,7 @@ from mattazza_training.benchmark.report import tables
 from mattazza_training.benchmark.report.outputs import write_outputs
 from mattazza_training.benchmark.results.runs import Failure, Meeting
 from mattazza_training.benchmark.running import machine
+from mattazza_training.benchmark.running.folder import benchmark_output
 
 NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]
 
@@ -50,7 +51,7 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
         "match", 0, tuple(NAMES[:2]), (Score(NAMES[1], 0.75, (0, 1), 4), Score(NAMES[0], 0.25, (0, 1), 4))
     )
     results = BenchmarkResults(tuple(runs), (meeting,), (Failure("match", 2, (NAMES[0],), "<iframe src=x>"),))
-    write_outputs(results, tmp_path)
+    write_outputs(results, benchmark_output(tmp_path))
     assert read_benchmark(tmp_path) == results
 
     page = Page(tmp_path / "report.html")

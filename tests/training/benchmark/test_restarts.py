@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mattazza_training import BenchmarkError, RunError, report_benchmark, run_benchmark
-from mattazza_training.run import folder as run_folder
+from mattazza_training.benchmark.running.folder import benchmark_output
 
 pytestmark = pytest.mark.usefixtures("in_process")
 STRONG = {"name": "../Strong", "spec": "plug_ins.py:saved"}
@@ -116,5 +116,5 @@ def test_a_newer_or_damaged_result_is_refused_by_name(old, new, words):
 
 
 def test_two_benchmarks_cannot_share_a_folder():
-    with run_folder.locked(Path("out")), pytest.raises(RunError, match="another run is writing"):
+    with benchmark_output(Path("out")).claimed(), pytest.raises(RunError, match="another run is writing"):
         run(WEAK)

@@ -16,14 +16,13 @@ from mattazza_training.benchmark.results.baseline import load_baseline, with_bas
 from mattazza_training.benchmark.results.model import BenchmarkResults
 from mattazza_training.benchmark.results.runs import Run
 from mattazza_training.benchmark.running import sharing
-from mattazza_training.benchmark.running.folder import Folder, holds_a_benchmark, refuse_if_foreign
+from mattazza_training.benchmark.running.folder import Folder, benchmark_output, holds_a_benchmark
 from mattazza_training.benchmark.running.jobs import Job
 from mattazza_training.benchmark.running.planning import Configs, cross_play_jobs, training_jobs
 from mattazza_training.benchmark.running.plugins import load_algorithm, refuse_while_importing
 from mattazza_training.benchmark.running.suite import Suite, read_suite
 from mattazza_training.benchmark.running.workers import LocalWorker
-from mattazza_training.errors import BenchmarkError, TrainingInterrupted
-from mattazza_training.run import folder as run_folder
+from mattazza_training.errors import BenchmarkError, RunError, TrainingInterrupted
 from mattazza_training.run.stopping import StopRequest
 from mattazza_training.run.torchrun import launched_by_torchrun
 
@@ -84,13 +83,12 @@ def run_benchmark(
         path, overwrite = _path(out, plan.quick), check_flag("overwrite", overwrite)
         if check_flag("baseline", baseline):
             load_baseline(plan.terms)
-        refuse_if_foreign(path)
+        output = benchmark_output(path)
         configs = _check_algorithms(plan)
         check_fingerprint()
         team += sharing.recruit(store, size, plan.entries, configs)
 
-        stack.enter_context(run_folder.locked(path))
-        folder = Folder(path)
+        folder = Folder(stack.enter_context(output.claimed(busy=RunError)))
         folder.make_way(plan.terms, configs, overwrite)
         _results(folder, baseline)  # the runs of other tasks must fit too
         with _stopping(f"the finished runs are in {path}, and the same command goes on from them") as check_in:
@@ -105,8 +103,8 @@ def report_benchmark(out: str | os.PathLike[str], *, baseline: bool = False) -> 
     path = _path(out, quick=False)
     if not holds_a_benchmark(path):
         raise BenchmarkError(f"there is no benchmark in {path}: name its folder with --out")
-    with run_folder.locked(path):
-        return _report(Folder(path), check_flag("baseline", baseline))
+    with benchmark_output(path).claimed(busy=RunError) as output:
+        return _report(Folder(output), check_flag("baseline", baseline))
 
 
 def default_folder(quick: bool) -> Path:
@@ -167,5 +165,5 @@ def _report(folder: Folder, baseline: bool) -> BenchmarkResults:
     from mattazza_training.benchmark.report.outputs import write_outputs  # Matplotlib and SciPy
 
     results = _results(folder, baseline)
-    write_outputs(results, folder.path)
+    write_outputs(results, folder.output)
     return results

@@ -1,6 +1,8 @@
 """Policy checkpoints. Each describes its own network, rules and observation version."""
 
+import json
 import os
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,17 +15,20 @@ from mattazza_env.observation.versions import VERSIONS
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_choice, check_integer
 from mattazza_env.support.formats import check_version
+from mattazza_env.support.outputs import claimed_file
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS, check_network, name_of
 from mattazza_training.policy.building import as_policy, build_policy
 from mattazza_training.policy.model import Origin, Policy, is_as_built
 from mattazza_training.policy.networks import Critic, fewest_weights
 from mattazza_training.policy.sources import find_checkpoint, split_source
-from mattazza_training.policy.tensor_files import checksum, read_tensors, write_tensors
+from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
 
 CHECKPOINT_VERSION = 2
-"""Version 1 has neither `own_network` nor `crc32`."""
+"""Version 1 has no `own_network`, and neither checksum: `crc32` of the weights, and `header_crc32`."""
 _KIND = "policy checkpoint"
+_WAIT_SECONDS = 3
+"""For another writer of the same file, as when every rank of a user's program saves."""
 
 Tensors = dict[str, torch.Tensor]
 
@@ -33,6 +38,13 @@ def save_policy(policy: nn.Module, path: str | os.PathLike[str], *, training: Ma
 
     It keeps the policy's `origin`. `training` is any JSON that says how the policy came about, in place of that one's.
     """
+    data = checkpoint_bytes(policy, path, training)
+    with claimed_file(Path(path), overwrite=True, wait=_WAIT_SECONDS) as file:
+        file.write(data)
+
+
+def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: Mapping[str, Any] | None) -> bytes:
+    """What `save_policy` writes, for a caller that has claimed the path itself."""
     policy = as_policy(policy)
     critic, own = policy.origin.critic, own_network(policy)
     weights = policy.state_dict()
@@ -49,7 +61,16 @@ def save_policy(policy: nn.Module, path: str | os.PathLike[str], *, training: Ma
         "training": dict(policy.origin.training if training is None else training),
         "crc32": checksum(weights),
     }
-    write_tensors(Path(path), _KIND, CHECKPOINT_VERSION, header, weights)
+    header["header_crc32"] = _header_checksum(header, weights)
+    return tensor_bytes(_KIND, CHECKPOINT_VERSION, header, weights)
+
+
+def _header_checksum(header: Mapping[str, Any], tensors: Tensors) -> int:
+    """Of what the header means, however it is spelled: its facts, and each tensor's name, type and shape."""
+    facts = {key: value for key, value in header.items() if key not in ("format", "version", "header_crc32")}
+    layout = {name: [str(tensor.dtype), *tensor.shape] for name, tensor in tensors.items()}
+    as_read = json.loads(json.dumps([facts, layout]))  # where every key is text
+    return zlib.crc32(json.dumps(as_read, sort_keys=True).encode())
 
 
 def own_network(policy: Policy) -> str | None:
@@ -80,8 +101,11 @@ def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Po
         raise CheckpointError(_needs_its_class(os.fsdecode(source), str(own)))
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random stream
         policy = _read(path, header, dict(tensors), None if spec in NETWORKS else spec)
-    if header["version"] > 1 and header.get("crc32") != checksum(tensors):
+    # Last, so that damage which has a cause to name is named. A version damaged to 1 must not switch them off.
+    if (header["version"] > 1 or "crc32" in header) and header.get("crc32") != checksum(tensors):
         raise CheckpointError(f"{path} is damaged: its checksum is wrong")
+    if "header_crc32" in header and header["header_crc32"] != _header_checksum(header, tensors):
+        raise CheckpointError(f"{path} is damaged: its header's checksum is wrong")
     return policy
 
 

@@ -15,7 +15,7 @@ import torch
 from mattazza_env import load_player
 from mattazza_env.errors import OptionError, missing_extra
 from mattazza_env.players.faults import describe
-from mattazza_env.support.files import write_atomically
+from mattazza_env.support.outputs import claimed_file
 from mattazza_training.policy.building import as_policy, trial_rows
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
@@ -33,20 +33,16 @@ def export_policy(
     """
     if not all(map(importlib.util.find_spec, ("onnxscript", "onnxruntime"))):
         raise missing_extra("onnx", "Exporting to ONNX")
-    path = Path(path)
-    if path.is_dir() or not path.parent.is_dir():
-        raise OptionError(f"cannot write {path}: name a file in a folder that exists, such as policy.onnx")
-    if path.exists() and not overwrite:
-        raise OptionError(f"{path} already exists: export to another file, or ask to overwrite it")
-    network = copy.deepcopy(_policy_of(policy)).cpu().eval()
-    observation, mask = trial_rows(network)
-    inputs = [observation.float(), mask]
-    model = _converted(network, inputs)
-    _check(model, network, inputs)
-    try:
-        write_atomically(path, model)
-    except OSError as error:
-        raise OptionError(f"cannot write {path}: {error.strerror or error}") from None
+    with claimed_file(Path(path), overwrite) as file:
+        network = copy.deepcopy(_policy_of(policy)).cpu().eval()
+        observation, mask = trial_rows(network)
+        inputs = [observation.float(), mask]
+        model = _converted(network, inputs)
+        _check(model, network, inputs)
+        try:
+            file.write(model)
+        except OSError as error:
+            raise OptionError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 def _policy_of(source: str | os.PathLike[str] | torch.nn.Module) -> Policy:

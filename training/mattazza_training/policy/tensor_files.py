@@ -19,12 +19,16 @@ _HEADER_KEY = "mattazza"
 _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02\x8a\x0a")
 
 
+def tensor_bytes(kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
+    metadata = {_HEADER_KEY: json.dumps({"format": kind, "version": version, **header})}
+    on_cpu = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    return safetensors.torch.save(on_cpu, metadata)
+
+
 def write_tensors(
     path: Path, kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Tensor]
 ) -> None:
-    metadata = {_HEADER_KEY: json.dumps({"format": kind, "version": version, **header})}
-    on_cpu = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(on_cpu, metadata))
+    write_atomically(path, tensor_bytes(kind, version, header, tensors))
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Tensor]]:

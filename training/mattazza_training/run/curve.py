@@ -1,17 +1,15 @@
 """The learning-curve picture."""
 
-from pathlib import Path
-
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from mattazza_env.support.files import replacing
+from mattazza_env.support.outputs import PICTURE_MARK, Output
 from mattazza_training.run.folder import CURVE
 from mattazza_training.run.metrics import read_metrics
 
 
-def draw_curve(folder: Path) -> None:
-    rows = [row for row in read_metrics(folder) if "win_rate" in row]
+def draw_curve(output: Output) -> None:
+    rows = [row for row in read_metrics(output.folder) if "win_rate" in row]
     decisions = [row["decisions"] for row in rows]
     figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
     axes = figure.subplots()
@@ -25,5 +23,5 @@ def draw_curve(folder: Path) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    with replacing(folder / CURVE) as file:
-        figure.savefig(file, format="png")
+    with output.writing(CURVE) as file:
+        figure.savefig(file, format="png", metadata=PICTURE_MARK)

@@ -8,7 +8,7 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
-from mattazza_env.support.files import replacing
+from mattazza_env.support.outputs import Output
 from mattazza_training.run.folder import METRICS, TENSORBOARD
 
 
@@ -29,9 +29,10 @@ def read_metrics(folder: Path) -> Iterator[dict[str, Any]]:
 class MetricsLog:
     """Appends rows. It first drops those that came after the saved state, which a resumed run will write again."""
 
-    def __init__(self, folder: Path, decisions: int, evaluated_at: int) -> None:
+    def __init__(self, output: Output, decisions: int, evaluated_at: int) -> None:
+        folder = output.folder
         self._path = folder / METRICS
-        with replacing(self._path) as file:
+        with output.writing(METRICS) as file:
             for row in read_metrics(folder):
                 if row["decisions"] <= (evaluated_at if "win_rate" in row else decisions):
                     file.write(_line(row))
@@ -42,6 +43,7 @@ class MetricsLog:
         plain = {name: ", ".join(value) if isinstance(value, tuple) else value for name, value in options.items()}
         for summary in hparams(plain, {"win_rate": None}):
             self._board.file_writer.add_summary(summary)  # type: ignore[attr-defined]
+        self._board.flush()  # they are how the file is known to be a run's
 
     def write(self, row: Mapping[str, Any]) -> None:
         with self._path.open("ab") as file:

@@ -1,15 +1,17 @@
 """What the leading rank does besides learning: evaluating, logging and saving."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from pathlib import Path
 
 import psutil
 
 from mattazza_env import evaluate
-from mattazza_env.support.files import write_atomically
+from mattazza_env.errors import OptionError
+from mattazza_env.support.outputs import Output
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.policy.checkpoints import save_policy
+from mattazza_training.config import read_config, resumed_with
+from mattazza_training.policy.checkpoints import checkpoint_bytes
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
 from mattazza_training.policy.sources import BEST, LATEST, joined_source
@@ -22,12 +24,30 @@ from mattazza_training.run.status import TrainStatus
 class Reporter:
     """Writes one run's folder."""
 
-    def __init__(self, folder: Path, state: RunState, on_progress: Callable[[TrainStatus], object] | None) -> None:
-        self._folder, self._config, self._on_progress = folder, state.config, on_progress
-        write_atomically(folder / run_folder.CONFIG, state.config.to_toml().encode())
-        self._log = MetricsLog(folder, state.counters.decisions, state.counters.evaluated_at)
+    def __init__(self, output: Output, state: RunState, on_progress: Callable[[TrainStatus], object] | None) -> None:
+        self._output, self._folder, self._config, self._on_progress = output, output.folder, state.config, on_progress
+        if not (self._folder / run_folder.METRICS).exists():
+            output.place(run_folder.METRICS).touch()  # first, as a config with nothing beside it is the user's
+        if self._may_write(run_folder.CONFIG, self._config_is_edited()):
+            output.write(run_folder.CONFIG, state.config.to_toml().encode())
+        self._log = MetricsLog(output, state.counters.decisions, state.counters.evaluated_at)
         self._log.describe(asdict(state.config))
         self._losses: dict[str, float] = {}
+
+    def _config_is_edited(self) -> bool:
+        """Whether the folder's config is for some other run than this one."""
+        try:
+            if (path := self._folder / run_folder.CONFIG).is_file():
+                resumed_with(self._config, read_config(path))
+        except OptionError:
+            return True
+        return False
+
+    def _may_write(self, name: str, is_edited: bool = False) -> bool:
+        """A run can do without its config and its curve, so it goes on if the user has changed them."""
+        if is_foreign := is_edited or self._output.is_foreign(name):
+            warnings.warn(f"{self._folder / name} is not as the run wrote it, so it is left as it is", stacklevel=1)
+        return not is_foreign
 
     def status(self, counters: Counters) -> TrainStatus:
         config, evaluated = self._config, counters.evaluated_at >= 0
@@ -66,24 +86,23 @@ class Reporter:
         counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
         if result.win_rate >= counters.best_win_rate:
             counters.best_win_rate = result.win_rate
-            self._save_checkpoint(policy, counters, self._folder / BEST)
+            self._save_checkpoint(policy, counters, BEST)
         self.log(counters, {name: result.to_dict()[name] for name in ("against", "matches", "win_rate", "interval")})
         from mattazza_training.run.curve import draw_curve  # Matplotlib, which the other ranks can do without
 
-        draw_curve(self._folder)
+        if self._may_write(run_folder.CURVE):
+            draw_curve(self._output)
 
     def save(self, state: RunState, policy: Policy) -> None:
-        state.save(self._folder / run_folder.STATE)
-        self._save_checkpoint(policy, state.counters, self._folder / LATEST)
+        state.save(self._output.place(run_folder.STATE))
+        self._save_checkpoint(policy, state.counters, LATEST)
 
     def keep(self, policy: Policy, counters: Counters) -> None:
-        path = run_folder.snapshot(self._folder, counters.decisions)
-        path.parent.mkdir(exist_ok=True)
-        self._save_checkpoint(policy, counters, path)
+        self._save_checkpoint(policy, counters, run_folder.snapshot(counters.decisions))
 
-    def _save_checkpoint(self, policy: Policy, counters: Counters, path: Path) -> None:
+    def _save_checkpoint(self, policy: Policy, counters: Counters, name: str) -> None:
         training = {"algorithm": self._config.algorithm, "seed": self._config.seed, "decisions": counters.decisions}
-        save_policy(policy, path, training=training)
+        self._output.write(name, checkpoint_bytes(policy, self._folder / name, training))
 
     def close(self) -> None:
         self._log.close()

@@ -9,14 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env.errors import OptionError
+from mattazza_env.support.outputs import Output
+from mattazza_env.support.sizes import fitting
 from mattazza_training.config import TrainConfig, read_config
 from mattazza_training.errors import RunError, TrainingInterrupted
+from mattazza_training.learning.learner import Start
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.local_ranks import local_ranks
 from mattazza_training.run.loop import Trainer, follow
 from mattazza_training.run.preparing import new_state, resumed_state
 from mattazza_training.run.reporter import Reporter
+from mattazza_training.run.sizes import check_run_fits, run_fitting
+from mattazza_training.run.state import RunState
 from mattazza_training.run.status import TrainStatus
 from mattazza_training.run.torchrun import launched_by_torchrun
 
@@ -45,41 +50,55 @@ def train(
     given = asdict(config) if isinstance(config, TrainConfig) else {} if config is None else read_config(config)
     if {"seconds", "decisions"} & options.keys():
         given = {name: value for name, value in given.items() if name not in ("seconds", "decisions")}
-    return lead(out, given | options, resume, overwrite, progress, ["mattazza", "train"])
+    given |= options
+    if resume:
+        folder, new = run_folder.last_numbered_folder() if out is None else Path(out), None
+        if not (folder / run_folder.STATE).exists() and folder / run_folder.CONFIG not in run_folder.run_files(folder):
+            lacking = f"no {run_folder.STATE}, and no {run_folder.CONFIG} that a run wrote"
+            raise RunError(f"there is no run to resume in {folder}: it has {lacking}")
+    else:
+        new = new_state(given)
+        check_run_fits(new[0].config)  # before there is a folder
+        folder = run_folder.new_numbered_folder() if out is None else Path(out)
+    with run_folder.run_output(folder).claimed() as output:
+        if not (resume or overwrite) and (used := run_folder.run_files(folder)):
+            raise RunError(
+                f"{folder} already holds a run ({used[0].name}): continue it with --resume, replace it with "
+                "--overwrite, or choose another --out"
+            )
+        return lead(output, new or given, progress, ["mattazza", "train"], overwrite)[0]
 
 
 def lead(
-    out: str | os.PathLike[str] | None,
-    given: dict[str, Any],
-    resume: bool,
-    overwrite: bool,
+    output: Output,
+    begin: tuple[RunState, Start | None] | dict[str, Any],
     progress: Callable[[TrainStatus], object] | None,
     command: list[str],
-) -> TrainStatus:
-    """Be the leading rank of a run. After a stop, the user is told to resume it with `command`."""
-    with contextlib.ExitStack() as stack:
-        if resume:
-            folder = run_folder.last_numbered_folder() if out is None else Path(out)
-            if not any((folder / name).exists() for name in (run_folder.STATE, run_folder.CONFIG)):
-                raise RunError(f"there is no run to resume in {folder}")
-            stack.enter_context(run_folder.locked(folder))
-            state, start = resumed_state(folder, given)
-        else:
-            state, start = new_state(given)
-            folder = run_folder.new_numbered_folder() if out is None else Path(out)
-            stack.enter_context(run_folder.locked(folder))
-            if not overwrite:
-                run_folder.refuse_if_used(folder)
+    overwrite: bool = False,
+) -> tuple[TrainStatus, TrainConfig]:
+    """Be the leading rank of a run in a folder that is claimed: a new run, or the one there with changed options.
 
+    After a stop, the user is told to resume it with `command`.
+    """
+    folder = output.folder
+    if isinstance(begin, dict):
+        with fitting(f"the run in {folder}"):
+            state, start = resumed_state(folder, begin)
+    else:
+        state, start = begin
+    # The config and the curve are only for the reader, and a run that has begun leaves the user's own in their place.
+    output.refuse_foreign(but=(run_folder.CONFIG, run_folder.CURVE) if state.tensors else ())
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(run_fitting(state.config))
         ranks = stack.enter_context(
             Ranks.from_torchrun() if launched_by_torchrun() else local_ranks(state.config.workers or 1)
         )
         ranks.from_leader((state, start))
         trainer = Trainer(state, start, ranks)
         if overwrite:  # only now, when the new run is sure to start
-            run_folder.clear(folder)
+            output.clear()
         try:
-            reporter = stack.enter_context(contextlib.closing(Reporter(folder, state, progress)))
+            reporter = stack.enter_context(contextlib.closing(Reporter(output, state, progress)))
             trainer.run(reporter)
         except TrainingInterrupted as stop:
             again = shlex.join([*command, "--resume", "--out", str(folder)])
@@ -89,4 +108,4 @@ def lead(
                 f"cannot write to {folder}: {error.strerror or error}. The last checkpoint is intact: "
                 "continue with --resume"
             ) from error
-        return reporter.status(state.counters)
+        return reporter.status(state.counters), state.config

@@ -4,13 +4,12 @@ import base64
 import functools
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import jinja2
 from matplotlib.figure import Figure
 
 from mattazza_env.support.checks import listing
-from mattazza_env.support.files import write_atomically
+from mattazza_env.support.outputs import Output
 from mattazza_training.benchmark.protocol.terms import TASKS, TOLERANCE_PERCENT
 from mattazza_training.benchmark.report import figures, tables
 from mattazza_training.benchmark.results import files
@@ -18,22 +17,21 @@ from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults
 from mattazza_training.benchmark.results.statistics import CROSS_PLAY, IMPROVEMENT, OVERALL, Statistic
 
 
-def write_outputs(results: BenchmarkResults, path: Path) -> None:
+def write_outputs(results: BenchmarkResults, output: Output) -> None:
     """The data go first, so that no fault in a picture can cost them."""
-    write_atomically(path / files.RESULTS, files.to_json(results))
-    write_atomically(path / files.RUNS_CSV, tables.runs_csv(results))
-    write_atomically(path / files.CURVES_CSV, tables.curves_csv(results))
+    output.write(files.RESULTS, files.to_json(results))
+    output.write(files.RUNS_CSV, tables.runs_csv(results))
+    output.write(files.CURVES_CSV, tables.curves_csv(results))
     statistics = results.statistics()
-    write_atomically(path / files.SUMMARY_CSV, tables.summary_csv(statistics))
+    output.write(files.SUMMARY_CSV, tables.summary_csv(statistics))
     with figures.drawing():
         curves = figures.draw_curves(results) if results.runs else None
         if curves is None:
-            for name in (files.TABLE, files.PICTURE):
-                (path / name).unlink(missing_ok=True)
+            output.remove(files.TABLE, files.PICTURE)
         else:
-            write_atomically(path / files.TABLE, tables.markdown(results, statistics).encode())
-            write_atomically(path / files.PICTURE, figures.render(curves, "png"))
-        write_atomically(path / files.REPORT, _page(results, statistics, curves))
+            output.write(files.TABLE, tables.markdown(results, statistics).encode())
+            output.write(files.PICTURE, figures.render(curves, "png"))
+        output.write(files.REPORT, _page(results, statistics, curves))
 
 
 def _page(results: BenchmarkResults, statistics: Sequence[Statistic], curves: Figure | None) -> bytes:

@@ -17,6 +17,7 @@ from mattazza_training.learning.ranks import Ranks
 from mattazza_training.policy.checkpoints import load_policy, save_policy
 from mattazza_training.policy.player import NeuralPlayer
 from mattazza_training.run.loop import Trainer
+from mattazza_training.run.sizes import check_run_fits
 from mattazza_training.run.state import RunState
 
 _FIXED = {"workers"} | {each.name for each in fields(TrainConfig) if each.metadata["group"] in ("Run", "Reports")}
@@ -30,6 +31,7 @@ def configure(entry: Entry, task: str, seed: int = 0) -> TrainConfig:
     fixed = {"algorithm": entry.spec, "seed": seed, "rules": RULES, "episode": spec.episode, "against": spec.opponent}
     config = TrainConfig().changed({"device": "cpu", **options, **fixed})
     pick_device(config.device)
+    check_run_fits(config, saves=False)
     return config
 
 
