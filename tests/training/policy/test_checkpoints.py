@@ -80,6 +80,9 @@ def test_a_run_folder_means_its_best_checkpoint_or_else_its_latest(tmp_path):
         (lambda path: rewrite(path, observation_version=2), "the observation that .* reads has format version 2, and"),
         (lambda path: rewrite(path, {"body.head.weight": torch.zeros(18, 8)}), "its checksum is wrong"),
         (lambda path: rewrite(path, network={"network": "os:getcwd", "width": 8, "blocks": 1}), "network must be"),
+        (lambda path: rewrite(path, {"body.head.weight": torch.zeros(18, 8)}, version=1), "its checksum is wrong"),
+        (lambda path: rewrite(path, rules="out_at=3"), "its header's checksum is wrong"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b'"F32"', b'"I32"', 1)), "is damaged"),
         (lambda path: rewrite(path, rules="poker"), "unknown rules 'poker'"),
         (lambda path: rewrite(path, critic={"width": 8, "blocks": 1}), "too few weights"),
         (lambda path: rewrite(path, network=None), "does not describe a network"),
@@ -103,4 +106,5 @@ def test_every_shipped_policy_is_small_and_has_its_recipe():
     assert "novice" in shipped_policies()
     for name, path in shipped_policies().items():
         assert path.stat().st_size < 8_000_000
+        assert {"crc32", "header_crc32"} <= header_of(path).keys()
         assert load_policy(name).architecture.items() <= read_config(path.with_suffix(".toml")).items()
