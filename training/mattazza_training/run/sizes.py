@@ -30,10 +30,10 @@ def _needs(config: TrainConfig, saves: bool) -> tuple[str, int, int]:
     workers = config.workers or 1
     here = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if saves and launched_by_torchrun() else workers
     working, stored = _working(config), _stored(config)
-    if pick_device(config.device).type == "cpu":  # each rank keeps a copy of what is stored, ready to save
-        kept, learning = (1 + saves) * sum(stored.values()), sum(working.values())
+    if pick_device(config.device, 0, here).type == "cpu":
+        kept, learning = sum(stored.values()), sum(working.values())
     else:
-        kept, learning = saves * stored["buffer_size",], working["tables",]
+        kept, learning = 0, working["tables",]
     # The leader's save copies all that is stored, and then makes one string of bytes of it. No rank learns meanwhile.
     saving = 2 * saves * sum(size * (1 if "pool_size" in names else workers) for names, size in stored.items())
     parts = [*working.items(), *((names, 3 * size) for names, size in stored.items())]
