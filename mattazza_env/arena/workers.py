@@ -58,7 +58,8 @@ class Entrant:
 def play_blocks(entrants: Sequence[Entrant], blocks: Sequence[Block], workers: int | None) -> Generator[Outcomes]:
     """The outcomes of the blocks, in order. With `workers=None` it uses all cores, if there is work enough."""
     players = [entrant.player for entrant in entrants]
-    specs = tuple(entrant.spec for entrant in entrants if entrant.spec is not None)
+    # A worker has a main module of its own.
+    specs = tuple(entrant.spec for entrant in entrants if entrant.spec and "__main__:" not in entrant.spec)
     threads = all(player.thread_safe for player in players)
     processes = len(specs) == len(players) and not multiprocessing.current_process().daemon  # which may start none
     helpers = min(workers or available_cores(), len(blocks)) if threads or processes else 1

@@ -1,5 +1,6 @@
 """Networks as users write them. Tests copy this file, and name its classes."""
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -31,6 +32,11 @@ class Contrary(Policy):
         return -super().forward(observation, action_mask)
 
 
+class Called(Policy):
+    def __call__(self, observation, action_mask):
+        return -super().__call__(observation, action_mask)
+
+
 class WithCritic(Policy):
     def __init__(self):
         super().__init__("mlp", 8, 1)
@@ -40,6 +46,23 @@ class WithCritic(Policy):
 class Negated(SuitNetwork):
     def forward(self, observation):
         return -super().forward(observation)
+
+
+class Awkward(nn.Module):
+    """Its tensors are not contiguous, and NumPy's own generator draws its first weights."""
+
+    def __init__(self, slope=1.0):
+        super().__init__()
+        self.weight = nn.Parameter(torch.tensor(np.random.default_rng().normal(0, 0.01, (40, 491))).float().T)
+        self.register_buffer("strengths", torch.arange(10.0).expand(4, 10))
+        self.slope = slope
+
+    def forward(self, observation):
+        return observation @ self.weight + self.slope * self.strengths.flatten()
+
+
+def scripted():
+    return torch.jit.script(nn.Linear(491, 40))
 
 
 def spoilt(change):

@@ -13,12 +13,18 @@ NETWORKS = ("suits", "mlp")
 
 
 class GivenNetwork(str):
-    """The name of a class, function or module that was given from Python. It keeps hold of that, even in a pickle."""
+    """The name of a class, function or module that was given from Python. It keeps hold of that, even in a pickle.
+
+    The name is a spec if one can make the same network again, and otherwise only a label, such as `<Net>`.
+    """
 
     given: Any
 
     def __new__(cls, given: Any) -> Self:
-        self = super().__new__(cls, name_of(given))
+        name = name_of(given)
+        # An object's arguments would be lost if its class made another, and nothing can import a local function.
+        makes_it = (inspect.isclass(given) or inspect.isfunction(given)) and split_plugin_spec(name)
+        self = super().__new__(cls, name if makes_it else f"<{name.rpartition(':')[2].rpartition('.')[2].strip('<>')}>")
         self.given = given
         return self
 
@@ -42,13 +48,15 @@ def name_of(thing: Any) -> str:
     return f"{sys.modules[named.__module__].__file__ if from_file else named.__module__}:{named.__qualname__}"
 
 
+def is_label(network: str) -> bool:
+    return network.startswith("<") and network.endswith(">")
+
+
 def check_network(network: object) -> str:
     """A built-in network's name, or a user's spec. Nothing is imported yet."""
     if callable(network):
         return GivenNetwork(network)
-    if isinstance(network, GivenNetwork) or (
-        isinstance(network, str) and (network in NETWORKS or split_plugin_spec(network))
-    ):
+    if isinstance(network, str) and (network in NETWORKS or is_label(network) or split_plugin_spec(network)):
         return network
     if isinstance(network, str) and network.endswith(".py"):
         raise OptionError(f"say which class in {network} is the network, as in {network}:Net")

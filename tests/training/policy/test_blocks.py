@@ -83,8 +83,8 @@ def test_the_order_of_play_is_the_views_own(rules):
         assert order.tolist() == plays + [[40, 4, 13]] * (40 - len(plays))
 
 
-def subclassed():
-    policy = nets.Contrary(**load_policy("novice").architecture)
+def subclassed(kind=nets.Contrary):
+    policy = kind(**load_policy("novice").architecture)
     policy.load_state_dict(load_policy("novice").state_dict())
     return policy
 
@@ -105,6 +105,7 @@ def negating(module):
     "make",
     [
         subclassed,
+        lambda: subclassed(nets.Called),
         changed(negating),
         changed(lambda policy: negating(policy.body.trunk.blocks[0].own)),
         changed(lambda policy: policy.body.features.register_forward_pre_hook(lambda module, rows: rows[0] * 0)),
@@ -112,12 +113,23 @@ def negating(module):
         changed(lambda policy: setattr(policy.body.trunk, "blocks", nn.Identity())),
         changed(lambda policy: setattr(policy.body, "forward", lambda rows: torch.arange(40.0).expand(len(rows), 40))),
     ],
-    ids=["subclass", "hook", "inner hook", "pre-hook", "added layer", "swapped layer", "replaced forward"],
+    ids=["subclass", "__call__", "hook", "inner hook", "pre-hook", "added layer", "swapped layer", "replaced forward"],
 )
 def test_a_player_plays_what_its_policy_gives_however_that_was_changed(make, tables):
     (views, batch), policy = tables, make()
     logits = policy(batch.observation, batch.action_mask).masked_fill(torch.from_numpy(batch.action_mask == 0), -1e9)
     assert cards_of(policy, views) == logits.argmax(1).tolist() != cards_of(load_policy("novice"), views)
+
+
+def test_a_compiled_policy_plays_as_it_is(tables):
+    assert cards_of(torch.compile(load_policy("novice")), tables[0]) == cards_of(load_policy("novice"), tables[0])
+
+
+def test_a_hook_on_the_critic_is_heard_in_a_search(tables):
+    player, states = load_player("novice"), tables[1].state.astype(np.int8)
+    before = player.search_critic()(states)
+    negating(player.policy.origin.critic)
+    assert player.search_critic()(states) == pytest.approx(-before, abs=1e-5)
 
 
 def test_a_global_hook_sees_every_layer(tables):

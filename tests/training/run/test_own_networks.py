@@ -45,7 +45,7 @@ def test_every_algorithm_trains_it_and_resumes_exactly(algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-@pytest.mark.parametrize("network", ["nets.py:Net", "nets.py:Matrix", "nets.py:Contrary"])
+@pytest.mark.parametrize("network", ["nets.py:Net", "nets.py:Matrix", "nets.py:Contrary", "nets.py:Awkward"])
 def test_steps_with_one_decision_or_none_are_harmless(algorithm, network):
     options = {"algorithm": algorithm, "network": network, "tables": 1, "steps": 2, "against": "random"}
     assert train("run", decisions=12, **SMALL | options).decisions >= 12
@@ -123,6 +123,15 @@ def test_from_python_it_can_be_a_class_a_function_or_a_module_with_its_weights()
     assert torch.equal(module.weight, before)
 
 
+@pytest.mark.parametrize("network", [nets.Awkward(slope=-1), lambda: nets.Awkward(slope=-1)], ids=["object", "lambda"])
+def test_what_no_name_can_make_again_must_be_given_again(network):
+    assert train("run", decisions=1, network=network, **SMALL).player == "run"
+    with pytest.raises(OptionError, match=r"was given from Python.* give it again"):
+        train("run", resume=True, decisions=400)
+    assert train("run", resume=True, decisions=400, network=network).decisions >= 400
+    assert load_policy("run", network=network).body.slope == -1
+
+
 def test_sizes_that_it_does_not_take_get_a_warning():
     with pytest.warns(UserWarning, match="width and blocks .* do nothing to nets.py:Net"):
         train("run", decisions=1, width=8, **OWN)
@@ -141,6 +150,7 @@ def test_sizes_that_it_does_not_take_get_a_warning():
         ("nets.py:Raising", r"KeyError: 'oops' \(.*nets\.py, line \d+\)"),
         ("nets.py:wrong_input", r"fails on float32 observations of shape \[1, 491\]"),
         ("nets.py:no_weights", "has no weights to train"),
+        ("nets.py:scripted", "cannot be trained as TorchScript"),
         ("nets.py:no_module", "must make a torch.nn.Module, not 3"),
         ("nets.py:needs", "cannot be made without arguments: TypeError.*'width'"),
         ("nets.py:Nett", "has no 'Nett': it defines Net, "),
@@ -159,6 +169,7 @@ def test_a_faulty_network_is_refused_before_there_is_a_folder(network, message):
 
 SCRIPT = """
 from torch import nn
+from mattazza_env import evaluate
 from mattazza_training import train
 
 class Net(nn.Sequential):
@@ -167,7 +178,8 @@ class Net(nn.Sequential):
 
 train("unbroken", network=Net, decisions=2400, **{options})
 train("broken", network=Net, decisions=1200, **{options})
-train("broken", resume=True, decisions=2400)
+status = train("broken", resume=True, decisions=2400)
+evaluate(status.player, "random", matches=4, workers=2)
 """
 
 
@@ -183,6 +195,23 @@ def test_two_workers_start_from_the_weights_of_a_class_in_a_file():
     save_policy(nets.Matrix(), "start.safetensors")
     train("run", decisions=1, init="nets.py:Matrix@start.safetensors", **SMALL | {"workers": 2})
     assert len(saved_state(Path("run")).tensors["tables.key"]) == 2
+
+
+TELLING = """
+class Telling(Awkward):
+    def forward(self, observation):
+        if self.training and self.weight.requires_grad:
+            torch.save(self.weight.detach().clone(), f"weights-{__import__('os').getpid()}")
+        return super().forward(observation)
+"""
+
+
+@pytest.mark.slow
+def test_two_workers_train_the_same_weights_however_those_were_drawn():
+    Path("nets.py").write_text(Path("nets.py").read_text() + TELLING)
+    train("run", decisions=600, **SMALL | {"network": "nets.py:Telling", "workers": 2})
+    first, second = map(torch.load, Path().glob("weights-*"))
+    assert torch.equal(first, second)
 
 
 @pytest.mark.slow

@@ -64,6 +64,8 @@ class Learner:
             self._policy = fresh_policy(config).to(device)
             if start is not None:
                 self._policy.load_state_dict(start.policy)
+            if config.network not in NETWORKS:  # a user's code may draw its first weights from any generator
+                _take_leaders([*self._policy.parameters(), *self._policy.buffers()], ranks)
             self._algorithm = _ALGORITHMS[config.algorithm](config, self._policy, ranks, autocast)
         critic = self._algorithm.critic
         if critic and start and start.critic:
@@ -115,7 +117,7 @@ class Learner:
             made, metrics = self._algorithm.update(
                 self.rollouts, past_self, self.learning_rate(decisions), rng, self._generator, safe_point
             )
-        if self._config.network not in NETWORKS and self._ranks.size > 1:
+        if self._ranks.size > 1:
             self._share_buffers()
         _copy_buffers(self.average, self._policy)
         with torch.no_grad():
@@ -126,10 +128,7 @@ class Learner:
     def _share_buffers(self) -> None:
         """Each rank has gathered statistics of its own, as for batch norm. All take the leader's."""
         names = tuple(f".{name}" for name, _ in self._policy.named_buffers())
-        buffers = [tensor for name, tensor in self._tensors().items() if name.endswith(names)]
-        if buffers:
-            for buffer, leaders in zip(buffers, self._ranks.from_leader([each.cpu() for each in buffers]), strict=True):
-                buffer.copy_(leaders)
+        _take_leaders([tensor for name, tensor in self._tensors().items() if name.endswith(names)], self._ranks)
 
     def is_finite(self) -> bool:
         return bool(_flat(self._averages).isfinite().all())
@@ -183,6 +182,12 @@ def _saved(state: Mapping[str, Tensor], name: str, like: Tensor, *stacked: int) 
     if name not in state or (state[name].shape, state[name].dtype) != ((*stacked, *like.shape), like.dtype):
         raise CheckpointError(f"the run's state is damaged: {name!r} does not fit its config")
     return state[name]
+
+
+def _take_leaders(tensors: list[Tensor], ranks: Ranks) -> None:
+    if tensors and ranks.size > 1:
+        for tensor, leaders in zip(tensors, ranks.from_leader([each.detach().cpu() for each in tensors]), strict=True):
+            tensor.detach().copy_(leaders)
 
 
 def _copy_buffers(target: nn.Module, source: nn.Module) -> None:

@@ -17,7 +17,7 @@ from mattazza_env.players.faults import FAULTS, describe
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_env.view import engine_array
-from mattazza_training.network_specs import NETWORKS, GivenNetwork, check_network
+from mattazza_training.network_specs import NETWORKS, GivenNetwork, check_network, is_label
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
 from mattazza_training.policy.sights import logits_of
 from mattazza_training.policy.torch_settings import usual_settings
@@ -27,6 +27,10 @@ def find_network(spec: str) -> Any:
     """The class, function or module that a user's spec names. It runs their code."""
     if isinstance(spec, GivenNetwork):
         return spec.given
+    if is_label(spec):
+        raise OptionError(
+            f"the network {spec} was given from Python, and no name can make it: give it again as network"
+        )
     source, name = split_plugin_spec(spec) or ("", "")
     try:
         found = find_plugin(source, name)
@@ -48,13 +52,15 @@ def build_policy(
     else:
         found = find_network(spec)
         with _blaming(spec, "cannot be made without arguments"):
-            made = _make(found, size)
+            made = _uncompiled_policy(_make(found, size))
         if not isinstance(made, nn.Module):
             raise OptionError(f"the network {spec} must make a torch.nn.Module, not {reprlib.repr(made)}")
         policy = made if isinstance(made, Policy) else Policy(made, observation_version=observation_version)
-        if policy.body is made and policy.architecture["network"] not in NETWORKS:
+        if policy.body is made and policy.architecture["network"] not in NETWORKS and not is_label(spec):
             policy.architecture = {"network": str(spec)}
         check_plays(policy, spec)
+        for tensor in (*policy.parameters(), *policy.buffers()):  # they are filled in place, and flattened
+            tensor.data = tensor.data.contiguous()
     policy.rules, policy.also_rules = Rules.parse(rules), None if also_rules is None else Rules.parse(also_rules)
     return policy
 
@@ -68,9 +74,14 @@ def _make(found: Any, size: Mapping[str, Any]) -> object:
     return found()
 
 
+def _uncompiled_policy(network: object) -> object:
+    """`torch.compile` wraps a policy in a module of another class."""
+    return inner if isinstance(inner := getattr(network, "_orig_mod", None), Policy) else network
+
+
 def as_policy(network: object) -> Policy:
     """A policy as it is, or one around a module from observations to scores."""
-    if isinstance(network, Policy):
+    if isinstance(network := _uncompiled_policy(network), Policy):
         return network
     if not isinstance(network, nn.Module):
         raise OptionError(f"a policy must be a Policy or another torch.nn.Module, not {reprlib.repr(network)}")
@@ -92,6 +103,8 @@ def check_learns(policy: Policy, spec: str) -> None:
         raise OptionError(f"the network {spec} has no weights to train")
     if other := next((each.dtype for each in weights if each.dtype != torch.float32), None):
         raise OptionError(f"the network {spec} must have float32 weights, not {other}: see the option precision")
+    if any(isinstance(module, torch.jit.ScriptModule) for module in policy.modules()):
+        raise OptionError(f"the network {spec} cannot be trained as TorchScript: give it without torch.jit")
     with _blaming(spec, "cannot be copied"):
         trial = copy.deepcopy(policy)
     loss = _checked_logits(trial, spec, len(_positions())).sum()
@@ -110,6 +123,15 @@ def _checked_logits(policy: Policy, spec: str, rows: int) -> Tensor:
         what = "NaN" if logits.isnan().any() else f"a score that is infinite or beyond {LARGEST_LOGIT:,.0f}"
         raise OptionError(f"the network {spec} gives {what} for {_positions()[int(broken.any(1).nonzero()[0])]!r}")
     return logits[mask.bool()]
+
+
+@usual_settings()
+def trial_logits(policy: Policy) -> list[float]:
+    """Those of the legal cards in a few positions, by which a checkpoint can tell that it is played as it was saved."""
+    observation, mask = (each[::8] for each in trial_rows(policy))
+    with torch.no_grad(), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        return logits_of(policy, observation, mask)[mask.bool()].tolist()
 
 
 def trial_rows(policy: Policy) -> list[Tensor]:

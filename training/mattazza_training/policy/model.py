@@ -1,6 +1,8 @@
 """A policy: a network that scores cards, the mask that leaves only the legal ones, and what it was trained for."""
 
+import contextlib
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +20,13 @@ from mattazza_training.policy.networks import MLP, Critic, SuitEncoder, SuitNetw
 ILLEGAL = -1e4
 """The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""
 LARGEST_LOGIT = 1e3
+
+
+_BUILT_IN: dict[str, Callable[[int, int, Any], nn.Module]] = {
+    "suits": lambda width, blocks, parts: SuitNetwork(width, blocks),
+    "mlp": MLP,
+}
+"""Each of `NETWORKS`, from its width, its blocks and the parts of the observation."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +68,12 @@ class Policy(nn.Module):
         self.origin = Origin()
         if isinstance(network, nn.Module):
             self.body = network
-            self.architecture = {"network": name_of(network)}
+            self.architecture = suits_architecture(network) or {
+                "network": name_of(getattr(network, "_orig_mod", network))
+            }
         else:
-            suits = check_choice("network", network, NETWORKS) == "suits"
-            self.body = (SuitNetwork(width, blocks) if suits else MLP(width, blocks, reads.parts)).float()
+            self.body = _BUILT_IN[check_choice("network", network, NETWORKS)](width, blocks, reads.parts).float()
             self.architecture = {"network": network, "width": int(width), "blocks": int(blocks)}
-        if type(body := self.body) is SuitNetwork and type(trunk := body.trunk) is SuitEncoder:
-            self.architecture = {"network": "suits", "width": trunk.suit.out_features, "blocks": len(trunk.blocks)}
 
     @property
     def device(self) -> torch.device:
@@ -86,12 +94,21 @@ class Policy(nn.Module):
         return masked(scores.reshape(action_mask.shape), action_mask.float())
 
 
+def suits_architecture(body: nn.Module) -> dict[str, Any] | None:
+    """The arguments of `Policy` for a `SuitNetwork` of this one's size."""
+    if type(body) is SuitNetwork and type(trunk := body.trunk) is SuitEncoder and type(trunk.blocks) is nn.Sequential:
+        return {"network": "suits", "width": getattr(trunk.table, "out_features", 0), "blocks": len(trunk.blocks)}
+    return None
+
+
+def has_our_forward(policy: Policy) -> bool:
+    return type(policy).forward is Policy.forward and type(policy).__call__ is Policy.__call__
+
+
 def is_as_built(policy: Policy) -> bool:
     """Whether it has a built-in network and our `forward`, with no layer swapped for another kind or added."""
-    network, blocks = policy.architecture["network"], policy.architecture.get("blocks")
-    if network not in NETWORKS or type(policy).forward is not Policy.forward:
-        return False
-    return _layers(policy) == _layers_as_built(network, blocks)
+    size = suits_architecture(policy.body) or policy.architecture
+    return size["network"] in NETWORKS and has_our_forward(policy) and _layers(policy) == _layers_as_built(**size)
 
 
 def _layers(policy: Policy) -> list[type]:
@@ -99,9 +116,10 @@ def _layers(policy: Policy) -> list[type]:
 
 
 @functools.cache
-def _layers_as_built(network: str, blocks: int) -> list[type]:
-    with torch.random.fork_rng(devices=[]):
-        return _layers(Policy(network, 1, blocks))
+def _layers_as_built(**size: Any) -> list[type] | None:
+    with contextlib.suppress(OptionError), torch.random.fork_rng(devices=[]):  # a size that we would not build
+        return _layers(Policy(**size))
+    return None
 
 
 def masked(scores: Tensor, legal: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from mattazza_env.rules import Rules
 from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
-from mattazza_training.policy.sights import CriticSight, logits_of, send
+from mattazza_training.policy.sights import CriticSight, has_hooks, logits_of, send
 from mattazza_training.policy.torch_settings import usual_settings
 
 _CHUNK = 128
@@ -132,5 +132,6 @@ def _parts(rows: Array, device: torch.device) -> int:
 def _foresee(critic: Critic, states: Array) -> Array:
     device = critic.head.weight.device
     parts = send(states, device).chunk(_parts(states, device))
-    values = torch.cat([CriticSight(critic, part).values() for part in parts]).cpu()
+    as_built = type(critic) is Critic and not has_hooks(*critic.modules())
+    values = torch.cat([CriticSight(critic, part).values() if as_built else critic(part) for part in parts]).cpu()
     return (values / (2 * VALUE_SCALE)).numpy()  # a reward is the change in twice the chance

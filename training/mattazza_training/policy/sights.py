@@ -13,7 +13,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.errors import OptionError
 from mattazza_training.policy.compiled import features as compiled
 from mattazza_training.policy.compiled.trunk import card_scores, encode, fits
-from mattazza_training.policy.model import ILLEGAL, Policy, is_as_built, masked
+from mattazza_training.policy.model import ILLEGAL, Policy, has_our_forward, is_as_built, masked
 from mattazza_training.policy.networks import Critic, SuitNetwork, rows_of_seats, values_by_row
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
@@ -33,7 +33,7 @@ class Sight:
 
     def __init__(self, policy: Policy, observation: Tensor, action_mask: Tensor) -> None:
         self._inputs, self._features, self._compiled = (observation, action_mask), None, False
-        if isinstance(body := policy.body, SuitNetwork) and is_as_built(policy) and not _has_hooks(*policy.modules()):
+        if isinstance(body := policy.body, SuitNetwork) and is_as_built(policy) and not has_hooks(*policy.modules()):
             self._compiled = fits(body.trunk, observation)
             self._features = compiled.policy_features(observation) if self._compiled else body.features(observation)
 
@@ -77,14 +77,14 @@ def _called(policy: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
     finally:
         for module, training in modes.items():
             module.training = training
-    if type(policy).forward is Policy.forward and not _has_hooks(policy):
+    if has_our_forward(policy) and not has_hooks(policy):
         return logits
     if not isinstance(logits, Tensor) or logits.shape != action_mask.shape:
         raise OptionError(f"its forward must give logits {list(action_mask.shape)}, not {reprlib.repr(logits)}")
     return torch.where(action_mask.bool(), logits.float().clamp(ILLEGAL / 2, -ILLEGAL), ILLEGAL)
 
 
-def _has_hooks(*modules: nn.Module) -> bool:
+def has_hooks(*modules: nn.Module) -> bool:
     """A `forward` that was set on the object counts as one."""
     hooks = [getattr(nn.modules.module, f"_global{name}") for name in _HOOKS]
     return any(hooks) or any(vars(module).get(name) for module in modules for name in (*_HOOKS, "forward"))

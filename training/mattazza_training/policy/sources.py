@@ -8,7 +8,6 @@ from pathlib import Path
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.specs.plugins import split_plugin_spec
 from mattazza_training.errors import CheckpointError
-from mattazza_training.network_specs import NETWORKS
 
 LATEST = "latest.safetensors"
 BEST = "best.safetensors"
@@ -38,4 +37,5 @@ def split_source(source: str | PathLike[str]) -> tuple[str | None, str | PathLik
 
 
 def joined_source(network: str | None, checkpoint: str | PathLike[str]) -> str:
-    return os.fsdecode(checkpoint) if network is None or network in NETWORKS else f"{network}@{os.fsdecode(checkpoint)}"
+    named = network is not None and split_plugin_spec(network)
+    return f"{network}@{os.fsdecode(checkpoint)}" if named else os.fsdecode(checkpoint)
