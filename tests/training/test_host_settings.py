@@ -82,10 +82,10 @@ def answers(player):
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
-def test_a_player_gives_the_same_answers(setting):
-    expected = answers(player := NeuralPlayer(load_policy("novice")))
+def test_a_loaded_player_gives_the_same_answers(setting):
+    expected = answers(NeuralPlayer(load_policy("novice")))
     with left_alone(setting):
-        np.testing.assert_equal(answers(player), expected)
+        np.testing.assert_equal(answers(NeuralPlayer(load_policy("novice"))), expected)
 
 
 @pytest.mark.parametrize("network", ["suits", "mlp"])

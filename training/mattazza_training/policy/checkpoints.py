@@ -23,6 +23,7 @@ from mattazza_training.policy.model import Origin, Policy, is_as_built
 from mattazza_training.policy.networks import Critic, fewest_weights
 from mattazza_training.policy.sources import find_checkpoint, split_source
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
+from mattazza_training.policy.torch_settings import usual_settings
 
 CHECKPOINT_VERSION = 2
 """Version 1 has no `own_network`, and neither checksum: `crc32` of the weights, and `header_crc32`."""
@@ -85,6 +86,7 @@ def own_network(policy: Policy) -> str | None:
     return name_of(policy.body) if policy.architecture["network"] in NETWORKS else str(policy.architecture["network"])
 
 
+@usual_settings()
 def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Policy:
     """The policy of a shipped policy's name, a checkpoint file or a run folder, on the CPU.
 
