@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from mattazza_env.arena.matches import Outcomes, duplicate_blocks
+from mattazza_env.arena.matches import GROUPS_A_BLOCK, Outcomes, duplicate_blocks
 from mattazza_env.arena.results import Evaluation, Tally
 from mattazza_env.arena.workers import Entrant, play_blocks
 from mattazza_env.errors import OptionError, PlayerError
@@ -73,6 +73,7 @@ def evaluate_each(
     progress: Progress | None = None,
     on_illegal: str = "raise",
     on_result: Callable[[Evaluation], object] | None = None,
+    block_size: int = GROUPS_A_BLOCK,
 ) -> list[Evaluation]:
     """`evaluate` against each opponent in turn, on the same deals. Everything is checked before the first match.
 
@@ -90,7 +91,7 @@ def evaluate_each(
     report = progress or (lambda done, total: None)
     entrant, rivals = Entrant.load(player, rules), [Entrant.load(opponent, rules) for opponent in opponents]
     with fitting(f"an evaluation with matches = {matches:,}", _GROUP_BYTES * groups):
-        blocks = duplicate_blocks(rules, seed, groups, replace_illegal)
+        blocks = duplicate_blocks(rules, seed, groups, replace_illegal, block_size)
     results: list[Evaluation] = []
 
     def play() -> Generator[Record]:

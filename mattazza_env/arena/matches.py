@@ -128,13 +128,15 @@ GROUPS_A_BLOCK = 128
 """Fixed, so that the batches that a player sees don't depend on the number of workers."""
 
 
-def duplicate_blocks(rules: Rules, seed: int, groups: int, replace_illegal: bool = False) -> list[Block]:
+def duplicate_blocks(
+    rules: Rules, seed: int, groups: int, replace_illegal: bool = False, size: int = GROUPS_A_BLOCK
+) -> list[Block]:
     """Blocks in which player 0 has one seat, the block's `rotation`, and player 1 has the others.
 
     No block holds a deal twice: a player that saw it from two seats in one batch could look at the other hand.
     """
-    seatings = np.repeat(1 - np.eye(4, dtype=np.int64)[:, None], GROUPS_A_BLOCK, axis=1)
-    spans = (range(start, min(start + GROUPS_A_BLOCK, groups)) for start in range(0, groups, GROUPS_A_BLOCK))
+    seatings = np.repeat(1 - np.eye(4, dtype=np.int64)[:, None], size, axis=1)
+    spans = (range(start, min(start + size, groups)) for start in range(0, groups, size))
     return [
         Block(
             rules, seed, tables, seatings[seat, : len(tables)], seat, keep_cards=True, replace_illegal=replace_illegal

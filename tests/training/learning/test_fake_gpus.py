@@ -126,6 +126,14 @@ def test_a_player_on_a_gpu_waits_once_for_thousands_of_views():
     assert (cards == expected).mean() > 0.99 < (chances.argmax(1) == expected).mean()
 
 
+def test_a_run_on_a_gpu_evaluates_in_large_blocks_with_the_same_result(tmp_path):
+    run = CUDA | {"network": "mlp", "decisions": 1, "eval_matches": 4096}
+    with fake_gpus() as gpus:
+        on_a_gpu = train(tmp_path / "gpu", **run)
+    assert sum(wait.endswith("player.py") for wait in gpus.waits) < 2 * 4 * 60  # evaluations, seats and questions
+    assert on_a_gpu.win_rate == pytest.approx(train(tmp_path / "cpu", **run | {"device": "cpu"}).win_rate, abs=0.002)
+
+
 @pytest.mark.parametrize(
     ("name", "gpus", "expected"),
     [

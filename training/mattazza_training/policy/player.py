@@ -29,7 +29,7 @@ _CHUNK = 128
 """A matrix product rounds differently at different sizes. One size makes a row's card independent of its batch."""
 _MOST_ROWS = 512
 """At a time, for a search. More would not fit a core's cache."""
-_GPU_CHUNK = 2048
+GPU_CHUNK = 2048
 """In place of both. A GPU's time goes into starting its kernels and waiting for them, however few the rows."""
 _LEAST_CHANCE = 1e-37
 _ASKING: ContextVar[Player | None] = ContextVar("asking", default=None)
@@ -44,7 +44,7 @@ class NeuralPlayer(Player):
         self.name = name
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
-        size = _CHUNK if self.policy.device.type == "cpu" else _GPU_CHUNK
+        size = _CHUNK if self.policy.device.type == "cpu" else GPU_CHUNK
         rows = np.arange(len(views) + -len(views) % size).clip(max=len(views) - 1).reshape(-1, size)
         cards = [self._logits(engine_array(views)[chunk]).numpy().argmax(1) for chunk in rows]
         return np.array(cards, np.int64).reshape(-1)[: len(views)]
@@ -124,7 +124,7 @@ def _undo_rounding(views: Array, chances: Array) -> None:
 
 
 def _parts(rows: Array, device: torch.device) -> int:
-    return -(-len(rows) // (_MOST_ROWS if device.type == "cpu" else _GPU_CHUNK))
+    return -(-len(rows) // (_MOST_ROWS if device.type == "cpu" else GPU_CHUNK))
 
 
 @usual_settings()

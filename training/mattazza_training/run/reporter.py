@@ -6,14 +6,15 @@ from dataclasses import asdict
 
 import psutil
 
-from mattazza_env import evaluate
+from mattazza_env.arena.evaluation import evaluate_each
+from mattazza_env.arena.matches import GROUPS_A_BLOCK
 from mattazza_env.errors import OptionError
 from mattazza_env.support.outputs import Output
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.config import read_config, resumed_with
 from mattazza_training.policy.checkpoints import checkpoint_bytes
 from mattazza_training.policy.model import Policy
-from mattazza_training.policy.player import NeuralPlayer
+from mattazza_training.policy.player import GPU_CHUNK, NeuralPlayer
 from mattazza_training.policy.sources import BEST, LATEST, joined_source
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.metrics import MetricsLog
@@ -79,9 +80,10 @@ class Reporter:
     def evaluate(self, policy: Policy, counters: Counters, safe_point: Callable[[], None]) -> None:
         """Every evaluation of a run plays the same deals, which nothing trains on and `mattazza eval` never picks."""
         config = self._config
-        result = evaluate(
-            NeuralPlayer(policy), config.eval_against, matches=config.eval_matches, rules=config.rules,
+        (result,) = evaluate_each(
+            NeuralPlayer(policy), [config.eval_against], matches=config.eval_matches, rules=config.rules,
             seed=derive_seed(config.seed, "evaluation"), workers=1, progress=lambda *_: safe_point(),
+            block_size=GROUPS_A_BLOCK if policy.device.type == "cpu" else GPU_CHUNK,
         )  # fmt: skip
         counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
         if result.win_rate >= counters.best_win_rate:
