@@ -1,32 +1,42 @@
-"""A Stable-Baselines3 `VecEnv` over the batched engine. SB3 refuses Gymnasium's vector environments."""
+"""For Stable-Baselines3: a `VecEnv` over the batched engine, and the suit network as a policy for MaskablePPO."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import torch
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
+from torch import Tensor, nn
 
-from mattazza_env import MattazzaVectorEnv, OptionError
+from mattazza_env import OBSERVATION_SIZE, MattazzaVectorEnv, OptionError
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
 from mattazza_env.envs.options import Observation
 from mattazza_env.errors import missing_extra
+from mattazza_env.support.checks import listing
+from mattazza_training.config import TrainConfig
+from mattazza_training.policy.features import TABLE_FEATURES
+from mattazza_training.policy.networks import SuitNetwork
 
 try:
+    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
     from stable_baselines3.common.vec_env import VecEnv
 except ModuleNotFoundError as error:
-    raise missing_extra("sb3", "MattazzaVecEnv") from error
+    raise missing_extra("sb3", "mattazza_training.sb3") from error
 
 _Indices: TypeAlias = int | Iterable[int] | None
 _BATCHED_METHODS = ("action_masks", "state", "render")
+_OPTIMIZER_OPTIONS = ("optimizer_class", "optimizer_kwargs")
 
-__all__ = ["MattazzaVecEnv"]
+__all__ = ["MattazzaPolicy", "MattazzaVecEnv"]
 
 
 class MattazzaVecEnv(VecEnv):  # type: ignore[misc]
     """`num_envs` copies of `MattazzaEnv`, with its options. It equals a `DummyVecEnv` of them step for step.
 
-    Wrap it in `VecMonitor` for SB3 to log the returns.
+    SB3 refuses Gymnasium's vector environments. Wrap this one in `VecMonitor` for SB3 to log the returns.
     """
 
     def __init__(self, num_envs: int, opponents: OpponentsLike = None, **options: Any) -> None:
@@ -103,3 +113,88 @@ class VecEnvOver(MattazzaVecEnv):
 
     def __init__(self, make: Callable[..., MattazzaVectorEnv], num_envs: int, /, **options: Any) -> None:
         self._start(make, num_envs, options)
+
+
+class MattazzaPolicy(MaskableActorCriticPolicy):  # type: ignore[misc]
+    """A `SuitNetwork`, with a value head on its trunk, as a policy for sb3-contrib's MaskablePPO.
+
+    Its `policy_kwargs` are `width` and `blocks`, and SB3's `optimizer_class` and `optimizer_kwargs`.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Callable[[float], float],
+        *,
+        width: int = TrainConfig.width,
+        blocks: int = TrainConfig.blocks,
+        **optimizer: Any,
+    ) -> None:
+        if unknown := sorted(optimizer.keys() - _OPTIMIZER_OPTIONS):
+            known = listing(["width", "blocks", *_OPTIMIZER_OPTIONS])
+            raise OptionError(f"MattazzaPolicy's policy_kwargs are {known}, not {listing(unknown, 'or')}")
+        key = _observation_key(observation_space, action_space)
+        self._size = {"width": width, "blocks": blocks}
+        extractor = {"features_extractor_class": _Observations, "features_extractor_kwargs": {"key": key}}
+        super().__init__(observation_space, action_space, lr_schedule, **extractor, **optimizer)
+
+    @property
+    def network(self) -> SuitNetwork:
+        """Observations [..., 491] to a score for each card, [..., 40], with no mask applied."""
+        network: SuitNetwork = self.mlp_extractor.network
+        return network
+
+    def _build(self, lr_schedule: Callable[[float], float]) -> None:
+        """SB3's own would put a linear layer after the scores, which would tell the suits apart."""
+        self.mlp_extractor = _ScoresAndValues(**self._size)
+        self.action_net, self.value_net = nn.Identity(), nn.Identity()
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        known = super()._get_constructor_parameters()
+        names = ("observation_space", "action_space", "lr_schedule", *_OPTIMIZER_OPTIONS)
+        return {name: known[name] for name in names} | self._size
+
+
+def _observation_key(observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> str | None:
+    """Where the observation is, whatever the keys are called. None if it comes bare."""
+    parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {None: observation_space}
+    keys = [key for key, part in parts.items() if isinstance(part, spaces.Box) and part.shape == (OBSERVATION_SIZE,)]
+    if len(keys) != 1 or action_space != spaces.Discrete(40):
+        shapes = listing([str(part.shape) for part in parts.values()])
+        raise OptionError(
+            f"MattazzaPolicy needs Mattazza's default encoding: one observation of shape ({OBSERVATION_SIZE},) and the "
+            f"actions Discrete(40), not {shapes} and {action_space}. For other spaces, use one of SB3's own policies"
+        )
+    return keys[0]
+
+
+class _Observations(BaseFeaturesExtractor):  # type: ignore[misc]
+    def __init__(self, space: spaces.Space[Any], key: str | None) -> None:
+        super().__init__(space, OBSERVATION_SIZE)
+        self._key = key
+
+    def forward(self, observations: Any) -> Any:
+        return observations if self._key is None else observations[self._key]
+
+
+class _ScoresAndValues(nn.Module):
+    """Observations [batch, 491] to scores [batch, 40] and values [batch, 1], in the place of SB3's `MlpExtractor`."""
+
+    def __init__(self, width: int, blocks: int) -> None:
+        super().__init__()
+        self.network = SuitNetwork(width, blocks)
+        self.value = nn.Sequential(nn.Linear(width + TABLE_FEATURES, width), nn.ReLU(), nn.Linear(width, 1))
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        cards, suits, table = self.network.features(observations)
+        encoded = self.network.trunk(suits, table)
+        return self.network.head(encoded, cards), self.value(torch.cat([encoded.mean(-2), table], -1))
+
+    def forward_actor(self, observations: Tensor) -> Tensor:
+        scores: Tensor = self.network(observations)
+        return scores
+
+    def forward_critic(self, observations: Tensor) -> Tensor:
+        return self.forward(observations)[1]
