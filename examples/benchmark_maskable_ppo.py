@@ -6,25 +6,28 @@ mattazza benchmark ppo examples/benchmark_maskable_ppo.py:maskable_ppo --quick
 
 from safetensors.torch import load_file, save_file
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from mattazza_env import OBSERVATION_SIZE, MattazzaEnv, ObservationPlayer
+from mattazza_env import MattazzaEnv, ObservationPlayer
+from mattazza_training.sb3 import MattazzaPolicy
 
-TABLES, STEPS = 128, 32
-
-
-class Flags(BaseFeaturesExtractor):
-    """Caps the observation's counts at 1, so that they do not drown its cards."""
-
-    def __init__(self, space):
-        super().__init__(space, OBSERVATION_SIZE)
-
-    def forward(self, observations):
-        return observations["observation"].clamp(max=1)
+TABLES, STEPS = 256, 16
 
 
-NETWORK = {"features_extractor_class": Flags, "net_arch": [128, 128]}
+class Rounds(VecEnvWrapper):
+    """Stops returns at each round's dense reward, since the next deal would add only noise, and scales that reward."""
+
+    def __init__(self, envs, scale):
+        super().__init__(envs)
+        self.scale = scale
+
+    def reset(self):
+        return self.venv.reset()
+
+    def step_wait(self):
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, self.scale * rewards, dones | (rewards != 0), infos
 
 
 class Agent(ObservationPlayer):
@@ -39,12 +42,15 @@ class Agent(ObservationPlayer):
         return self.network.predict(batch, action_masks=masks, deterministic=True)[0]
 
 
-def maskable_ppo(task, seed, budget, learning_rate=2e-3):
+def maskable_ppo(task, seed, budget, learning_rate=3e-3):
     """Yields a player after each update. The task counts the decisions, and the suite picks what to score."""
+    envs = Rounds(task.sb3_env(TABLES, reward="dense"), scale=4 if task.episode == "match" else 1)
     model = MaskablePPO(
-        MaskableMultiInputActorCriticPolicy, task.sb3_env(TABLES, reward="dense"), learning_rate, n_steps=STEPS,
-        batch_size=512, n_epochs=2, gamma=1.0, gae_lambda=0.8, policy_kwargs=NETWORK, seed=seed, device="cpu",
+        MattazzaPolicy, envs, lambda _: learning_rate * max(1 - task.decisions / budget, 0), n_steps=STEPS,
+        batch_size=512, n_epochs=1, gamma=1.0, gae_lambda=0.8, ent_coef=0.05, seed=seed, device="cpu",
+        policy_kwargs={"optimizer_kwargs": {"betas": (0.9, 0.99), "eps": 1e-5}},
     )  # fmt: skip
+    model.set_logger(Logger(None, []))  # or each call of learn would make a folder for its log
     yield Agent(model.policy)
     while task.decisions < budget:
         model.learn(TABLES * STEPS, reset_num_timesteps=False)
@@ -57,7 +63,7 @@ def save(agent, folder):
 
 def load(folder):
     env = MattazzaEnv()
-    network = MaskableMultiInputActorCriticPolicy(env.observation_space, env.action_space, lambda _: 0.0, **NETWORK)
+    network = MattazzaPolicy(env.observation_space, env.action_space, lambda _: 0.0)
     network.load_state_dict(load_file(folder / "policy.safetensors"))
     return Agent(network)
 

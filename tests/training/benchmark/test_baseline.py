@@ -1,3 +1,4 @@
+import hashlib
 import re
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 import publish_baseline as publish
 from mattazza_training import BenchmarkError, BenchmarkResults, read_benchmark, run_benchmark
 from mattazza_training.benchmark.protocol.terms import TASKS, Terms
+from mattazza_training.benchmark.report import tables
 from mattazza_training.benchmark.results import baseline
 from mattazza_training.benchmark.results.files import to_json
 from mattazza_training.benchmark.results.runs import config_differences
@@ -62,6 +64,25 @@ def test_the_manuals_table_is_that_of_the_shipped_results():
     # Without the intervals, whose resampling may differ between releases of NumPy and SciPy.
     interval = re.compile(r" \(\d[^)]*\)")
     assert interval.sub("", text) == interval.sub("", publish.section(results))
+
+
+def test_the_manuals_table_leaves_out_the_column_against_random_and_no_other():
+    results = read_benchmark(baseline.FOLDER)
+    reported = tables.markdown(results, results.statistics()).split("\n\n")
+    published = publish.section(results).split("\n\n")
+    assert "against `random`" in reported[1]
+    assert "random" not in published[1]
+    for whole, shown in zip(reported[1].splitlines(), published[1].splitlines(), strict=True):
+        cells = whole.split("|")
+        assert shown.split("|") == cells[:4] + cells[5:]
+    assert published[2] == reported[2].strip()
+
+
+def test_the_shipped_maskable_ppo_runs_are_those_of_todays_example():
+    source = (ROOT / "examples/benchmark_maskable_ppo.py").read_text("utf-8")
+    runs = [run for run in read_benchmark(baseline.FOLDER).runs if run.algorithm == "maskable_ppo"]
+    published = {run.config["source_sha256"] for run in runs}
+    assert published == {hashlib.sha256(source.encode()).hexdigest()}, "it changed: run it again, and publish it"
 
 
 def test_the_shipped_results_have_five_seeds_of_every_algorithm_on_the_protocols_terms():
