@@ -1,4 +1,4 @@
-"""Train sb3-contrib's MaskablePPO against three `random` players.
+"""Train sb3-contrib's MaskablePPO against three `heuristic` players.
 
 pip install ".[sb3]"
 python examples/sb3_ppo.py                  # add --single for the plain Gymnasium environment
@@ -9,37 +9,42 @@ import argparse
 import functools
 import os
 
-import gymnasium
+import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecMonitor
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecMonitor
 
-from mattazza_env import OBSERVATION_SIZE, ObservationPlayer
-from mattazza_training.sb3 import MattazzaVecEnv
+from mattazza_env import ObservationPlayer
+from mattazza_training.sb3 import MattazzaPolicy, MattazzaVecEnv
 
 AGENT = os.environ.get("MATTAZZA_AGENT", "runs/examples/sb3_ppo.zip")
 
 
-class Flags(BaseFeaturesExtractor):
-    """Caps the observation's counts at 1, so that they do not drown its cards."""
+class Rounds(VecEnvWrapper):
+    """Stops returns at each round's dense reward, since the next deal would add only noise, and scales that reward."""
 
-    def __init__(self, space):
-        super().__init__(space, OBSERVATION_SIZE)
+    def reset(self):
+        return self.venv.reset()
 
-    def forward(self, observations):
-        return observations["observation"].clamp(max=1)
+    def step_wait(self):
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, 4 * rewards, dones | (rewards != 0), infos
 
 
 def train(steps, out, seed, single):
+    torch.set_num_threads(1)
+    options = {"opponents": "heuristic", "reward": "dense"}
     if single:
-        env, tables = gymnasium.make("mattazza/Mattazza-v0", opponents="random", episode="round"), 1
+        envs = make_vec_env("mattazza/Mattazza-v0", env_kwargs=options)
     else:
-        env, tables = VecMonitor(MattazzaVecEnv(128, opponents="random", episode="round")), 128
+        envs = VecMonitor(MattazzaVecEnv(256, **options))
     model = MaskablePPO(
-        "MultiInputPolicy", env, n_steps=4096 // tables, batch_size=512, n_epochs=2, learning_rate=2e-3, gamma=1.0,
-        gae_lambda=0.8, policy_kwargs={"features_extractor_class": Flags}, seed=seed, verbose=1,
+        MattazzaPolicy, Rounds(envs), learning_rate=LinearSchedule(3e-3, 0, 1), n_steps=4096 // envs.num_envs,
+        batch_size=256, n_epochs=1, gamma=1.0, gae_lambda=0.8, ent_coef=0.05, seed=seed, verbose=1,
+        policy_kwargs={"optimizer_kwargs": {"betas": (0.9, 0.99), "eps": 1e-5}},
     )  # fmt: skip
-    model.learn(steps, log_interval=10).save(out)
+    model.learn(steps, log_interval=50).save(out)
 
 
 @functools.cache
@@ -56,7 +61,7 @@ player = ObservationPlayer(policy, name="sb3_ppo", batched=True)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--steps", type=int, default=1_500_000, help="the learner's cards to train on")
+    parser.add_argument("--steps", type=int, default=1_200_000, help="the learner's cards to train on")
     parser.add_argument("--out", default=AGENT, help="where to save the agent")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--single", action="store_true", help="use one Gymnasium environment, which is slower")

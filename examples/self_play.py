@@ -14,23 +14,27 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.distributions import Categorical
 
-from mattazza_env import OBSERVATION_SIZE, BatchEnv, ObservationPlayer
+from mattazza_env import BatchEnv, ObservationPlayer
+from mattazza_training import CardFeatures, CardHead, SuitEncoder
 
 AGENT = os.environ.get("MATTAZZA_AGENT", "runs/examples/self_play.safetensors")
-TABLES, HORIZON, MINIBATCH = 256, 64, 1024
-LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.8, 0.2, 0.01, 2e-3
+TABLES, HORIZON, MINIBATCH = 256, 64, 512
+LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.8, 0.2, 0.05, 3e-3
 
 
 class Network(nn.Module):
-    def __init__(self):
+    """The parts of a `SuitNetwork`, with a value head on the mean of the four suits."""
+
+    def __init__(self, width=56):
         super().__init__()
-        self.body = nn.Sequential(nn.Linear(OBSERVATION_SIZE, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU())
-        self.logits, self.value = nn.Linear(128, 40), nn.Linear(128, 1)
+        self.features, self.trunk, self.head = CardFeatures(), SuitEncoder(width), CardHead(width)
+        self.value = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
 
     def forward(self, observations, masks):
-        hidden = self.body(observations.clamp(max=1))  # so that the counts do not drown the cards
-        logits = self.logits(hidden).masked_fill(masks == 0, -1e9)
-        return Categorical(logits=logits, validate_args=False), self.value(hidden).squeeze(-1)
+        cards, suits, table = self.features(observations)
+        encoded = self.trunk(suits, table)
+        logits = self.head(encoded, cards).masked_fill(masks == 0, -1e9)
+        return Categorical(logits=logits, validate_args=False), self.value(encoded.mean(-2)).squeeze(-1)
 
 
 @torch.no_grad()
@@ -63,14 +67,15 @@ def seat_returns(seats, values, rewards, round_ends):
 
 
 def train(steps, out, seed):
+    torch.set_num_threads(1)
     torch.manual_seed(seed)
     env, network = BatchEnv(TABLES, reward="dense", skip_forced=True), Network()
-    optimiser = torch.optim.Adam(network.parameters())
+    optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99))
     batch = env.reset(seed=seed)
     for done in range(0, steps, TABLES * HORIZON):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
-        batch, (observations, masks, cards, old_log_probs, seats, values, *paid) = collect(env, batch, network)
-        returns = seat_returns(seats, values, *paid)
+        batch, (observations, masks, cards, old_log_probs, seats, values, rewards, ends) = collect(env, batch, network)
+        returns = seat_returns(seats, values, 4 * rewards, ends)  # scaled to the size of a fresh network's outputs
         known = returns.isfinite().nonzero()
         for rows in known[torch.randperm(len(known))].tensor_split(TABLES * HORIZON // MINIBATCH):
             at = rows.unbind(1)
@@ -81,7 +86,8 @@ def train(steps, out, seed):
             gain = torch.min(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages).mean()
             entropy, error = choices.entropy().mean(), (estimates - returns[at]).square().mean()
             optimiser.zero_grad()
-            (error - gain - ENTROPY * entropy).backward()
+            (error / 2 - gain - ENTROPY * entropy).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimiser.step()
         if done // (TABLES * HORIZON) % 20 == 0:
             print(f"{done:>10,} decisions: entropy {entropy:.2f}, value error {error:.4f}")
@@ -106,7 +112,7 @@ player = ObservationPlayer(policy, name="self_play", batched=True)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--steps", type=int, default=4_000_000, help="the decisions to train on, over all seats")
+    parser.add_argument("--steps", type=int, default=2_500_000, help="the decisions to train on, over all seats")
     parser.add_argument("--out", default=AGENT, help="where to save the agent")
     parser.add_argument("--seed", type=int, default=0)
     train(**vars(parser.parse_args()))
