@@ -6,7 +6,6 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from gymnasium import spaces
 
 from mattazza_env import MattazzaEnv, ObservationPlayer, OptionError, evaluate
 from mattazza_training import SuitNetwork
@@ -111,8 +110,7 @@ def test_all_of_it_moves_to_the_models_device():
 
 
 def test_other_spaces_are_refused_by_name():
-    slots, stacked = MattazzaEnv(), gymnasium.wrappers.FrameStackObservation(MattazzaEnv(), 2)
-    slots.action_space = spaces.Discrete(13)
+    slots, stacked = MattazzaEnv(encoding="slots"), gymnasium.wrappers.FrameStackObservation(MattazzaEnv(), 2)
     for env, got in ((slots, r"Discrete\(13\)"), (stacked, r"\(2, 491\)"), (gymnasium.make("CartPole-v1"), r"\(4,\)")):
         with pytest.raises(OptionError, match=f"needs Mattazza's default encoding.*, not .*{got}"):
             model_of(env)
