@@ -61,7 +61,10 @@ def train(steps, out, seed):
     ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.05)
     optimiser = torch.optim.Adam(ppo.parameters(), betas=(0.9, 0.99))
     updates = -(-steps // ROLLOUT)
-    for update, batch in enumerate(Collector(env, actor, frames_per_batch=ROLLOUT, total_frames=updates * ROLLOUT)):
+    collector = Collector(
+        env, actor, frames_per_batch=ROLLOUT, total_frames=updates * ROLLOUT, auto_register_policy_transforms=False
+    )
+    for update, batch in enumerate(collector):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
         if update % 20 == 0 and (done := batch["next", "done"]).any():
             print(f"{update * ROLLOUT:>10,} steps: mean return {batch['next', 'episode_reward'][done].mean():+.2f}")
