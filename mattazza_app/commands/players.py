@@ -38,10 +38,10 @@ def command(
         print(json.dumps(players, indent=2))
         return
     for heading, entries in {"The ladder, weakest first": players["ladder"], "Other specs": players["others"]}.items():
-        _print_section(heading, [(entry["spec"], entry["summary"]) for entry in entries])
-    for entry in (*players["ladder"], *players["others"]):
-        if "stages" in entry:
-            _print_policy(entry)
+        _print_section(heading, [(entry["spec"], _summary(entry)) for entry in entries])
+    entries = [entry for entry in (*players["ladder"], *players["others"]) if "stages" in entry]
+    for entry in {entry["fixed_name"]: entry for entry in entries}.values():
+        _print_policy(entry)
     out.print("Compare players with: mattazza tournament SPEC...")
 
 
@@ -65,10 +65,20 @@ def _catalogue() -> dict[str, Any]:
 def _entry(spec: str, summary: str) -> dict[str, Any]:
     if checkpoint := shipped_policies().get(spec):
         try:
-            return {"spec": spec, **asdict(provenance(spec)), "checkpoint": str(checkpoint)}
+            return {
+                "spec": spec,
+                **asdict(provenance(spec)),
+                "checkpoint": str(checkpoint),
+                "fixed_name": checkpoint.stem,
+            }
         except ValueError as error:  # the policy still plays, and the others are still worth listing
             warnings.warn(str(error), stacklevel=2)
     return {"spec": spec, "summary": summary}
+
+
+def _summary(entry: dict[str, Any]) -> str:
+    summary, fixed_name = entry["summary"], entry.get("fixed_name", entry["spec"])
+    return str(summary) if fixed_name == entry["spec"] else f"{summary} In this release it is {fixed_name}."
 
 
 def _print_section(heading: str, rows: list[tuple[str, str]], *, gap: bool = True) -> None:
@@ -92,7 +102,7 @@ def _print_policy(entry: dict[str, Any]) -> None:
         ("Compute", f"{entry['decisions']:,} decisions in {time}, on {entry['hardware']}"),
         *(("" if place else "Wins", _result(result)) for place, result in enumerate(entry["results"])),
     ]
-    _print_section(entry["spec"], rows, gap=False)
+    _print_section(entry["fixed_name"], rows, gap=False)
     out.print("  Retrain it with:")
     for file in (stage["recipe_file"] for stage in entry["stages"]):
         retrain = shlex.join(["mattazza", "train", "--config", file, "--out", f"runs/{Path(file).stem}"])

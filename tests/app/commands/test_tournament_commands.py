@@ -106,14 +106,15 @@ def test_exploit_prints_json_and_on_resuming_the_same_figures_for_people(run):
 
 @pytest.fixture
 def shipped(tmp_path, monkeypatch):
-    """A package that ships `champion` alone."""
+    """A package that ships `champion-9` and `champion-10` alone."""
     monkeypatch.setattr(mattazza_checkpoints, "_FOLDER", tmp_path)
     result = evaluate("heuristic", "random", matches=8, rules="out_at=1").to_dict()
     notes = {"summary": "[b]Good", "decisions": 1200, "core_minutes": 270.0, "hardware": "a VM", "results": [result]}
-    (tmp_path / "champion.safetensors").touch()
-    (tmp_path / "champion.toml").write_text("seed = 17\nwidth = 80\n")
-    (tmp_path / "champion-2.toml").write_text("seed = 18\n")
-    (tmp_path / "champion.json").write_text(json.dumps({"version": 1, **notes}))
+    for name in ("champion-9", "champion-10"):
+        (tmp_path / f"{name}.safetensors").touch()
+        (tmp_path / f"{name}.toml").write_text("seed = 17\nwidth = 80\n")
+        (tmp_path / f"{name}.json").write_text(json.dumps({"version": 1, **notes}))
+    (tmp_path / "champion-10.stage2.toml").write_text("seed = 18\n")
     return notes
 
 
@@ -128,7 +129,13 @@ def test_players_lists_the_rungs_that_exist_with_each_policys_provenance(run, sh
     for words in ("[b]Good", "width 80, seed 17, then 18", "1,200 decisions in 4.5 core-hours", rate, "out_at=1"):
         assert words in out
     assert "FILE.py" in out
-    assert "champion-2.toml --out runs/champion-2" in out
+    assert out.count("champion-10.stage2.toml --out runs/champion-10.stage2") == 1
+
+
+def test_a_name_without_its_number_means_the_newest_policy(run, shipped):
+    players = json.loads(run("players --json")[1])
+    names = {entry["spec"]: entry["fixed_name"] for entry in players["ladder"] + players["others"] if "stages" in entry}
+    assert names == {"champion": "champion-10", "champion-9": "champion-9", "champion-10": "champion-10"}
 
 
 @pytest.mark.filterwarnings("always")
@@ -136,10 +143,10 @@ def test_players_lists_the_rungs_that_exist_with_each_policys_provenance(run, sh
     ("text", "message"), [("{", "Expecting"), ('{"version": 1}', "no 'summary'"), ('{"version": 2}', "version 2")]
 )
 def test_unreadable_notes_bring_a_warning_and_the_policy_is_still_listed(run, shipped, tmp_path, text, message):
-    (tmp_path / "champion.json").write_text(text)
+    (tmp_path / "champion-10.json").write_text(text)
     code, out, err = run("players")
     assert (code, "champion" in out) == (0, True)
-    assert "champion.json" in err
+    assert "champion-10.json" in err
     assert message in err
 
 

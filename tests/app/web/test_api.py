@@ -182,7 +182,8 @@ def test_the_ladder_has_what_is_installed_weakest_first_and_defaults_to_champion
 
 
 def test_every_shipped_policy_is_on_the_ladder_with_a_description():
-    assert {"random", *shipped_policies()} <= {spec for spec, each in Ladder().opponents.items() if each.about}
+    newest = {name for name, path in shipped_policies().items() if name != path.stem}
+    assert {"random", *newest} <= {spec for spec, each in Ladder().opponents.items() if each.about}
 
 
 def test_checkpoints_are_offered_by_short_names_that_differ_and_each_loads_once(tmp_path, monkeypatch):

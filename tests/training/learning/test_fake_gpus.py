@@ -185,7 +185,7 @@ def test_a_gpu_has_defaults_of_its_own_and_given_options_win(monkeypatch):
 
 
 @pytest.mark.parametrize("gpus", [1, 2])
-@pytest.mark.parametrize("recipe", ["novice", "champion"])
+@pytest.mark.parametrize("recipe", ["novice-1", "champion-1"])
 def test_a_shipped_recipe_keeps_its_options_beside_gpus(recipe, gpus):
     options = read_config(ROOT / f"checkpoints/mattazza_checkpoints/{recipe}.toml")
     assert settled(gpus, **options) == TrainConfig(**options)

@@ -102,6 +102,20 @@ def test_the_shipped_novice_beats_the_heuristic_bot():
     assert evaluate("novice", "heuristic", matches=200, workers=1).interval[0] > 0.6
 
 
+@pytest.mark.parametrize(("name", "crc32"), [("novice-1", 1922036823), ("champion-1", 433912392)])
+def test_a_fixed_name_means_the_same_weights_for_good(name, crc32):
+    assert header_of(shipped_policies()[name])["crc32"] == crc32
+
+
+def test_a_run_folder_with_a_shipped_policys_name_brings_a_warning(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "novice-1").mkdir()
+    save_policy(Policy("mlp", 4, 1), "novice-1/latest.safetensors")
+    with pytest.warns(UserWarning, match=r"write \./novice-1"):
+        assert load_policy("novice-1").architecture["network"] == "suits"
+    assert load_policy("./novice-1").architecture["network"] == "mlp"
+
+
 def test_every_shipped_policy_is_small_and_has_its_recipe():
     assert "novice" in shipped_policies()
     for name, path in shipped_policies().items():

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from os import PathLike
 from pathlib import Path
 
@@ -17,6 +18,8 @@ BEST = "best.safetensors"
 def find_checkpoint(source: str | PathLike[str]) -> Path:
     """A run folder means its best checkpoint, or its latest if it has not been evaluated yet."""
     if isinstance(source, str) and source in shipped_policies():
+        if Path(source, LATEST).exists():
+            warnings.warn(f"{source} is the shipped policy: write ./{source} for the run in that folder", stacklevel=2)
         return shipped_policies()[source]
     path = Path(source).expanduser()
     if not path.is_dir():
