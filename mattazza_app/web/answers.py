@@ -8,7 +8,8 @@ from mattazza_app.table.records import human_seat, last_round, own_seat
 from mattazza_app.table.saves import SavedMatch
 from mattazza_app.table.table import HUMAN, Position, Table
 from mattazza_app.table.words import Words
-from mattazza_app.web.lobby import UPLOAD_BYTES, Lobby
+from mattazza_app.web.lobby import Lobby
+from mattazza_app.web.uploads import UPLOAD_BYTES
 from mattazza_env import deals
 from mattazza_env.coach.results import plain
 from mattazza_env.record.model import Record

@@ -11,9 +11,11 @@ from starlette.exceptions import HTTPException
 
 from mattazza_app.output.console import err
 from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError
+from mattazza_app.web.coaching import add_coach_routes
 from mattazza_app.web.guard import Guard, refusal
 from mattazza_app.web.lobby import Lobby
-from mattazza_app.web.routes import add_record_routes, add_table_routes
+from mattazza_app.web.records import add_record_routes
+from mattazza_app.web.routes import add_table_routes
 from mattazza_env.cards import PACK
 from mattazza_env.errors import MattazzaError, PlayerError
 from mattazza_env.render.svg import card_svg
@@ -28,6 +30,7 @@ def create_app(lobby: Lobby) -> FastAPI:
         app.add_exception_handler(kind, _answer_error)
     add_table_routes(app, lobby)
     add_record_routes(app, lobby)
+    add_coach_routes(app, lobby)
 
     cards = {str(card): card_svg(card) for card in PACK} | {"back": card_svg(None)}
 

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mattazza_app.web.lobby import UPLOAD_BYTES
+from mattazza_app.web.uploads import UPLOAD_BYTES
 
 # Any port, because one that is forwarded over SSH may have another number at the browser's end.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")

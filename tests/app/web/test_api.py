@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mattazza_app.web import ladder, lobby, routes
+from mattazza_app.web import coaching, ladder, lobby, uploads
 from mattazza_app.web.ladder import Ladder
 from mattazza_checkpoints import shipped_policies
 from mattazza_env import Game, Record
@@ -124,15 +124,15 @@ def test_an_upload_steps_through_every_card_and_downloads_as_it_came(visitor):
 
 def test_uploads_are_limited_in_size_in_length_and_in_number(visitor, monkeypatch):
     text = Record.from_game(played(50)).to_text().encode()
-    largest = text.ljust(lobby.UPLOAD_BYTES - 1, b"\n") + b"#"
+    largest = text.ljust(uploads.UPLOAD_BYTES - 1, b"\n") + b"#"
     padded = text + (b"#" * 999 + b"\n") * 990
     first = visitor.upload(padded).json()["id"]
     assert "at most 1,000,000 bytes" in refused(visitor.upload(largest + b"#"), 413)
     assert refused(visitor.upload(iter([padded, padded])), 413)  # with no Content-Length
-    for _ in range(lobby.UPLOADS):
+    for _ in range(uploads.UPLOADS):
         assert visitor.upload(text).is_success
     assert "open the file again" in refused(visitor.get(f"/api/records/{first}"), 404)
-    monkeypatch.setattr(lobby, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(uploads, "MAX_ROUNDS", 1)
     assert "has 2 rounds" in refused(visitor.upload(text), 400)
 
 
@@ -159,7 +159,7 @@ def test_more_reviews_than_there_are_threads_hold_up_no_table(visitor, monkeypat
         assert released.wait(60)
         return dataclasses.replace(done, seat=seat)
 
-    monkeypatch.setattr(routes, "review", slow_review)
+    monkeypatch.setattr(coaching, "review", slow_review)
     reviewed, other = visitor.start(), visitor.start()
     with ThreadPoolExecutor(50) as pool:
         reviews = [pool.submit(visitor.read, f"records/{reviewed['id']}/review?seat=0") for _ in range(50)]
