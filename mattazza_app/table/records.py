@@ -7,7 +7,7 @@ from mattazza_app.table.errors import NoSuchMatchError
 from mattazza_app.table.saves import SaveFile, saved_matches
 from mattazza_app.table.table import HUMAN
 from mattazza_env.errors import RecordError
-from mattazza_env.record.files import read_records
+from mattazza_env.record.files import RecordText, split_records
 from mattazza_env.record.model import Record
 from mattazza_env.support.names import printable
 
@@ -20,18 +20,18 @@ def last_played() -> Path:
     raise NoSuchMatchError("you have not played a match yet: give a record, or start one with `mattazza play`")
 
 
-def numbered_matches(file: Path, at_least: int = 1) -> Iterator[tuple[int, Record]]:
-    """A file's matches, counting from 1, each read only when it is asked for."""
+def numbered_matches(file: Path, at_least: int = 1) -> Iterator[tuple[int, RecordText]]:
+    """A file's matches, counting from 1, unread, so that a bad one is in the way of no other."""
     count = 0
-    for count, record in enumerate(read_records(file), 1):
-        yield count, record
+    for count, text in enumerate(split_records(file), 1):
+        yield count, text
     if count < at_least:
         holds = f"{count:,} match{'es' * (count > 1)}, so there is no match {at_least:,}" if count else "no match"
         raise RecordError(f"{printable(str(file))} holds {holds}")
 
 
 def pick_match(file: Path, wanted: int) -> Record:
-    return next(record for number, record in numbered_matches(file, wanted) if number == wanted)
+    return next(text for number, text in numbered_matches(file, wanted) if number == wanted).read()
 
 
 def human_seat(record: Record) -> int | None:

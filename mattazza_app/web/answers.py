@@ -17,7 +17,7 @@ from mattazza_env.render.scene import Scene
 from mattazza_env.rounds import Round
 from mattazza_env.rules import PRESETS
 from mattazza_env.support.checks import check_integer
-from mattazza_env.support.names import printable, shorten
+from mattazza_env.support.names import printable, shorten, tell_apart
 from mattazza_env.view import View
 
 Json: TypeAlias = dict[str, Any]
@@ -34,7 +34,7 @@ class Seating:
         self.near = own_seat(record) or 0
         self.names = [shorten(printable(name), _LONGEST_NAME, len) for name in record.players]
         compass = [HUMAN if seat == self.you else _COMPASS[(seat - self.near) % 4] for seat in range(4)]
-        self.labels = self.names if all(self.names) and len(set(self.names)) == 4 else compass
+        self.labels = tell_apart(self.names, compass)
         self.words = Words(self.labels, self.you, record.rules.out_at)
 
 

@@ -2,18 +2,21 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, BinaryIO, TypeAlias
+from typing import IO, BinaryIO, TypeAlias, TypeVar
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
+from mattazza_env.record.lines import Line, numbered_lines
 from mattazza_env.record.model import Record
-from mattazza_env.record.reader import read_matches
+from mattazza_env.record.reader import read_matches, split_matches
 from mattazza_env.support.names import printable
 from mattazza_env.support.outputs import claimed_file
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 """A path, or an open file."""
+T = TypeVar("T")
 
 
 def read_records(source: Source) -> Iterator[Record]:
@@ -25,17 +28,35 @@ def read_records(source: Source) -> Iterator[Record]:
         raise OptionError("read_records takes a path or an open file: for text, use Record.from_text")
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise OptionError(f"read_records takes a path or an open file, not a {type(source).__name__}")
-    return _read_source(source)
+    return _read_source(source, lambda lines, where: read_matches(lines, Record, where))
 
 
-def _read_source(source: Source) -> Iterator[Record]:
+class RecordText:
+    """One match of a file, not yet read, so that its faults are its own."""
+
+    def __init__(self, lines: list[Line], where: str) -> None:
+        # Joined, a file's lines take no more memory than the file.
+        self._numbers, self._where = array("Q", (number for number, _ in lines)), where
+        self._text = "\n".join(line for _, line in lines)
+
+    def read(self) -> Record:
+        """An error gives the line's number in the whole file."""
+        return next(read_matches(zip(self._numbers, self._text.split("\n"), strict=True), Record, self._where))
+
+
+def split_records(source: Source) -> Iterator[RecordText]:
+    """The matches of a file, one at a time and unchecked. It raises only if the file is unreadable, or no record."""
+    return _read_source(source, lambda lines, where: (RecordText(each, where) for each in split_matches(lines, where)))
+
+
+def _read_source(source: Source, read: Callable[[Iterator[Line], str], Iterator[T]]) -> Iterator[T]:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
     name = printable(name) if isinstance(name, str) else ""
     try:
         with (
             Path(source).open("rb") if isinstance(source, str | os.PathLike) else contextlib.nullcontext(source) as file
         ):
-            yield from read_matches(file, Record, f"{name}, " if name else "")
+            yield from read(numbered_lines(file), f"{name}, " if name else "")
     except MattazzaError:
         raise
     except (OSError, ValueError, EOFError) as error:  # a closed, wrongly decoded or cut-off file raises the last two

@@ -8,11 +8,14 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 from mattazza_env.cards import Card, count_cards, parse_cards, split_cards
 from mattazza_env.errors import CardError, RecordError
 from mattazza_env.record.syntax import MAX_LINE, MAX_TEXT, UNDECODABLE, check_decoded
+
+Line: TypeAlias = tuple[int, str]
+"""Its number in the file, and its text."""
 
 KEYWORDS = (
     "mattazza record", "rules", "player", "tag", "seed", "table", "episode", "round", "dealer", "hand", "tricks won",
@@ -34,7 +37,7 @@ _MOST_CARDS = {"trick": 4, "hand": 13}
 read_card = functools.lru_cache(maxsize=1024)(Card)
 
 
-def numbered_lines(file: IO[Any]) -> Iterator[tuple[int, str]]:
+def numbered_lines(file: IO[Any]) -> Iterator[Line]:
     """The lines of a binary or text file. A word processor's soft line end is one too, unless it wraps a statement."""
     first, held = 0, ""
     for number, line in enumerate(_text_lines(file), 1):
@@ -71,12 +74,16 @@ def _is_wrapped(start: str, end: str) -> bool:
 def _text_lines(file: IO[Any]) -> Iterator[str]:
     """Each with its end, and cut just past the limit."""
     pieces = iter(lambda: file.read(1 << 16) or None, None)
-    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
-    for text in _decoded(pieces):
-        *lines, rest = (rest + newlines.decode(text)).splitlines(keepends=True) or [""]
+    newlines, rest, was_cut = io.IncrementalNewlineDecoder(None, translate=True), "", False
+    for text in map(newlines.decode, _decoded(pieces)):
+        if was_cut:
+            _, end, text = text.partition("\n")
+            was_cut = not end
+        *lines, rest = (rest + text).splitlines(keepends=True) or [""]
         yield from lines
         if len(rest) > MAX_LINE + 1:
-            break
+            yield rest
+            rest, was_cut = "", not rest.endswith("\n")
     yield rest
 
 

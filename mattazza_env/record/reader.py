@@ -2,22 +2,23 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
-from mattazza_env.record.lines import is_title, numbered_lines, quote, read_statement, unknown
+from mattazza_env.record.lines import Line, is_title, numbered_lines, quote, read_statement, unknown
 from mattazza_env.record.parser import Made, MatchParser, Place
-from mattazza_env.record.syntax import FIRST_LINE, VERSION
+from mattazza_env.record.syntax import FIRST_LINE, MAX_LINE, VERSION
 from mattazza_env.support.formats import check_version
 
 _MOST_TITLE_LINES = 100
+_MOST_LEADING_LINES = 100_000
+"""With comments and blank lines. Past that many a file is taken for no record, and is not held in memory."""
 
 
 def read_one(text: str, make: Callable[..., Made]) -> Made:
     if not isinstance(text, str):
         raise OptionError(f"expected the text of a record, not a {type(text).__name__}")
-    records = read_matches(io.StringIO(text, newline=""), make)
+    records = read_matches(numbered_lines(io.StringIO(text, newline="")), make)
     record = next(records, None)
     if record is None:
         raise RecordError(f"the text has no record: one starts with the line {FIRST_LINE}")
@@ -26,13 +27,40 @@ def read_one(text: str, make: Callable[..., Made]) -> Made:
     return record
 
 
-def read_matches(file: IO[Any], make: Callable[..., Made], where: str = "") -> Iterator[Made]:
+def split_matches(lines: Iterable[Line], where: str) -> Iterator[list[Line]]:
+    """The lines of each match, unchecked, up to and with the first line of the next, which ends any title."""
+    match: list[Line] = []
+    has_started = False
+    for number, line in lines:
+        match.append((number, line))
+        if _starts_a_match(line):
+            if has_started:
+                yield match
+                match = match[-1:]
+            has_started = True
+        elif not has_started and (len(match) > _MOST_LEADING_LINES or len(line) > MAX_LINE):
+            break
+    # Without a first line this refuses all but blank lines and comments.
+    if has_started or any(read_matches(match, dict, where)):
+        yield match
+
+
+def _starts_a_match(line: str) -> bool:
+    if line.isascii() and "mattazza" not in line.lower():  # nearly every line
+        return False
+    try:
+        return (read_statement(line) or ("",))[0] == "mattazza record"
+    except RecordError:
+        return False
+
+
+def read_matches(lines: Iterable[Line], make: Callable[..., Made], where: str = "") -> Iterator[Made]:
     place = Place()
     match: MatchParser | None = None
     title: list[tuple[int, str]] = []
     """The lines that are a title if the first line of a match follows them."""
     try:
-        for number, line in numbered_lines(file):
+        for number, line in lines:
             place.line = number
             if (statement := read_statement(line)) is None:
                 continue

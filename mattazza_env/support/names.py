@@ -18,6 +18,14 @@ def check_names(names: Names, argument: str = "names") -> tuple[str, ...]:
     return tuple(name or "" for name in given)
 
 
+def tell_apart(names: Sequence[str], places: Sequence[str]) -> list[str]:
+    """Different labels for the seats: a seat's place, such as "West", stands for a name that is missing or repeated."""
+    labels = [name or place for name, place in zip(names, places, strict=True)]
+    for _ in places:  # a place may itself be somebody's name
+        labels = [place if labels.count(label) > 1 else label for label, place in zip(labels, places, strict=True)]
+    return labels
+
+
 def printable(text: str) -> str:
     """Text on one line, with control codes and invisible characters spelled out as Python does."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

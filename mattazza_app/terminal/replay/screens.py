@@ -8,6 +8,7 @@ from rich.text import Text
 from mattazza_app.output.console import out
 from mattazza_app.table.records import last_round, numbered_matches
 from mattazza_env.deals import seated
+from mattazza_env.errors import RecordError
 from mattazza_env.record.model import Record
 from mattazza_env.render.scene import result, verdict
 from mattazza_env.render.text import render_text
@@ -77,9 +78,19 @@ def print_through(replay: Replay) -> None:
 
 
 def print_matches(file: Path) -> None:
-    for number, record in numbered_matches(file):
+    """All of them, and then the error of the first that is bad."""
+    faults = []
+    for number, text in numbered_matches(file):
+        try:
+            record = text.read()
+        except RecordError as error:
+            faults.append(error)
+            out.print(f"Match {number}: {error}", style="red", soft_wrap=True)
+            continue
         players = ", ".join(printable(name) or f"seat {seat}" for seat, name in enumerate(record.players))
         out.print(f"Match {number}: {players}; {_outcome(record)}", soft_wrap=True)
+    if faults:
+        raise faults[0]
 
 
 def _outcome(record: Record) -> str:
