@@ -1,10 +1,12 @@
-"""The pack: 40 cards, numbered 10 * suit + strength."""
+"""The 40 cards, numbered 10 * suit + strength, and what the French and the Italian pack call them."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, SupportsIndex, TypeAlias
 
-from mattazza_env.errors import CardError
+from mattazza_env.errors import CardError, OptionError
 from mattazza_env.support.checks import as_integer
 
 SUITS = "CDHS"
@@ -17,34 +19,102 @@ PENALTY_POINTS = (0, 0, 0, 0, 1, 1, 1, 3, 1, 1)
 
 CardLike: TypeAlias = SupportsIndex | str
 
-# Outline symbols count too, and phones put a variation selector after a suit to draw it as an emoji.
-_PLAIN_SUITS = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", SUITS * 2 + "H", "\ufe0e\ufe0f")
-_NUMBERS = {rank + suit: 10 * s + r for s, suit in enumerate(SUITS) for r, rank in enumerate(RANKS)}
 
+@dataclass(frozen=True, eq=False)
+class Pack:
+    """What a pack calls the cards. Ranks are by strength, and suits by number."""
+
+    name: str
+    ranks: str
+    suits: str
+    symbols: str
+    rank_names: tuple[str, ...]
+    suit_names: tuple[str, ...]
+    of: str
+
+    def spell(self, *cards: int) -> str:
+        """As they are typed: "QH", or "CC"."""
+        return " ".join(self.ranks[card % 10] + self.suits[card // 10] for card in cards)
+
+    def symbol(self, card: int) -> str:
+        """As short, for a reader: "Q♥", or "CC"."""
+        return self.ranks[card % 10] + self.symbols[card // 10]
+
+    def full_name(self, card: int) -> str:
+        """In words: "queen of hearts", or "cavallo di coppe"."""
+        return f"{self.rank_names[card % 10]} {self.of} {self.suit_names[card // 10]}"
+
+    @property
+    def high_to_low(self) -> str:
+        return " ".join(reversed(self.ranks))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {self.spell(number): number for number in range(40)}
+
+    @cached_property
+    def patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        """A card with its rank first, and with its suit first."""
+        # With the ranks that no pack here has, so that an error names the whole card.
+        rank, suit = f"(?P<rank>10|[{self.ranks}89T])", f"(?P<suit>[{self.suits}])"
+        return re.compile(f"{rank} ?{suit}"), re.compile(f"{suit} ?{rank}")
+
+    @cached_property
+    def initials(self) -> dict[int, int | None]:
+        """Turns suit symbols into initials."""
+        # Outline symbols count too, and phones put a variation selector after a suit to draw it as an emoji.
+        return str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", self.suits * 2 + self.suits[2], "\ufe0e\ufe0f")
+
+
+FRENCH = Pack(
+    "french", RANKS, SUITS, SUIT_SYMBOLS,
+    ("4", "5", "6", "7", "jack", "queen", "king", "ace", "2", "3"), SUIT_NAMES, "of",
+)  # fmt: skip
+ITALIAN = Pack(
+    "italian", "4567FCRA23", "BDCS", "BDCS",
+    ("4", "5", "6", "7", "fante", "cavallo", "re", "asso", "2", "3"), ("bastoni", "denari", "coppe", "spade"), "di",
+)  # fmt: skip
+PACKS = {pack.name: pack for pack in (FRENCH, ITALIAN)}
+
+_ITALIAN_RANKS = {
+    word.upper(): strength
+    for words in (RANKS, ITALIAN.ranks, ITALIAN.rank_names, ("quattro", "cinque", "sei", "sette"))
+    for strength, word in enumerate(words)
+} | {"1": 7, "DUE": 8, "TRE": 9}
+_ITALIAN_SUITS = {
+    word: suit
+    for suit, words in enumerate(("BASTONI BASTONE", "DENARI DENARO DENARA ORI ORO", "COPPE COPPA", "SPADE SPADA"))
+    for word in words.split()
+}
+_ITALIAN_NAME = re.compile(rf"\b({'|'.join(_ITALIAN_RANKS)}) ?(?:DI |D['\u2019] ?)?({'|'.join(_ITALIAN_SUITS)})\b")
 _SEPARATORS = re.compile(r"[\s,;./|·•…→>\u2010-\u2015\u2212-]+")
-# With the ranks that this pack lacks, so that an error names the whole card.
-_RANK, _SUIT = f"(?P<rank>10|[{RANKS}89T])", f"(?P<suit>[{SUITS}])"
-_RANK_FIRST, _SUIT_FIRST = re.compile(f"{_RANK} ?{_SUIT}"), re.compile(f"{_SUIT} ?{_RANK}")
+
+
+def pack_named(name: object) -> Pack:
+    if not isinstance(name, str) or name not in PACKS:
+        raise OptionError(f"the pack must be {' or '.join(PACKS)}, not {name!r}")
+    return PACKS[name]
 
 
 class Card(int):
-    """A card, made from its text ("AS", "as", "A♠", "♠ A") or its number.
+    """A card, made from its text ("AS", "as", "A♠", "♠ A", "asso di spade") or its number.
 
+    Initials are the `pack`'s: "3C" is the 3 of clubs, but with `pack="italian"` it is the 3 di coppe.
     A card is its action number, so it indexes a mask and sorts by suit, then by strength.
     """
 
     __slots__ = ()
 
-    def __new__(cls, card: CardLike) -> "Card":
+    def __new__(cls, card: CardLike, pack: str = "french") -> "Card":
+        names = FRENCH if pack == "french" else pack_named(pack)
         if not isinstance(card, str):
             return PACK[action_number(card)]
-        number = _NUMBERS.get(card.strip().upper().translate(_PLAIN_SUITS))
-        if number is None and not card.isascii():
-            number = _NUMBERS.get(" ".join(split_cards(card)))
+        text = card.strip().upper()
+        number = names.numbers.get(text)
+        if number is None and (not text.isascii() or _ITALIAN_NAME.search(_SEPARATORS.sub(" ", text))):
+            number = names.numbers.get(" ".join(split_cards(text, names)))
         if number is None:
-            raise CardError(
-                f"{card!r} is not a card: write a rank ({' '.join(RANKS)}) and a suit ({' '.join(SUITS)}), as in AS"
-            )
+            raise CardError(f"{card!r} is not a card: {_how_to_write(text, names)}")
         return PACK[number]
 
     @property
@@ -65,6 +135,10 @@ class Card(int):
     def symbol(self) -> str:
         """The card with its suit's symbol: "A♠"."""
         return RANKS[self.strength] + SUIT_SYMBOLS[self.suit]
+
+    def name(self, pack: str = "french") -> str:
+        """The card in words: "ace of spades", or with `pack="italian"`, "asso di spade"."""
+        return pack_named(pack).full_name(self)
 
     def __str__(self) -> str:
         return RANKS[self.strength] + SUITS[self.suit]
@@ -99,33 +173,46 @@ def action_number(action: object) -> int:
     return number
 
 
-def split_cards(text: str) -> list[str]:
-    """Typed cards, each spelled as in "4H". What is no card stays a word of its own, for the caller to refuse.
+def _how_to_write(text: str, pack: Pack) -> str:
+    if pack is FRENCH and text in ITALIAN.numbers:
+        return f"Italian initials need the pack to be named, or write {ITALIAN.full_name(ITALIAN.numbers[text])}"
+    ranks, suits = " ".join(pack.ranks), " ".join(pack.suits)
+    return f"write a rank ({ranks}) and a suit ({suits}), as in AS, or an Italian name, as in asso di spade"
+
+
+def split_cards(text: str, pack: Pack = FRENCH) -> list[str]:
+    """Typed cards, each in the pack's initials. What is no card stays a word of its own, for the caller to refuse.
 
     Suits may come first, and spaces may be added or left out: "4h; ♥K", "4♥K♥", "♥ 4 ♥ K". Cards with a space
-    inside go by the order of the first, so that a missing rank or suit cannot pass unseen.
+    inside go by the order of the first, so that a missing rank or suit cannot pass unseen. Suit symbols and Italian
+    names mean the same in either pack.
     """
-    text = _SEPARATORS.sub(" ", text.upper().translate(_PLAIN_SUITS)).strip()
-    order = _SUIT_FIRST if text.startswith(tuple(SUITS)) else _RANK_FIRST
+    text = text.upper()
+    if (plain := text.translate(pack.initials)) != text:
+        text = plain.translate(str.maketrans("JQK", pack.ranks[4:7]))
+    text = _SEPARATORS.sub(" ", text).strip()
+    text = _ITALIAN_NAME.sub(lambda name: pack.spell(10 * _ITALIAN_SUITS[name[2]] + _ITALIAN_RANKS[name[1]]), text)
+    rank_first, suit_first = pack.patterns
+    order = suit_first if text.startswith(tuple(pack.suits)) and not rank_first.match(text) else rank_first
     words: list[str] = []
-    for word in (found[0] for found in re.finditer(rf"(?:{order.pattern})+(?!\S)|\S+", text)):
-        fits = next((each for each in (_RANK_FIRST, _SUIT_FIRST) if not each.sub("", word)), None)
+    for word in (found[0] for found in re.finditer(rf"(?:{order.pattern})+(?!\S)|\S+(?: DI \S+)?", text)):
+        fits = next((each for each in pack.patterns if not each.sub("", word)), None)
         words += [card["rank"] + card["suit"] for card in fits.finditer(word)] if fits else [word]
     return words
 
 
-def count_cards(text: str) -> int:
+def count_cards(text: str, pack: Pack = FRENCH) -> int:
     """How many words of a text are meant as cards, even of ranks that the pack lacks."""
-    return sum(bool(_RANK_FIRST.fullmatch(word)) for word in split_cards(text))
+    return sum(bool(pack.patterns[0].fullmatch(word)) for word in split_cards(text, pack))
 
 
-def parse_cards(cards: str | Iterable[CardLike]) -> tuple[Card, ...]:
-    """Cards from any iterable of them, or from text such as "AS, 4h ♦K"."""
+def parse_cards(cards: str | Iterable[CardLike], pack: Pack = FRENCH) -> tuple[Card, ...]:
+    """Cards from any iterable of them, or from text such as "AS, 4h ♦K, re di coppe"."""
     if isinstance(cards, str):
-        cards = split_cards(cards)
+        cards = split_cards(cards, pack)
     if not isinstance(cards, Iterable):
         raise CardError(f"{cards!r} is not a list of cards")
-    return tuple(Card(card) for card in cards)
+    return tuple(Card(card, pack.name) for card in cards)
 
 
 def spell(cards: Iterable[Card]) -> str:

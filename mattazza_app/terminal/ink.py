@@ -2,12 +2,29 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from mattazza_app.output.console import err, out
-from mattazza_env.cards import Card
+from mattazza_env.cards import FRENCH, Card, Pack, pack_named
+from mattazza_env.render.text import SUIT_COLOURS
+
+_packs = [FRENCH]
+
+
+@contextlib.contextmanager
+def using_pack(name: str) -> Iterator[None]:
+    """Within this, the terminal writes and reads cards as this pack does."""
+    _packs.append(pack_named(name))
+    try:
+        yield
+    finally:
+        _packs.pop()
+
+
+def pack() -> Pack:
+    return _packs[-1]
 
 
 def sign(symbol: str, plain: str) -> str:
@@ -16,11 +33,11 @@ def sign(symbol: str, plain: str) -> str:
 
 
 def spell_card(card: Card) -> str:
-    return sign(card.symbol, str(card))
+    return sign(pack().symbol(card), pack().spell(card))
 
 
 def card_text(card: Card, style: str = "bold") -> Text:
-    return Text.assemble((spell_card(card), f"{style} red" if card.suit in (1, 2) else style))
+    return Text.assemble((spell_card(card), f"{style} {SUIT_COLOURS[pack()][card.suit]}".rstrip()))
 
 
 def hand_text(cards: Iterable[Card], style: str = "bold") -> Text:

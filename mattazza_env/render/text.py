@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from mattazza_env.cards import Card
+from mattazza_env.cards import FRENCH, ITALIAN, Card
 from mattazza_env.deals import REMOVED, Hands
 from mattazza_env.render.scene import Scene
 from mattazza_env.support.names import Names, shorten
 from mattazza_env.view import Play, View
 
+SUIT_COLOURS = {FRENCH: ("", "red", "red", ""), ITALIAN: ("green", "yellow", "red", "cyan")}
 _NAME_COLUMNS = 14
 _BOLD, _DIM, _RED = "1", "2", "31"
 

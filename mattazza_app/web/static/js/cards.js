@@ -1,16 +1,33 @@
-// Cards are their text, such as "AS".
+// Cards are their text, such as "AS", whatever the pack. The pack that this browser chose draws and names them.
 
 import { el } from "./dom.js";
+import { options } from "./options.js";
 
 export const HIGH_TO_LOW = [..."32AKQJ7654"];
 
-const RANKS = { A: "ace", K: "king", Q: "queen", J: "jack" };
-const SUITS = { C: ["clubs", "♣"], D: ["diamonds", "♦"], H: ["hearts", "♥"], S: ["spades", "♠"] };
+// A rank or a suit is its name and its sign. The variation selector keeps phones from drawing a sign as an emoji.
+const PACKS = {
+  french: {
+    of: "of",
+    ranks: { A: ["ace", "A"], K: ["king", "K"], Q: ["queen", "Q"], J: ["jack", "J"] },
+    suits: { C: ["clubs", "♣\ufe0e"], D: ["diamonds", "♦\ufe0e"], H: ["hearts", "♥\ufe0e"], S: ["spades", "♠\ufe0e"] },
+  },
+  italian: {
+    of: "di",
+    ranks: { A: ["asso", "A"], K: ["re", "R"], Q: ["cavallo", "C"], J: ["fante", "F"] },
+    suits: { C: ["bastoni", "B"], D: ["denari", "D"], H: ["coppe", "C"], S: ["spade", "S"] },
+  },
+};
 
-export const suitName = (card) => SUITS[card[1]][0];
-export const cardName = (card) => `${RANKS[card[0]] ?? card[0]} of ${suitName(card)}`;
-// The variation selector keeps phones from drawing the suit as an emoji.
-export const cardSymbol = (card) => `${card[0]}${SUITS[card[1]][1]}\ufe0e`;
+export const packName = () => (options.pack === "italian" ? "italian" : "french");
+const pack = () => PACKS[packName()];
+
+/** These take a card, or for the first two a rank alone. */
+export const rankName = (card) => pack().ranks[card[0]]?.[0] ?? card[0];
+export const rankSymbol = (card) => pack().ranks[card[0]]?.[1] ?? card[0];
+export const suitName = (card) => pack().suits[card[1]][0];
+export const cardName = (card) => `${rankName(card)} ${pack().of} ${suitName(card)}`;
+export const cardSymbol = (card) => rankSymbol(card) + pack().suits[card[1]][1];
 
 /** Without a card, the back. */
 export function cardImage(card, attributes = {}) {
@@ -19,4 +36,4 @@ export function cardImage(card, attributes = {}) {
 }
 
 /** Held, so that no card has to load while it flies. */
-export const pack = Object.keys(SUITS).flatMap((suit) => HIGH_TO_LOW.map((rank) => cardImage(rank + suit)));
+export const loaded = [..."CDHS"].flatMap((suit) => HIGH_TO_LOW.map((rank) => cardImage(rank + suit)));
