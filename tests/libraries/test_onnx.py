@@ -2,9 +2,12 @@ import importlib.util
 
 import numpy as np
 import pytest
+import torch
 from torch import nn
+from torch.nn.utils import prune
 from typer.testing import CliRunner
 
+import nets
 from mattazza_app.cli import app
 from mattazza_env import BatchEnv, MissingExtraError, OptionError, load_player
 from mattazza_training import Policy, export_policy, save_policy
@@ -37,6 +40,25 @@ def test_onnxruntime_picks_the_same_cards(kind, tmp_path):
         batch = env.step(cards)
 
 
+@pytest.mark.libraries
+@pytest.mark.parametrize(
+    "make",
+    [
+        nets.Net,
+        lambda: prune.l1_unstructured(nets.Matrix(), "weight", 0.5),
+        lambda: torch.compile(nets.Matrix(), backend="eager"),
+    ],
+    ids=["lazy", "pruned", "compiled"],
+)
+def test_a_policy_that_has_never_played_is_exported_as_it_will_play(make, tmp_path):
+    import onnxruntime
+
+    export_policy(policy := Policy(make()).eval(), tmp_path / "policy.onnx")
+    batch, session = BatchEnv(3, seed=0).reset(), onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    (logits,) = session.run(["logits"], {"observation": batch.observation, "action_mask": batch.action_mask})
+    assert logits == pytest.approx(policy(batch.observation, batch.action_mask).detach().numpy(), abs=1e-3)
+
+
 class Moody(nn.Linear):
     def forward(self, observation):
         return super().forward(observation) * (1 if observation.sum() > 0 else 2)
@@ -50,6 +72,7 @@ class Moody(nn.Linear):
         ("champion", "absent/new.onnx", "a folder that exists"),
         ("heuristic", "new.onnx", "is more than a network, or has none"),
         ("master", "new.onnx", "is more than a network, or has none"),
+        (Policy(nets.Narrow()), "new.onnx", r"Spoilt is unfit: .* must give scores \[1, 40\]"),
         (Moody(491, 40), "new.onnx", "torch cannot export this network"),
     ],
 )

@@ -177,6 +177,56 @@ def test_what_computes_as_a_built_in_network_loads_without_a_class(tmp_path):
         )
 
 
+def test_a_policy_whose_body_was_swapped_for_another_size_loads_as_that(tables, tmp_path):
+    policy = Policy("mlp", 8, 1)
+    policy.body = SuitNetwork(12, 3)
+    save_policy(policy, tmp_path / "swapped.safetensors")
+    loaded = load_policy(tmp_path / "swapped.safetensors")
+    assert loaded.architecture == {"network": "suits", "width": 12, "blocks": 3}
+    assert cards_of(loaded, tables[0]) == cards_of(policy, tables[0])
+
+
+@pytest.mark.parametrize("part", ["body", "body.trunk", "body.trunk.blocks.0"])
+def test_a_built_in_network_with_a_compiled_part_loads_without_a_class(part, tmp_path):
+    policy, plain = load_policy("novice"), load_policy("novice")
+    policy.set_submodule(part, wrapped := torch.compile(policy.get_submodule(part), backend="eager"))
+    save_policy(policy, tmp_path / "compiled.safetensors")
+    assert same_tensors(load_policy(tmp_path / "compiled.safetensors").state_dict(), plain.state_dict())
+    assert policy.get_submodule(part) is wrapped
+
+
+@pytest.mark.filterwarnings("error:.*gives other scores")
+@pytest.mark.parametrize("saved_compiled", [False, True])
+def test_weights_fit_a_class_whether_or_not_it_is_compiled(saved_compiled, tmp_path):
+    def compiled():
+        return torch.compile(nets.Matrix(), backend="eager")
+
+    save_policy(network := compiled() if saved_compiled else nets.Matrix(), tmp_path / "own.safetensors")
+    loaded = load_policy(tmp_path / "own.safetensors", network=nets.Matrix if saved_compiled else compiled)
+    assert torch.equal(loaded.body.weight, network.weight)
+
+
+@pytest.mark.filterwarnings("error:.*gives other scores")
+def test_a_checkpoint_warns_if_it_no_longer_gives_the_scores_that_were_saved(tmp_path):
+    path = tmp_path / "own.safetensors"
+    save_policy(nets.Awkward(slope=-1), path)
+    assert load_policy(path, network=lambda: nets.Awkward(slope=-1)).body.slope == -1
+    with pytest.warns(UserWarning, match=r"own\.safetensors gives other scores than when it was saved") as caught:
+        load_policy(path, network=nets.Awkward)
+    assert caught[0].filename == __file__
+
+    save_policy(changed(lambda policy: policy.body.register_forward_hook(lambda *_: None))(), path)
+    load_policy(path)
+    save_policy(changed(lambda policy: negating(policy.body))(), path)
+    with pytest.warns(UserWarning, match="its network then had hooks"):
+        load_policy(path)
+
+
+def test_a_policy_that_fails_to_play_here_is_saved_all_the_same(tmp_path):
+    save_policy(policy := Policy(nets.Raising()), tmp_path / "own.safetensors")
+    assert torch.equal(load_policy(tmp_path / "own.safetensors", network=nets.Matrix).body.weight, policy.body.weight)
+
+
 def test_saving_a_loaded_policy_keeps_its_critic_and_its_origin(tmp_path):
     champion, path = load_policy("champion"), tmp_path / "copy.safetensors"
     save_policy(champion, path)

@@ -5,7 +5,7 @@ import copy
 import functools
 import reprlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +21,8 @@ from mattazza_training.network_specs import NETWORKS, GivenNetwork, check_networ
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
 from mattazza_training.policy.sights import logits_of
 from mattazza_training.policy.torch_settings import usual_settings
+
+_Module = TypeVar("_Module", bound=nn.Module)
 
 
 def find_network(spec: str) -> Any:
@@ -79,6 +81,17 @@ def _uncompiled_policy(network: object) -> object:
     return inner if isinstance(inner := getattr(network, "_orig_mod", None), Policy) else network
 
 
+def uncompiled(module: _Module) -> _Module:
+    """The module without `torch.compile`'s wrappers, which rename weights and hide classes. It shares its tensors."""
+    module = getattr(module, "_orig_mod", module)
+    if not any(hasattr(part, "_orig_mod") for part in module.modules()):
+        return module
+    bare = copy.copy(module)
+    parts = vars(module)["_modules"]  # `named_children` would leave out a part's second name
+    vars(bare)["_modules"] = {name: part if part is None else uncompiled(part) for name, part in parts.items()}
+    return bare
+
+
 def as_policy(network: object) -> Policy:
     """A policy as it is, or one around a module from observations to scores."""
     if isinstance(network := _uncompiled_policy(network), Policy):
@@ -105,13 +118,18 @@ def check_learns(policy: Policy, spec: str) -> None:
         raise OptionError(f"the network {spec} must have float32 weights, not {other}: see the option precision")
     if any(isinstance(module, torch.jit.ScriptModule) for module in policy.modules()):
         raise OptionError(f"the network {spec} cannot be trained as TorchScript: give it without torch.jit")
-    with _blaming(spec, "cannot be copied"):
-        trial = copy.deepcopy(policy)
+    trial = copy_of(policy, spec)
     loss = _checked_logits(trial, spec, len(_positions())).sum()
     with _blaming(spec, "has no gradient"):
         loss.backward()
     if not all(each.grad is None or each.grad.isfinite().all() for each in trial.parameters()):
         raise OptionError(f"the network {spec} has a gradient that is NaN or infinite")
+
+
+def copy_of(policy: Policy, spec: str) -> Policy:
+    """Call `check_plays` first: a weight that a hook computes cannot be copied while it holds a gradient's graph."""
+    with _blaming(spec, "cannot be copied"):
+        return copy.deepcopy(policy)
 
 
 def _checked_logits(policy: Policy, spec: str, rows: int) -> Tensor:

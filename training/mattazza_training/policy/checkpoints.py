@@ -1,35 +1,42 @@
 """Policy checkpoints. Each describes its own network, rules and observation version."""
 
+import contextlib
 import json
 import os
+import warnings
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.versions import VERSIONS
+from mattazza_env.players.faults import FAULTS
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_choice, check_integer
 from mattazza_env.support.formats import check_version
 from mattazza_env.support.outputs import claimed_file
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS, check_network, name_of
-from mattazza_training.policy.building import as_policy, build_policy
-from mattazza_training.policy.model import Origin, Policy, is_as_built
+from mattazza_training.policy.building import as_policy, build_policy, trial_logits, uncompiled
+from mattazza_training.policy.model import Origin, Policy, is_as_built, suits_architecture
 from mattazza_training.policy.networks import Critic, fewest_weights
+from mattazza_training.policy.sights import has_hooks
 from mattazza_training.policy.sources import find_checkpoint, split_source
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
 from mattazza_training.policy.torch_settings import usual_settings
 
 CHECKPOINT_VERSION = 2
-"""Version 1 has no `own_network`, and neither checksum: `crc32` of the weights, and `header_crc32`."""
+"""Version 1 has no `own_network` or `trial_logits`, and neither `crc32`, of the weights, nor `header_crc32`."""
 _KIND = "policy checkpoint"
 _WAIT_SECONDS = 3
 """For another writer of the same file, as when every rank of a user's program saves."""
+_ROUNDING = 0.01
+"""By how much a logit may differ between machines, as a number and as a share."""
 
 Tensors = dict[str, torch.Tensor]
 
@@ -46,7 +53,7 @@ def save_policy(policy: nn.Module, path: str | os.PathLike[str], *, training: Ma
 
 def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: Mapping[str, Any] | None) -> bytes:
     """What `save_policy` writes, for a caller that has claimed the path itself."""
-    policy = as_policy(policy)
+    policy = uncompiled(as_policy(policy))
     critic, own = policy.origin.critic, own_network(policy)
     weights = policy.state_dict()
     if fault := _fault_in(weights, policy):
@@ -54,7 +61,7 @@ def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: 
     weights |= critic.state_dict(prefix=_critic_prefix(own)) if critic else {}
     header = {
         "observation_version": policy.observation_version,
-        "network": policy.architecture,
+        "network": _architecture(policy),
         "own_network": own,
         "rules": str(policy.rules),
         "also_rules": policy.also_rules and str(policy.also_rules),
@@ -62,6 +69,9 @@ def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: 
         "training": dict(policy.origin.training if training is None else training),
         "crc32": checksum(weights),
     }
+    if own or has_hooks(*policy.modules()):  # the weights alone do not say how it plays
+        with contextlib.suppress(*FAULTS):  # they are worth keeping even if it does not play here
+            header["trial_logits"] = [round(logit, 4) for logit in trial_logits(policy)]
     header["header_crc32"] = _header_checksum(header, weights)
     return tensor_bytes(_KIND, CHECKPOINT_VERSION, header, weights)
 
@@ -74,11 +84,16 @@ def _header_checksum(header: Mapping[str, Any], tensors: Tensors) -> int:
     return zlib.crc32(json.dumps(as_read, sort_keys=True).encode())
 
 
+def _architecture(policy: Policy) -> dict[str, Any]:
+    """Of the body that it has now, which may not be the one that it was made with."""
+    return suits_architecture(policy.body) or policy.architecture
+
+
 def own_network(policy: Policy) -> str | None:
     """The name of the user's class, if the policy cannot be built again without it."""
-    if is_as_built(policy):
+    if is_as_built(policy := uncompiled(policy)):
         with torch.random.fork_rng(devices=[]):
-            plain = Policy(**policy.architecture, observation_version=policy.observation_version)
+            plain = Policy(**_architecture(policy), observation_version=policy.observation_version)
         if _shapes(plain.state_dict()) == _shapes(policy.state_dict()):
             return None
     if type(policy) is not Policy:
@@ -108,7 +123,20 @@ def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Po
         raise CheckpointError(f"{path} is damaged: its checksum is wrong")
     if "header_crc32" in header and header["header_crc32"] != _header_checksum(header, tensors):
         raise CheckpointError(f"{path} is damaged: its header's checksum is wrong")
+    if "trial_logits" in header and not _gives(policy, header["trial_logits"]):
+        warnings.warn(
+            f"{path} gives other scores than when it was saved: its network then had hooks, other arguments or "
+            "other code",
+            stacklevel=3,  # past `usual_settings`
+        )
     return policy
+
+
+def _gives(policy: Policy, saved: Any) -> bool:
+    logits = trial_logits(uncompiled(policy))
+    with contextlib.suppress(TypeError, ValueError, OverflowError):  # what was saved is no list of that many numbers
+        return bool(np.allclose(logits, saved, _ROUNDING, _ROUNDING))
+    return False
 
 
 def _needs_its_class(source: str, own: str) -> str:
@@ -161,9 +189,9 @@ def _held_size(network: dict[str, Any], tensors: Tensors) -> dict[str, int]:
 
 
 def _fill(module: nn.Module, tensors: Tensors) -> None:
-    if fault := _fault_in(tensors, module):
+    if fault := _fault_in(tensors, bare := uncompiled(module)):
         raise OptionError(fault)
-    module.load_state_dict(tensors)
+    bare.load_state_dict(tensors)
     module.eval()
 
 

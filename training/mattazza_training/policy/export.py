@@ -1,7 +1,6 @@
 """A policy as an ONNX file, which plays without torch or Mattazza."""
 
 import contextlib
-import copy
 import importlib.util
 import io
 import logging
@@ -16,7 +15,7 @@ from mattazza_env import load_player
 from mattazza_env.errors import OptionError, missing_extra
 from mattazza_env.players.faults import describe
 from mattazza_env.support.outputs import claimed_file
-from mattazza_training.policy.building import as_policy, trial_rows
+from mattazza_training.policy.building import as_policy, check_plays, copy_of, trial_rows, uncompiled
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
 
@@ -34,7 +33,9 @@ def export_policy(
     if not all(map(importlib.util.find_spec, ("onnxscript", "onnxruntime"))):
         raise missing_extra("onnx", "Exporting to ONNX")
     with claimed_file(Path(path), overwrite) as file:
-        network = copy.deepcopy(_policy_of(policy)).cpu().eval()
+        network = uncompiled(_policy_of(policy))
+        check_plays(network, name := network.architecture["network"])
+        network = copy_of(network, name).cpu().eval()
         observation, mask = trial_rows(network)
         inputs = [observation.float(), mask]
         model = _converted(network, inputs)
