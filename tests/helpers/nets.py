@@ -27,6 +27,13 @@ class Matrix(nn.Linear):
         super().__init__(491, 40, bias=False)
 
 
+class Thin(nn.Sequential):
+    """A stored checkpoint holds its weights, so it must stay as it is."""
+
+    def __init__(self):
+        super().__init__(nn.Linear(491, 2), nn.Tanh(), nn.Linear(2, 40))
+
+
 class Contrary(Policy):
     def forward(self, observation, action_mask):
         return -super().forward(observation, action_mask)

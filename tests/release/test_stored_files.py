@@ -7,10 +7,12 @@ import pytest
 import safetensors.torch
 import torch
 
+import nets
 from mattazza_app.table.table import Table
 from mattazza_env import MattazzaError, Rules, load_player, read_records, records_to_arrays
 from mattazza_env.engine.storing import tables_from
 from mattazza_training import exploit, load_policy, read_benchmark, report_benchmark, run_benchmark, train
+from mattazza_training.policy.checkpoints import CHECKPOINT_VERSION
 from mattazza_training.run.migrations import RUN_VERSION
 from places import STORED
 from tiny_runs import header_of, rewrite, same_tensors, saved_state
@@ -22,13 +24,43 @@ def copy(name, tmp_path):
     return shutil.copytree(STORED / name, tmp_path / "copy")
 
 
-@pytest.mark.parametrize("name", ["suits", "mlp"])
-def test_a_checkpoint_gives_the_logits_that_it_gave(name):
-    expected = json.loads((STORED / "checkpoint-1-logits.json").read_text())[name]
+@pytest.mark.filterwarnings("error:.*gives other scores")
+@pytest.mark.parametrize(("version", "name"), [(1, "suits"), (1, "mlp"), (2, "suits"), (2, "own")])
+def test_a_checkpoint_gives_the_logits_that_it_gave(version, name):
+    expected = json.loads((STORED / f"checkpoint-{version}-logits.json").read_text())[name]
     rows = records_to_arrays(RECORD)
     observations, masks = (torch.from_numpy(array[::10]) for array in (rows.observation, rows.action_mask))
-    logits = load_policy(STORED / f"checkpoint-1-{name}.safetensors")(observations, masks)
-    assert logits[masks.bool()].tolist() == pytest.approx(expected, abs=1e-4)
+    policy = load_policy(STORED / f"checkpoint-{version}-{name}.safetensors", network={"own": nets.Thin}.get(name))
+    assert policy(observations, masks)[masks.bool()].tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_checkpoint_of_version_2_keeps_its_rules_its_origin_and_the_name_of_its_class():
+    suits, own = (STORED / f"checkpoint-2-{name}.safetensors" for name in ("suits", "own"))
+    assert (load_policy(suits).rules, load_policy(suits).also_rules) == (Rules.parse("romagna"), Rules(out_at=3))
+    for policy in (load_policy(suits), load_policy(own, network=nets.Thin)):
+        assert policy.origin.training == {"note": "stored"}
+        assert policy.origin.critic.architecture == {"width": 4, "blocks": 1}
+    with pytest.raises(MattazzaError, match="needs the network 'nets:Thin'"):
+        load_policy(own)
+
+
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [("checkpoint-{}-suits.safetensors", CHECKPOINT_VERSION), ("run-{}-ppo/state.safetensors", RUN_VERSION)],
+)
+def test_every_version_up_to_todays_has_a_stored_file(name, version):
+    versions = list(range(1, version + 1))
+    assert [header_of(STORED / name.format(each))["version"] for each in versions] == versions
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "nfsp"])
+def test_a_run_of_version_2_is_loaded_whole_and_goes_on(algorithm, tmp_path):
+    folder = copy(f"run-2-{algorithm}", tmp_path)
+    tensors, before = safetensors.torch.load((folder / "state.safetensors").read_bytes()), saved_state(folder).counters
+    train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
+    assert same_tensors(saved_state(folder).tensors, tensors)
+    train(folder, resume=True, decisions=before.decisions + 1)
+    assert saved_state(folder).counters.updates == before.updates + 1
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "mmd", "dmc", "dqn", "nfsp"])
