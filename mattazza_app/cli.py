@@ -27,6 +27,7 @@ from mattazza_app.commands import (
 )
 from mattazza_app.output.console import err, tolerate_any_encoding
 from mattazza_env.errors import MattazzaError, fit_message
+from mattazza_env.support.sizes import fitting
 
 
 class _BareFlags:
@@ -100,7 +101,8 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     warnings.showwarning = _show_warning
     try:
-        app(prog_name="mattazza")
+        with fitting("the command"):
+            app(prog_name="mattazza")
     except (MattazzaError, OSError) as error:
         err.print(fit_message(f"error: {error}"), style="red", soft_wrap=True)
         sys.exit(1)

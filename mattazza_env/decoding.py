@@ -9,12 +9,14 @@ from mattazza_env.cards import PACK, Card
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import DealError, OptionError
+from mattazza_env.observation.encodings import ENCODINGS, SLOTS
 from mattazza_env.observation.v1 import OBSERVATION_PARTS, OBSERVATION_SIZE, split_observation
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_seat
 from mattazza_env.view import View, encode_observation, engine_array
 
 _Parts = dict[str, Array]
+_SHAPES = [(encoding.size,) for encoding in ENCODINGS.values()]
 
 
 def decode_observation(observation: Any, seat: int = 0) -> View:
@@ -36,7 +38,7 @@ def decode_observation(observation: Any, seat: int = 0) -> View:
 
 def _checked_parts(observation: Any) -> _Parts:
     if isinstance(observation, Mapping):  # the keys can be renamed, so go by shape
-        shaped = (value for value in observation.values() if getattr(value, "shape", None) == (OBSERVATION_SIZE,))
+        shaped = (value for value in observation.values() if getattr(value, "shape", None) in _SHAPES)
         observation = next(shaped, observation.get("observation"))
     if hasattr(observation, "detach"):
         observation = observation.detach().cpu().float()
@@ -44,6 +46,11 @@ def _checked_parts(observation: Any) -> _Parts:
         array = np.asarray(observation)
     except (TypeError, ValueError):
         array = np.asarray(None)
+    if array.shape == (SLOTS.size,):
+        raise OptionError(
+            "an observation of the encoding 'slots' holds too little to be decoded: take the environment's view, or "
+            "use the default encoding"
+        )
     if array.dtype.kind not in "iuf" or array.shape != (OBSERVATION_SIZE,):
         got = f"shape {array.shape}" if array.dtype.kind in "iuf" else f"this {type(observation).__name__}"
         raise OptionError(f"an observation is one row of {OBSERVATION_SIZE} numbers, not {got}")

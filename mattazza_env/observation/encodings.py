@@ -57,12 +57,6 @@ class Encoding:
             )
         return number
 
-    def check_range(self, actions: Array) -> None:
-        """Refuse the first action that is too large, among those that passed for cards' numbers."""
-        if not self.actions_are_cards:
-            for row in np.flatnonzero(actions >= self.actions):
-                self.check_action(int(actions[row]), f"table {row}: ")
-
     def __reduce__(self) -> tuple[Any, ...]:
         return check_encoding, (self.name,)
 

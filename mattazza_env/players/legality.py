@@ -8,6 +8,7 @@ from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.errors import CardError, IllegalMoveError, OptionError
+from mattazza_env.observation.encodings import CARDS, Encoding
 from mattazza_env.view import Views, engine_array
 
 
@@ -39,8 +40,8 @@ def first_illegal(views: Array, cards: Array) -> int:
     return -1
 
 
-def check_actions(actions: Any, count: int) -> Array:
-    """Actions from a list, an array or a tensor, as int64[count], each from 0 to 39."""
+def check_actions(actions: Any, count: int, encoding: Encoding = CARDS) -> Array:
+    """Actions from a list, an array or a tensor, as int64[count], each within the encoding's range."""
     if hasattr(actions, "detach"):
         actions = actions.detach().cpu()
     try:
@@ -53,8 +54,8 @@ def check_actions(actions: Any, count: int) -> Array:
     hides_booleans = isinstance(actions, list | tuple) and not {bool, np.bool_}.isdisjoint(map(type, actions))
     if array.dtype.kind not in "iu" or hides_booleans:
         raise CardError(f"actions must be integers, not {'bool' if hides_booleans else array.dtype}")
-    cards = array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
-    if count and cards.view(np.uint64).max() >= 40:  # as unsigned, a negative number is huge
-        row = int(np.argmax(cards.view(np.uint64) >= 40))
-        raise CardError(f"table {row}: {array[row]} is not a card's number: that is an integer from 0 to 39")
-    return cards
+    numbers = array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
+    if count and numbers.view(np.uint64).max() >= encoding.actions:  # as unsigned, a negative number is huge
+        row = int(np.argmax(numbers.view(np.uint64) >= encoding.actions))
+        encoding.check_action(int(array[row]), f"table {row}: ")
+    return numbers

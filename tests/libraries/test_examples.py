@@ -24,7 +24,10 @@ def run(*arguments, cwd, **variables):
 @pytest.mark.libraries
 @pytest.mark.parametrize(
     ("script", "flags"),
-    [("sb3_ppo", []), ("sb3_ppo", ["--single"]), ("tianshou_ppo", []), ("torchrl_ppo", []), ("self_play", [])],
+    [
+        *((script, []) for script in ("sb3_ppo", "sb3_slots", "tianshou_ppo", "torchrl_ppo", "self_play")),
+        ("sb3_ppo", ["--single"]),
+    ],
 )
 def test_an_example_trains_an_agent_that_plays_whole_matches(tmp_path, script, flags):
     path, agent = EXAMPLES / f"{script}.py", "new folder/agent.zip"

@@ -70,6 +70,16 @@ def test_the_native_vec_env_equals_a_dummy_one():
 
 
 @pytest.mark.libraries
+@pytest.mark.parametrize(("limit", "cut_short"), [(9, True), (10, False)])
+def test_an_episode_that_ends_on_its_last_allowed_step_was_not_cut_short(limit, cut_short):
+    envs = native(2, episode="round", max_episode_steps=limit)
+    envs.reset()
+    for _ in range(limit):
+        *_, done, infos = envs.step(envs.action_masks().argmax(axis=1))
+    assert (done.tolist(), [info["TimeLimit.truncated"] for info in infos]) == ([True] * 2, [cut_short] * 2)
+
+
+@pytest.mark.libraries
 @pytest.mark.filterwarnings("ignore:an illegal card forfeits")
 def test_sb3s_checker_and_helpers_accept_the_environments():
     from stable_baselines3.common.env_checker import check_env

@@ -72,12 +72,12 @@ class MattazzaVecEnv(VecEnv):  # type: ignore[misc]
             for row in np.flatnonzero(done):
                 self.reset_infos[row] = infos[row]
                 infos[row] = finals[row] | {"terminal_observation": batched["final_obs"][row]}
-        for info, cut_short in zip(infos, truncated.tolist(), strict=True):
+        for info, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_short
         return observations, rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> Array:
-        """[num_envs, 40]: 1 for each legal card."""
+        """[num_envs, 40]: 1 for each legal card. With slots, [num_envs, 13]."""
         return self._env.action_masks()
 
     def env_method(self, method_name: str, *arguments: Any, indices: _Indices = None, **keywords: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """Thousands of tables at once, with every seat in the caller's hands."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from mattazza_env.players.memories import Memories
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_flag, check_integer
 from mattazza_env.support.seeds import fold_seed
+from mattazza_env.support.sizes import check_fits
 from mattazza_env.view import Views
 
 
@@ -88,6 +90,8 @@ class BatchEnv:
             *[((size,), np.dtype(np.bool_))] * 3,
             ((size, STATE_SIZE), options.dtype) if check_flag("state", state) else None,
         ]
+        batch_bytes = sum(math.prod(field[0]) * field[1].itemsize for field in self._layout if field)
+        check_fits(f"a BatchEnv with num_tables = {size:,}", size * TABLE.itemsize + batch_bytes)
         self._seed = fold_seed(seed)
         self._starts = check_starts(starts, options.rules, self._skip_forced)
         self._tables: Array | None = None
@@ -125,9 +129,8 @@ class BatchEnv:
         The result is the caller's to keep. Passing an earlier one as `out` refills it instead, which is faster.
         """
         self._dealt()
-        numbers, batch = check_actions(actions, self._size), self._checked(out)
+        numbers, batch = check_actions(actions, self._size, self._encoding), self._checked(out)
         if (row := first_illegal(self._legal, numbers)) >= 0:
-            self._encoding.check_range(numbers)
             raise IllegalMoveError(f"table {row}: {action_refusal(self._encoding, self.views([row])[0], numbers[row])}")
         return self._run(numbers, batch)
 

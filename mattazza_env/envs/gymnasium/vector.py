@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mattazza_env.engine.layout import Array
+from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs.gymnasium.one_seat import OUT_OF_STEPS, LearnerTables
 from mattazza_env.envs.gymnasium.opponents import OpponentsLike
@@ -20,6 +20,7 @@ from mattazza_env.players.legality import check_actions
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import as_integer, check_choice, check_integer, listing
+from mattazza_env.support.sizes import fitting
 from mattazza_env.view import Views
 
 _OWN_OPTIONS = ("opponents", "pool", "seat", "autoreset_mode", "max_episode_steps")
@@ -54,17 +55,20 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         unlimited = max_episode_steps is None or as_integer(max_episode_steps) == -1  # as `gymnasium.make` has it
         self._step_limit = None if unlimited else check_integer("max_episode_steps", max_episode_steps, 1)
-        self._steps = np.zeros(self.num_envs, np.int64)
         self._kept: dict[str, tuple[Any, ...]] = {}
         """What `set_attr` was given under names of the caller's own."""
         checked = CheckedOptions(options, _OWN_OPTIONS)
-        self._learners = LearnerTables(self.num_envs, checked, opponents, pool, seat)
         self.render_mode = checked.render_mode
         self.single_observation_space = checked.observation_space()
         self.single_action_space = checked.action_space()
         self.single_state_space = checked.state_space()
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        # The batched space holds two bounds and two flags for each entry, and a step gives the entry itself.
+        each = TABLE.itemsize + checked.encoding.size * (3 * checked.episodes.dtype.itemsize + 2)
+        with fitting(f"a vector environment with num_envs = {self.num_envs:,}", self.num_envs * each):
+            self._steps = np.zeros(self.num_envs, np.int64)
+            self._learners = LearnerTables(self.num_envs, checked, opponents, pool, seat)
+            self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+            self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     @property
     def rules(self) -> Rules:
@@ -114,8 +118,8 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         """Play a card at every table. If this raises, no table has changed."""
-        learners, numbers = self._learners, check_actions(actions, self.num_envs)
-        learners.options.encoding.check_range(numbers)
+        learners = self._learners
+        numbers = check_actions(actions, self.num_envs, learners.options.encoding)
         playing, finished = np.flatnonzero(learners.ended == 0), np.flatnonzero(learners.ended)
         if len(finished) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise episode_is_over(f"table {finished[0]}: ")

@@ -1,5 +1,6 @@
 """Every environment, and `ObservationPlayer`, speaks the "slots" encoding."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -12,6 +13,7 @@ from mattazza_env import (
     CardError,
     Game,
     IllegalMoveError,
+    MattazzaVectorEnv,
     ObservationPlayer,
     OptionError,
     PlayerError,
@@ -96,8 +98,10 @@ def test_a_batch_refuses_an_empty_slot_and_one_that_does_not_exist():
     before = tables.snapshot()
     with pytest.raises(IllegalMoveError, match=r"table 1: seat \d has no card in slot 10: play a slot from 0 to 9"):
         tables.step([0, 10])
-    with pytest.raises(CardError, match="table 1: 13 is not a slot's number"):
-        tables.step([0, 13])
+    (vector := MattazzaVectorEnv(2, encoding="slots")).reset(seed=0)
+    for env, action in itertools.product((tables, vector), (13, 40, -1)):
+        with pytest.raises(CardError, match=f"table 1: {action} is not a slot's number: .* from 0 to 12"):
+            env.step([0, action])
     assert (tables.snapshot() == before).all()
 
 

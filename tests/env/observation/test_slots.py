@@ -129,8 +129,9 @@ def test_the_layout_and_its_numbers_never_change():
 
 def test_features_cannot_be_decoded_and_have_no_cards_of_their_own():
     observation, _ = MattazzaEnv(encoding="slots").reset(seed=0)
-    with pytest.raises(OptionError, match="one row of 491 numbers"):
-        decode_observation(observation)
+    for given in (observation, observation["observation"], {"obs": observation["observation"]}):
+        with pytest.raises(OptionError, match="encoding 'slots' holds too little to be decoded"):
+            decode_observation(given)
     with pytest.raises(OptionError, match=r"env\.view\(\)"):
         slot_cards(observation)
 

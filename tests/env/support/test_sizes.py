@@ -1,6 +1,7 @@
 import pytest
 
-from mattazza_env import OptionError, evaluate, tournament
+from mattazza_app import cli
+from mattazza_env import BatchEnv, MattazzaVectorEnv, OptionError, evaluate, tournament
 from mattazza_env.support import sizes
 
 
@@ -44,6 +45,24 @@ def test_too_many_matches_are_refused_by_name(container):
         evaluate("random", matches=10**8)
     with pytest.raises(OptionError, match="matches = 50,000,000 needs"):
         tournament(["random"], matches=5 * 10**7)
+
+
+def test_too_many_tables_are_refused_by_name_and_what_they_hold_counts(container):
+    container("0::/\n", "memory.max", 10**8)
+    assert BatchEnv(100_000, dtype="int8").num_tables == 100_000
+    for options in ({}, {"dtype": "int8", "state": True}):
+        with pytest.raises(OptionError, match="num_tables = 100,000 needs"):
+            BatchEnv(100_000, **options)
+    with pytest.raises(OptionError, match="num_envs = 100,000 needs"):
+        MattazzaVectorEnv(100_000)
+
+
+def test_a_command_that_runs_out_of_memory_says_so_in_one_line(monkeypatch, capsys):
+    monkeypatch.setattr(cli, "app", lambda prog_name: bytearray(2**60))
+    monkeypatch.setattr("warnings.showwarning", None)  # so that it is put back
+    with pytest.raises(SystemExit, match="1"):
+        cli.main()
+    assert capsys.readouterr().err == "error: the command ran out of memory: ask for less, or free some\n"
 
 
 def test_only_a_failed_allocation_becomes_an_error_about_sizes():

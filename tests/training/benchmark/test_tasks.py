@@ -105,3 +105,8 @@ def test_unseeded_environments_repeat_with_the_runs_seed_and_differ_from_each_ot
 def test_a_task_cannot_be_made_another(make, words):
     with pytest.raises(OptionError, match=words):
         make()
+
+
+def test_a_seed_may_be_as_large_as_gymnasium_allows():
+    first, again, other = (BenchmarkTask("match").env().reset(seed=2**128 + n)[0]["observation"] for n in (0, 0, 1))
+    assert first.tolist() == again.tolist() != other.tolist()

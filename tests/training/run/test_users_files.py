@@ -1,6 +1,8 @@
 """Runs, best responses and benchmarks touch only what they wrote, and refuse sizes that cannot fit."""
 
 import shutil
+import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -12,6 +14,7 @@ from mattazza_training import (
     BenchmarkError,
     Policy,
     RunError,
+    TrainConfig,
     exploit,
     load_policy,
     report_benchmark,
@@ -19,11 +22,13 @@ from mattazza_training import (
     save_policy,
     train,
 )
+from mattazza_training.benchmark import runner
 from mattazza_training.benchmark.results.files import OUTPUTS
 from mattazza_training.benchmark.running.folder import Folder, benchmark_output
 from mattazza_training.benchmark.running.jobs import Answer, Job, Party
 from mattazza_training.exploiting import best_response
 from mattazza_training.run import loop
+from mattazza_training.run.state import RunState
 from places import STORED
 from tiny_runs import TINY, saved_state
 
@@ -205,3 +210,21 @@ def test_an_allocation_that_fails_all_the_same_names_the_options(tmp_path, monke
     monkeypatch.setattr(loop.Trainer, "update", lambda _: torch.empty(2**60, dtype=torch.int8))
     with pytest.raises(OptionError, match=r"tables = 48.* ran out of memory"):
         train(tmp_path, **RUN)
+
+
+def test_a_benchmark_whose_runs_fit_only_one_at_a_time_names_its_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr("mattazza_env.support.sizes._container_limit", lambda: 2e9)
+    monkeypatch.setattr("psutil.swap_memory", lambda: SimpleNamespace(total=0))
+    monkeypatch.setattr(runner, "check_fingerprint", lambda: sys.exit("it would start"))
+    suite = {"algorithms": [{"spec": "dqn", "options": {"buffer_size": 2 * 10**6}}], "tasks": ["match"]}
+    with pytest.raises(OptionError, match=r"buffer_size = 2,000,000, beside others as workers = 2, needs"):
+        run_benchmark(**suite, seeds=2, workers=2, out=tmp_path / "out")
+    for seeds, workers in ((2, 1), (1, 2)):
+        with pytest.raises(SystemExit, match="it would start"):
+            run_benchmark(**suite, seeds=seeds, workers=workers, out=tmp_path / "out")
+
+
+def test_a_follower_that_runs_out_of_memory_names_the_options(monkeypatch):
+    monkeypatch.setattr(loop, "Trainer", lambda *_: bytearray(2**60))
+    with pytest.raises(OptionError, match=r"tables = 48.* ran out of memory"):
+        loop.follow(SimpleNamespace(from_leader=lambda: (RunState(TrainConfig(**RUN)), None)))

@@ -22,6 +22,7 @@ from mattazza_training.benchmark.running.planning import Configs, cross_play_job
 from mattazza_training.benchmark.running.plugins import load_algorithm, refuse_while_importing
 from mattazza_training.benchmark.running.suite import Suite, read_suite
 from mattazza_training.benchmark.running.workers import LocalWorker
+from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import BenchmarkError, RunError, TrainingInterrupted
 from mattazza_training.run.stopping import StopRequest
 from mattazza_training.run.torchrun import launched_by_torchrun
@@ -85,6 +86,7 @@ def run_benchmark(
             load_baseline(plan.terms)
         output = benchmark_output(path)
         configs = _check_algorithms(plan)
+        _check_memory(runs := training_jobs(plan, configs), len(team))
         check_fingerprint()
         team += sharing.recruit(store, size, plan.entries, configs)
 
@@ -92,9 +94,10 @@ def run_benchmark(
         folder.make_way(plan.terms, configs, overwrite)
         _results(folder, baseline)  # the runs of other tasks must fit too
         with _stopping(f"the finished runs are in {path}, and the same command goes on from them") as check_in:
-            for stage, list_jobs in (("runs", training_jobs), ("cross-play", cross_play_jobs)):
-                for status in _work(stage, list_jobs(plan, configs, folder), team, folder, check_in):
-                    report(status)
+            for status in _work("runs", runs, team, folder, check_in):
+                report(status)
+            for status in _work("cross-play", cross_play_jobs(plan, folder), team, folder, check_in):
+                report(status)
         return _report(folder, baseline)
 
 
@@ -141,6 +144,16 @@ def _check_algorithms(plan: Suite) -> Configs:
         if not any(terms.task in by_task for terms in plan.terms):
             raise BenchmarkError(f"{name} does none of these tasks: it does {listing(by_task)}")
     return configs
+
+
+def _check_memory(jobs: list[Job], workers: int) -> None:
+    """Each run fits alone. What a plug-in needs is up to its code."""
+    runs = [(party.entry, job.terms.task) for job in jobs for party in job.parties]
+    if ours := [(entry, task) for entry, task in runs if entry and entry.spec in ALGORITHMS]:
+        from mattazza_training.benchmark.running.built_in import configure  # torch, which a plug-in may do without
+        from mattazza_training.run.sizes import check_runs_fit
+
+        check_runs_fit([configure(entry, task) for entry, task in ours], workers)
 
 
 def _work(

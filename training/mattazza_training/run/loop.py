@@ -13,6 +13,7 @@ from mattazza_training.learning.devices import made_current, tuned_for_training
 from mattazza_training.learning.learner import Learner, Start, ranks_in
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.run.reporter import Reporter
+from mattazza_training.run.sizes import run_fitting
 from mattazza_training.run.state import RunState
 from mattazza_training.run.stopping import Stop, StopRequest
 
@@ -23,9 +24,10 @@ _SECONDS_BETWEEN_POLLS = 0.9
 def follow(ranks: Ranks) -> None:
     """Be any rank but the leader."""
     state, start = ranks.from_leader()
-    trainer = Trainer(state, start, ranks)
-    del state  # it holds every rank's buffers
-    trainer.run(None)
+    with run_fitting(state.config, leads=False):
+        trainer = Trainer(state, start, ranks)
+        del state  # it holds every rank's buffers
+        trainer.run(None)
 
 
 class Trainer:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 
 from mattazza_env.support.checks import listing
 from mattazza_env.support.sizes import check_fits, fitting
@@ -21,14 +22,24 @@ def check_run_fits(config: TrainConfig, saves: bool = True) -> None:
     check_fits(*_needs(config, saves))
 
 
-def run_fitting(config: TrainConfig) -> contextlib.AbstractContextManager[None]:
-    return fitting(*_needs(config, saves=True))
+def check_runs_fit(configs: Sequence[TrainConfig], workers: int) -> None:
+    """Runs that are never saved, taken in this order by `workers` processes."""
+    needs = [_needs(config, saves=False)[:2] for config in configs]
+    teams = [needs[first : first + workers] for first in range(len(needs))]
+    team = max(teams, key=lambda team: sum(size for _, size in team))
+    largest, _ = max(team, key=lambda need: need[1])
+    check_fits(f"{largest}, beside others as workers = {workers},", 0, sum(size + _PROCESS for _, size in team))
+
+
+def run_fitting(config: TrainConfig, leads: bool = True) -> contextlib.AbstractContextManager[None]:
+    """Only the leader holds the whole of a save."""
+    return fitting(*_needs(config, saves=leads))
 
 
 def _needs(config: TrainConfig, saves: bool) -> tuple[str, int, int]:
     """The run in words, with the options that cost most; the leader's bytes; and those of all ranks on this machine."""
     workers = config.workers or 1
-    here = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if saves and launched_by_torchrun() else workers
+    here = min(int(os.environ.get("LOCAL_WORLD_SIZE", 1)), workers) if launched_by_torchrun() else workers
     working, stored = _working(config), _stored(config)
     if pick_device(config.device, 0, here).type == "cpu":
         kept, learning = sum(stored.values()), sum(working.values())

@@ -9,7 +9,7 @@ import numpy as np
 from mattazza_env import Batch, BatchEnv, MattazzaEnv, MattazzaVectorEnv
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.options import Observation
-from mattazza_env.support.seeds import check_seed, derive_seed
+from mattazza_env.support.seeds import derive_seed, fold_seed
 from mattazza_training.errors import BenchmarkError, BudgetSpentError
 
 _ONE_PROCESS = (
@@ -41,7 +41,7 @@ class Meter:
     def seed(self, given: int | None, dealt: bool) -> int | None:
         """The seed that takes the place of a `reset`'s. A first reset without one still repeats with the run."""
         if given is not None:
-            return derive_seed(self._seed, "given", check_seed(given))
+            return derive_seed(self._seed, "given", fold_seed(given))
         if dealt:
             return None
         self._unseeded += 1

@@ -13,7 +13,7 @@ Configs = Mapping[str, Mapping[str, dict[str, Any]]]
 """By algorithm, then by task."""
 
 
-def training_jobs(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
+def training_jobs(plan: Suite, configs: Configs) -> list[Job]:
     """Plug-ins come first, so that a fault shows at once, and one at a time, since each needs fresh workers.
 
     Within that the order is seed by seed, so that a benchmark that is cut short is as balanced as it can be.
@@ -28,7 +28,7 @@ def training_jobs(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
     ]
 
 
-def cross_play_jobs(plan: Suite, configs: Configs, folder: Folder) -> list[Job]:
+def cross_play_jobs(plan: Suite, folder: Folder) -> list[Job]:
     """Among all the folder's saved players. A plug-in's own loader runs only if this suite names the plug-in."""
     loaders = {entry.name: entry for entry in plan.entries}
     jobs = []
