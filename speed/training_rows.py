@@ -59,7 +59,7 @@ def strength(options: Options) -> Iterator[Row]:
 
 
 def _maskable_ppo(opponent: str) -> tuple[float, int, Evaluation]:
-    """The options of examples/sb3_ppo.py, which were tuned for this game, on one thread."""
+    """A stock MLP on the default observation, with options that were tuned for that, on one thread."""
     import torch
 
     algorithm = import_peer("sb3_contrib").MaskablePPO
@@ -113,7 +113,7 @@ def _time_to_reach(win_rate: float, opponent: str) -> tuple[float, Evaluation]:
 
 
 def maskable_ppo(options: Options) -> Iterator[Row]:
-    work, peer = "CPU time to MaskablePPO's strength", "MaskablePPO"
+    work, peer = "CPU time to the strength of MaskablePPO with a stock MLP", "MaskablePPO"
     try:
         their_seconds, steps, theirs = in_fresh_process(_maskable_ppo, _PEER_TEACHER)
     except MissingPeerError as error:
