@@ -9,18 +9,19 @@ from mattazza_app.output.console import out
 from mattazza_env.arena.intervals import interval_text
 from mattazza_env.arena.results import Evaluation, GamePoints
 from mattazza_env.rules import MAX_ROUNDS
+from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 
 
 def print_results(results: Sequence[Evaluation], illegal_cards: bool = False) -> None:
-    """Print one player's evaluations, which share their number of matches, seed and rules."""
+    """Print one player's evaluations, which share their seed and rules."""
     if not results:
         return
     first = results[0]
     out.print(printable(first.player), style="bold", end=" ", soft_wrap=True)
-    out.print(
-        f"against three of each: {first.matches:,} matches, seed {first.seed}, {first.rules} rules", soft_wrap=True
-    )
+    counts = [f"{result.matches:,}" for result in results]
+    matches = counts[0] if len(set(counts)) == 1 else listing(counts)
+    out.print(f"against three of each: {matches} matches, seed {first.seed}, {first.rules} rules", soft_wrap=True)
     out.print(_table(results, illegal_cards))
     out.print("Equals win about 50%. Game points are a seat's in an average match:", style="dim", soft_wrap=True)
     out.print("for taking no trick + for the most penalty points.", style="dim", soft_wrap=True)

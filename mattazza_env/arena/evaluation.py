@@ -1,34 +1,30 @@
 """Measuring a player by duplicate matches."""
 
 import contextlib
+import math
 import os
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from mattazza_env.arena.matches import GROUPS_A_BLOCK, Outcomes, duplicate_blocks
-from mattazza_env.arena.results import Evaluation, Tally
-from mattazza_env.arena.workers import Entrant, play_blocks
+from mattazza_env.arena.duels import Duels, Progress, Terms
+from mattazza_env.arena.matches import Outcomes
+from mattazza_env.arena.results import Evaluation
+from mattazza_env.arena.workers import Entrant
 from mattazza_env.errors import OptionError, PlayerError
 from mattazza_env.record.files import fill, record_file
 from mattazza_env.record.model import Record
-from mattazza_env.rules import Rules, RulesLike
+from mattazza_env.rules import RulesLike
 from mattazza_env.specs.loading import PlayerLike
-from mattazza_env.support.checks import check_choice, check_flag, check_integer
-from mattazza_env.support.processes import MOST_WORKERS
-from mattazza_env.support.seeds import check_seed
-from mattazza_env.support.sizes import fitting
+from mattazza_env.support.checks import check_flag
 
 __all__ = ["DEFAULT_OPPONENTS", "Evaluation", "evaluate", "evaluate_each"]
 
 DEFAULT_OPPONENTS = ("random", "heuristic", "montecarlo")
-MOST_MATCHES = 100_000_000
-_GROUP_BYTES = 16
-"""The least memory for each four matches."""
 
-Progress: TypeAlias = Callable[[int, int], object]
-"""Called with the matches played so far and their total."""
 RecordPath: TypeAlias = str | os.PathLike[str]
 
 
@@ -49,7 +45,7 @@ def evaluate(
 
     `matches` is rounded up to a multiple of four. The result depends on the seed, and not on `workers`, which is all
     cores by default. `record` names a file for the matches; one that exists is replaced only with `overwrite`.
-    It leaves out, with a warning, any match that repeats another card for card.
+    It tags each with the `measured` seat, and leaves out, with a warning, any match that repeats another card for card.
     `progress(done, total)` is called in the caller's thread, at the start and after each block of matches.
     With `on_illegal="replace"`, a seeded random legal card takes the place of an illegal or unreadable one, and is
     counted. An exception in a player stops the evaluation either way.
@@ -73,38 +69,39 @@ def evaluate_each(
     progress: Progress | None = None,
     on_illegal: str = "raise",
     on_result: Callable[[Evaluation], object] | None = None,
-    block_size: int = GROUPS_A_BLOCK,
+    block_size: int | None = None,
+    limits: Sequence[int] | None = None,
+    seconds: float | None = None,
 ) -> list[Evaluation]:
     """`evaluate` against each opponent in turn, on the same deals. Everything is checked before the first match.
 
     `on_result` gets each evaluation as it ends, so that a later fault loses none. `progress` starts anew for each.
+    `limits` are the most matches for each opponent. With `seconds`, each gets an equal share of the time that is left,
+    and stops short if more matches would overrun it: its result is then that of asking for as many as it played.
     """
-    groups = -(-check_integer("matches", matches, 1, MOST_MATCHES) // 4)
-    seed, rules = check_seed(seed), Rules.parse(rules)
-    workers = None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
-    replace_illegal = check_choice("on_illegal", on_illegal, ("raise", "replace")) == "replace"
+    terms = Terms.check(matches, seed, rules, workers, on_illegal, progress)
     if not isinstance(record, str | os.PathLike | None):
         raise OptionError(f"record must be the path of a file to write, not {record!r}")
     path, overwrite = None if record is None else Path(record), check_flag("overwrite", overwrite)
-    if progress is not None and not callable(progress):
-        raise OptionError(f"progress must be a function of (done, total), not {progress!r}")
-    report = progress or (lambda done, total: None)
-    entrant, rivals = Entrant.load(player, rules), [Entrant.load(opponent, rules) for opponent in opponents]
-    with fitting(f"an evaluation with matches = {matches:,}", _GROUP_BYTES * groups):
-        blocks = duplicate_blocks(rules, seed, groups, replace_illegal, block_size)
+    entrant, rivals = Entrant.load(player, terms.rules), [Entrant.load(each, terms.rules) for each in opponents]
+    groups = [min(terms.groups, -(-limit // 4)) for limit in limits or [matches] * len(rivals)]
+    series = [
+        Duels([entrant], rival, replace(terms, groups=most), None if seconds is None else 1, block_size)
+        for rival, most in zip(rivals, groups, strict=True)
+    ]
     results: list[Evaluation] = []
 
     def play() -> Generator[Record]:
-        for rival in rivals:
-            tally = Tally(groups)
-            report(0, 4 * groups)
-            with contextlib.closing(play_blocks([entrant, rival], blocks, workers)) as played:
-                for outcomes in played:
-                    new = tally.add(outcomes)
+        left = math.inf if seconds is None else seconds
+        for rival, duels in zip(rivals, series, strict=True):
+            clock = _Clock(left / (len(rivals) - len(results)))
+            with contextlib.closing(duels.play(clock.would_overrun)) as played:
+                for outcomes, new in played:
+                    spent = clock.read()
                     if path is not None:
                         yield from (_record(outcomes, row, (entrant.name, rival.name)) for row in new)
-                    report(tally.matches, 4 * groups)
-            results.append(tally.evaluation(entrant.name, rival.name, seed, rules))
+            left -= spent
+            results.extend(duels.evaluations())
             if path is not None and results[-1].repeated:
                 warnings.warn(_repeats_left_out(results[-1], path), stacklevel=1)
             if on_result is not None:
@@ -118,8 +115,26 @@ def evaluate_each(
     return results
 
 
+class _Clock:
+    """It starts when the first block ends, since that one may have waited for the compiler."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._start: float | None = None
+
+    def read(self) -> float:
+        self._start = self._start or time.monotonic()
+        return time.monotonic() - self._start
+
+    def would_overrun(self, done: int, total: int) -> bool:
+        """The next span of deals at most doubles the matches."""
+        return self.read() * min(2, total / done) > self._seconds
+
+
 def _record(outcomes: Outcomes, row: int, names: Sequence[str]) -> Record:
-    return Record.from_game(outcomes.game(row), [names[number] for number in outcomes.block.seating[row]], seed=True)
+    block = outcomes.block
+    players = [names[number] for number in block.seating[row]]
+    return Record.from_game(outcomes.game(row), players, seed=True, tags={"measured": str(block.rotation)})
 
 
 def _repeats_left_out(result: Evaluation, path: Path) -> str:

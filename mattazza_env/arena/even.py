@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mattazza_env.arena.intervals import win_interval
-from mattazza_env.arena.matches import duplicate_blocks
+from mattazza_env.arena.matches import block_size, duplicate_blocks
 from mattazza_env.arena.results import Evaluation
 from mattazza_env.arena.workers import Entrant, play_blocks
 from mattazza_env.rules import Rules
@@ -33,7 +33,8 @@ def measure_even(
     player: Entrant, rules: Rules, seed: int, deals: int, workers: int | None, progress: Callable[[int, int], object]
 ) -> Even:
     """Each deal is played once, and all four seats count, so the only noise is in the number of winners."""
-    blocks = [block for block in duplicate_blocks(rules, seed, deals) if block.rotation == 0]
+    size = block_size([player.player])
+    blocks = [block for block in duplicate_blocks(rules, seed, deals, size=size) if block.rotation == 0]
     shares = np.empty(deals)
     progress(0, deals)
     with contextlib.closing(play_blocks([player, player], blocks, workers)) as played:

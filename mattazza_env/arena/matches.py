@@ -17,12 +17,19 @@ from mattazza_env.players.faults import RowError
 from mattazza_env.players.memories import Memories
 from mattazza_env.players.player import Player, ask
 from mattazza_env.rules import Rules
+from mattazza_env.support.checks import check_integer
 from mattazza_env.support.seeds import derive_seed
 
 Question: TypeAlias = tuple[int, Array, Array | None]
 """A player's number, rows that wait for it, and their seeds; or None for the block's own."""
 Order: TypeAlias = Callable[[Array], Iterable[Question]]
 """The next questions, from the player that each row waits for. That array changes as each question is answered."""
+
+GROUPS_A_BLOCK = 128
+"""Unless the players ask for another size."""
+MOST_TABLES = 65_536
+_FULL_ENOUGH = 0.75
+"""Of the tables in play. Waiting for the last few would cost more questions than it saves."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ def play_block(
 ) -> Outcomes:
     """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them.
 
-    The players are asked in turn, unless `order` says otherwise.
+    `order` says whom to ask next, in place of `_in_turn`.
     """
     size = len(block.tables)
     tables = new_tables(block.rules, block.seed, np.array(block.tables))
@@ -95,11 +102,9 @@ def play_block(
             [derive_seed(block.seed, "players", table, block.rotation) for table in block.tables], np.uint64
         )
 
-    def in_turn(waiting: Array) -> Iterator[Question]:
-        return ((number, (waiting == number).nonzero()[0], None) for number in range(len(players)))
-
+    order = order or _in_turn(players, seating)
     while waiting.max() != FINISHED:
-        for number, rows, seeds in (order or in_turn)(waiting):
+        for number, rows, seeds in order(waiting):
             if not len(rows):
                 continue
             check_in()
@@ -124,23 +129,64 @@ def play_block(
     return Outcomes(block, earned, kept, replaced)
 
 
-GROUPS_A_BLOCK = 128
-"""Fixed, so that the batches that a player sees don't depend on the number of workers."""
+def _in_turn(players: Sequence[Player], seating: Array) -> Order:
+    """Each in turn, but the quick bots again and again while many tables wait for them, to fill the others' batches."""
+    seated = np.unique(seating).tolist()
+    quick = [number for number in seated if players[number].batch_size is None]
+    others = [number for number in seated if number not in quick]
+
+    def order(waiting: Array) -> Iterator[Question]:
+        for number in quick:
+            yield number, (waiting == number).nonzero()[0], None
+        if quick and others:
+            ready = sum(np.count_nonzero(waiting == number) for number in others)
+            if ready < _FULL_ENOUGH * np.count_nonzero(waiting != FINISHED):
+                return
+        for number in others:
+            yield number, (waiting == number).nonzero()[0], None
+
+    return order
+
+
+def block_size(players: Iterable[Player]) -> int:
+    """It depends on the players alone, so that the batches that they see don't depend on the number of workers."""
+    sizes = [(player.name, player.batch_size) for player in players if player.batch_size is not None]
+    checked = (check_integer(f"the batch_size of {name}", size, 1, MOST_TABLES) for name, size in sizes)
+    return min(checked, default=GROUPS_A_BLOCK)
+
+
+def _spans(groups: int, size: int, first: int | None = None) -> Iterator[range]:
+    """The deal groups, `size` at a time. From `first` they double up to that, for a caller that may stop after any."""
+    start = 0
+    while start < groups:
+        span = range(start, min(start + min(max(first or size, start), size), groups))
+        start = span.stop
+        yield span
 
 
 def duplicate_blocks(
-    rules: Rules, seed: int, groups: int, replace_illegal: bool = False, size: int = GROUPS_A_BLOCK
+    rules: Rules,
+    seed: int,
+    groups: int,
+    replace_illegal: bool = False,
+    size: int = GROUPS_A_BLOCK,
+    *,
+    first: int | None = None,
+    measured: int = 1,
 ) -> list[Block]:
-    """Blocks in which player 0 has one seat, the block's `rotation`, and player 1 has the others.
+    """Blocks in which a player has one seat, the block's `rotation`, and the opponent has the others.
 
-    No block holds a deal twice: a player that saw it from two seats in one batch could look at the other hand.
+    The `measured` players come first in the list of players, and then the opponent. All of them finish each span of
+    deals before the next begins. No block holds a deal twice: a player that saw it from two seats in one batch could
+    look at the other hand.
     """
-    seatings = np.repeat(1 - np.eye(4, dtype=np.int64)[:, None], size, axis=1)
-    spans = (range(start, min(start + size, groups)) for start in range(0, groups, size))
-    return [
-        Block(
-            rules, seed, tables, seatings[seat, : len(tables)], seat, keep_cards=True, replace_illegal=replace_illegal
-        )
-        for tables in spans
+    seatings = [
+        (seat, np.tile(np.where(np.arange(4) == seat, number, measured), (min(size, groups), 1)))
+        for number in range(measured)
         for seat in range(4)
+    ]
+    return [
+        Block(rules, seed, tables, seating[: len(tables)], seat, keep_cards=True, replace_illegal=replace_illegal)
+        for tables in _spans(groups, size, first)
+        for seat, seating in seatings
     ]

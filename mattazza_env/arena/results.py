@@ -7,6 +7,7 @@ import numpy as np
 
 from mattazza_env.arena.intervals import interval_text, win_interval
 from mattazza_env.arena.matches import Outcomes
+from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import MOST_POINTS, NO_TRICK
 from mattazza_env.rules import Rules
 
@@ -83,13 +84,18 @@ class Tally:
         self._player_points += outcomes.earned[:, seat].sum(axis=0)
         self._all_points += outcomes.earned.sum(axis=(0, 1))
         self._truncated += int(outcomes.truncated.sum())
-        self._replaced += outcomes.replaced
+        self._replaced += outcomes.replaced[outcomes.block.seating[0, [seat, seat - 1]]]
         if seat == 0:
             self._seen.clear()
         new = [row for row, cards in enumerate(outcomes.cards) if (row, cards) not in self._seen]
         self._seen.update(enumerate(outcomes.cards))
         self._repeated += len(tables) - len(new)
         return new
+
+    @property
+    def shares(self) -> Array:
+        """The share of its four matches that the player won, for each deal group so far."""
+        return self._wins[: self.matches // 4] / 4
 
     def evaluation(self, player: str, against: str, seed: int, rules: Rules) -> Evaluation:
         wins = int(self._wins.sum())
@@ -101,7 +107,7 @@ class Tally:
             matches=self.matches,
             wins=wins,
             win_rate=wins / self.matches,
-            interval=win_interval(self._wins / 4),
+            interval=win_interval(self.shares),
             player_game_points=GamePoints(own[NO_TRICK], own[MOST_POINTS]),
             opponent_game_points=GamePoints(others[NO_TRICK], others[MOST_POINTS]),
             truncated=self._truncated,

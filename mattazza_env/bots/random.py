@@ -16,6 +16,7 @@ class RandomPlayer(Player):
 
     name = "random"
     thread_safe = True
+    batch_size = None
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         array, cards = check_batch(views, seeds), np.empty(len(views), np.int64)

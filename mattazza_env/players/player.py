@@ -42,6 +42,12 @@ class Player(ABC):
     thread_safe: bool = False
     """Whether several threads may ask at once, and gain by it because the work releases the GIL."""
 
+    batch_size: int | None = 128
+    """How many matches an evaluation should play at once. The least of its players' counts.
+
+    None is for a bot that answers in next to no time: it is asked as often as it takes to fill the others' batches.
+    """
+
     @abstractmethod
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         """A legal card's number for each view, as int64[views]. It is each view's turn.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from mattazza_env.arena.evaluation import MOST_MATCHES
+from mattazza_env.arena.duels import MOST_MATCHES
 from mattazza_env.arena.tournament.standings import ANCHOR
 from mattazza_env.arena.workers import Entrant
 from mattazza_env.bots.heuristic import HeuristicPlayer

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mattazza_env.arena.evaluation import Progress
-from mattazza_env.arena.matches import Block, Outcomes, duplicate_blocks
+from mattazza_env.arena.duels import Progress
+from mattazza_env.arena.matches import Block, Outcomes, block_size, duplicate_blocks
 from mattazza_env.arena.results import Evaluation, Tally
 from mattazza_env.arena.tournament.field import Member, Players, load_field
 from mattazza_env.arena.tournament.folder import claimed_folder, save_heat_map, save_results
@@ -102,7 +102,8 @@ class _Schedule:
 
     def _cell(self, pair: Sequence[Member]) -> Evaluation:
         tally = Tally(_groups(pair))
-        self._play(pair, duplicate_blocks(self._rules, self._seed, _groups(pair)), tally.add)
+        size = block_size(member.entrant.player for member in pair)
+        self._play(pair, duplicate_blocks(self._rules, self._seed, _groups(pair), size=size), tally.add)
         return tally.evaluation(pair[0].name, pair[1].name, self._seed, self._rules)
 
     def _play(self, members: Sequence[Member], blocks: Sequence[Block], add: Callable[[Outcomes], object]) -> None:

@@ -55,6 +55,22 @@ def test_the_table_has_a_row_for_each_of_the_three_bots(run):
         assert f"against {opponent}" in err
 
 
+def test_a_bare_command_plays_fewer_matches_against_montecarlo(run, monkeypatch):
+    monkeypatch.setattr("mattazza_app.commands.evaluate._FIRST_LOOK", {"montecarlo": 4})
+    monkeypatch.setattr("mattazza_app.commands.evaluate._FIRST_LOOK_SECONDS", 10**6)
+    code, out, err = run("heuristic --rules out_at=1")
+    assert (code, "2,000, 2,000 and 4 matches" in out, "fewer" in err) == (0, True, False)
+    assert f"{evaluate('heuristic', 'random', rules='out_at=1').win_rate:.1%}" in out
+    assert "each: 8 matches" in run("heuristic --rules out_at=1 --matches 8")[1]
+
+
+def test_a_bare_command_that_runs_out_of_time_says_so_and_its_results_can_be_repeated(run, monkeypatch):
+    monkeypatch.setattr("mattazza_app.commands.evaluate._FIRST_LOOK_SECONDS", 1e-9)
+    code, out, err = run("random --rules out_at=1 --json")
+    assert (code, "fewer matches than usual" in err) == (0, True)
+    assert out == run("random --rules out_at=1 --json --matches 4")[1]
+
+
 def test_json_from_a_fresh_process_with_workers_is_clean_and_equals_the_function():
     out, err = start("bots.py:chatty --against random --matches 6 --seed 5 --workers 2 --json").communicate()
     assert json.loads(out) == [evaluate("bots.py:chatty", "random", matches=8, seed=5, workers=1).to_dict()]

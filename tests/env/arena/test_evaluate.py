@@ -101,6 +101,27 @@ def test_a_player_sees_one_seat_in_a_batch_no_forced_card_and_no_seed_twice():
     assert spy.rules == [Rules(out_at=2)]
 
 
+def test_the_least_batch_size_counts_and_changes_no_result():
+    small, large, other = Spy(), Spy(), Spy()
+    small.batch_size, large.batch_size, other.batch_size = 5, 200, 200
+    results = [evaluate(spy, "random", matches=600, rules="out_at=1") for spy in (small, large)]
+    evaluate(other, small, matches=40, rules="out_at=1")
+    assert results[0] == results[1]
+    assert (max(map(len, small.batches)), max(map(len, large.batches)) > 128) == (5, True)
+    assert max(map(len, other.batches)) <= 5
+    small.batch_size = 0
+    with pytest.raises(OptionError, match="the batch_size of player"):
+        evaluate(small)
+
+
+def test_quick_bots_play_on_until_the_other_player_has_a_full_batch():
+    slow = Spy()
+    slow.choose_batch = load_player("heuristic").choose_batch
+    spies = Spy(), Spy()
+    assert evaluate(spies[0], "heuristic", matches=100).wins == evaluate(spies[1], slow, matches=100).wins
+    assert len(spies[0].batches) < 0.6 * len(spies[1].batches)
+
+
 def test_a_match_stops_at_the_limit_of_rounds_and_nobody_wins_it():
     rules = Rules.parse("romagna")
     tables, row = new_tables(rules, 0, np.arange(1)), np.arange(1)
@@ -200,6 +221,7 @@ def test_the_record_holds_the_matches_that_were_counted(tmp_path):
     seats = [record.players.index("heuristic") for record in records]
     assert sorted(zip((record.table for record in records), seats, strict=True)) == list(np.ndindex(3, 4))
     assert sum(seat in record.winners for seat, record in zip(seats, records, strict=True)) == result.wins
+    assert [record.tags["measured"] for record in records] == list(map(str, seats))
     assert all(record.rounds[0].hands == Game(seed=4, table=record.table).hands for record in records)
 
 

@@ -23,9 +23,8 @@ from mattazza_env.support.outputs import claimed_file
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS, check_network, name_of
 from mattazza_training.policy.building import as_policy, build_policy, trial_logits, uncompiled
-from mattazza_training.policy.model import Origin, Policy, is_as_built, suits_architecture
+from mattazza_training.policy.model import Origin, Policy, has_hooks, is_as_built, suits_architecture
 from mattazza_training.policy.networks import Critic, fewest_weights
-from mattazza_training.policy.sights import has_hooks
 from mattazza_training.policy.sources import find_checkpoint, split_source
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
 from mattazza_training.policy.torch_settings import usual_settings

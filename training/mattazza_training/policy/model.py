@@ -20,6 +20,7 @@ from mattazza_training.policy.networks import MLP, Critic, SuitEncoder, SuitNetw
 ILLEGAL = -1e4
 """The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""
 LARGEST_LOGIT = 1e3
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
 _BUILT_IN: dict[str, Callable[[int, int, Any], nn.Module]] = {
@@ -103,6 +104,12 @@ def suits_architecture(body: nn.Module) -> dict[str, Any] | None:
 
 def has_our_forward(policy: Policy) -> bool:
     return type(policy).forward is Policy.forward and type(policy).__call__ is Policy.__call__
+
+
+def has_hooks(*modules: nn.Module) -> bool:
+    """A `forward` that was set on the object counts as one."""
+    hooks = [getattr(nn.modules.module, f"_global{name}") for name in _HOOKS]
+    return any(hooks) or any(any(map(vars(module).get, (*_HOOKS, "forward"))) for module in modules)
 
 
 def is_as_built(policy: Policy) -> bool:

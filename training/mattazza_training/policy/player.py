@@ -21,12 +21,16 @@ from mattazza_env.players.player import Advice, Player, Randomness, advice_from_
 from mattazza_env.rules import Rules
 from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
+from mattazza_training.policy.compiled.playing import PackedNetwork
+from mattazza_training.policy.model import has_hooks
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
-from mattazza_training.policy.sights import CriticSight, has_hooks, logits_of, send
+from mattazza_training.policy.sights import CriticSight, logits_of, send
 from mattazza_training.policy.torch_settings import usual_settings
 
 _CHUNK = 128
-"""A matrix product rounds differently at different sizes. One size makes a row's card independent of its batch."""
+"""Torch's products round differently at different sizes. One size makes a row's card independent of its batch."""
+_PACKED_BATCH = 512
+"""Enough rows for a packed network that the Python around each question is a small part of its time."""
 _MOST_ROWS = 512
 """At a time, for a search. More would not fit a core's cache."""
 GPU_CHUNK = 2048
@@ -39,18 +43,25 @@ _ASKING: ContextVar[Player | None] = ContextVar("asking", default=None)
 class NeuralPlayer(Player):
     """Plays the card that a policy prefers most."""
 
+    _packed: PackedNetwork | None = None
+
     def __init__(self, policy: torch.nn.Module, name: str = "policy") -> None:
         self.policy = as_policy(policy)
         self.name = name
+        if type(self) is NeuralPlayer and self._network() is not None:  # a subclass may keep state, or be slow
+            self.thread_safe, self.batch_size = True, _PACKED_BATCH
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
+        if (network := self._network()) is not None:
+            best: Array = self._logits(engine_array(views), network).argmax(1)
+            return best
         size = _CHUNK if self.policy.device.type == "cpu" else GPU_CHUNK
         rows = np.arange(len(views) + -len(views) % size).clip(max=len(views) - 1).reshape(-1, size)
-        cards = [self._logits(engine_array(views)[chunk]).numpy().argmax(1) for chunk in rows]
+        cards = [self._logits(engine_array(views)[chunk]).argmax(1) for chunk in rows]
         return np.array(cards, np.int64).reshape(-1)[: len(views)]
 
     def choose(self, view: View, rng: Randomness = None) -> Card:
-        """A batch is padded, so `analyse` is the quick way to one card, unless a subclass chooses otherwise."""
+        """A batch may be padded, so `analyse` is the quick way to one card, unless a subclass chooses otherwise."""
         if _ASKING.get() is self or not comes_after(self, "choose_batch", "analyse"):
             return next(iter(self.analyse(view, rng)))
         token = _ASKING.set(self)
@@ -70,12 +81,12 @@ class NeuralPlayer(Player):
         array = check_batch(views, seeds)
         if not len(array):
             return np.zeros((0, 40), np.float32)
-        if len(array) <= _MOST_ROWS:
-            logits = self._logits(array)
+        if (network := self._network()) is not None or len(array) <= _MOST_ROWS:
+            logits = self._logits(array, network)
         else:
             parts = np.array_split(array, _parts(array, self.policy.device))
-            logits = torch.cat([self._logits(part) for part in parts])
-        chances = logits.softmax(1).numpy()
+            logits = np.concatenate([self._logits(part) for part in parts])
+        chances = torch.from_numpy(logits).softmax(1).numpy()
         _undo_rounding(array, chances)
         return chances
 
@@ -92,14 +103,23 @@ class NeuralPlayer(Player):
                 f"{self.name} was trained under the rules {names}, and may play badly under '{rules}'", stacklevel=2
             )
 
+    def _network(self) -> PackedNetwork | None:
+        """The policy as it is now, since its owner may go on training or changing it."""
+        if (network := self._packed) is None or not network.is_of(self.policy):
+            network = self._packed = PackedNetwork.of(self.policy)
+        return network
+
     @usual_settings()
     @torch.inference_mode()
-    def _logits(self, array: Array) -> torch.Tensor:
-        policy, device, views = self.policy, self.policy.device, Views(array)
-        rows = VERSIONS[policy.observation_version].encode(array), views.action_masks()
-        logits = logits_of(policy, *(send(each, device) for each in rows)).cpu().float()
-        if not math.isfinite(logits.numpy().max()):  # any NaN makes the maximum NaN
-            row = int(logits.amax(1).isfinite().int().argmin())
+    def _torch_logits(self, *rows: Array) -> Array:
+        return logits_of(self.policy, *(send(each, self.policy.device) for each in rows)).cpu().float().numpy()
+
+    def _logits(self, array: Array, network: PackedNetwork | None = None) -> Array:
+        views = Views(array)
+        rows = VERSIONS[self.policy.observation_version].encode(array), views.action_masks()
+        logits = self._torch_logits(*rows) if network is None else network.logits(*rows)
+        if not math.isfinite(logits.max(initial=0)):  # any NaN makes the maximum NaN
+            row = int(np.isfinite(logits.max(1)).argmin())
             raise PlayerError(
                 f"the network of {self.name} gave NaN or infinity in place of a score for each card, so its weights "
                 f"are damaged or its training diverged. It was shown {views[row]!r}"

@@ -7,16 +7,14 @@ that gives the same results. Any policy that is not exactly as we build it is si
 import reprlib
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import OptionError
 from mattazza_training.policy.compiled import features as compiled
 from mattazza_training.policy.compiled.trunk import card_scores, encode, fits
-from mattazza_training.policy.model import ILLEGAL, Policy, has_our_forward, is_as_built, masked
+from mattazza_training.policy.model import ILLEGAL, Policy, has_hooks, has_our_forward, is_as_built, masked
 from mattazza_training.policy.networks import Critic, SuitNetwork, rows_of_seats, values_by_row
-
-_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
 def send(values: Array | Tensor, device: torch.device) -> Tensor:
@@ -82,9 +80,3 @@ def _called(policy: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
     if not isinstance(logits, Tensor) or logits.shape != action_mask.shape:
         raise OptionError(f"its forward must give logits {list(action_mask.shape)}, not {reprlib.repr(logits)}")
     return torch.where(action_mask.bool(), logits.float().clamp(ILLEGAL / 2, -ILLEGAL), ILLEGAL)
-
-
-def has_hooks(*modules: nn.Module) -> bool:
-    """A `forward` that was set on the object counts as one."""
-    hooks = [getattr(nn.modules.module, f"_global{name}") for name in _HOOKS]
-    return any(hooks) or any(vars(module).get(name) for module in modules for name in (*_HOOKS, "forward"))

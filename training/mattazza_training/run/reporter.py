@@ -7,7 +7,6 @@ from dataclasses import asdict
 import psutil
 
 from mattazza_env.arena.evaluation import evaluate_each
-from mattazza_env.arena.matches import GROUPS_A_BLOCK
 from mattazza_env.errors import OptionError
 from mattazza_env.support.outputs import Output
 from mattazza_env.support.seeds import derive_seed
@@ -83,7 +82,7 @@ class Reporter:
         (result,) = evaluate_each(
             NeuralPlayer(policy), [config.eval_against], matches=config.eval_matches, rules=config.rules,
             seed=derive_seed(config.seed, "evaluation"), workers=1, progress=lambda *_: safe_point(),
-            block_size=GROUPS_A_BLOCK if policy.device.type == "cpu" else GPU_CHUNK,
+            block_size=None if policy.device.type == "cpu" else GPU_CHUNK,
         )  # fmt: skip
         counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
         if result.win_rate >= counters.best_win_rate:

@@ -35,7 +35,7 @@ def policy_features(observations: Tensor) -> Features:
     size = len(observations)
     suits, table = np.empty((4, size, SUIT_FEATURES), np.float32), np.empty((size, TABLE_FEATURES), np.float32)
     cards = np.empty((CARD_FEATURES, 4, 10, size), np.float32)
-    _policy(observations.contiguous().numpy(), suits, table, cards)
+    write_policy_features(observations.contiguous().numpy(), suits, table, cards)
     return Features(*map(torch.from_numpy, (cards.reshape(CARD_FEATURES, 40, size).T, suits.swapaxes(0, 1), table)))
 
 
@@ -97,7 +97,7 @@ def _table(row: Array, out: Array) -> int:
 
 
 @kernel
-def _policy(observations: Array, suits: Array, table: Array, cards: Array) -> None:
+def write_policy_features(observations: Array, suits: Array, table: Array, cards: Array) -> None:
     for place in range(len(observations)):
         row = observations[place]
         winner, held = _table(row, table[place]), _cards(row, _HAND)

@@ -31,11 +31,17 @@ def card_scores(head: CardHead, encoded: Tensor, cards: Tensor) -> Tensor:
     return total
 
 
-def encode(encoder: SuitEncoder, suits: Tensor, table: Tensor) -> Tensor:
-    """`encoder(suits, table)`. The features get no gradient."""
+def trunk_parameters(encoder: SuitEncoder) -> list[Tensor]:
+    """In the order of the kernels' `weights`."""
     parameters = [encoder.suit.weight, encoder.table.weight, encoder.table.bias]  # `parameters()` is slow to walk
     for block in cast(Any, encoder.blocks):
         parameters += [block.own.weight, block.pooled.weight, block.pooled.bias, block.out.weight]
+    return parameters
+
+
+def encode(encoder: SuitEncoder, suits: Tensor, table: Tensor) -> Tensor:
+    """`encoder(suits, table)`. The features get no gradient."""
+    parameters = trunk_parameters(encoder)
     width = len(parameters[0])
     sizes = np.array([parameter.numel() // width for parameter in parameters])
     flat = torch.cat([parameter.view(-1) for parameter in parameters])
