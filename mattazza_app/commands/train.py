@@ -10,6 +10,7 @@ from typer import Exit, Option
 
 from mattazza_app.output import console
 from mattazza_app.output.progress import evaluation_progress, training_progress
+from mattazza_env.support.checks import check_integer
 from mattazza_training.config import OWN_DEFAULTS, TrainConfig
 from mattazza_training.errors import TrainingInterrupted
 
@@ -37,9 +38,12 @@ def command(
 ) -> None:
     """Train a policy, by self-play or against a player, and save it with its metrics in a run folder."""
     from mattazza_app.output.evaluations import print_results
+    from mattazza_env.arena.duels import MOST_MATCHES
     from mattazza_env.arena.evaluation import DEFAULT_OPPONENTS, evaluate_each
     from mattazza_training.run.starting import train
 
+    if results:  # before the training, not after it
+        check_integer("results", results, 1, MOST_MATCHES)
     given = {name: value for name, value in options.items() if value is not None}
     try:
         with training_progress() as progress:

@@ -20,6 +20,7 @@ from mattazza_env.record.model import Record
 from mattazza_env.rules import RulesLike
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import check_flag
+from mattazza_env.support.files import user_path
 
 __all__ = ["DEFAULT_OPPONENTS", "Evaluation", "evaluate", "evaluate_each"]
 
@@ -82,7 +83,7 @@ def evaluate_each(
     terms = Terms.check(matches, seed, rules, workers, on_illegal, progress)
     if not isinstance(record, str | os.PathLike | None):
         raise OptionError(f"record must be the path of a file to write, not {record!r}")
-    path, overwrite = None if record is None else Path(record), check_flag("overwrite", overwrite)
+    path, overwrite = None if record is None else user_path(record), check_flag("overwrite", overwrite)
     entrant, rivals = Entrant.load(player, terms.rules), [Entrant.load(each, terms.rules) for each in opponents]
     groups = [min(terms.groups, -(-limit // 4)) for limit in limits or [matches] * len(rivals)]
     series = [

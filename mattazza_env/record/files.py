@@ -4,13 +4,13 @@ import contextlib
 import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import IO, BinaryIO, TypeAlias, TypeVar
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
 from mattazza_env.record.lines import Line, numbered_lines
 from mattazza_env.record.model import Record
 from mattazza_env.record.reader import read_matches, split_matches
+from mattazza_env.support.files import user_path
 from mattazza_env.support.names import printable
 from mattazza_env.support.outputs import claimed_file
 
@@ -54,7 +54,9 @@ def _read_source(source: Source, read: Callable[[Iterator[Line], str], Iterator[
     name = printable(name) if isinstance(name, str) else ""
     try:
         with (
-            Path(source).open("rb") if isinstance(source, str | os.PathLike) else contextlib.nullcontext(source) as file
+            user_path(source).open("rb")
+            if isinstance(source, str | os.PathLike)
+            else contextlib.nullcontext(source) as file
         ):
             yield from read(numbered_lines(file), f"{name}, " if name else "")
     except MattazzaError:
@@ -73,7 +75,7 @@ def write_records(path: str | os.PathLike[str], records: Record | Iterable[Recor
 
 def record_file(path: str | os.PathLike[str], overwrite: bool) -> contextlib.AbstractContextManager[BinaryIO]:
     """Claim a file for records. A link is written through."""
-    return claimed_file(Path(os.path.realpath(path) if Path(path).is_symlink() else path), overwrite)
+    return claimed_file(os.path.realpath(link) if (link := user_path(path)).is_symlink() else path, overwrite)
 
 
 def fill(file: BinaryIO, records: Record | Iterable[Record]) -> int:

@@ -15,7 +15,7 @@ from typing import BinaryIO, TypeAlias
 import filelock
 
 from mattazza_env.errors import OptionError
-from mattazza_env.support.files import PARTIAL, replacing
+from mattazza_env.support.files import PARTIAL, replacing, user_path
 
 IsOurs: TypeAlias = Callable[[Path], bool]
 Refusal: TypeAlias = Callable[[str], Exception]
@@ -149,17 +149,26 @@ class Output:
 
 
 @contextlib.contextmanager
-def claimed_file(path: Path, overwrite: bool, wait: float = 0.2) -> Iterator[BinaryIO]:
+def claimed_file(path: str | os.PathLike[str], overwrite: bool, wait: float = 0.2) -> Iterator[BinaryIO]:
     """A file that the user has named. It takes its place if the block succeeds, and no other command can till then."""
-    if not path.parent.is_dir():
+    if not (path := user_path(path)).parent.is_dir():
         raise OptionError(f"cannot write {path}: there is no folder {path.parent}. Name a file in a folder that exists")
     if path.exists() and not path.is_file():
         raise OptionError(f"cannot write {path}: it is not a file. Name a file in a folder that exists")
+    if _is_printed_to(path):
+        raise OptionError(f"cannot write {path}: this command prints there. Name another file")
     with Output(path.parent, {path.name: lambda _: overwrite}).claimed(wait) as output:
         if path.exists() and not overwrite:
             raise OptionError(f"{path} already exists: write to another file, or ask to overwrite it")
         with output.writing(path.name) as file:
             yield file
+
+
+def _is_printed_to(path: Path) -> bool:
+    """As /dev/stdout is, after `>> log`. Replacing it would lose the log."""
+    with contextlib.suppress(OSError):
+        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _passes(path: Path, test: IsOurs) -> bool:

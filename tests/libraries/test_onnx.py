@@ -53,7 +53,9 @@ def test_onnxruntime_picks_the_same_cards(kind, tmp_path):
 def test_a_policy_that_has_never_played_is_exported_as_it_will_play(make, tmp_path):
     import onnxruntime
 
-    export_policy(policy := Policy(make()).eval(), tmp_path / "policy.onnx")
+    policy = Policy(make()).eval()
+    with torch.autocast("cpu"):  # the host program's, which must not get into the file
+        export_policy(policy, tmp_path / "policy.onnx")
     batch, session = BatchEnv(3, seed=0).reset(), onnxruntime.InferenceSession(tmp_path / "policy.onnx")
     (logits,) = session.run(["logits"], {"observation": batch.observation, "action_mask": batch.action_mask})
     assert logits == pytest.approx(policy(batch.observation, batch.action_mask).detach().numpy(), abs=1e-3)
@@ -70,6 +72,7 @@ class Moody(nn.Linear):
     [
         ("champion", "mine.onnx", "already exists"),
         ("champion", "absent/new.onnx", "a folder that exists"),
+        ("champion", "best.safetensors", "is a checkpoint's name"),
         ("heuristic", "new.onnx", "is more than a network, or has none"),
         ("master", "new.onnx", "is more than a network, or has none"),
         (Policy(nets.Narrow()), "new.onnx", r"Spoilt is unfit: .* must give scores \[1, 40\]"),

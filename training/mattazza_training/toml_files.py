@@ -5,12 +5,12 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import webencodings
 
 from mattazza_env.errors import OptionError
+from mattazza_env.support.files import user_path
 
 _MOST_BYTES = 1 << 20
 # To TOML a word processor's line end is a letter, so a comment would swallow the next line. Strings keep theirs.
@@ -28,7 +28,7 @@ _LOOKALIKES = {
 def reading_toml(path: str | os.PathLike[str], kind: str) -> Iterator[dict[str, Any]]:
     """The file's keys, to be checked in the block. Any fault, there too, is an `OptionError` that names the file."""
     try:
-        with Path(path).open("rb") as file:
+        with user_path(path).open("rb") as file:
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise OptionError(f"a {kind} is at most 1 MB")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mattazza_env.arena.tournament.standings import Tournament
 from mattazza_env.errors import OptionError
+from mattazza_env.support.files import user_path
 from mattazza_env.support.outputs import PICTURE_MARK, Output, holding, picture
 
 RESULTS = "tournament.json"
@@ -24,7 +25,7 @@ def _is_heat_map(path: Path) -> bool:
 def claimed_folder(out: str | os.PathLike[str], overwrite: bool) -> Iterator[Output]:
     if not isinstance(out, str | os.PathLike):
         raise OptionError(f"out must be the path of a folder, not {out!r}")
-    with Output(Path(out), {RESULTS: _are_results, HEAT_MAP: _is_heat_map}).claimed() as output:
+    with Output(user_path(out), {RESULTS: _are_results, HEAT_MAP: _is_heat_map}).claimed() as output:
         output.refuse_foreign()
         if not overwrite and (used := output.ours()):
             raise OptionError(f"{used[0]} already exists: choose another folder, or ask to overwrite it")

@@ -107,3 +107,34 @@ def test_a_file_system_without_locks_is_still_written(tmp_path, monkeypatch):
     monkeypatch.setattr(filelock.FileLock, "acquire", no_locks)
     write_records(tmp_path / "m.txt", Record.from_game(Game(seed=0)))
     assert len(list(read_records(tmp_path / "m.txt"))) == 1
+
+
+def test_a_tilde_is_the_home_folder_unless_there_is_a_file_of_that_name(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    evaluate("random", "random", record="~/m.txt", **QUICK)
+    tournament(["random"], out="~/t", **QUICK)
+    assert write_records("~/copy.txt", read_records("~/m.txt")) == 4
+    assert (names(tmp_path), names(home)) == (["home"], ["copy.txt", "m.txt", "t"])
+    (tmp_path / "~").mkdir()
+    (tmp_path / "~/m.txt").write_text(Record.from_game(Game(seed=0)).to_text(), "utf-8")
+    assert len(list(read_records("~/m.txt"))) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+@pytest.mark.parametrize(("before", "after"), [(0o600, 0o600), (0o664, 0o664), (0o440, 0o640)])
+def test_a_replaced_file_stays_as_private_or_as_shared_as_it_was(tmp_path, before, after):
+    (path := tmp_path / "m.txt").touch()
+    path.chmod(before)
+    write_records(path, [])
+    assert path.stat().st_mode & 0o777 == after
+
+
+def test_the_log_that_a_command_prints_to_is_not_replaced(tmp_path):
+    (log := tmp_path / "log").write_text("earlier\n")
+    with log.open("a") as printed:
+        done = subprocess.run([sys.executable, "-c", WRITE, log], stdout=printed, stderr=subprocess.PIPE, text=True)
+    assert "this command prints there" in done.stderr
+    assert log.read_text() == "earlier\n"

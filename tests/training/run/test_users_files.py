@@ -17,6 +17,7 @@ from mattazza_training import (
     TrainConfig,
     exploit,
     load_policy,
+    read_benchmark,
     report_benchmark,
     run_benchmark,
     save_policy,
@@ -121,6 +122,32 @@ def test_what_links_lead_to_outlives_an_overwritten_run(run, tmp_path):
     before = contents(run)
     train(tmp_path / "links", overwrite=True, **RUN | {"keep_every": None, "seed": 1})
     assert before.items() <= contents(run).items()
+
+
+@pytest.mark.parametrize(
+    ("option", "spec"), [("against", "{}"), ("against", "search:{}"), ("eval_against", "{}/latest.safetensors")]
+)
+def test_overwriting_refuses_to_remove_the_new_runs_opponent(run, option, spec):
+    before = contents(run)
+    with pytest.raises(RunError, match="would remove the opponent"):
+        train(run, overwrite=True, **RUN | {option: spec.format(run)})
+    assert contents(run) == before
+    shutil.copy(run / "best.safetensors", run / "old.safetensors")
+    assert train(run, overwrite=True, **RUN | {option: str(run / "old.safetensors")}).done == 1
+
+
+def test_a_tilde_is_the_home_folder_wherever_a_run_is_written_or_read(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    shutil.copytree(STORED / "benchmark-1", home / "benchmark")
+    train("~/run", **RUN)
+    train("~/run", "~/run/config.toml", resume=True, decisions=200)
+    save_policy(load_policy("~/run"), "~/copy.safetensors")
+    exploit("~/copy.safetensors", "~/response", **RESPONSE)
+    assert report_benchmark("~/benchmark") == read_benchmark("~/benchmark")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
 def test_no_other_command_writes_a_running_runs_files(tmp_path, monkeypatch):

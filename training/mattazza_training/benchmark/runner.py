@@ -10,6 +10,7 @@ from typing import Any
 
 from mattazza_env.errors import OptionError
 from mattazza_env.support.checks import check_callback, check_flag, check_integer, listing
+from mattazza_env.support.files import user_path
 from mattazza_env.support.processes import MOST_WORKERS, Worker, available_cores, share
 from mattazza_training.benchmark.protocol.fingerprint import check_fingerprint
 from mattazza_training.benchmark.results.baseline import load_baseline, with_baseline
@@ -117,7 +118,7 @@ def default_folder(quick: bool) -> Path:
 def _path(out: object, quick: bool) -> Path:
     if out is not None and not isinstance(out, str | os.PathLike):
         raise OptionError(f"out must be the path of a folder, not {out!r}")
-    return default_folder(quick) if out is None else Path(out)
+    return default_folder(quick) if out is None else user_path(out)
 
 
 def _local_workers(workers: int | None, timeout: float | None) -> list[LocalWorker]:

@@ -46,7 +46,7 @@ def save_policy(policy: nn.Module, path: str | os.PathLike[str], *, training: Ma
     It keeps the policy's `origin`. `training` is any JSON that says how the policy came about, in place of that one's.
     """
     data = checkpoint_bytes(policy, path, training)
-    with claimed_file(Path(path), overwrite=True, wait=_WAIT_SECONDS) as file:
+    with claimed_file(path, overwrite=True, wait=_WAIT_SECONDS) as file:
         file.write(data)
 
 

@@ -18,10 +18,12 @@ from mattazza_env.support.outputs import claimed_file
 from mattazza_training.policy.building import as_policy, check_plays, copy_of, trial_rows, uncompiled
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
+from mattazza_training.policy.torch_settings import usual_settings
 
 _INPUTS = ["observation", "action_mask"]
 
 
+@usual_settings()
 def export_policy(
     policy: str | os.PathLike[str] | torch.nn.Module, path: str | os.PathLike[str], *, overwrite: bool = False
 ) -> None:
@@ -32,7 +34,9 @@ def export_policy(
     """
     if not all(map(importlib.util.find_spec, ("onnxscript", "onnxruntime"))):
         raise missing_extra("onnx", "Exporting to ONNX")
-    with claimed_file(Path(path), overwrite) as file:
+    if Path(path).suffix == ".safetensors":
+        raise OptionError(f"{path} is a checkpoint's name: name an ONNX file, such as {Path(path).stem}.onnx")
+    with claimed_file(path, overwrite) as file:
         network = uncompiled(_policy_of(policy))
         check_plays(network, name := network.architecture["network"])
         network = copy_of(network, name).cpu().eval()

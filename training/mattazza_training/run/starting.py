@@ -5,16 +5,17 @@ import os
 import shlex
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from mattazza_env.errors import OptionError
+from mattazza_env.support.files import user_path
 from mattazza_env.support.outputs import Output
 from mattazza_env.support.sizes import fitting
-from mattazza_training.config import TrainConfig, read_config
-from mattazza_training.errors import RunError, TrainingInterrupted
+from mattazza_training.config import TrainConfig, opponents_of, read_config
+from mattazza_training.errors import CheckpointError, RunError, TrainingInterrupted
 from mattazza_training.learning.learner import Start
 from mattazza_training.learning.ranks import Ranks
+from mattazza_training.policy.sources import find_checkpoint, split_source
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.local_ranks import local_ranks
 from mattazza_training.run.loop import Trainer, follow
@@ -52,21 +53,32 @@ def train(
         given = {name: value for name, value in given.items() if name not in ("seconds", "decisions")}
     given |= options
     if resume:
-        folder, new = run_folder.last_numbered_folder() if out is None else Path(out), None
+        folder, new = run_folder.last_numbered_folder() if out is None else user_path(out), None
         if not (folder / run_folder.STATE).exists() and folder / run_folder.CONFIG not in run_folder.run_files(folder):
             lacking = f"no {run_folder.STATE}, and no {run_folder.CONFIG} that a run wrote"
             raise RunError(f"there is no run to resume in {folder}: it has {lacking}")
     else:
         new = new_state(given)
         check_run_fits(new[0].config)  # before there is a folder
-        folder = run_folder.new_numbered_folder() if out is None else Path(out)
+        folder = run_folder.new_numbered_folder() if out is None else user_path(out)
     with run_folder.run_output(folder).claimed() as output:
         if not (resume or overwrite) and (used := run_folder.run_files(folder)):
             raise RunError(
                 f"{folder} already holds a run ({used[0].name}): continue it with --resume, replace it with "
                 "--overwrite, or choose another --out"
             )
+        if new and overwrite:
+            _keep_opponents(new[0].config, output)
         return lead(output, new or given, progress, ["mattazza", "train"], overwrite)[0]
+
+
+def _keep_opponents(config: TrainConfig, output: Output) -> None:
+    """Each rank, each evaluation and each resuming loads them again, and would get the new run in their place."""
+    doomed = {path.parent.resolve() / path.name for path in output.ours()}
+    for spec in (*opponents_of(config), config.eval_against):
+        with contextlib.suppress(CheckpointError, OSError, RuntimeError, ValueError):  # it is no path
+            if find_checkpoint(split_source(spec.removeprefix("search:"))[1]).resolve() in doomed:
+                raise RunError(f"--overwrite would remove the opponent {spec}: copy it, or choose another --out")
 
 
 def lead(

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, RootModel, ValidationError
 
+from mattazza_env.support.files import user_path
 from mattazza_env.support.formats import check_version
 from mattazza_training.benchmark.results.model import BenchmarkResults
 from mattazza_training.errors import BenchmarkError
@@ -71,5 +72,5 @@ def read_json(kind: type[T], path: Path) -> T:
 
 def read_benchmark(source: str | os.PathLike[str]) -> BenchmarkResults:
     """The results in a benchmark's folder, or in its results.json."""
-    path = Path(source)
+    path = user_path(source)
     return read_json(BenchmarkResults, path / RESULTS if path.is_dir() else path)

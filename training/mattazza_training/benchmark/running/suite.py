@@ -15,6 +15,7 @@ from typing import Any
 from mattazza_env.errors import OptionError
 from mattazza_env.specs.plugins import split_plugin_spec
 from mattazza_env.support.checks import check_choice, check_count, check_flag, check_integer, listing
+from mattazza_env.support.files import user_path
 from mattazza_training.benchmark.protocol.terms import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.benchmark.results.model import SUFFIX
 from mattazza_training.config import ALGORITHMS
@@ -64,7 +65,7 @@ class Suite:
 
 def read_suite(source: str | os.PathLike[str]) -> dict[str, Any]:
     """The keys that a TOML file sets, checked. Files that it names are found from its own folder."""
-    path = Path(source)
+    path = user_path(source)
     with reading_toml(path, "suite file") as keys:
         if not (given := _lower_keys(keys)):
             raise OptionError(f"it is empty: set any of {listing(_KEYS)}")
