@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mattazza_app.table.errors import NoSuchMatchError
-from mattazza_app.table.saves import SaveFile, saved_matches
-from mattazza_app.table.table import HUMAN
+from mattazza_app.table.errors import NoSuchMatchError, TableError
+from mattazza_app.table.saves import HUMAN, SaveFile, saved_matches
 from mattazza_env.errors import RecordError
+from mattazza_env.game import Game
 from mattazza_env.record.files import RecordText, split_records
 from mattazza_env.record.model import Record
+from mattazza_env.rounds import OpenRound
+from mattazza_env.search.guessing import guess_hands
 from mattazza_env.support.names import printable
+from mattazza_env.support.seeds import check_seed, derive_seed
 
 
 def last_played() -> Path:
@@ -45,3 +48,18 @@ def own_seat(record: Record) -> int | None:
 
 def last_round(record: Record) -> int:
     return record.first_round + len(record.all_rounds) - 1
+
+
+def game_at(record: Record, seat: int, round: int, plays: int, seed: int | None = None) -> Game:
+    """The match after so many plays of a round, for `seat` to play on. Later deals are new; hidden hands, guessed."""
+    view, seed = record.view(seat, round=round, plays=plays), check_seed(seed)
+    if not view.hand:
+        raise TableError(f"seat {seat} has no card left to play at that point of round {round}")
+    held = record.hands(round=round, plays=plays) or guess_hands(view, derive_seed(seed, "hands"))
+    dealt = tuple(tuple(sorted((*held[each], *(card for by, card in view.plays if by == each)))) for each in range(4))
+    return Record(
+        rules=record.rules,
+        rounds=record.rounds[: round - record.first_round],
+        open_round=OpenRound(view.dealer, dealt, view.plays, view.game_points),
+        seed=seed,
+    ).to_game()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 import re
 import secrets
@@ -11,16 +12,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import TypeAlias
 
 import platformdirs
 
+from mattazza_app.table.bots import Bot, resolve
 from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError
-from mattazza_env.errors import MattazzaError, RecordError
+from mattazza_env.errors import RecordError
 from mattazza_env.game import Game
 from mattazza_env.record.model import Record
 from mattazza_env.support.files import can_write_to
+from mattazza_env.support.formats import check_version
 from mattazza_env.support.outputs import Output
 
+HUMAN = "You"
+SAVE_FORMAT = 2
+"""Format 1 has no digests, and some of its specs are as they were typed."""
+
+Seats: TypeAlias = tuple[Bot | None, ...]
+"""By seat; None for the human."""
+
+_UNNUMBERED = re.compile(r"(^(search:([0-9]+:)?)?|@)(champion|novice)$")
+"""In format 1, these names mean the first policy that had them."""
+_NUMBER = re.compile(r"[0-9]{1,15}")
 _ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}")
 _LOCK_SECONDS = 10
 
@@ -49,14 +63,17 @@ class Save:
     """A match as it lies on disk. The record has every hand and the seed, so show a player none of it."""
 
     record: Record
-    specs: tuple[str | None, ...]
-    """By seat; None for the human."""
+    bots: Seats
     version: int
+    """Of the match, not of the format: it counts the changes."""
 
     @classmethod
-    def of(cls, game: Game, names: tuple[str, ...], specs: tuple[str | None, ...], version: int) -> "Save":
-        tags = {f"bot-{seat}": spec for seat, spec in enumerate(specs) if spec is not None}
-        return cls(Record.from_game(game, names, seed=True, tags=tags | {"version": str(version)}), specs, version)
+    def of(cls, game: Game, bots: Seats, version: int) -> "Save":
+        tags = {"save-format": str(SAVE_FORMAT), "version": str(version)}
+        tags |= {f"bot-{seat}": bot.spec for seat, bot in enumerate(bots) if bot}
+        tags |= {f"sha256-{seat}": bot.digest for seat, bot in enumerate(bots) if bot and bot.digest}
+        names = [bot.name if bot else HUMAN for bot in bots]
+        return cls(Record.from_game(game, names, seed=True, tags=tags), bots, version)
 
     @classmethod
     def parse(cls, data: bytes, path: Path) -> "Save":
@@ -64,15 +81,27 @@ class Save:
             record = Record.from_text(data.decode(errors="replace"))
         except RecordError as error:
             raise RecordError(f"the saved match {path.name} is damaged: {error}") from None
-        specs, version = tuple(record.tags.get(f"bot-{seat}") for seat in range(4)), record.tags.get("version", "")
-        if record.seed is None or specs.count(None) > 1 or not re.fullmatch(r"[0-9]{1,15}", version):
+        format, version = record.tags.get("save-format", "1"), record.tags.get("version", "")
+        if _NUMBER.fullmatch(format):
+            check_version(f"the saved match {path.name}", int(format), SAVE_FORMAT, RecordError)
+        bots = tuple(bot_of(record, seat) for seat in range(4))
+        if record.seed is None or bots.count(None) > 1 or not all(map(_NUMBER.fullmatch, (format, version))):
             raise RecordError(f"{path.name} is a record, but not a saved match: it lacks the seed or the table's tags")
-        return cls(record, specs, int(version))
+        return cls(record, bots, int(version))
 
     @property
     def seat(self) -> int | None:
         """The human's."""
-        return self.specs.index(None) if None in self.specs else None
+        return self.bots.index(None) if None in self.bots else None
+
+
+def bot_of(record: Record, seat: int) -> Bot | None:
+    """As the tags of a saved match name it. The file may be anybody's, so ask before loading one that `runs_code`."""
+    if (spec := record.tags.get(f"bot-{seat}")) is None:
+        return None
+    if "save-format" not in record.tags:
+        spec = resolve(_UNNUMBERED.sub(r"\g<0>-1", "search:champion" if spec == "master" else spec))
+    return Bot(record.players[seat], spec, record.tags.get(f"sha256-{seat}"))
 
 
 @dataclass(frozen=True)
@@ -131,16 +160,38 @@ class SavedMatch:
     save: Save
 
 
+@dataclass(frozen=True)
+class DamagedSave:
+    id: str
+    reason: str
+
+
 def saved_matches(folder: Path | None = None) -> Iterator[SavedMatch]:
     """The last played first, each read only when it is asked for. Damaged files are passed over."""
+    return (saved for saved in _read_saves(folder, math.inf) if isinstance(saved, SavedMatch))
+
+
+def list_saves(folder: Path | None = None, finished: int = 0) -> tuple[list[SavedMatch], list[DamagedSave]]:
+    """Every unfinished match and so many finished ones, the last played first; and the files that would not open."""
+    saves = list(_read_saves(folder, finished))
+    return [each for each in saves if isinstance(each, SavedMatch)], [e for e in saves if isinstance(e, DamagedSave)]
+
+
+def _read_saves(folder: Path | None, finished: float) -> Iterator[SavedMatch | DamagedSave]:
     folder, times = folder or matches_folder(), {}
     for path in folder.glob("*.txt"):
         with contextlib.suppress(OSError):
             times[path.stem] = path.stat().st_mtime
-    for id in sorted(times, key=times.__getitem__, reverse=True):
+    for id in sorted(filter(_ID.fullmatch, times), key=times.__getitem__, reverse=True):
+        file = SaveFile(id, folder)
         try:
-            file = SaveFile.named(id, folder)
-            save = Save.parse(file.read(), file.path)
-        except (MattazzaError, OSError):
+            data = file.read()
+            finished -= (is_over := b"\nWinners:" in data)  # far quicker than playing its cards through
+            if finished >= 0 or not is_over:
+                yield SavedMatch(id, datetime.fromtimestamp(times[id]).astimezone(), Save.parse(data, file.path))
+        except NoSuchMatchError:  # deleted just now
             continue
-        yield SavedMatch(id, datetime.fromtimestamp(times[id]).astimezone(), save)
+        except RecordError as error:
+            yield DamagedSave(id, str(error))
+        except OSError as error:
+            yield DamagedSave(id, f"the saved match {file.path.name} cannot be read: {error.strerror or error}")

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from mattazza_app.table.bots import Bot
 from mattazza_app.table.errors import StaleError, TableError
-from mattazza_app.table.saves import Save, SaveFile
+from mattazza_app.table.saves import Save, SaveFile, Seats
 from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.cards import Card, CardLike
 from mattazza_env.coach.advice import advise
@@ -26,10 +27,10 @@ from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import Memory, View
 
-HUMAN = "You"
-
 Loader: TypeAlias = Callable[[str], Player]
 """Turns a spec into a player. It gets the specs of saved files too, so it decides what a file can make us load."""
+Casting: TypeAlias = Callable[[Seats], Seats]
+"""Given the bots of a saved match, those that play in their seats here. It may refuse."""
 _Place: TypeAlias = tuple[int, int]
 """The finished rounds, and the cards played in the open one."""
 
@@ -55,45 +56,52 @@ class Table:
     A front end loops: `play` if it `is_your_turn`, else `advance`, until `is_over`.
     """
 
-    def __init__(self, file: SaveFile, save: Save, data: bytes, load: Loader) -> None:
-        self._file, self._load = file, load
+    def __init__(self, file: SaveFile, save: Save, data: bytes, load: Loader, cast: Casting) -> None:
+        self._file, self._load, self._cast = file, load, cast
         self._lock = threading.RLock()
         self._players: dict[str, Player] = {}
         self._memories: dict[int, tuple[_Place, Memory]] = {}
         """By seat: where in the match its bot was last asked, and what it remembers. They are not saved."""
+        self._playing = save.bots
+        """The bots of the change that is being made."""
         self._save, self._data, self._game = save, data, save.record.to_game()
 
     @classmethod
     def start(
         cls,
-        specs: Sequence[str | None],
+        bots: Sequence[Bot | str | None],
         load: Loader,
         *,
         rules: RulesLike = None,
         seed: int | None = None,
         folder: Path | None = None,
     ) -> "Table":
-        """A new match, dealt but with no card played. `specs` are by seat, with None for the human, if any."""
-        specs = tuple(specs)
-        if len(specs) != 4 or specs.count(None) > 1:
+        """A new match, dealt but with no card played. `bots` are by seat, with None for the human, if any."""
+        return cls.take_over(Game(rules, seed), bots, load, folder=folder)
+
+    @classmethod
+    def take_over(
+        cls, game: Game, bots: Sequence[Bot | str | None], load: Loader, *, folder: Path | None = None
+    ) -> "Table":
+        """A new match that goes on from where a game stands."""
+        if len(bots) != 4 or bots.count(None) > 1:
             raise OptionError("a table takes four seats, of which at most one is the human's")
-        game = Game(rules, seed)
-        players = {spec: load(spec) for spec in dict.fromkeys(specs) if spec is not None}
-        for player in players.values():
-            player.notice_rules(game.rules)
-        save = Save.of(game, tuple(HUMAN if spec is None else players[spec].name for spec in specs), specs, 0)
-        file, data = SaveFile.new(folder), save.record.to_text().encode()
-        file.replace(None, data)
-        table = cls(file, save, data, load)
-        table._players = players
+        save = Save.of(game, tuple(Bot.named(bot) if isinstance(bot, str) else bot for bot in bots), 0)
+        table = cls(SaveFile.new(folder), save, save.record.to_text().encode(), load, tuple)
+        table.load_bots()
+        table._file.replace(None, table._data)
         return table
 
     @classmethod
-    def reopen(cls, id: str, load: Loader, *, folder: Path | None = None) -> "Table":
-        """A saved match. Its bots are loaded when they first have to play."""
+    def reopen(cls, id: str, load: Loader, cast: Casting = tuple, *, folder: Path | None = None) -> "Table":
+        """A saved match. Its bots are cast and loaded when they first have to play, and saved with the next move."""
         file = SaveFile.named(id, folder)
         data = file.read()
-        return cls(file, Save.parse(data, file.path), data, load)
+        return cls(file, Save.parse(data, file.path), data, load, cast)
+
+    def load_bots(self) -> None:
+        for bot in dict.fromkeys(filter(None, self._cast(self.bots))):
+            self._player(bot).notice_rules(self._game.rules)
 
     @property
     def id(self) -> str:
@@ -118,8 +126,9 @@ class Table:
         return self._save.record.players
 
     @property
-    def specs(self) -> tuple[str | None, ...]:
-        return self._save.specs
+    def bots(self) -> Seats:
+        """As they were when the match was last saved."""
+        return self._save.bots
 
     @property
     def rounds(self) -> tuple[Round, ...]:
@@ -150,6 +159,13 @@ class Table:
     def position(self) -> Position:
         game = self._game
         return self._end_of_round(game) if game.is_over else self._open_position(game)
+
+    @property
+    def round_end(self) -> Position | None:
+        """How the last round ended at this table, until a card of the next is played."""
+        game = self._game
+        between_rounds = self.version and game.rounds and not game.is_over and not game.view().plays
+        return self._end_of_round(game) if between_rounds else None
 
     def record(self) -> Record:
         """The match as the human may see it: no other hand in an open round, and no seed until it is over."""
@@ -215,10 +231,10 @@ class Table:
         with self._lock, self.held(self.version if version is None else version):
             if self.is_over:
                 raise TableError("the match is over")
-            game = self._game.copy()
+            game, self._playing = self._game.copy(), self._cast(self.bots)
             try:
                 yield game
-                save = Save.of(game, self.names, self.specs, self.version + 1)
+                save = Save.of(game, _under_old_names(self._playing, self.bots), self.version + 1)
                 data = save.record.to_text().encode()
                 self._file.replace(self._data, data)
                 self._save, self._data, self._game = save, data, game
@@ -251,15 +267,15 @@ class Table:
         place = _place(game)
         memory = self._memories[view.seat][1] if view.seat in self._memories else {}
         self._memories[view.seat] = place, memory
-        player = self._player(self.specs[view.seat])
+        player = self._player(self._playing[view.seat])
         return player.choose(view.with_memory(memory), derive_seed(game.seed, "table", *place))
 
-    def _player(self, spec: str | None) -> Player:
-        if spec is None:
+    def _player(self, bot: Bot | None) -> Player:
+        if bot is None:
             return HeuristicPlayer()
-        if spec not in self._players:
-            self._players[spec] = self._load(spec)
-        return self._players[spec]
+        if bot.spec not in self._players:
+            self._players[bot.spec] = self._load(bot.spec)
+        return self._players[bot.spec]
 
     def _put_down(self, game: Game, card: CardLike) -> Position:
         rounds = len(game.rounds)
@@ -287,6 +303,14 @@ class Table:
                 if game.turn == self.seat and len(game.legal_cards) > 1:
                     return True
         return False
+
+
+def _under_old_names(playing: Seats, saved: Seats) -> Seats:
+    """A seat keeps its name for as long as it has the same player."""
+    return tuple(
+        dataclasses.replace(bot, name=old.name) if bot and old and bot.plays_as(old) else bot
+        for bot, old in zip(playing, saved, strict=True)
+    )
 
 
 def _place(game: Game) -> _Place:

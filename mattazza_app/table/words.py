@@ -1,9 +1,19 @@
 """What a table says, by name and to the human as "you"."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from mattazza_env.rounds import Round
+from mattazza_env.rules import PRESETS, Rules
 from mattazza_env.support.checks import listing
+
+
+def rules_text(rules: Rules) -> str:
+    """Short enough for a list: "Romagna rules, out at 3"."""
+    for name, preset in PRESETS.items():
+        if dataclasses.replace(preset, out_at=rules.out_at) == rules:
+            return f"{'Standard' if name == 'default' else name.title()} rules, out at {rules.out_at}"
+    return f"{rules.direction.title()}, {'' if rules.eliminated_leave else 'nobody leaves, '}out at {rules.out_at}"
 
 
 class Words:

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
+from mattazza_app.table.bots import changes
 from mattazza_app.table.records import human_seat, last_round, own_seat
-from mattazza_app.table.saves import SavedMatch
-from mattazza_app.table.table import HUMAN, Position, Table
-from mattazza_app.table.words import Words
+from mattazza_app.table.saves import HUMAN, SavedMatch, Seats, list_saves
+from mattazza_app.table.table import Position, Table
+from mattazza_app.table.words import Words, rules_text
+from mattazza_app.web.ladder import Ladder
 from mattazza_app.web.lobby import Lobby
 from mattazza_app.web.uploads import UPLOAD_BYTES
 from mattazza_env import deals
@@ -24,6 +26,7 @@ Json: TypeAlias = dict[str, Any]
 
 _COMPASS = ("South", "West", "North", "East")
 _LONGEST_NAME = 24
+_FINISHED_LISTED = 30
 
 
 class Seating:
@@ -39,19 +42,21 @@ class Seating:
 
 
 def lobby(lobby: Lobby) -> Json:
+    matches, damaged = list_saves(lobby.folder, _FINISHED_LISTED)
     return {
         "players": [asdict(opponent) for opponent in lobby.ladder.opponents.values()],
         "default": lobby.ladder.default,
         "presets": {name: asdict(rules) for name, rules in PRESETS.items()},
-        "matches": [_saved_match(match) for match in lobby.saved()],
+        "matches": [_saved_match(match, lobby.ladder) for match in matches],
+        "damaged": [{"id": save.id, "reason": printable(save.reason)} for save in damaged],
         "upload_bytes": UPLOAD_BYTES,
     }
 
 
-def _saved_match(saved: SavedMatch) -> Json:
+def _saved_match(saved: SavedMatch, ladder: Ladder) -> Json:
     record = saved.save.record
     seating = Seating(record)
-    return {
+    return _opponents(saved.save.bots, ladder) | {
         "id": saved.id,
         "played_at": saved.played_at.isoformat(timespec="seconds"),
         "you": seating.you,
@@ -59,17 +64,28 @@ def _saved_match(saved: SavedMatch) -> Json:
         "round": len(record.all_rounds),
         "game_points": record.game_points,
         "out_at": record.rules.out_at,
+        "rules": asdict(record.rules),
+        "rules_text": rules_text(record.rules),
         "winners": record.winners if record.is_over else None,
     }
 
 
-def table(table: Table, steps: Iterable[Position] = ()) -> Json:
+def _opponents(saved: Seats, ladder: Ladder) -> Json:
+    """How a match's bots stand with this server. `players` would start another match against the same ones."""
+    here = [bot and ladder.find(bot) for bot in saved]
+    names = [bot and printable(found.name if found else bot.spec) for bot, found in zip(saved, here, strict=True)]
+    return {"players": names, "obstacle": ladder.obstacle(saved), "warnings": changes(saved, here)}
+
+
+def table(table: Table, ladder: Ladder, steps: Iterable[Position] = ()) -> Json:
     """The caller holds the table."""
-    return match(table.id, table.record()) | {
+    return {
+        **match(table.id, table.record()),
+        **_opponents(table.bots, ladder),
         "version": table.version,
-        "players": [None if seat == table.seat else printable(name) for seat, name in enumerate(table.names)],
         "steps": [position(step) for step in steps],
         "position": position(table.position),
+        "round_end": (end := table.round_end) and position(end),
         "your_turn": table.is_your_turn,
         "can_undo": table.can_undo,
         "can_skip": table.can_skip,
@@ -81,6 +97,7 @@ def match(id: str, record: Record) -> Json:
     return {
         "id": id,
         "rules": asdict(record.rules),
+        "rules_text": rules_text(record.rules),
         "you": seating.you,
         "near": seating.near,
         "names": seating.names,

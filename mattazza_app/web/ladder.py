@@ -1,18 +1,22 @@
 """The opponents that the browser may choose. Nothing else is ever loaded, whatever a request or a file says."""
 
 import contextlib
+import dataclasses
+import shlex
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from mattazza_app.table.table import HUMAN
+from mattazza_app.table.bots import Bot
+from mattazza_app.table.saves import HUMAN, Seats
+from mattazza_checkpoints import shipped_policies
 from mattazza_env.cards import Card
 from mattazza_env.coach.players import default_adviser
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import PlayerSpecError
 from mattazza_env.players.player import Advice, Player, Randomness
 from mattazza_env.rules import Rules
+from mattazza_env.specs.ladder import LADDER
 from mattazza_env.specs.loading import installed_ladder, load_player
 from mattazza_env.support.checks import check_choice
 from mattazza_env.support.names import printable
@@ -51,46 +55,64 @@ class _Shared(Player):
         self._player.notice_rules(rules)
 
 
+def _own_specs() -> list[str]:
+    numbered = sorted({path.stem for path in shipped_policies().values()})
+    return [*(rung.name for rung in LADDER if rung.bot), *numbered, *(f"search:{name}" for name in numbered)]
+
+
 class Ladder:
-    """The built-in bots and shipped policies, then `extras`, which are specs. Each loads once, on first use."""
+    """The built-in bots and shipped policies, then `extras`, which are specs. Each loads once, on first use.
+
+    Those of Mattazza's own players that are not on the ladder, such as an earlier champion, are not listed, but can be
+    had by name, so that their matches go on.
+    """
 
     def __init__(self, extras: Sequence[str] = ()) -> None:
         rungs = installed_ladder()
         self.opponents = {rung.name: Opponent(rung.name, rung.about, level) for level, rung in enumerate(rungs, 1)}
-        """By spec, which is what a saved match keeps."""
+        self._bots = {name: Bot.named(name) for name in (*self.opponents, *_own_specs())}
+        """By name, the listed ones first."""
         for extra in extras:
-            self._add(extra)
+            self._add(Bot.named(extra))
         own = [opponent.name for opponent in self.opponents.values() if opponent.level is None]
         self.default = own[0] if own else [rung.name for rung in rungs if rung.suggested][-1]
         self._players: dict[str, Player] = {}
         self._loading = threading.Lock()
 
-    def _add(self, spec: str) -> None:
-        name = spec
-        with contextlib.suppress(OSError, ValueError, RuntimeError):  # not a path on this system
-            if spec and spec not in self.opponents and (path := Path(spec).expanduser()).exists():
-                path = path.resolve()
-                spec, name = str(path), path.name if path.is_dir() else f"{path.parent.name}/{path.stem}"
-        if spec not in self.opponents:
-            taken = {HUMAN, *(opponent.name for opponent in self.opponents.values())}
-            choices = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2)))
-            name = next(choice for choice in choices if choice not in taken)
-            self.opponents[spec] = Opponent(name, "Your own, from the command line.", None)
+    def _add(self, bot: Bot) -> None:
+        if any(self._bots[name].spec == bot.spec for name in self.opponents):
+            return
+        taken = {HUMAN, *(name for name, other in self._bots.items() if other.spec != bot.spec)}
+        choices = (bot.name, *(f"{bot.name} ({number})" for number in range(2, len(taken) + 2)))
+        name = next(choice for choice in choices if choice not in taken)
+        self.opponents[name] = Opponent(name, "Your own, from the command line.", None)
+        self._bots[name] = dataclasses.replace(bot, name=name)
 
-    def spec_of(self, name: str) -> str:
-        specs = {opponent.name: spec for spec, opponent in self.opponents.items()}
-        return specs[check_choice("an opponent", name, specs)]
+    def bot(self, name: str) -> Bot:
+        return self._bots[name if name in self._bots else check_choice("an opponent", name, self.opponents)]
 
-    def check(self, spec: str) -> Opponent:
-        if spec not in self.opponents:
-            raise PlayerSpecError(
-                f"this match is against {printable(spec)}, which is not on this server's list: "
-                "to go on, name it as an argument of mattazza serve"
-            )
-        return self.opponents[spec]
+    def find(self, saved: Bot) -> Bot | None:
+        """The same player, wherever its files lie now; or else whatever has taken their place."""
+        same = [bot for bot in self._bots.values() if bot.plays_as(saved)]
+        return next((bot for bot in same or self._bots.values() if bot.spec == saved.spec), same[0] if same else None)
+
+    def obstacle(self, saved: Seats) -> str | None:
+        """Why these bots cannot play here, if they cannot."""
+        if not (missing := list(dict.fromkeys(bot.spec for bot in saved if bot and not self.find(bot)))):
+            return None
+        return printable(
+            f"this match is against a player that is not on this server's list. To play it, start the server with "
+            f"`mattazza serve {shlex.join(missing)}`, or name the place that it has moved to"
+        )
+
+    def cast(self, saved: Seats) -> Seats:
+        if obstacle := self.obstacle(saved):
+            raise PlayerSpecError(obstacle)
+        return tuple(bot and self.find(bot) for bot in saved)
 
     def load(self, spec: str) -> Player:
-        return self._once(spec, self.check(spec).name)
+        names = {bot.spec: name for name, bot in reversed(self._bots.items())}
+        return self._once(spec, names[check_choice("an opponent", spec, names)])
 
     def coach(self) -> Player:
         """Who gives hints."""

@@ -29,6 +29,12 @@ class Move(_Body):
     card: Annotated[str | None, Field(max_length=8)] = None
 
 
+class Retry(_Body):
+    seat: Annotated[int, Field(ge=0, le=3)]
+    round: int
+    plays: int
+
+
 def _make_move(table: Table, move: Move) -> list[Position]:
     if (move.action == "play") != (move.card is not None):
         raise OptionError('the action "play" takes a card, and the others take none')
@@ -47,13 +53,19 @@ def add_table_routes(app: FastAPI, lobby: Lobby) -> None:
 
     @app.post("/api/tables")
     def start_table(new: NewTable) -> Response:
-        return JSONResponse(answers.table(lobby.start(new.players, Rules.parse(new.rules))), 201)
+        return JSONResponse(answers.table(lobby.start(new.players, Rules.parse(new.rules)), lobby.ladder), 201)
+
+    @app.post("/api/records/{id}/tables")
+    def try_again(id: str, at: Retry) -> Response:
+        return JSONResponse(answers.table(lobby.try_again(id, at.seat, at.round, at.plays), lobby.ladder), 201)
 
     @app.get("/api/tables/{id}")
     def show_table(id: str) -> Response:
-        table = lobby.playable_table(id)
+        table = lobby.table(id)
         with table.held():
-            return JSONResponse(answers.table(table))
+            if not table.is_over:
+                lobby.ladder.cast(table.bots)  # refused now, not at the first move
+            return JSONResponse(answers.table(table, lobby.ladder))
 
     @app.delete("/api/tables/{id}")
     def delete_table(id: str) -> Response:
@@ -62,6 +74,6 @@ def add_table_routes(app: FastAPI, lobby: Lobby) -> None:
 
     @app.post("/api/tables/{id}/moves")
     def make_move(id: str, move: Move) -> Response:
-        table = lobby.playable_table(id)
+        table = lobby.table(id)
         with table.held():
-            return JSONResponse(answers.table(table, _make_move(table, move)))
+            return JSONResponse(answers.table(table, lobby.ladder, _make_move(table, move)))

@@ -50,6 +50,6 @@ def _listen(port: int) -> socket.socket:
 def _warm_up(ladder: Ladder) -> None:
     """Load and compile everything now, so that a bad checkpoint is an error here and the first move is quick."""
     with tempfile.TemporaryDirectory() as folder:
-        for spec in ladder.opponents:
-            Table.start([spec] * 4, ladder.load, seed=0, folder=Path(folder)).advance()
+        for name in ladder.opponents:
+            Table.start([ladder.bot(name)] * 4, ladder.load, seed=0, folder=Path(folder)).advance()
     ladder.coach()

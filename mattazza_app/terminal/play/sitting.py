@@ -26,8 +26,12 @@ def explain(rules: Rules) -> None:
     say("High to low: ", (board.CARD_ORDER, "bold"), ". There are no trumps.")
     say("Penalty points: ace 3; each 3, 2, K, Q and J 1; the last trick 3.")
     say("Whoever takes no trick in a round gets a game point, which is bad.")
-    say("If everybody took one, whoever has the most penalty points gets it.")
+    say("If everybody took one, whoever has the most penalty points gets it, and so do all who tie.")
     say(f"With {rules.out_at} game point{'s' * (rules.out_at > 1)} you are out. The last two standing win.")
+    if rules.eliminated_leave:
+        say(f"Whoever is out leaves, and three play with 13 cards each, without {spell_card(PACK[0])}.")
+    else:
+        say("Whoever is out plays on until the match is over.")
 
 
 def _show_help(rules: Rules) -> None:
@@ -53,6 +57,8 @@ class Sitting:
 
     def play_to_the_end(self) -> None:
         table = self._table
+        if (end := table.round_end) and end.finished:
+            board.show_round_end(end.finished, end.view)
         while not table.is_over:
             try:
                 self._step()
@@ -154,9 +160,11 @@ class Sitting:
             say(f"There is no hint: {error}", style="yellow")
 
     def _undo(self) -> None:
+        left = self._table.position.round
         self._table.undo()
         self._announced = self._table.position.round
-        say("Back to your last choice.")
+        reopened = f" Round {self._announced} is open again, and its score is taken back." * (self._announced < left)
+        say(f"Back to your last choice.{reopened}")
 
     def _skip(self) -> None:
         table, seen = self._table, len(self._table.rounds)

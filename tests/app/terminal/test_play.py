@@ -173,7 +173,7 @@ def test_a_full_disk_is_reported_and_play_goes_on_once_there_is_room(monkeypatch
     def script():
         yield
         with monkeypatch.context() as patch:
-            patch.setattr("mattazza_app.table.saves.write_atomically", fail)
+            patch.setattr("os.fsync", fail)
             assert "No space left" in (yield "ah")
         yield "retry"
         yield "6h"
@@ -188,21 +188,26 @@ def test_a_match_against_a_file_resumes_from_another_folder(tmp_path, monkeypatc
     shown = run("play", "--against", "lowest_bot.py:bot", "--against", "random", "--against", "heuristic", "--seat", 2)
     assert "lowest_bot.py:bot, Across is random and Right is heuristic" in shown
     monkeypatch.chdir(tmp_path / "data")
-    run("play", "--resume", script=typing("1", "1"))
-    assert len(own_cards()) == 2 and saves()[0].specs[:3] == ("random", "heuristic", None)
+    run("play", "--resume", script=typing("yes", "1", "1"))
+    assert len(own_cards()) == 2 and saves()[0].record.players[:3] == ("random", "heuristic", "You")
 
 
 @pytest.mark.parametrize(("names", "expected"), [(["novice", "champion"], "champion"), (["novice"], "montecarlo")])
 def test_the_default_opponent_is_the_strongest(monkeypatch, names, expected):
     monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: ["random", "montecarlo", *names])
-    assert lobby.Setup.of([], 1, Rules(), None).specs == (expected, None, expected, expected)
+    assert [bot and bot.name for bot in lobby.Setup.of([], 1, Rules(), None).bots] == [
+        expected,
+        None,
+        expected,
+        expected,
+    ]
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--resume"], "no unfinished match"),
-        (["--resume", "--seed", 1], "keeps its opponents"),
+        (["--resume", "--seed", 1], "keeps its seed"),
         (["--against", "heuristc"], "did you mean heuristic"),
         (["--against", "random", "--against", "random"], "once, or three times"),
         (["--against", "random", "--coach", "nobody"], "unknown player 'nobody'"),

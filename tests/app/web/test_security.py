@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mattazza_app import web
+from mattazza_app.table.bots import Bot
 from mattazza_app.table.saves import Save, SaveFile
 from mattazza_env import Record
 from mattazza_env.search.guessing import guess_hands
@@ -17,8 +18,7 @@ ID = "20250101-000000-0123abcd"
 
 def saved(folder, game, seat, bot="heuristic"):
     """A visitor to a server that has this game saved."""
-    specs = tuple(None if each == seat else bot for each in range(4))
-    save = Save.of(game, tuple(spec or "You" for spec in specs), specs, 7)
+    save = Save.of(game, tuple(None if each == seat else Bot.named(bot) for each in range(4)), 7)
     SaveFile(ID, folder).replace(None, save.record.to_text().encode())
     return Visitor(folder)
 
