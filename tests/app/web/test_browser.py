@@ -1,103 +1,14 @@
-"""The page, in Chromium: the one that MATTAZZA_CHROMIUM names, or else the one on PATH."""
+"""The page, from start to end."""
 
-import os
 import re
-import shutil
 
 import pytest
 
-from mattazza_app.table.table import Table
-from mattazza_env import Record, load_player, read_records, write_records
+from browsing import HAND, LEGAL, PHONE, SHEET_BUTTON, button, expect, hand, play_round, press_card, sit_down
+from mattazza_env import Record, read_records, write_records
 from recording import played
-from serving import server_saving_in
 
 pytestmark = pytest.mark.browser
-
-OFFLINE = [
-    "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic",
-    "--no-first-run",
-]  # fmt: skip
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-PATIENCE = 60_000
-LEGAL, HAND, SHEET_BUTTON = ".slot.legal", ".south .slot", ".notice .primary"
-
-
-def expect(locator):
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=PATIENCE)
-    return expect(locator)
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    return tmp_path_factory.mktemp("data")
-
-
-@pytest.fixture(scope="module")
-def url(data):
-    with server_saving_in(data, "--seed", "0") as server:
-        yield server.url
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    path = os.environ.get("MATTAZZA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "install Chromium, or set MATTAZZA_CHROMIUM to its path"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
-
-
-@pytest.fixture
-def page(browser, url, request):
-    """The test fails on any console error that it leaves in `page.errors`, and on any request to another address."""
-    with browser.new_context(base_url=url, **getattr(request, "param", DESKTOP)) as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE)
-        page.errors = []
-        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
-        page.on("pageerror", lambda error: page.errors.append(str(error)))
-        page.on("request", lambda sent: sent.url.startswith(url) or page.errors.append(sent.url))
-        yield page
-    assert page.errors == []
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def hand(page):
-    """Once it is the human's turn."""
-    page.locator(LEGAL).first.wait_for()
-    return page.locator(HAND).evaluate_all("slots => slots.map(slot => slot.dataset.card)")
-
-
-def press_card(card):
-    """By its corner, which the next card leaves uncovered."""
-    card.click(position={"x": 16, "y": 30})
-
-
-def play_round(page):
-    while True:
-        page.locator(f"{LEGAL}, {SHEET_BUTTON}").first.wait_for()
-        if page.locator(SHEET_BUTTON).count():
-            return
-        press_card(page.locator(LEGAL).first)
-
-
-def sit_down(page, data, seed, rules="out_at=1", pace="Instant"):
-    """At a table where the human has a choice of cards."""
-    table = Table.start([None, *["heuristic"] * 3], load_player, rules=rules, seed=seed, folder=data / "matches")
-    while len(table.position.view.legal_cards) < 2:
-        table.play(table.position.view.legal_cards[0]) if table.is_your_turn else table.advance()
-    page.goto(f"/#/table/{table.id}")
-    button(page, "Got it").click()
-    page.get_by_label("Pace").select_option(pace)
-    page.get_by_label("Pace").blur()
-    return table
 
 
 def test_a_whole_match_with_a_hint_an_undo_a_reload_an_elimination_and_the_review(page):
@@ -176,7 +87,7 @@ def test_a_round_can_be_played_by_keyboard_alone(page, data):
     page.keyboard.press("Enter")
     assert len(hand(page)) == 10
     page.keyboard.press("s")
-    expect(page.get_by_role("dialog").get_by_role("row")).to_have_count(2)
+    expect(page.get_by_role("dialog").get_by_role("row")).to_have_count(4)
 
 
 @pytest.mark.parametrize("page", [PHONE], indirect=True)

@@ -27,8 +27,10 @@ export class Board {
     this.status = el("p.status.centred", { role: "status" });
     this.tools = el("nav.tools.across", { "aria-label": "Controls" });
     this.notice = el("div.notice");
+    this.advice = el("div.advice", { "aria-live": "polite" });
     const seats = [1, 2, 3].map((place) => this.seats[(match.near + place) % 4].element);
-    const parts = [this.progress, cardOrder(), seats, this.trick, this.status, this.notice];
+    const terms = el("p.terms", match.rules_text);
+    const parts = [this.progress, terms, cardOrder(), seats, this.trick, this.status, this.advice, this.notice];
     this.felt = el("div.felt", parts, this.seats[match.near].element, this.tools);
     this.element = el("div.table", topBar(paceControl()), this.felt);
   }
@@ -38,9 +40,16 @@ export class Board {
     this.status.classList.toggle("urgent", urgent);
   }
 
+  /** More than the status has room for. It moves no control, and goes with the next `draw`. */
+  advise(...children) {
+    const close = button("Hide this", { symbol: "close", kind: "quiet.bare", onclick: () => put(this.advice) });
+    put(this.advice, el("div.stack", children), close);
+  }
+
   /** With `keepTrick`, a trick that has just ended is still on the table. */
   draw(position, { choosing = false, keepTrick = false, scores = position } = {}) {
     this.position = position;
+    put(this.advice);
     const ended = keepTrick && !position.trick.length ? position.last_trick : null;
     const number = Math.min(tricksDone(position) + (ended ? 0 : 1), position.tricks);
     put(this.progress, `Round ${position.round} `, el("small", `Trick ${number} of ${position.tricks}`));
@@ -72,8 +81,8 @@ export class Board {
     }
   }
 
-  deal(position) {
-    this.draw(position);
+  /** Fly the hands out from the middle. */
+  deal() {
     const centre = this.trick.getBoundingClientRect();
     for (const { hand } of this.seats) {
       [...hand.children].forEach((slot, index) => {

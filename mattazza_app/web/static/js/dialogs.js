@@ -1,8 +1,8 @@
 // What opens over a screen: the rules, the last trick, the score sheet and questions.
 
 import { api } from "./api.js";
-import { cardImage, HIGH_TO_LOW } from "./cards.js";
-import { button, count, el } from "./dom.js";
+import { cardImage, cardName, HIGH_TO_LOW } from "./cards.js";
+import { button, el } from "./dom.js";
 import { gamePoints } from "./seat.js";
 import { remember } from "./options.js";
 import { does } from "./words.js";
@@ -15,6 +15,7 @@ function open(title, ...contents) {
   const dialog = el("dialog", { "aria-label": title, onclick }, form);
   document.body.append(dialog);
   dialog.showModal();
+  dialog.scrollTop = 0; // the focus may have gone to its far end
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
       dialog.remove();
@@ -27,18 +28,23 @@ const submit = (label) => button(label, { type: "submit", value: "yes", kind: "p
 const footer = (...buttons) => el("footer.actions", buttons);
 const captioned = (card, caption, kind = "") => el(`figure${kind}`, cardImage(card), el("figcaption", caption));
 
-const RULES = {
-  "Follow suit if you can.": "Everyone plays a card. The highest of the suit led takes the trick, and leads.",
+const rulesInWords = () => ({
+  "Follow suit if you can.":
+    "Everyone plays a card. The highest of the suit led takes the trick, and leads. There are no trumps.",
   "Tricks cost you.": "Their cards count against you, and the last trick costs 3 more.",
   "Each round has a loser.":
-    "Anyone with no trick gets a game point. If all have a trick, whoever has the most penalty points gets it.",
+    "Anyone with no trick gets a game point. If all have a trick, whoever has the most penalty points gets it. " +
+    "In a tie for the most, each of them gets one.",
   "Outlast the others.": "Game points are bad too: at the limit, usually 5, you are out. The last two standing win.",
-};
+  "Three play on.":
+    `Whoever is out leaves, and the other three get 13 cards each, without the ${cardName("4C")}. ` +
+    "By the rules of Romagna nobody leaves, and play runs anticlockwise.",
+});
 
 export function showRules() {
   const worth = (rank) => (rank === "A" ? 3 : Number("32KQJ".includes(rank)));
   const order = HIGH_TO_LOW.map((rank) => captioned(`${rank}H`, worth(rank), worth(rank) ? ".costly" : ""));
-  const rules = Object.entries(RULES).map(([heading, text]) => el("li", el("b", heading), " ", text));
+  const rules = Object.entries(rulesInWords()).map(([heading, text]) => el("li", el("b", heading), " ", text));
   remember({ knowsRules: true });
   return open(
     "How to play",
@@ -46,7 +52,7 @@ export function showRules() {
     el("div.row.ladder", order),
     el("p.note", "Each suit from high to low, with the penalty points of each card."),
     el("ol.rules.stack", rules),
-    el("p.note.keys", "Keys: ← → choose, Enter plays, H hint, U undo, L last trick, S scores."),
+    el("p.note.keys", "Keys: ← → choose, Enter plays, H hint, U undo, L last trick, S scores, P pause, E skip."),
     footer(submit("Got it")),
   );
 }
@@ -57,9 +63,9 @@ export function showLastTrick(match, { plays, taker }) {
   return open("Last trick", el("div.row.last-trick", cards), el("p.note", news));
 }
 
-function table(headings, rows) {
+function table(headings, rows, totals) {
   const head = headings.map((heading) => el("th", { scope: "col" }, heading));
-  return el("table.sheet", el("thead", el("tr", head)), el("tbody", rows));
+  return el("table.sheet", el("thead", el("tr", head)), el("tbody", rows), totals && el("tfoot", totals));
 }
 
 const fromNear = (match) => [0, 1, 2, 3].map((place) => (match.near + place) % 4);
@@ -70,7 +76,7 @@ export function roundSheet(match, round) {
     const score = (scores) => el("td", round.seated.includes(seat) ? scores[seat] : "–");
     return el(
       round.losers.includes(seat) ? "tr.loser" : "tr",
-      el("th", { scope: "row" }, match.labels[seat]),
+      el("th", { scope: "row" }, el("bdi", match.labels[seat])),
       [round.tricks_won, round.penalty_points].map(score),
       el("td", gamePoints(round.game_points[seat], match.rules.out_at)),
     );
@@ -86,10 +92,17 @@ export function showScores(match) {
     const cells = seats.map((seat) => el(round.losers.includes(seat) ? "td.loser" : "td", score(seat)));
     return el("tr", { title: round.verdict }, el("th", { scope: "row" }, match.first_round + index), cells);
   });
-  const note = `Penalty points by round; the loser's are red. Out at ${count(match.rules.out_at, "game point")}.`;
+  const total = (title, cell) => el("tr", el("th", { scope: "row" }, title), seats.map(cell));
+  const totals = [
+    total("Total", (seat) => el("td", match.rounds.reduce((sum, round) => sum + round.penalty_points[seat], 0))),
+    total("Game points", (seat) => el("td", `${match.rounds.at(-1)?.game_points[seat]} of ${match.rules.out_at}`)),
+  ];
+  const headings = ["Round", ...seats.map((seat) => el("bdi", match.labels[seat]))];
+  const note = rows.length ? "Penalty points by round; the loser's are red. " : "";
   return open(
     "Scores",
-    rows.length ? [table(["Round", ...seats.map((seat) => match.labels[seat])], rows), el("p.note", note)] : null,
+    rows.length ? table(headings, rows, totals) : null,
+    el("p.note", `${note}${match.rules_text}.`),
     el("p", match.rounds.at(-1)?.verdict ?? "No round has ended yet."),
     footer(downloadButton(match, "Download the record")),
   );
@@ -99,8 +112,11 @@ export function downloadButton(match, label, kind) {
   return button(label, { href: api.downloadLink(match.id), download: true, symbol: "download", kind });
 }
 
+/** The focus starts on the answer that loses nothing. */
 export async function confirmed(title, text, action) {
-  return Boolean(await open(title, el("p", text), footer(submit(action))));
+  const cancel = button("Cancel", { type: "submit", value: "", autofocus: true });
+  const confirm = button(action, { type: "submit", value: "yes", kind: "primary" });
+  return Boolean(await open(title, el("p", text), footer(cancel, confirm)));
 }
 
 /** Resolves to a number from 1, or to null. */

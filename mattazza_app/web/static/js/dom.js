@@ -63,6 +63,17 @@ export function button(label, { symbol, kind, key, ...attributes } = {}) {
   );
 }
 
+/** A `disabled` button would drop the focus. This one keeps it, and input.js keeps clicks from it. */
+export function enable(control, enabled) {
+  control.ariaDisabled = String(!enabled);
+}
+
+/** For a button with a shortcut. It keeps its children unless they change, so that a click under way still lands. */
+export function relabel(control, label, symbol) {
+  if (control.textContent === label) return;
+  put(control, icon(symbol), el("span", label)).title = `${label} (${control.ariaKeyShortcuts})`;
+}
+
 /** Each of `values` is shown as the one of `texts` in its place. */
 export function select(label, values, texts, chosen, onChange) {
   const onchange = (event) => onChange(values[event.target.selectedIndex]);
@@ -81,19 +92,4 @@ export function toast(text) {
   element.textContent = sentence(text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => element.replaceChildren(), 7000);
-}
-
-/** Until `signal` aborts, a key presses the button that has it as a shortcut, or else runs its entry in `others`. */
-export function listenForKeys(signal, others = {}) {
-  const onKey = (event) => {
-    const taken = event.target.matches("select, input") && (event.key.length > 1 || event.target.matches("select"));
-    if (taken || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    const buttons = [...document.querySelectorAll("[aria-keyshortcuts]:not([hidden])")];
-    const target = buttons.find((each) => each.ariaKeyShortcuts.toLowerCase() === event.key.toLowerCase());
-    if (!target && !others[event.key]) return;
-    event.preventDefault();
-    if (target) target.click();
-    else others[event.key]();
-  };
-  document.addEventListener("keydown", onKey, { signal });
 }

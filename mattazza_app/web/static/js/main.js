@@ -2,6 +2,7 @@
 // A screen is `async (signal, id, ...numbers) => {element, shown?}`, and `signal` aborts when it is left.
 
 import { button, el, put, sentence } from "./dom.js";
+import "./input.js";
 import { playScreen } from "./play.js";
 import { replayScreen } from "./replay.js";
 import { reviewScreen } from "./review.js";

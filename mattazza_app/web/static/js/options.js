@@ -10,7 +10,7 @@ function stored() {
   }
 }
 
-export const options = { pace: "normal", knowsRules: false, choices: null, ...stored() };
+export const options = { pace: "normal", knowsRules: false, choices: null, wentOn: null, ...stored() };
 
 export function remember(changes) {
   Object.assign(options, changes);

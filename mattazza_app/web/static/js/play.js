@@ -1,219 +1,200 @@
-// The live table: send a move, show the cards that followed it, then wait for the human or ask for more.
+// The live table: show moments until a move is due, send that move, and show the moments that its answer holds.
+// Everything on the screen is drawn from `moment`. `match` is further on, and would give away what is still to come.
 
 import { api } from "./api.js";
 import { Board } from "./board.js";
 import { cardName, suitName } from "./cards.js";
-import { downloadButton, roundSheet, showLastTrick, showRules, showScores } from "./dialogs.js";
-import { button, el, listenForKeys, put, toast } from "./dom.js";
+import { showLastTrick, showRules, showScores } from "./dialogs.js";
+import { button, enable, put, relabel, toast } from "./dom.js";
+import { listenForKeys, offerFocus, usesKeyboard } from "./input.js";
+import { afterMove, afterUndo, frozen, knownAt, onArrival } from "./moments.js";
 import { pause } from "./motion.js";
 import { options } from "./options.js";
-import { startMatch } from "./start.js";
-import { lastPlay, played, prompt, roundOf, taken } from "./words.js";
+import { drawSheet, GO_ON, GONE, REFRESH, theTrouble } from "./sheets.js";
 
 const STALE = 409;
 
 export async function playScreen(signal, id) {
   const table = new LiveTable(await api.table(id), signal);
-  return { element: table.board.element, shown: () => table.open() };
+  return { element: table.board.element, shown: () => table.run() };
 }
 
 class LiveTable {
-  constructor(state, signal) {
-    Object.assign(this, { state, signal, busy: false, paused: false, queued: null, byKeyboard: false });
-    this.board = new Board(state, (card) => this.choose(card));
-    this.yours = this.board.seats[state.you];
+  /** `asked` is the player's move, until its turn comes to be sent. */
+  constructor(match, signal) {
+    Object.assign(this, { match, signal, moment: null, asked: null, paused: false, wake: () => {} });
+    this.board = new Board(match, (card) => this.choose(card));
+    this.yours = this.board.seats[match.you];
     const tool = (label, symbol, key, onclick) => button(label, { symbol, key, onclick, kind: "tool" });
-    this.buttons = {
+    this.tools = {
+      undo: tool("Undo", "undo", "U", () => this.ask({ action: "undo" })),
       hint: tool("Hint", "hint", "H", () => this.hint()),
-      pause: tool("Pause", "pause", "P", () => this.setPaused(true)),
-      resume: tool("Go on", "play", "P", () => this.setPaused(false)),
-      skip: tool("Skip to end", "last", "E", () => this.act("skip")),
-      undo: tool("Undo", "undo", "U", () => this.act("undo")),
-      last: tool("Last trick", "eye", "L", () => showLastTrick(this.state, this.board.position.last_trick)),
-      scores: tool("Scores", "scores", "S", () => showScores(this.state)),
+      pause: tool("Pause", "pause", "P", () => this.setPaused(!this.paused)),
+      skip: tool("Skip to end", "last", "E", () => this.ask({ action: "skip" })),
+      last: tool("Last trick", "eye", "L", () => showLastTrick(this.match, this.known.scores.last_trick)),
+      scores: tool("Scores", "scores", "S", () => showScores({ ...this.match, rounds: this.known.rounds })),
     };
-    put(this.board.tools, Object.values(this.buttons));
-    listenForKeys(signal, { ArrowLeft: () => this.yours?.moveFocus(-1), ArrowRight: () => this.yours?.moveFocus(1) });
-    document.addEventListener("keydown", () => (this.byKeyboard = true), { signal });
-    document.addEventListener("pointerdown", () => (this.byKeyboard = false), { signal });
+    put(this.board.tools, Object.values(this.tools));
+    listenForKeys(signal, { ArrowLeft: () => this.moveFocus(-1), ArrowRight: () => this.moveFocus(1) });
+    document.addEventListener("close", () => this.afterDialog(), { signal, capture: true });
+    addEventListener("focus", () => this.lookAgain(), { signal });
+    signal.addEventListener("abort", () => this.wake());
   }
 
-  async open() {
-    this.busy = true;
-    this.drawTools();
-    if (lastPlay(this.state.position)) this.board.draw(this.state.position);
-    else this.board.deal(this.state.position);
-    if (!options.knowsRules && this.yours) await showRules();
-    if (!this.state.your_turn && !this.state.result) await this.wait(800);
-    this.settle();
+  get known() {
+    return knownAt(this.match, this.moment);
   }
 
-  /** Whether what is being shown has been overtaken, by a click or by leaving the screen. */
-  get hurried() {
-    return Boolean(this.queued) || this.signal.aborted;
+  async run() {
+    if (!options.knowsRules && this.yours) {
+      this.show(frozen({ position: this.match.round_end ?? this.match.position }));
+      await showRules();
+    }
+    let moments = onArrival(this.match);
+    while (!this.signal.aborted) {
+      const move = await this.present(moments);
+      if (!this.signal.aborted) moments = await this.send(move);
+    }
+  }
+
+  /** The next move: the player's, which cuts short what is being shown, or else the bots'. */
+  async present(moments) {
+    for (const moment of moments) {
+      if (this.signal.aborted) return null;
+      this.show(moment);
+      const move = await this.wait(moment.lasts);
+      if (move !== GO_ON) return move;
+    }
+    return { action: "advance" };
   }
 
   async wait(length) {
-    if (!this.hurried) await Promise.race([pause(length), new Promise((resolve) => (this.wake = resolve))]);
-  }
-
-  choose(card) {
-    const { position, your_turn } = this.state;
-    if (this.busy || !your_turn) return;
-    if (position.legal_cards.includes(card)) this.act("play", card);
-    else this.board.say(`You must follow ${suitName(position.trick[0][1])}, as you have some.`, true);
-  }
-
-  /** An undo or a skip cuts short what is being shown. */
-  async act(action, card) {
-    if (this.busy) {
-      this.queued = action;
-      this.wake?.();
-      return;
+    let due = false;
+    const ring = () => {
+      due = true;
+      this.wake();
+    };
+    if (length !== undefined) pause(length).then(ring);
+    while (!this.asked && !(due && !this.paused) && !this.signal.aborted) {
+      await new Promise((resolve) => (this.wake = resolve));
     }
-    this.busy = true;
-    this.board.draw(this.state.position);
+    const move = this.asked ?? (this.signal.aborted ? null : GO_ON);
+    this.asked = null;
+    return move;
+  }
+
+  ask(move) {
+    Object.assign(this, { asked: move, paused: false }).wake();
+  }
+
+  /** The moments that follow from a move. */
+  async send({ action, card }) {
+    const { match, moment } = this;
+    if (action !== "advance") this.show(frozen(moment));
+    // An undo or a skip was on offer at the moment on show, but the match may have ended since.
+    const tooLate = match[`can_${action}`] === false;
+    if (tooLate && match.result && action === "undo") toast("that card ended the match, so it cannot be taken back");
     try {
-      this.state = await api.move(this.state, action, card);
-      await this.show(this.state.steps);
+      if (tooLate || action === REFRESH.action) return onArrival((this.match = await api.table(match.id)));
+      this.match = await api.move(match, action, card);
+      return action === "undo" ? afterUndo(this.match, moment) : afterMove(this.match, match.position);
     } catch (error) {
-      await this.recover(error);
+      this.asked = null;
+      if (error.status !== STALE) return [{ ...frozen(moment), sheet: theTrouble(error) }];
+      toast(error.message);
+      return this.send(REFRESH);
     }
-    this.settle();
   }
 
-  async recover(error) {
-    if (this.signal.aborted) return;
-    toast(error.message);
-    if (error.status === STALE) this.state = await api.table(this.state.id).catch(() => this.state);
-    this.paused = !this.state.your_turn;
-    this.queued = null;
+  /** Another window may have moved, or deleted the match, while this one waited for the player. */
+  async lookAgain() {
+    const { match, moment } = this;
+    if (!moment?.choosing && !moment?.sheet) return;
+    const differs = await api.table(match.id).then(
+      ({ version }) => version !== match.version,
+      ({ status }) => status === GONE,
+    );
+    if (differs && moment === this.moment) this.ask(REFRESH);
   }
 
-  async show(steps) {
-    for (const step of steps) {
-      if (this.hurried) return;
-      await this.showCard(step);
-    }
-    const last = steps.at(-1);
-    if (!last?.round_is_over || this.state.result || this.hurried) return;
-    await this.showVerdict(last);
-    if (this.hurried) return;
-    this.board.say("");
-    this.board.deal(this.state.position);
-    await this.wait(800);
+  show(moment) {
+    const { board } = this;
+    const { position, scores, choosing, motion, sheet } = (this.moment = moment);
+    if (motion === "putDown") board.putDown(position, scores);
+    else board.draw(position, { choosing, scores, keepTrick: Boolean(scores) });
+    if (motion === "deal" || motion === "sweep") board[motion]();
+    put(board.notice, sheet && drawSheet(this.match, sheet, (move) => this.ask(move)));
+    this.drawControls();
+    this.placeFocus();
   }
 
-  async showCard(step) {
-    const [board, before, endsTrick] = [this.board, this.board.position, !step.trick.length];
-    board.putDown(step, endsTrick ? before : step);
-    board.say(played(this.state, step));
-    this.drawTools();
-    await this.wait(!endsTrick && step.turn === this.state.you ? 250 : 600);
-    if (!endsTrick) return;
-    board.say(taken(this.state, step, before));
-    await this.wait(750);
-    board.sweep();
-    await this.wait(420);
-    board.draw(step);
-    this.drawTools();
-    if (step.turn !== this.state.you) await this.wait(250);
-  }
-
-  /** A player goes on by a click. For a watcher the sheet goes by itself. */
-  async showVerdict(position) {
-    const [state, round] = [this.state, roundOf(this.state, position)];
-    const before = state.rounds.at(-2)?.game_points[state.you] ?? 0;
-    const wasIn = state.you !== null && before < state.rules.out_at;
-    const justOut = wasIn && state.can_skip;
-    const clicked = new Promise((resolve) => (this.wake = resolve));
-    const goOn = justOut ? (state.position.seated.includes(state.you) ? "Play on" : "Watch the rest") : "Next round";
-    this.announce(justOut ? "You are out" : `Round ${position.round} is over`, round, [
-      button(goOn, { kind: "primary", onclick: this.wake }),
-      justOut && button("Skip to the end", { symbol: "last", onclick: () => this.act("skip") }),
-    ]);
-    this.board.say(round.verdict);
-    await (wasIn || this.paused ? clicked : Promise.race([clicked, pause(3500)]));
-    put(this.board.notice);
-  }
-
-  showResult() {
-    const { result, rounds, you, players, rules, id } = this.state;
-    const title = you === null ? "The match is over" : result.winners.includes(you) ? "You win!" : "You lose";
-    const actions = [
-      button("Review", { href: `#/review/${id}`, symbol: "graph", kind: "primary" }),
-      button(you === null ? "Watch again" : "Play again", {
-        symbol: "play",
-        onclick: () => startMatch(players, rules),
-      }),
-      downloadButton(this.state, "Record"),
-    ];
-    this.announce(title, rounds.at(-1), actions, result.text);
-    this.board.say(result.text);
-  }
-
-  announce(title, round, actions, more = "") {
-    const heading = el("h2", title);
-    const parts = [el("p.verdict", `${round.verdict} ${more}`), roundSheet(this.state, round)];
-    const panel = el("section.panel.stack", { "aria-label": title }, heading, parts, el("div.actions", actions));
-    put(this.board.notice, panel);
-    if (!document.querySelector("dialog[open]")) panel.querySelector(".primary").focus({ preventScroll: true });
-  }
-
-  /** Draw the match as it stands, and do whatever comes next. */
-  settle() {
-    if (this.signal.aborted) return;
-    const { state, queued } = this;
-    Object.assign(this, { busy: false, queued: null });
-    this.board.draw(state.position, { choosing: state.your_turn });
-    this.drawTools();
-    if (state.result) this.showResult();
-    else if (queued && state[`can_${queued}`]) this.act(queued);
-    else if (state.your_turn) this.askForCard();
-    else if (this.paused) this.board.say("Paused.");
-    else this.act("advance");
-  }
-
-  askForCard() {
-    this.paused = false;
-    this.board.say(prompt(this.state.position), true);
-    if (this.byKeyboard && !this.yours.hand.querySelector(".legal:focus")) this.yours.moveFocus(1);
+  /** Each tool keeps its place, and the focus, whether or not it can be used. */
+  drawControls() {
+    const { match, moment, tools, paused } = this;
+    const { scores } = this.known;
+    const [hasCards, goesOn] = [scores.seated.includes(match.you), !moment.sheet?.isLast];
+    tools.undo.hidden = !this.yours;
+    tools.hint.hidden = !hasCards;
+    tools.pause.hidden = hasCards;
+    relabel(tools.pause, ...(paused ? ["Go on", "play"] : ["Pause", "pause"]));
+    enable(tools.undo, goesOn && (match.can_undo || match.result));
+    enable(tools.hint, moment.choosing);
+    enable(tools.pause, goesOn);
+    enable(tools.skip, goesOn && (!this.yours || scores.game_points[match.you] >= match.rules.out_at));
+    enable(tools.last, scores.last_trick);
+    this.board.say(paused && !moment.sheet ? "Paused." : moment.text, Boolean(moment.choosing));
   }
 
   setPaused(paused) {
     this.paused = paused;
-    this.drawTools();
-    if (!this.busy) this.settle();
+    this.drawControls();
+    this.wake();
   }
 
-  drawTools() {
-    const { state, buttons } = this;
-    const hasCards = state.position.seated.includes(state.you);
-    const stopped = this.paused && !state.your_turn;
-    buttons.hint.hidden = stopped || !hasCards;
-    buttons.pause.hidden = stopped || hasCards;
-    buttons.resume.hidden = !stopped;
-    buttons.skip.hidden = !state.can_skip;
-    buttons.undo.hidden = !this.yours;
-    buttons.hint.disabled = this.busy || !state.your_turn;
-    buttons.pause.disabled = Boolean(state.result);
-    buttons.undo.disabled = !state.can_undo;
-    buttons.last.disabled = !this.board.position?.last_trick;
+  choose(card) {
+    const { position, choosing } = this.moment;
+    if (!choosing) return;
+    if (position.legal_cards.includes(card)) this.ask({ action: "play", card });
+    else this.board.say(`You must follow ${suitName(position.trick[0][1])}, as you have some.`, true);
+  }
+
+  get sheetButton() {
+    return this.board.notice.querySelector(".primary");
+  }
+
+  /** On the sheet's button, or on `card` or else the first that can be played. */
+  placeFocus(card) {
+    const legal = () => (card?.matches(".legal") ? card : this.yours?.hand.querySelector(".legal"));
+    offerFocus(() => this.sheetButton ?? (usesKeyboard() ? legal() : null));
+  }
+
+  moveFocus(step) {
+    if (this.sheetButton) this.sheetButton.focus();
+    else this.yours?.moveFocus(step);
+  }
+
+  /** The focus comes back to a card only by `placeFocus`, so that the key which closed the dialog plays nothing. */
+  afterDialog() {
+    const card = this.yours?.hand.querySelector(":focus");
+    card?.blur();
+    this.placeFocus(card);
   }
 
   async hint() {
-    const state = this.state;
+    const { moment } = this;
     try {
-      const { player, cards } = await api.hint(state);
-      if (this.busy || state !== this.state) return;
+      const { player, cards } = await api.hint(this.match);
+      if (moment !== this.moment) return;
       const [best, name] = [cards[0], cardName(cards[0].card)];
       this.yours.showHint(cards);
       const liking = `Hint: ${player} prefers the ${name}.`;
       this.board.say(cards.length > 1 ? liking : `The ${name} is your only legal card.`, true);
-      if (this.byKeyboard) this.yours.cards.get(best.card).focus();
+      this.yours.hand.querySelector(":focus")?.blur();
+      this.placeFocus(this.yours.cards.get(best.card));
     } catch (error) {
-      await this.recover(error);
-      if (!this.busy) this.settle();
+      if (moment !== this.moment || this.signal.aborted) return;
+      if (error.status !== GONE) toast(error.message);
+      if (error.status === GONE || error.status === STALE) this.ask(REFRESH);
     }
   }
 }

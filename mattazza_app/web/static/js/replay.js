@@ -3,7 +3,8 @@
 import { api } from "./api.js";
 import { Board } from "./board.js";
 import { showScores } from "./dialogs.js";
-import { button, el, icon, listenForKeys, put, toast } from "./dom.js";
+import { button, el, icon, put, toast } from "./dom.js";
+import { listenForKeys } from "./input.js";
 import { pause } from "./motion.js";
 import { does, played, roundOf, taken } from "./words.js";
 

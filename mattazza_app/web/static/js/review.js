@@ -4,8 +4,9 @@ import { api } from "./api.js";
 import { topBar } from "./board.js";
 import { cardImage, cardName, cardSymbol } from "./cards.js";
 import { downloadButton } from "./dialogs.js";
-import { button, count, el, listenForKeys, percent, put, sentence } from "./dom.js";
+import { button, count, el, percent, put, sentence } from "./dom.js";
 import { graph } from "./graph.js";
+import { listenForKeys } from "./input.js";
 
 const SHOWN_AT_FIRST = 6;
 

@@ -82,10 +82,7 @@ export class Seat {
 
   slot(card) {
     if (!this.onCard) return el("div.slot", cardImage(card));
-    // At a fast pace, a double click or a held key would go on to play the card that slides into place.
-    const onclick = (event) => event.detail < 2 && this.onCard(card);
-    const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
-    return el("button.slot", { type: "button", "data-card": card, onclick, onkeydown }, cardImage(card));
+    return el("button.slot", { type: "button", "data-card": card, onclick: () => this.onCard(card) }, cardImage(card));
   }
 
   offer(slot, card, legal) {

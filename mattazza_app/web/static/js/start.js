@@ -2,27 +2,35 @@
 
 import { api } from "./api.js";
 import { cardImage, HIGH_TO_LOW } from "./cards.js";
-import { askWhichMatch, confirmed, showRules } from "./dialogs.js";
-import { button, count, el, put, select, toast } from "./dom.js";
-import { gamePoints } from "./seat.js";
+import { askWhichMatch, showRules } from "./dialogs.js";
+import { button, count, el, select, toast } from "./dom.js";
 import { remember, options } from "./options.js";
+import { savedMatches } from "./saved.js";
 
-const SHOWN_AT_FIRST = 4;
 const LENGTHS = { 1: " (a few minutes)", 2: " (short)", 5: " (a full match)" };
+const VARIANTS = {
+  direction: { label: "Play runs", values: ["clockwise", "anticlockwise"], texts: ["Clockwise", "Anticlockwise"] },
+  eliminated_leave: { label: "Whoever is out", values: [true, false], texts: ["Leaves the table", "Plays on"] },
+};
 
 let starting = false;
 
-export async function startMatch(players, rules) {
+async function sitDown(request) {
   if (starting) return;
   starting = true;
   try {
-    location.hash = `#/table/${(await api.start(players, rules)).id}`;
+    location.hash = `#/table/${(await request()).id}`;
   } catch (error) {
     toast(error.message);
   }
   // The second half of a double click must not start a second match.
   setTimeout(() => (starting = false), 500);
 }
+
+export const startMatch = (players, rules) => sitDown(() => api.start(players, rules));
+
+/** A new match, in which the player has this seat of a record after so many plays of a round. */
+export const tryAgain = (id, seat, round, plays) => sitDown(() => api.tryAgain(id, seat, round, plays));
 
 export async function startScreen() {
   const lobby = await api.lobby();
@@ -34,9 +42,9 @@ export async function startScreen() {
     el("p", "The Italian card game where the 3 is high, points are bad, and you still have to win a trick."),
     el("div.actions", button("How to play", { symbol: "help", onclick: () => showRules() }), uploadButton(lobby)),
   );
-  return {
-    element: el("div.page.start", hero, el("div.column.stack", newMatch(lobby), savedMatches(lobby.matches))),
-  };
+  const { unfinished, damaged, finished } = savedMatches(lobby);
+  const column = el("div.column.stack", unfinished, damaged, newMatch(lobby), finished);
+  return { element: el("div.page.start", hero, column) };
 }
 
 /** The last choices, unless the server now offers other players. */
@@ -67,17 +75,7 @@ function newMatch(lobby) {
   };
   choose(opponents[0], 0, 1);
 
-  const ruleField = (label, name, values, texts) =>
-    select(label, values, texts, rules[name], (value) => (rules[name] = value));
-  const limits = Array.from({ length: 10 }, (_, index) => index + 1);
-  const lengths = limits.map((limit) => count(limit, "game point") + (LENGTHS[limit] ?? ""));
-  const variants = [
-    ruleField("Play runs", "direction", ["clockwise", "anticlockwise"], ["Clockwise", "Anticlockwise"]),
-    ruleField("Whoever is out", "eliminated_leave", [true, false], ["Leaves the table", "Plays on"]),
-  ];
-  const unusual =
-    new Set(opponents).size > 1 ||
-    ["direction", "eliminated_leave"].some((name) => rules[name] !== lobby.presets.default[name]);
+  const { presetField, lengthField, variantFields, isCustom } = ruleFields(lobby.presets, rules);
   const start = (near) => {
     remember({ choices });
     startMatch([near, ...opponents], rules);
@@ -86,13 +84,14 @@ function newMatch(lobby) {
     "section.panel.stack",
     { "aria-label": "New match" },
     el("fieldset.stack", el("legend", el("h2", "Choose your opponents")), rungs),
-    ruleField("Out at", "out_at", limits, lengths),
+    presetField,
+    lengthField,
     el(
       "details",
-      { open: unusual },
+      { open: new Set(opponents).size > 1 || isCustom },
       el("summary", "Mix opponents, or change the rules"),
       el("div.fields", seats),
-      el("div.fields", variants),
+      el("div.fields", variantFields),
       el("p.note", "In Romagna, play runs anticlockwise and whoever is out plays on."),
     ),
     el(
@@ -103,48 +102,31 @@ function newMatch(lobby) {
   );
 }
 
-function savedMatches(matches) {
-  if (!matches.length) return null;
-  const unfinishedFirst = matches.toSorted((one, other) => Boolean(one.winners) - Boolean(other.winners));
-  const items = unfinishedFirst.map(savedMatch);
-  const older = items.splice(SHOWN_AT_FIRST);
-  const more = older.length > 0 && el("details", el("summary", `${older.length} more`), el("ul", older));
-  return el("section.panel.stack.saved", el("h2", "Your matches"), el("ul", items), more);
-}
-
-function savedMatch({ id, played_at, you, names, round, game_points, out_at, winners }) {
-  const bots = [...new Set(names.filter((_, seat) => seat !== you))].join(", ");
-  const ending = you === null ? "Finished" : winners?.includes(you) ? "Won" : "Lost";
-  const when = new Date(played_at).toLocaleString([], {
-    month: "short",
-    day: "numeric",
-    hour: "numeric",
-    minute: "2-digit",
-  });
-  const remove = async () => {
-    if (!(await confirmed("Delete this match?", "Its record will be gone for good.", "Delete"))) return;
-    await api.remove(id).then(
-      () => item.remove(),
-      (error) => toast(error.message),
-    );
+/** The fields that change `rules`. Choosing a preset sets its variants, and choosing those shows their preset. */
+function ruleFields(presets, rules) {
+  const variants = Object.keys(VARIANTS);
+  const names = Object.keys(presets);
+  const preset = () => names.findIndex((name) => variants.every((each) => presets[name][each] === rules[each]));
+  const change = (changes) => {
+    Object.assign(rules, changes);
+    presetField.lastChild.selectedIndex = preset() < 0 ? names.length : preset();
+    variants.forEach((name, index) => {
+      variantFields[index].lastChild.selectedIndex = VARIANTS[name].values.indexOf(rules[name]);
+    });
   };
-  const item = el(
-    "li.across",
-    el(
-      "span.about",
-      el("b", `${you === null ? "Watching" : "Against"} ${bots}`),
-      el(
-        "small",
-        `${winners ? ending : `Round ${round}`} · ${when} `,
-        you !== null && gamePoints(game_points[you], out_at),
-      ),
-    ),
-    winners
-      ? button("Review", { href: `#/review/${id}` })
-      : button("Resume", { href: `#/table/${id}`, kind: "primary" }),
-    button("Delete", { symbol: "close", kind: "quiet.bare", onclick: remove }),
+  const field = (name, { label, values, texts }) =>
+    select(label, values, texts, rules[name], (value) => change({ [name]: value }));
+  const titles = names.map((name) => (name === "default" ? "Standard" : name[0].toUpperCase() + name.slice(1)));
+  const presetField = select("Rules", names, [...titles, "House rules"], null, (name) =>
+    change({ ...presets[name], out_at: rules.out_at }),
   );
-  return item;
+  Object.assign(presetField.lastChild.lastChild, { hidden: true, disabled: true });
+  const variantFields = variants.map((name) => field(name, VARIANTS[name]));
+  const values = Array.from({ length: 10 }, (_, index) => index + 1);
+  const texts = values.map((limit) => count(limit, "game point") + (LENGTHS[limit] ?? ""));
+  change({});
+  const lengthField = field("out_at", { label: "Out at", values, texts });
+  return { presetField, lengthField, variantFields, isCustom: preset() < 0 };
 }
 
 function uploadButton(lobby) {

@@ -1,0 +1,51 @@
+"""Somebody at the browser table. The fixtures `page` and `data` are in tests/app/web/conftest.py."""
+
+from mattazza_app.table.table import Table
+from mattazza_env import load_player
+
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+PATIENCE = 60_000
+LEGAL, HAND, SHEET_BUTTON = ".slot.legal", ".south .slot", ".notice .primary"
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PATIENCE)
+    return expect(locator)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def hand(page):
+    """Once it is the human's turn."""
+    page.locator(LEGAL).first.wait_for()
+    return page.locator(HAND).evaluate_all("slots => slots.map(slot => slot.dataset.card)")
+
+
+def press_card(card):
+    """By its corner, which the next card leaves uncovered."""
+    card.click(position={"x": 16, "y": 30})
+
+
+def play_round(page):
+    while True:
+        page.locator(f"{LEGAL}, {SHEET_BUTTON}").first.wait_for()
+        if page.locator(SHEET_BUTTON).count():
+            return
+        press_card(page.locator(LEGAL).first)
+
+
+def sit_down(page, data, seed, rules="out_at=1", pace="Instant"):
+    """At a table where the human has a choice of cards."""
+    table = Table.start([None, *["heuristic"] * 3], load_player, rules=rules, seed=seed, folder=data / "matches")
+    while len(table.position.view.legal_cards) < 2:
+        table.play(table.position.view.legal_cards[0]) if table.is_your_turn else table.advance()
+    page.goto(f"/#/table/{table.id}")
+    button(page, "Got it").click()
+    page.get_by_label("Pace").select_option(pace)
+    page.get_by_label("Pace").blur()
+    return table
