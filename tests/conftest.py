@@ -1,4 +1,19 @@
 import os
 
+import pytest
+
 # Tests run side by side, and their subprocesses inherit this.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A new home folder, inside a new working folder. The compile cache stays where it is."""
+    from mattazza_env.engine.compiling.folder import cache_folder
+
+    monkeypatch.setenv("MATTAZZA_CACHE_DIR", str(cache_folder()))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "home").mkdir()
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    return tmp_path / "home"

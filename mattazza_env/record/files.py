@@ -4,6 +4,7 @@ import contextlib
 import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import IO, BinaryIO, TypeAlias, TypeVar
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
@@ -53,11 +54,8 @@ def _read_source(source: Source, read: Callable[[Iterator[Line], str], Iterator[
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
     name = printable(name) if isinstance(name, str) else ""
     try:
-        with (
-            user_path(source).open("rb")
-            if isinstance(source, str | os.PathLike)
-            else contextlib.nullcontext(source) as file
-        ):
+        given = user_path(source) if isinstance(source, str | os.PathLike) else source
+        with given.open("rb") if isinstance(given, Path) else contextlib.nullcontext(given) as file:
             yield from read(numbered_lines(file), f"{name}, " if name else "")
     except MattazzaError:
         raise

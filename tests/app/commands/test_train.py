@@ -43,6 +43,7 @@ def test_results_end_a_run_with_its_win_rates(mattazza):
         (["--rules", "poker"], "unknown rules 'poker'"),
         (["--against", "heuristik"], "did you mean heuristic"),
         (["--config", "absent.toml"], "cannot read the config absent.toml"),
+        (["--results", "1000000000"], "results must be a whole number from 1 to 100,000,000"),
         (["--resume"], "name the run's folder with --out"),
     ],
 )

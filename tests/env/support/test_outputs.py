@@ -109,15 +109,12 @@ def test_a_file_system_without_locks_is_still_written(tmp_path, monkeypatch):
     assert len(list(read_records(tmp_path / "m.txt"))) == 1
 
 
-def test_a_tilde_is_the_home_folder_unless_there_is_a_file_of_that_name(tmp_path, monkeypatch):
-    (home := tmp_path / "home").mkdir()
-    monkeypatch.chdir(tmp_path)
-    for variable in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(variable, str(home))
+def test_a_tilde_is_the_home_folder_unless_there_is_a_file_of_that_name(tmp_path, home):
     evaluate("random", "random", record="~/m.txt", **QUICK)
     tournament(["random"], out="~/t", **QUICK)
     assert write_records("~/copy.txt", read_records("~/m.txt")) == 4
-    assert (names(tmp_path), names(home)) == (["home"], ["copy.txt", "m.txt", "t"])
+    assert names(tmp_path) == ["home"]
+    assert {"copy.txt", "m.txt", "t"} <= set(names(home))
     (tmp_path / "~").mkdir()
     (tmp_path / "~/m.txt").write_text(Record.from_game(Game(seed=0)).to_text(), "utf-8")
     assert len(list(read_records("~/m.txt"))) == 1

@@ -136,11 +136,7 @@ def test_overwriting_refuses_to_remove_the_new_runs_opponent(run, option, spec):
     assert train(run, overwrite=True, **RUN | {option: str(run / "old.safetensors")}).done == 1
 
 
-def test_a_tilde_is_the_home_folder_wherever_a_run_is_written_or_read(tmp_path, monkeypatch):
-    (home := tmp_path / "home").mkdir()
-    monkeypatch.chdir(tmp_path)
-    for variable in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(variable, str(home))
+def test_a_tilde_is_the_home_folder_wherever_a_run_is_written_or_read(tmp_path, home):
     shutil.copytree(STORED / "benchmark-1", home / "benchmark")
     train("~/run", **RUN)
     train("~/run", "~/run/config.toml", resume=True, decisions=200)
