@@ -11,8 +11,8 @@ from mattazza_env.support.names import printable, shorten
 
 Estimate = tuple[float, tuple[float, float]]
 """A value and its 95% interval."""
-Rates = Mapping[tuple[str, str], Estimate]
-"""By the names of the row and the column."""
+Rates = Mapping[tuple[str, str], tuple[float, tuple[float, float] | None]]
+"""By the names of the row and the column. A rate may lack its interval."""
 
 _CELL_WIDTH, _CELL_HEIGHT, _LEAST_WIDTH, _RATINGS_WIDTH, _LETTER_WIDTH = 1.15, 0.66, 3.4, 3.2, 0.085
 """In inches."""
@@ -59,7 +59,8 @@ def _draw_table(axes: Axes, names: Sequence[str], rates: Rates) -> None:
         grid[row, column] = rate
         colour = "white" if abs(rate - 0.5) > 0.32 else _INK
         axes.text(column, row + 0.02, f"{rate:.1%}", ha="center", color=colour, size=12, weight="bold")
-        axes.text(column, row + 0.12, interval_text(interval), ha="center", va="top", color=colour, size=8)
+        if interval is not None:
+            axes.text(column, row + 0.12, interval_text(interval), ha="center", va="top", color=colour, size=8)
     edges = np.arange(len(names) + 1) - 0.5
     axes.pcolormesh(edges, edges, grid, cmap="RdBu", vmin=0, vmax=1)
     axes.hlines(edges, edges[0], edges[-1], color="white", linewidth=2)

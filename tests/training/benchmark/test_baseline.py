@@ -1,5 +1,4 @@
 import hashlib
-import re
 from pathlib import Path
 
 import pytest
@@ -61,9 +60,7 @@ def test_publishing_ships_the_results_and_rewrites_only_the_manuals_table(shippe
 def test_the_manuals_table_is_that_of_the_shipped_results():
     text = publish.SECTION.search((ROOT / publish.PAGE).read_text("utf-8"))[0]
     results = read_benchmark(baseline.FOLDER)
-    # Without the intervals, whose resampling may differ between releases of NumPy and SciPy.
-    interval = re.compile(r" \(\d[^)]*\)")
-    assert interval.sub("", text) == interval.sub("", publish.section(results))
+    assert text == publish.section(results)
 
 
 def test_the_manuals_table_leaves_out_the_column_against_random_and_no_other():

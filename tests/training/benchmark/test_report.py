@@ -43,20 +43,20 @@ def rows_of(path):
 
 def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path, made_up):
     runs = [
-        made_up(name, "match", seed, 0.1, 0.2 * place + 0.02 * seed)
+        made_up(name, "match", seed, 0.1, 0.2 * place + 0.01 * seed)
         for place, name in enumerate(NAMES)
-        for seed in (0, 1)
+        for seed in (0, 1, 2)
     ]
     meeting = Meeting(
         "match", 0, tuple(NAMES[:2]), (Score(NAMES[1], 0.75, (0, 1), 4), Score(NAMES[0], 0.25, (0, 1), 4))
     )
-    results = BenchmarkResults(tuple(runs), (meeting,), (Failure("match", 2, (NAMES[0],), "<iframe src=x>"),))
+    results = BenchmarkResults(tuple(runs), (meeting,), (Failure("match", 3, (NAMES[0],), "<iframe src=x>"),))
     write_outputs(results, benchmark_output(tmp_path))
     assert read_benchmark(tmp_path) == results
 
     page = Page(tmp_path / "report.html")
     assert not page.tags & {"script", "iframe", "link"}
-    assert {*NAMES, "41.0%", "40.0% to 42.0%", f"{NAMES[0]} on match, seed 2: <iframe src=x>"} <= set(page.texts)
+    assert {*NAMES, "41.0%", "38.5% to 43.5%", f"{NAMES[0]} on match, seed 3: <iframe src=x>"} <= set(page.texts)
     pictures = [
         base64.b64decode(each.removeprefix("data:image/svg+xml;base64,"), validate=True) for each in page.sources
     ]
@@ -73,7 +73,7 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
     last = rows_of(tmp_path / "runs.csv")[-1]
     assert (json.loads(last["config"]), json.loads(last["versions"])) == (runs[-1].config, runs[-1].versions)
     assert float(last["value"]) == runs[-1].score
-    assert r"| \_\$\\nope\$ 牌\| | **41.0%** (40.0% to 42.0%) |" in (tmp_path / "summary.md").read_text("utf-8")
+    assert r"| \_\$\\nope\$ 牌\| | **41.0%** (38.5% to 43.5%) |" in (tmp_path / "summary.md").read_text("utf-8")
 
 
 def test_a_reader_is_told_what_makes_figures_unfit_to_quote(made_up):

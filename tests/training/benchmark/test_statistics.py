@@ -5,7 +5,8 @@ from scipy import stats
 from mattazza_training import BenchmarkError, BenchmarkResults
 from mattazza_training.benchmark.protocol.scoring import Score
 from mattazza_training.benchmark.protocol.terms import TASKS, Terms
-from mattazza_training.benchmark.results.bootstrap import interquartile_mean, probability_of_improvement
+from mattazza_training.benchmark.report import tables
+from mattazza_training.benchmark.results.estimates import interquartile_mean, probability_of_improvement
 from mattazza_training.benchmark.results.runs import Meeting
 from mattazza_training.benchmark.results.statistics import learning_curve
 
@@ -16,14 +17,67 @@ def test_the_interquartile_mean_drops_a_quarter_of_all_runs_at_each_end():
     assert interquartile_mean([np.array([0.3])]) == (0.3, None)
 
 
-def test_tasks_are_resampled_apart():
-    assert interquartile_mean([np.zeros(5), np.ones(5)]) == (0.5, (0.5, 0.5))
+def test_the_gap_between_tasks_is_no_noise():
+    noise = np.array([-0.01, 0, 0, 0.01])
+    assert interquartile_mean([noise, noise + 1])[1] == pytest.approx((0.5, 0.5), abs=0.02)
 
 
-@pytest.mark.parametrize(("tasks", "least"), [(1, 0.925), (3, 0.94)])
-def test_intervals_from_five_seeds_cover_nearly_as_often_as_they_say(tasks, least):
-    _, (low, high) = interquartile_mean(list(np.random.default_rng(0).normal(size=(tasks, 500, 5))), resamples=1000)
-    assert least < np.mean((low < 0) & (high > 0)) < 0.99
+SPREADS = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "uniform": lambda rng, shape: rng.uniform(-2, 2, shape),
+    "heavy tails": lambda rng, shape: rng.standard_t(3, shape),
+    "skewed": lambda rng, shape: -rng.exponential(size=shape),
+    "a run in five fails": lambda rng, shape: rng.normal(size=shape) - 10 * (rng.random(shape) < 0.2),
+}
+TASK_SETS = [[(0, 1)], [(0, 1), (3, 0.2)], [(0, 1)] * 3, [(0, 1), (5, 1), (100, 1)], [(0, 0.1), (0, 1), (1, 5)]]
+"""The centre and the scale of each task's scores."""
+
+
+@pytest.mark.parametrize("spread", SPREADS.values(), ids=SPREADS)
+@pytest.mark.parametrize("tasks", TASK_SETS)
+def test_the_interval_of_the_interquartile_mean_holds_the_truth_from_three_seeds_on(spread, tasks):
+    def scores(*shape):
+        return [centre + scale * spread(rng, shape) for centre, scale in tasks]
+
+    rng = np.random.default_rng(0)
+    truth = stats.trim_mean(np.concatenate(scores(100_000)), 0.25)
+    for seeds in (3, 4, 5, 10):
+        _, (low, high) = interquartile_mean(scores(2000, seeds))
+        assert np.mean((low < truth) & (truth < high)) >= 0.9
+
+
+def test_five_normal_scores_get_an_interval_no_wider_than_it_needs_to_be():
+    _, (low, high) = interquartile_mean([np.random.default_rng(0).normal(size=(2000, 5))])
+    assert np.mean((low < 0) & (high > 0)) < 0.97
+
+
+@pytest.mark.parametrize("tasks", [1, 3])
+@pytest.mark.parametrize("scale", [1, 100])
+@pytest.mark.parametrize("seeds", [(3, 3), (3, 10), (4, 4), (5, 5), (10, 10)])
+def test_the_interval_of_the_probability_of_improvement_holds_the_truth_from_three_seeds_on(tasks, scale, seeds):
+    rng = np.random.default_rng(0)
+    for truth in (0.02, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.999):
+        ours = rng.normal(stats.norm.ppf(truth) * np.hypot(1, scale), scale, (tasks, 1000, seeds[0]))
+        _, (low, high) = probability_of_improvement(list(ours), list(rng.normal(size=(tasks, 1000, seeds[1]))))
+        assert np.mean((low < truth) & (truth < high)) >= 0.9
+        assert (high - low).min() > 0.05
+
+
+def test_five_runs_that_all_beat_five_others_show_an_improvement_but_not_a_certain_one():
+    value, (low, high) = probability_of_improvement([np.arange(5.0) + 5], [np.arange(5.0)])
+    assert 0.5 < low < 0.6 < value == high == 1
+
+
+@pytest.mark.parametrize("rates", [[0.2, 0.4], [0.1] * 5])
+def test_two_seeds_give_no_interval_and_nor_do_equal_scores(made_up, rates):
+    results = BenchmarkResults(tuple(made_up("a", "match", seed, rate) for seed, rate in enumerate(rates)))
+    assert [each.interval for each in results.statistics()] == [None, None]
+    assert probability_of_improvement([np.array(rates)], [np.array([0.3, 0.5])])[1] is None
+
+
+def test_a_rates_interval_ends_at_100_percent_and_is_never_printed_as_a_point(made_up):
+    results = BenchmarkResults(tuple(made_up("a", "match", seed, 1 - (seed == 0) / 8192) for seed in range(3)))
+    assert tables.score_rows(results, results.statistics())["a"][0].interval == "99.9% to 100.0%"
 
 
 def test_the_probability_of_improvement_is_mann_and_whitneys_averaged_over_tasks():
@@ -68,7 +122,9 @@ def test_a_curve_starts_where_every_run_has_a_point_and_ends_on_the_score(made_u
     assert curve.decisions / TASKS["match"].budget == pytest.approx([0.5, 0.75, 1])
     assert curve.cpu_seconds == pytest.approx([6, 9, 12])
     assert curve.rate == pytest.approx([0.3, 0.45, 0.6])
-    assert np.array(curve.band) == pytest.approx(np.array([[0.2, 0.3, 0.4], [0.4, 0.6, 0.8]]))
+    assert curve.band is None
+    band = learning_curve([*runs, made_up("a", "match", 2, 0.3, 0.6)], 0).band
+    assert band[1] == pytest.approx([0.548, 0.823, 1], abs=0.001)
 
 
 def test_runs_at_different_budgets_cannot_be_pooled(made_up):

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from mattazza_env.arena.intervals import outwards
 from mattazza_env.arena.tournament.heat_map import draw_heat_map, short_labels
 from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.report.tables import columns, heading
@@ -118,6 +119,8 @@ def draw_overall(results: BenchmarkResults, overall: Sequence[Statistic]) -> Fig
 def draw_matrix(algorithms: Sequence[str], cells: Sequence[Statistic], title: str) -> Figure:
     """Each row against each column."""
     names = [name for name in algorithms if any(each.algorithm == name for each in cells)]
-    # One seed says nothing of how seeds differ.
-    rates = {(each.algorithm, str(each.against)): (each.value, each.interval or (0, 1)) for each in cells}
+    rates = {
+        (each.algorithm, str(each.against)): (each.value, each.interval and outwards(each.interval, 3))
+        for each in cells
+    }
     return draw_heat_map(names, rates, title)

@@ -8,15 +8,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from mattazza_env.arena.intervals import interval_text
+from mattazza_env.arena.intervals import interval_text, outwards
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_training.benchmark.protocol.terms import TASKS
+from mattazza_training.benchmark.results.estimates import FEWEST_SEEDS
 from mattazza_training.benchmark.results.model import BenchmarkResults
 from mattazza_training.benchmark.results.statistics import Statistic
 
 FEW_SEEDS = 5
-"""Below this, a bootstrap has too little to draw from."""
+"""Below this, a run that fails now and then may well not have shown."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def score_rows(results: BenchmarkResults, statistics: Sequence[Statistic]) -> di
 
 
 def _cell(score: Statistic, best: bool) -> Cell:
-    return Cell(f"{score.value:.1%}", interval_text(score.interval) if score.interval else "", score.seeds, best)
+    interval = interval_text(outwards(score.interval, 3)) if score.interval else ""
+    return Cell(f"{score.value:.1%}", interval, score.seeds, best)
 
 
 def cpu_seconds(results: BenchmarkResults, algorithm: str, task: str) -> str:
@@ -75,7 +77,10 @@ def cautions(results: BenchmarkResults) -> list[str]:
             "compare with published ones."
         )
     if any(len(results.runs_of(run.algorithm, run.task)) < FEW_SEEDS for run in results.runs):
-        notes.append(f"With fewer than {FEW_SEEDS} seeds an interval is too narrow, and one seed gives none.")
+        notes.append(
+            f"With fewer than {FEW_SEEDS} seeds an interval is wide, yet cannot allow for a kind of failure that no "
+            f"run had. Fewer than {FEWEST_SEEDS} give none."
+        )
     if results.failures:
         notes.append("Failed runs are left out, which may flatter their algorithms.")
     if len({run.processor for run in results.runs}) > 1:

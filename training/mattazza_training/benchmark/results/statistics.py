@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mattazza_env.arena.intervals import outwards
 from mattazza_env.engine.layout import Array
 from mattazza_training.benchmark.protocol.terms import TASKS
-from mattazza_training.benchmark.results.bootstrap import Estimate, interquartile_mean, probability_of_improvement
+from mattazza_training.benchmark.results.estimates import Estimate, interquartile_mean, probability_of_improvement
 from mattazza_training.benchmark.results.runs import Meeting, Run
 
 OVERALL, IMPROVEMENT, CROSS_PLAY = "normalised_score", "probability_of_improvement", "cross_play_win_rate"
-_CURVE_RESAMPLES = 2000
+_RATES = (0, 1)
 
 Runs = Mapping[str, Mapping[str, Sequence[Run]]]
 """By algorithm, then by each task that it did."""
@@ -31,7 +32,7 @@ class Statistic:
     """A bot, or another algorithm."""
     value: float
     interval: tuple[float, float] | None
-    """The 95% interval; None from one seed."""
+    """The 95% interval; None from fewer than three seeds, or from seeds that all scored the same."""
     seeds: int
     """The fewest that any of the tasks has."""
 
@@ -45,6 +46,7 @@ class Curve:
     """Both are means over the runs."""
     rate: Array
     band: tuple[Array, Array] | None
+    """NaN where the seeds all scored the same."""
 
 
 def summarise(results: Runs, meetings: Sequence[Meeting]) -> list[Statistic]:
@@ -59,14 +61,14 @@ def learning_curve(runs: Sequence[Run], judge: int) -> Curve:
     decisions, seconds, rates = np.transpose(
         [[np.interp(grid, x, row) for row in track] for x, track in zip(shares, tracks, strict=True)], (1, 2, 0)
     )
-    return Curve(decisions.mean(axis=1), seconds.mean(axis=1), *interquartile_mean([rates], _CURVE_RESAMPLES))
+    return Curve(decisions.mean(axis=1), seconds.mean(axis=1), *interquartile_mean([rates], _RATES))
 
 
 def _statistic(
     metric: str, algorithm: str, tasks: Sequence[str], against: str | None, estimate: Estimate, seeds: int
 ) -> Statistic:
     value, ends = estimate
-    interval = ends and (round(float(ends[0]), 6), round(float(ends[1]), 6))
+    interval = None if ends is None or np.isnan(ends[0]) else outwards(ends, 6)
     return Statistic(metric, algorithm, tuple(tasks), against, round(float(value), 6), interval, seeds)
 
 
@@ -79,7 +81,8 @@ def _scores(results: Runs) -> Iterator[Statistic]:
         for task, runs in by_task.items():
             for place, judge in enumerate(TASKS[task].judges):
                 rates = np.array([run.final.scores[place].rate for run in runs])
-                yield _statistic(TASKS[task].metric, algorithm, [task], judge, interquartile_mean([rates]), len(runs))
+                estimate = interquartile_mean([rates], _RATES)
+                yield _statistic(TASKS[task].metric, algorithm, [task], judge, estimate, len(runs))
 
 
 def _overall(results: Runs) -> Iterator[Statistic]:
@@ -111,4 +114,4 @@ def _cross_play(meetings: Sequence[Meeting]) -> Iterator[Statistic]:
         for (one, other), score in zip((meeting.algorithms, meeting.algorithms[::-1]), meeting.scores, strict=True):
             cells[meeting.task, one, other].append(score.rate)
     for (task, one, other), rates in sorted(cells.items()):
-        yield _statistic(CROSS_PLAY, one, [task], other, interquartile_mean([np.array(rates)]), len(rates))
+        yield _statistic(CROSS_PLAY, one, [task], other, interquartile_mean([np.array(rates)], _RATES), len(rates))
