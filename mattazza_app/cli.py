@@ -14,6 +14,7 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 from mattazza_app.commands import (
     advise,
     benchmark,
+    compare,
     evaluate,
     exploit,
     export,
@@ -62,6 +63,7 @@ class _Group(_BareFlags, TyperGroup):
 app = typer.Typer(cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
+app.command("compare")(compare.command)
 app.command("tournament")(tournament.command)
 app.command("exploit")(exploit.command)
 app.command("export")(export.command)

@@ -1,4 +1,6 @@
 from .actions import slot_cards as slot_cards
+from .arena.comparison import Comparison as Comparison
+from .arena.comparison import compare as compare
 from .arena.evaluation import Evaluation as Evaluation
 from .arena.evaluation import evaluate as evaluate
 from .arena.results import GamePoints as GamePoints

@@ -15,6 +15,7 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
+import arena_rows
 import player_rows
 import scale_rows
 import serving_rows
@@ -36,6 +37,7 @@ GROUPS: dict[str, Callable[[Options], Iterable[Row]]] = {
     "startup": startup_rows.startup,
     "scale": scale_rows.scale,
     "evaluation": scale_rows.evaluation,
+    "arena": arena_rows.arena,
     "serving": serving_rows.serving,
     "choosing": player_rows.choosing,
     "training": training_rows.training,

@@ -16,6 +16,15 @@ _FIRST_LOOK = {"montecarlo": 200}
 _FIRST_LOOK_SECONDS = 40
 """Of play, on two cores or more. Starting takes the rest of a minute."""
 
+Seed = Annotated[int, Option(metavar="K", help="Fixes the deals and the players' random numbers.")]
+RulesText = Annotated[str, Option(metavar="R", help="A preset, options or both: romagna,out_at=3.")]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Cores to use. It does not change the results.", show_default="all")
+]
+OnIllegal = Annotated[
+    str, Option(metavar="raise|replace", help="At an illegal card: stop, or play a random legal one and count it.")
+]
+
 
 def command(
     context: Context,
@@ -25,18 +34,13 @@ def command(
         Option(metavar="SPEC", help="An opponent; repeat for more.", show_default="random, heuristic, montecarlo"),
     ] = None,
     matches: Annotated[int, Option(metavar="N", help="For each opponent; rounded up to a multiple of four.")] = 2000,
-    seed: Annotated[int, Option(metavar="K", help="Fixes the deals and the players' random numbers.")] = 0,
-    rules: Annotated[str, Option(metavar="R", help="A preset, options or both: romagna,out_at=3.")] = "default",
-    workers: Annotated[
-        int | None, Option(metavar="N", help="Cores to use. It does not change the results.", show_default="all")
-    ] = None,
+    seed: Seed = 0,
+    rules: RulesText = "default",
+    workers: Workers = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each opponent.")] = False,
     record: Annotated[Path | None, Option(metavar="FILE", help="Write each different match to this file.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file that exists.")] = False,
-    on_illegal: Annotated[
-        str,
-        Option(metavar="raise|replace", help="At an illegal card: stop, or play a random legal one and count it."),
-    ] = "raise",
+    on_illegal: OnIllegal = "raise",
 ) -> None:
     """Measure a player's win rate against three copies of each opponent, with every deal played from all seats.
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mattazza_app.output.console import err
-from mattazza_app.output.progress import tournament_progress
+from mattazza_app.output.progress import match_progress
 from mattazza_env.errors import OptionError
 from mattazza_env.support.names import printable
 
@@ -45,7 +45,7 @@ def command(
     so_far: list[Tournament] = []
     try:
         # A bot's prints must stay out of the results.
-        with contextlib.redirect_stdout(sys.stderr), tournament_progress() as progress:
+        with contextlib.redirect_stdout(sys.stderr), match_progress() as progress:
             tournament(
                 players, matches=matches, limits=_read_limits(limit or []), seed=seed, rules=rules, workers=workers,
                 out=out, overwrite=overwrite, progress=progress, on_result=so_far.append,

@@ -1,11 +1,13 @@
-"""Evaluations as a table for people."""
+"""Evaluations and comparisons as tables for people."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from rich import box
 from rich.table import Table
 
 from mattazza_app.output.console import out
+from mattazza_env.arena.comparison import Comparison
 from mattazza_env.arena.intervals import interval_text
 from mattazza_env.arena.results import Evaluation, GamePoints
 from mattazza_env.rules import MAX_ROUNDS
@@ -22,30 +24,55 @@ def print_results(results: Sequence[Evaluation], illegal_cards: bool = False) ->
     counts = [f"{result.matches:,}" for result in results]
     matches = counts[0] if len(set(counts)) == 1 else listing(counts)
     out.print(f"against three of each: {matches} matches, seed {first.seed}, {first.rules} rules", soft_wrap=True)
-    out.print(_table(results, illegal_cards))
+    _print_table(results, "against", illegal_cards)
+
+
+def print_comparison(result: Comparison, illegal_cards: bool = False) -> None:
+    a, b = printable(result.a.player), printable(result.b.player)
+    out.print(f"{a} and {b}", style="bold", end=" ", soft_wrap=True)
+    out.print(
+        f"against three of {printable(result.against)}: {result.matches:,} matches each on the same deals, "
+        f"seed {result.seed}, {result.rules} rules",
+        soft_wrap=True,
+    )
+    _print_table([result.a, result.b], "player", illegal_cards)
+    out.print(
+        f"\nDifference: {result.difference:+.1%} (95% interval {interval_text(result.interval, '+.1%')})", style="bold"
+    )
+    low, high = result.interval
+    if low > 0 or high < 0:
+        early = " It stopped as soon as that was clear, which tends to overstate the gap." * result.stopped_early
+        out.print(f"{a if low > 0 else b} wins more often.{early}", soft_wrap=True)
+    else:
+        out.print("These matches cannot tell them apart. Four times as many would halve the interval.", soft_wrap=True)
+
+
+def _print_table(results: Sequence[Evaluation], by: Literal["player", "against"], illegal_cards: bool) -> None:
+    """`by` is the field that tells the rows apart."""
+    out.print(_table(results, by, illegal_cards))
     out.print("Equals win about 50%. Game points are a seat's in an average match:", style="dim", soft_wrap=True)
     out.print("for taking no trick + for the most penalty points.", style="dim", soft_wrap=True)
     if illegal_cards:
         note = "Illegal cards are the player's / the three opponents', each replaced at random."
         out.print(note, style="dim", soft_wrap=True)
     for result in results:
+        row = f"{'For' if by == 'player' else 'Against'} {printable(getattr(result, by))}"
         if result.repeated:
             out.print(
-                f"Against {printable(result.against)}, only {result.matches - result.repeated:,} matches differ: the "
+                f"{row}, only {result.matches - result.repeated:,} matches differ: the "
                 "rest repeat one of those from another seat. The interval allows for that.",
                 soft_wrap=True,
             )
         if result.truncated:
             out.print(
-                f"Against {printable(result.against)}, {result.truncated:,} matches were stopped after {MAX_ROUNDS} "
-                "rounds and count as lost.",
+                f"{row}, {result.truncated:,} matches were stopped after {MAX_ROUNDS} rounds and count as lost.",
                 soft_wrap=True,
             )
 
 
-def _table(results: Sequence[Evaluation], illegal_cards: bool) -> Table:
+def _table(results: Sequence[Evaluation], by: str, illegal_cards: bool) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=illegal_cards)
-    table.add_column("Against", overflow="fold")
+    table.add_column(by.capitalize(), overflow="fold")
     for heading in ("Win rate", "95% interval", "Player's\ngame points", "Opponent's\ngame points"):
         table.add_column(heading, justify="right", no_wrap=True)
     if illegal_cards:
@@ -53,7 +80,7 @@ def _table(results: Sequence[Evaluation], illegal_cards: bool) -> Table:
     table.columns[1].style = "bold"
     for result in results:
         table.add_row(
-            printable(result.against),
+            printable(getattr(result, by)),
             f"{result.win_rate:.1%}",
             interval_text(result.interval),
             _causes(result.player_game_points),

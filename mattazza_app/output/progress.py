@@ -53,8 +53,8 @@ def evaluation_progress(opponents: Sequence[str]) -> Iterator[Callable[[int, int
 
 
 @contextlib.contextmanager
-def tournament_progress() -> Iterator[Callable[[int, int], None]]:
-    """A `progress` for `tournament`, with a line for each tenth of the matches."""
+def match_progress() -> Iterator[Callable[[int, int], None]]:
+    """A `progress` for `tournament` or `compare`, with a line for each tenth of the matches."""
     tenths = -1
 
     def report(done: int, total: int) -> None:

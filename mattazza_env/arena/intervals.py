@@ -43,10 +43,10 @@ def difference_interval(differences: Array) -> tuple[float, float]:
 def running_interval(values: Array, planned: int, least: float = 0) -> tuple[float, float]:
     """An interval for the mean of `values`, from `least` to 1, that holds 95% of the time at every look at once.
 
-    It is a confidence sequence by betting (Waudby-Smith and Ramdas, 2024). A gambler stakes a fixed share of its wealth
-    on each value being above some mean. If that is the true mean the bet is fair, and by Ville's inequality its wealth
-    ever grows 40-fold with a chance of at most 2.5%. Means for which it has are ruled out, and likewise from above. It
-    splits its wealth among stakes, down to the smallest that could pay within the `planned` number of values.
+    It is a confidence sequence by betting. A gambler stakes a fixed share of its wealth on each value being above some
+    mean. If that is the true mean the bet is fair, and by Ville's inequality its wealth ever grows 40-fold with a
+    chance of at most 2.5%. Means for which it has are ruled out, and likewise from above. It splits its wealth among
+    stakes, down to the smallest that could pay within the `planned` number of values.
     """
     shares, counts = np.unique((values - least) / (1 - least), return_counts=True)
     stakes = np.geomspace(min(5 / math.sqrt(planned), 0.5), 0.95, 8)[:, None]

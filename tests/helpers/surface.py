@@ -30,9 +30,9 @@ EXTRA_MODULES = ("mattazza_env.openspiel", "mattazza_training.sb3")
 RETURNED = (runs.Run, runs.Point, Score, runs.Meeting, runs.Failure, statistics.Statistic, Terms)
 """Callers read these, and never make or import them."""
 MADE_BY_US = {
-    "BenchmarkResults", "BenchmarkStatus", "Evaluation", "Exploitation", "GamePoints", "Hint", "Mistake", "Moment",
-    "OpenRound", "Rating", "Record", "RecordArrays", "Review", "Round", "Suggestion", "Tournament", "TrainStatus",
-    "View", "Views", "MattazzaState",
+    "BenchmarkResults", "BenchmarkStatus", "Comparison", "Evaluation", "Exploitation", "GamePoints", "Hint", "Mistake",
+    "Moment", "OpenRound", "Rating", "Record", "RecordArrays", "Review", "Round", "Suggestion", "Tournament",
+    "TrainStatus", "View", "Views", "MattazzaState",
 }  # fmt: skip
 """Their constructors are not public, so that they can gain fields."""
 
@@ -123,6 +123,7 @@ def outputs():
     record = str(DATA / "records" / "match.txt")
     commands = {
         "eval": ["random", "--against", "random", "--matches", "4"],
+        "compare": ["random", "random", "--matches", "4"],
         "tournament": ["random", "--matches", "4"],
         "exploit": ["random", "--decisions", "1", "--matches", "4", "--workers", "1"],
         "players": [],
