@@ -42,17 +42,20 @@ def command(
     entries = [entry for entry in (*players["ladder"], *players["others"]) if "stages" in entry]
     for entry in {entry["fixed_name"]: entry for entry in entries}.values():
         _print_policy(entry)
-    out.print("Compare players with: mattazza tournament SPEC...")
+    out.print("Compare two players with mattazza compare, and more with mattazza tournament.")
 
 
 def _catalogue() -> dict[str, Any]:
     """The ladder, then every other kind of spec, described without loading any player."""
+    from mattazza_env.specs.ladder import OFF_THE_LADDER
     from mattazza_env.specs.loading import installed_ladder, player_names
 
     rungs = installed_ladder()
     listed = ["ismcts", *(rung.name for rung in rungs)]
     others = {name: "From an installed package." for name in player_names() if name not in listed}
-    others |= {f"{rung.name}:N": f"{rung.name} with N {rung.budget}." for rung in rungs if rung.budget} | _FORMS
+    others |= {rung.name: rung.summary for rung in OFF_THE_LADDER}
+    searchers = [rung for rung in (*rungs, *OFF_THE_LADDER) if rung.budget]
+    others |= {f"{rung.name}:N": f"{rung.name} with N {rung.budget}." for rung in searchers} | _FORMS
     if importlib.util.find_spec("pyspiel") is None:
         others[_ISMCTS] += f" {missing_extra('openspiel', 'It')}."
     return {

@@ -16,7 +16,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.errors import PlayerSpecError
 from mattazza_env.players.player import Advice, Player, Randomness
 from mattazza_env.rules import Rules
-from mattazza_env.specs.ladder import LADDER
+from mattazza_env.specs.ladder import LADDER, OFF_THE_LADDER
 from mattazza_env.specs.loading import installed_ladder, load_player
 from mattazza_env.support.checks import check_choice
 from mattazza_env.support.names import printable
@@ -57,7 +57,8 @@ class _Shared(Player):
 
 def _own_specs() -> list[str]:
     numbered = sorted({path.stem for path in shipped_policies().values()})
-    return [*(rung.name for rung in LADDER if rung.bot), *numbered, *(f"search:{name}" for name in numbered)]
+    bots = [rung.name for rung in LADDER + OFF_THE_LADDER if rung.bot]
+    return [*bots, *numbered, *(f"search:{name}" for name in numbered)]
 
 
 class Ladder:

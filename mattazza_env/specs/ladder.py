@@ -1,4 +1,4 @@
-"""The ladder: the players that come with Mattazza, weakest first.
+"""The ladder: the players that come with Mattazza, weakest first. Each wins at least 60% against the one below.
 
 A new bot or rung is one more entry in `LADDER`. Specs, `mattazza players`, both tables and the coach read it here.
 """
@@ -6,6 +6,7 @@ A new bot or rung is one more entry in `LADDER`. Specs, `mattazza players`, both
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mattazza_env.bots.casual import CasualPlayer
 from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.bots.random import RandomPlayer
 from mattazza_env.players.player import Player
@@ -32,6 +33,12 @@ class Rung:
 LADDER = (
     Rung("random", "Plays any card. Good to learn with.", "A uniformly random legal card.", bot=RandomPlayer),
     Rung(
+        "casual",
+        "Knows the rules, counts no cards.",
+        "A beginner's habits: it plays high until it has a trick, and then ducks.",
+        bot=CasualPlayer,
+    ),
+    Rung(
         "heuristic",
         "Follows sound rules of thumb.",
         "A card player's rules of thumb. It anchors tournament ratings.",
@@ -39,13 +46,6 @@ LADDER = (
         suggested=True,
     ),
     Rung("novice", "A neural network with little practice."),
-    Rung(
-        "montecarlo",
-        "Guesses your cards, plans ahead.",
-        "Plays out every card in 64 guessed deals.",
-        bot=MonteCarloPlayer,
-        budget="guessed deals",
-    ),
     Rung("champion", "A neural network that taught itself.", suggested=True),
     Rung(
         "master",
@@ -54,3 +54,13 @@ LADDER = (
         improves="champion",
     ),
 )
+OFF_THE_LADDER = (
+    Rung(
+        "montecarlo",
+        "Guesses your cards, plans ahead.",
+        "Plays out every card in 64 guessed deals.",
+        bot=MonteCarloPlayer,
+        budget="guessed deals",
+    ),
+)
+"""Too close to a rung in strength to be one. Their names work wherever a rung's does."""

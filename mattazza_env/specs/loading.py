@@ -14,7 +14,7 @@ from mattazza_env.errors import OptionError, PlayerSpecError
 from mattazza_env.players.adapters import FunctionPlayer
 from mattazza_env.players.faults import FAULTS, describe
 from mattazza_env.players.player import Player
-from mattazza_env.specs.ladder import LADDER, Rung
+from mattazza_env.specs.ladder import LADDER, OFF_THE_LADDER, Rung
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_env.support.checks import listing
 
@@ -23,14 +23,14 @@ PlayerLike: TypeAlias = str | os.PathLike[str] | Player | Callable[..., Any]
 ENTRY_POINT_GROUP = "mattazza.players"
 """Each entry is `load(spec) -> Player | None`, with None for "not mine". It may have `load.names() -> list[str]`."""
 
-_SEARCHERS = ("search", "ismcts", *(rung.name for rung in LADDER if rung.budget))
+_SEARCHERS = ("search", "ismcts", *(rung.name for rung in LADDER + OFF_THE_LADDER if rung.budget))
 """Known by name, so that refusing to search on top of one needs no extra, and no recursion as deep as the spec."""
 
 
 def load_player(spec: PlayerLike) -> Player:
     """The player that a spec names. A `Player`, a subclass of it or a function `(view, rng)` will do too.
 
-    A spec is tried as a built-in name (`random`, `heuristic`, `montecarlo[:DEALS]`, `master`, `search[:DEALS]:SPEC`),
+    A spec is tried as a built-in name (such as `heuristic`, `montecarlo[:DEALS]` or `search[:DEALS]:SPEC`),
     then as what installed packages offer (`ismcts[:SIMULATIONS]`, a shipped policy, a checkpoint, a run folder), then
     as `file.py:name` or `module:name`.
     """
@@ -45,7 +45,7 @@ def load_player(spec: PlayerLike) -> Player:
 
 def player_names() -> list[str]:
     """The built-in names, and those that installed packages offer."""
-    names = [rung.name for rung in LADDER if rung.bot]
+    names = [rung.name for rung in LADDER + OFF_THE_LADDER if rung.bot]
     names += [name for load in _kinds() for name in getattr(load, "names", list)()]
     return names + [rung.name for rung in LADDER if rung.improves in names]
 
@@ -57,7 +57,7 @@ def installed_ladder() -> list[Rung]:
 
 
 def _rung(spec: str) -> Player | None:
-    for rung in LADDER:
+    for rung in LADDER + OFF_THE_LADDER:
         if rung.bot and (player := load_bot(spec, rung.name, rung.bot, rung.budget)) is not None:
             return player
         if rung.improves and spec == rung.name and spec in player_names():

@@ -120,7 +120,7 @@ def shipped(tmp_path, monkeypatch):
 
 def test_players_lists_the_rungs_that_exist_with_each_policys_provenance(run, shipped):
     ladder = json.loads(run("players --json")[1])["ladder"]
-    assert [entry["spec"] for entry in ladder] == ["random", "heuristic", "montecarlo", "champion", "master"]
+    assert [entry["spec"] for entry in ladder] == ["random", "casual", "heuristic", "champion", "master"]
     assert ladder[-2].items() >= shipped.items()
     assert [stage["recipe"] for stage in ladder[-2]["stages"]] == [{"seed": 17, "width": 80}, {"seed": 18}]
     code, out, _ = run("players")

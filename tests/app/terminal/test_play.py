@@ -192,7 +192,7 @@ def test_a_match_against_a_file_resumes_from_another_folder(tmp_path, monkeypatc
     assert len(own_cards()) == 2 and saves()[0].record.players[:3] == ("random", "heuristic", "You")
 
 
-@pytest.mark.parametrize(("names", "expected"), [(["novice", "champion"], "champion"), (["novice"], "montecarlo")])
+@pytest.mark.parametrize(("names", "expected"), [(["novice", "champion"], "champion"), (["novice"], "novice")])
 def test_the_default_opponent_is_the_strongest(monkeypatch, names, expected):
     monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: ["random", "montecarlo", *names])
     assert [bot and bot.name for bot in lobby.Setup.of([], 1, Rules(), None).bots] == [

@@ -175,10 +175,20 @@ def test_more_reviews_than_there_are_threads_hold_up_no_table(visitor, monkeypat
 def test_the_ladder_has_what_is_installed_weakest_first_and_defaults_to_champion_if_there_is_one(monkeypatch):
     installed = ["montecarlo", "ismcts", "heuristic", "random"]
     monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: installed)
-    assert list(Ladder().opponents) == ["random", "heuristic", "montecarlo"]
+    assert list(Ladder().opponents) == ["random", "heuristic"]
     assert Ladder().default == "heuristic"
     installed.append("champion")
     assert list(Ladder().opponents)[-1] == Ladder().default == "champion"
+
+
+@pytest.mark.parametrize("name", ["montecarlo", "novice-1"])
+def test_our_players_off_the_ladder_are_not_listed_but_play_and_resume(tmp_path, name):
+    with Visitor(tmp_path) as visitor:
+        assert name not in [each["name"] for each in visitor.read("lobby")["players"]]
+        table = visitor.play_until(visitor.start(rules="default", bot=name), "your_turn")
+    with Visitor(tmp_path) as visitor:
+        assert visitor.read(f"tables/{table['id']}")["players"] == table["players"]
+    assert Ladder([name]).default == name
 
 
 def test_every_shipped_policy_is_on_the_ladder_with_a_description():

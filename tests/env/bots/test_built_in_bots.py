@@ -7,7 +7,7 @@ from mattazza_env.engine.episodes import win_chances
 from mattazza_env.search.guessing import guess_hands
 from positions import SOME_RULES, random_match, replay_with, seeds_for, views_of_a_match
 
-BOTS = ["random", "heuristic", "montecarlo:4"]
+BOTS = ["random", "casual", "heuristic", "montecarlo:4"]
 
 
 @pytest.mark.parametrize("spec", BOTS)
@@ -75,6 +75,19 @@ def test_heuristic_follows_its_rules_of_thumb(hand, plays, card):
     assert load_player("heuristic").choose(View.from_position(3, hand, dealer=1, plays=plays)) == Card(card)
 
 
+@pytest.mark.parametrize(
+    ("seat", "hand", "plays", "card"),
+    [
+        pytest.param(0, "4H 2H 6C 7C JC 5D QD 6S JS 3S", "", "3S", id="leads high for its trick"),
+        pytest.param(3, "4H 2H 6C 7C JC 5D QD 6S JS QS", "KH AH QH", "2H", id="takes its trick at any price"),
+        pytest.param(3, "4C 5C 6C 7C 4D 5D AS 4S 3D 6D", "5H 3H 7H", "AS", id="throws an ace"),
+        pytest.param(0, "5H 6C 7C JC 5D QD 6S JS QS", "3H 4H 6H 7H", "5H", id="leads low once it has one"),
+    ],
+)
+def test_casual_has_a_beginners_habits(seat, hand, plays, card):
+    assert load_player("casual").choose(View.from_position(seat, hand, dealer=1, plays=plays), 0) == Card(card)
+
+
 def test_the_odds_of_holding_a_trick_match_a_simulation():
     owners = np.random.default_rng(0).integers(3, size=(50_000, 5))
     lower, higher = owners[:, :3], owners[:, 3:]
@@ -83,7 +96,9 @@ def test_the_odds_of_holding_a_trick_match_a_simulation():
 
 
 @pytest.mark.parametrize("rules", SOME_RULES[:4])
-def test_heuristic_beats_random(rules):
+def test_heuristic_beats_casual_which_beats_random(rules):
+    for pair in (("heuristic", "casual"), ("casual", "random")):
+        assert evaluate(*pair, matches=400, rules=rules, workers=1).interval[0] > 0.6
     assert evaluate("heuristic", "random", matches=400, rules=rules, workers=1).interval[0] > 0.75
 
 
