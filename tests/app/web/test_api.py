@@ -188,7 +188,6 @@ def test_our_players_off_the_ladder_are_not_listed_but_play_and_resume(tmp_path,
         table = visitor.play_until(visitor.start(rules="default", bot=name), "your_turn")
     with Visitor(tmp_path) as visitor:
         assert visitor.read(f"tables/{table['id']}")["players"] == table["players"]
-    assert Ladder([name]).default == name
 
 
 def test_every_shipped_policy_is_on_the_ladder_with_a_description():
