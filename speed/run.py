@@ -16,6 +16,7 @@ from rich import box
 from rich.table import Table
 
 import arena_rows
+import coach_rows
 import player_rows
 import scale_rows
 import serving_rows
@@ -40,6 +41,7 @@ GROUPS: dict[str, Callable[[Options], Iterable[Row]]] = {
     "arena": arena_rows.arena,
     "serving": serving_rows.serving,
     "choosing": player_rows.choosing,
+    "coaching": coach_rows.coaching,
     "training": training_rows.training,
     "strength": training_rows.strength,
     "maskable-ppo": training_rows.maskable_ppo,

@@ -34,7 +34,7 @@ def command(
     round: Annotated[int | None, _recorded("N", "Its round. By default, where the record stops.", min=1)] = None,
     trick: Annotated[int | None, _recorded("N", "Its trick.", min=1)] = None,
     player: Annotated[
-        str | None, Option(metavar="SPEC", help="Who ranks the cards.", show_default="the strongest shipped policy")
+        str | None, Option(metavar="SPEC", help="Who ranks the cards.", show_default="the strongest player")
     ] = None,
     seed: Annotated[int, Option(metavar="K", help="Fixes the guesses at the hidden hands.")] = 0,
     as_json: Annotated[bool, Option("--json", help="Print the ranking as a JSON object.")] = False,
@@ -54,17 +54,18 @@ def command(
     from mattazza_app.table.records import pick_match
     from mattazza_app.terminal.advise import advising
     from mattazza_app.terminal.advise.companion import Companion
+    from mattazza_app.terminal.coaching import Coach
 
     if file is not None:
         view = advising.decision_in(pick_match(file, match or 1), seat, round, trick)
     else:
         typed = advising.typed_round(rules, game_points, hand, played, leader)
         if follow:
-            Companion(typed, advising.adviser(player, seed)).run()
+            Companion(typed, Coach(player, seed).hint).run()
             return
         view = advising.your_turn(typed)
     with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
-        hint = advising.adviser(player, seed)(view)
+        hint = Coach(player, seed).hint(view)
     if as_json:
         print(json.dumps(hint.to_dict(), indent=2))
     else:

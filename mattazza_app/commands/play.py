@@ -27,7 +27,8 @@ def command(
     ] = None,
     list_matches: Annotated[bool, Option("--list", help="List your unfinished matches.")] = False,
     coach: Annotated[
-        str | None, Option(metavar="SPEC", help="Who gives the hints.", show_default="the strongest shipped policy")
+        str | None,
+        Option(metavar="SPEC", help="Who gives the hints and the review.", show_default="the strongest player"),
     ] = None,
     pace: Annotated[float, Option(metavar="SECONDS", min=0, max=5, help="The pause before a bot's card.")] = 0.3,
 ) -> None:

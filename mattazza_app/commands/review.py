@@ -15,12 +15,23 @@ def command(
         Argument(metavar="RECORD", help="A file of match records.", show_default="the match that you played last"),
     ] = None,
     seat: Annotated[
-        int | None, Option(metavar="S", min=0, max=3, help="Whose play to review.", show_default="yours, or else 0")
+        int | None,
+        Option(
+            metavar="S",
+            min=0,
+            max=3,
+            help="Whose play to review.",
+            show_default="the record's own, or 0",
+        ),
     ] = None,
     match: Annotated[int, Option(metavar="N", min=1, help="Which match of the file, counting from 1.")] = 1,
     player: Annotated[
         str | None,
-        Option(metavar="SPEC", help="Another judge: a player that gives win chances, such as montecarlo:1024."),
+        Option(
+            metavar="SPEC",
+            help="The judge: a player that gives win chances, such as the quicker montecarlo:256.",
+            show_default="the strongest player",
+        ),
     ] = None,
     seed: Annotated[int, Option(metavar="K", help="Fixes the judge's guesses.")] = 0,
     top: Annotated[int, Option(metavar="N", min=0, help="How many mistakes to show with their position.")] = 3,
@@ -28,16 +39,17 @@ def command(
 ) -> None:
     """Show a seat's chance of winning over a match, and its costliest decisions."""
     from mattazza_app.table.records import last_played, own_seat, pick_match
-    from mattazza_app.terminal.ink import waiting
+    from mattazza_app.terminal.coaching import review_with_progress
+    from mattazza_app.terminal.hints import load_with_spinner
     from mattazza_app.terminal.review import report
-    from mattazza_env.coach.players import DEFAULT_JUDGE
-    from mattazza_env.coach.reviewing import review
+    from mattazza_env.coach.players import default_adviser
 
     record = pick_match(last_played() if file is None else file, match)
     seat = own_seat(record) or 0 if seat is None else seat
     # A judge's prints must stay out of the results.
-    with contextlib.redirect_stdout(sys.stderr), waiting("Reviewing"):
-        result = review(record, seat, DEFAULT_JUDGE if player is None else player, seed=seed)
+    with contextlib.redirect_stdout(sys.stderr):
+        judge = load_with_spinner(default_adviser() if player is None else player)
+        result = review_with_progress(record, seat, judge, seed)
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     else:

@@ -42,8 +42,9 @@ def human_seat(record: Record) -> int | None:
 
 
 def own_seat(record: Record) -> int | None:
-    """The seat whose record this is, if it tells."""
-    return human_seat(record) if record.seat is None else record.seat
+    """The seat whose record this is, if it tells: the only known hand, the human, or whom an evaluation measured."""
+    measured = {str(seat): seat for seat in range(4)}.get(record.tags.get("measured", ""))
+    return next((seat for seat in (record.seat, human_seat(record), measured) if seat is not None), None)
 
 
 def last_round(record: Record) -> int:

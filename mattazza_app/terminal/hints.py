@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from mattazza_app.terminal.ink import card_text, say, sign, waiting
+from mattazza_env.coach.reasons import with_cards
 from mattazza_env.coach.results import Hint, Suggestion
 from mattazza_env.players.player import Player
 from mattazza_env.specs.loading import load_player
@@ -21,12 +22,24 @@ def show_hint(hint: Hint) -> None:
         say(card_text(hint.best), " is your only legal card.")
         return
     say(f"{printable(hint.player)} would play ", card_text(hint.best), ".")
+    if hint.reason:
+        say(reason_text(hint.reason))
     chances = "" if hint.judge is None else "Chance of winning"
     if hint.judge not in (None, hint.player):
         chances += f", by {printable(hint.judge)}"
     say(f"  Card  {'Preference':{_BAR + 7}}{chances}".rstrip(), style="dim")
     for suggestion in hint.cards:
         say(_line(suggestion))
+    show_caveat(hint.caveat)
+
+
+def reason_text(reason: str) -> Text:
+    return Text.assemble(*with_cards(reason, card_text))
+
+
+def show_caveat(caveat: str | None) -> None:
+    if caveat:
+        say(f"Take the coach's word with care: {printable(caveat)}.", style="yellow")
 
 
 def _line(suggestion: Suggestion) -> Text:

@@ -12,6 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mattazza_app.web.uploads import UPLOAD_BYTES
 
+_REQUEST_BYTES = 1_000_000
+
 # Any port, because one that is forwarded over SSH may have another number at the browser's end.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
 
@@ -26,8 +28,8 @@ _HEADERS = {
 }
 
 
-def refusal(status: int, reason: str) -> JSONResponse:
-    return JSONResponse({"error": reason.encode(errors="backslashreplace").decode()}, status)
+def refusal(status: int, reason: str, **more: object) -> JSONResponse:
+    return JSONResponse({"error": reason.encode(errors="backslashreplace").decode()} | more, status)
 
 
 class Guard:
@@ -38,7 +40,7 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        received = 0
+        received, limit = 0, UPLOAD_BYTES if scope["path"] == "/api/records" else _REQUEST_BYTES
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -52,8 +54,8 @@ class Guard:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > UPLOAD_BYTES:
-                raise HTTPException(413, f"an upload may have at most {UPLOAD_BYTES:,} bytes")
+            if received > limit:
+                raise HTTPException(413, f"this request may have at most {limit:,} bytes")
             return message
 
         reason = _why_foreign(scope)

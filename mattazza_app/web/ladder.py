@@ -11,7 +11,6 @@ from mattazza_app.table.bots import Bot
 from mattazza_app.table.saves import HUMAN, Seats
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.cards import Card
-from mattazza_env.coach.players import default_adviser
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import PlayerSpecError
 from mattazza_env.players.player import Advice, Player, Randomness
@@ -114,11 +113,6 @@ class Ladder:
     def load(self, spec: str) -> Player:
         names = {bot.spec: name for name, bot in reversed(self._bots.items())}
         return self._once(spec, names[check_choice("an opponent", spec, names)])
-
-    def coach(self) -> Player:
-        """Who gives hints."""
-        spec = default_adviser()
-        return self._once(spec, spec)
 
     def _once(self, spec: str, name: str) -> Player:
         with self._loading:

@@ -7,18 +7,25 @@ from fastapi import FastAPI, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
 from mattazza_app.web import answers
+from mattazza_app.web.guard import refusal
 from mattazza_app.web.lobby import Lobby
+from mattazza_app.web.uploads import BadMatchError
 
 
 def add_record_routes(app: FastAPI, lobby: Lobby) -> None:
+    @app.exception_handler(BadMatchError)
+    async def refuse_match(request: Request, error: BadMatchError) -> Response:
+        return refusal(400, str(error), file=error.place._asdict())
+
     @app.post("/api/records")
     async def upload_record(request: Request, match: Annotated[int, Query(ge=1)] = 1) -> Response:
-        id, matches = await to_thread.run_sync(lobby.uploads.add, await request.body(), match)
-        return JSONResponse({"id": id, "matches": matches}, 201)
+        place = await to_thread.run_sync(lobby.uploads.add, await request.body(), match)
+        return JSONResponse({"id": place.match_id, "matches": place.matches}, 201)
 
     @app.get("/api/records/{id}")
     def show_record(id: str) -> Response:
-        return JSONResponse(answers.match(id, lobby.record(id)))
+        match, place = answers.match(id, lobby.record(id)), lobby.uploads.place(id)
+        return JSONResponse(match | {"file": place and place._asdict()})
 
     @app.get("/api/records/{id}/text")
     def download_record(id: str) -> Response:

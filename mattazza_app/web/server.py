@@ -14,9 +14,12 @@ import uvicorn
 from mattazza_app.output.console import err, out
 from mattazza_app.table.table import Table
 from mattazza_app.web.app import create_app
+from mattazza_app.web.coaching import coach
 from mattazza_app.web.ladder import Ladder
 from mattazza_app.web.lobby import Lobby
+from mattazza_env.coach.advice import advise
 from mattazza_env.errors import OptionError
+from mattazza_env.game import Game
 
 HOST = "127.0.0.1"
 
@@ -52,4 +55,4 @@ def _warm_up(ladder: Ladder) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in ladder.opponents:
             Table.start([ladder.bot(name)] * 4, ladder.load, seed=0, folder=Path(folder)).advance()
-    ladder.coach()
+    advise(Game(seed=0).view(), coach())

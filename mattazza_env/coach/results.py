@@ -34,6 +34,10 @@ class Hint(_Result):
     """Whose win chances they are."""
     cards: tuple[Suggestion, ...]
     """Best first."""
+    reason: str | None
+    """Why the best card is best, from playouts; None without a judge."""
+    caveat: str | None
+    """Why the player may be a poor adviser under these rules."""
 
     @property
     def best(self) -> Card:
@@ -67,12 +71,15 @@ class Mistake(_Result):
     """What the seat knew when it chose."""
     played: Card
     better: Card
+    """The card that a hint from the same judge and seed gives."""
     played_chance: float
     better_chance: float
     cost: float
     """`better_chance - played_chance`"""
     error: float
     """Of `cost`."""
+    reason: str
+    """What each of the two cards leads to, from playouts."""
 
 
 @dataclass(frozen=True)
@@ -89,11 +96,14 @@ class Review(_Result):
     chances: tuple[Moment, ...]
     """The chance of winning after each of the seat's cards, then the outcome if there is one."""
     mistakes: tuple[Mistake, ...]
-    """Costliest first."""
+    """All that were found, costliest first."""
+    caveat: str | None
+    """Why the judge may be a poor one under these rules."""
 
 
 _VIEW_FIELDS = (
     "seat", "dealer", "seated", "hand", "legal_cards", "trick", "plays", "penalty_points", "tricks_won", "game_points",
+    "unseen_cards",
 )  # fmt: skip
 
 

@@ -84,6 +84,10 @@ class Player(ABC):
         """
         return None
 
+    def caveat(self, rules: Rules) -> str | None:
+        """Why its advice may be poor under `rules`, if it may. Hints and reviews pass it on."""
+        return None
+
     def notice_rules(self, rules: Rules) -> None:  # noqa: B027
         """Called before play under `rules`, so that a player that was made for others can warn."""
 

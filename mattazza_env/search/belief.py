@@ -34,16 +34,26 @@ class Deals(NamedTuple):
     """Whether these are all the deals that fit the view."""
 
     def softened(self) -> "Deals":
-        """A few sampled deals hold most of the weight. Square roots trade a little bias for much less noise."""
+        """A few sampled deals hold most of the weight. Square roots trade bias for less noise, to choose a card."""
         roots = np.sqrt(self.weights)
         return self if self.complete else self._replace(weights=roots / roots.sum())
 
 
-def weighted_deals(view: Array, guide: Guide, budget: int, rng: np.random.Generator) -> Deals:
-    """For an array of one view: at most `budget` deals, or all of an endgame's."""
+def uniform_deals(view: Array, budget: int, rng: np.random.Generator) -> Deals:
+    hands, total = _uniform(view, budget, rng)
+    return Deals(hands, np.full(len(hands), 1 / len(hands)), total <= budget)
+
+
+def weighted_deals(
+    view: Array, guide: Guide, budget: int, rng: np.random.Generator, doubt: float = 0, listed: int = _LISTED_A_DEAL
+) -> Deals:
+    """For an array of one view: at most `budget` deals, or all if they are at most `listed` times as many.
+
+    With `doubt`, the others are taken to play every legal card at least about that share as often as `random` does.
+    """
     hands, total = _uniform(view, budget * _CANDIDATES_A_DEAL, rng)
-    choices = _Choices(view, guide, rng)
-    complete = total <= budget * _LISTED_A_DEAL
+    choices = _Choices(view, guide, rng, doubt)
+    complete = total <= budget * listed
     if complete or not len(choices.cards):
         hands = hands if complete else hands[:budget]
         weights = choices.likelihoods(hands).prod(axis=0)
@@ -75,8 +85,8 @@ def _uniform(view: Array, most: int, rng: np.random.Generator) -> tuple[Array, i
 class _Choices:
     """The cards that the other seats have played this round, each with the position before it."""
 
-    def __init__(self, view: Array, guide: Guide, rng: np.random.Generator) -> None:
-        self._guide, self._rng = guide, rng
+    def __init__(self, view: Array, guide: Guide, rng: np.random.Generator, doubt: float) -> None:
+        self._guide, self._rng, self._doubt = guide, rng, doubt
         public = view["public"][0]
         cards, seats = (public[name][: public["plays"]].astype(np.int64) for name in ("cards", "seats"))
         positions, replay = np.empty(len(cards), VIEW), view.copy()
@@ -104,7 +114,11 @@ class _Choices:
         if len(free):
             views = self._positions.take(choice[free])
             views["hand"] = held[free]
-            likely = self._guide.chances(Views(views), self._rng)[np.arange(len(free)), self.cards[choice[free]]]
+            habits = self._guide.chances(Views(views), self._rng)
+            if self._doubt:
+                habits = np.maximum(habits, (habits > 0) * (self._doubt / options[free])[:, None])
+                habits /= habits.sum(axis=1, keepdims=True)
+            likely = habits[np.arange(len(free)), self.cards[choice[free]]]
             chances[free] = (1 - _SURPRISE) * likely + _SURPRISE / options[free]
         return chances[places].reshape(len(self.cards), len(hands))
 

@@ -26,6 +26,11 @@ class Evidence(NamedTuple):
         means, variances = self._moments(self.values)
         return means.clip(0, 1), np.sqrt(variances).clip(max=0.5)
 
+    def leads(self) -> tuple[Array, Array]:
+        """Each card's lead over the first, deal by deal, and its standard error."""
+        means, variances = self._moments(self.values - self.values[0])
+        return means, np.sqrt(variances)
+
     def gains(self, preferences: Array) -> tuple[Array, Array]:
         """Each card's lead over the first, and its standard deviation: the normal posterior from the guide's prior.
 

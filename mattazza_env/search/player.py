@@ -13,7 +13,8 @@ from mattazza_env.search.belief import thin, weighted_deals
 from mattazza_env.search.evidence import Evidence
 from mattazza_env.search.guide import Guide
 from mattazza_env.search.kernels import kinds_of_card
-from mattazza_env.search.playouts import WHOLE_ROUND, play_out
+from mattazza_env.search.playouts import DEPTH, play_out
+from mattazza_env.search.study import Study
 from mattazza_env.support.checks import check_integer
 from mattazza_env.view import View, Views, engine_array
 
@@ -28,8 +29,14 @@ _FIRST_SHARE = 0.4
 """The share of those after which cards that have fallen behind are dropped."""
 _PATIENCE = 1.0
 """How far behind that is, in standard deviations."""
-_DEPTH = 10
-"""The decisions that are played before a guide that can foresee the round's end is asked to."""
+_PLAYOUTS_A_DEAL = 3
+"""`analyse` shares this many among the cards, so that a lead from a full hand takes no longer than other turns."""
+_STUDIED_SHARE = 1 / 3
+"""The share of its guessed deals that a closer look plays out."""
+_STUDY_LISTED = {3: 2, 4: 5}
+"""By players: how far over its budget a study lists every deal. Those of two hidden hands share none to judge."""
+_STUDY_DOUBT = 0.3
+"""A study is for games against anybody, so it reads less into the others' cards than `choose` does."""
 _TEMPERATURE = 0.01
 """In `analyse`, a card that is worth this much less gets 1/e of the preference."""
 
@@ -61,7 +68,7 @@ class SearchPlayer(Player):
         values = np.empty((len(cards), 0))
         for part in np.split(rows, [] if deals.complete else [math.ceil(_FIRST_SHARE * len(rows))]):
             if len(part) and len(cards) > 1:
-                values = np.hstack([values, play_out(view, deals.hands[part], cards, self._guide, _DEPTH, rng)])
+                values = np.hstack([values, play_out(view, deals.hands[part], cards, self._guide, DEPTH, rng)])
                 gains, doubts = Evidence(values, weights[: values.shape[1]], deals.complete).gains(chances)
                 order = np.argsort(-gains, kind="stable")
                 kept = order[(gains + _PATIENCE * np.hypot(doubts, doubts[order[0]]) >= gains.max())[order]]
@@ -69,13 +76,12 @@ class SearchPlayer(Player):
         return int(cards[0])
 
     def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
-        """Plays every legal card to the end of the round in every deal, so it takes longer than `choose`."""
+        """Studies every legal card, so it takes longer than `choose`."""
         views, seeds = batch_of_one(view, rng)
         array, generator = engine_array(views), np.random.default_rng(seeds[0])
         cards, chances = self._options(array, generator)
-        deals = weighted_deals(array, self._guide, self._deals, generator).softened()
-        values = play_out(array, deals.hands, cards, self._guide, WHOLE_ROUND, generator)
-        evidence = Evidence(values, deals.weights, deals.complete)
+        most = math.ceil(self._deals * min(_PLAYED_SHARE, _PLAYOUTS_A_DEAL / len(cards)))
+        evidence = self._study(array, min(len(cards), 2), most, generator).chances(cards)
         kinds = kinds_of_card(array)
         places = {card: kinds[cards].tolist().index(kinds[card]) for card in view.legal_cards}
         gains = evidence.gains(chances)[0][list(places.values())]
@@ -88,6 +94,16 @@ class SearchPlayer(Player):
             }
         )
 
+    def study(self, view: View, seed: int, effort: int) -> Study:
+        """For a closer look at a card or two, with `effort` times the deals."""
+        most = math.ceil(_STUDIED_SHARE * effort * self._deals)
+        return self._study(engine_array(view), effort, most, np.random.default_rng(seed))
+
+    def _study(self, view: Array, effort: int, most: int, rng: np.random.Generator) -> Study:
+        listed = _STUDY_LISTED[view["public"]["players"][0]]
+        deals = weighted_deals(view, self._guide, effort * self._deals, rng, _STUDY_DOUBT, listed)
+        return Study(view, self._guide, deals, most, rng)
+
     def _options(self, view: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """One of each set of legal cards that do the same, with the guide's chance of playing that set. Best first."""
         chances, kinds = self._guide.chances(Views(view), rng)[0], kinds_of_card(view)
@@ -96,6 +112,9 @@ class SearchPlayer(Player):
         totals = np.array([chances[each].sum() for each in sets], np.float64)
         order = np.argsort(-totals, kind="stable")
         return cards[order], totals[order]
+
+    def caveat(self, rules: Rules) -> str | None:
+        return self._player.caveat(rules)
 
     def notice_rules(self, rules: Rules) -> None:
         self._player.notice_rules(rules)

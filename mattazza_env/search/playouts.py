@@ -9,6 +9,8 @@ from mattazza_env.search.guide import Guide
 from mattazza_env.search.kernels import OPEN, lay_tables, play_on
 
 WHOLE_ROUND = 40
+DEPTH = 10
+"""The decisions that a search plays before a guide that can foresee the round's end is asked to."""
 
 
 def play_out(view: Array, hands: Array, cards: Array, guide: Guide, depth: int, rng: np.random.Generator) -> Array:
@@ -18,15 +20,29 @@ def play_out(view: Array, hands: Array, cards: Array, guide: Guide, depth: int, 
     """
     public, seat = view["public"][0], view["seat"][0]
     chances = win_chances(int(public["out_at"]))[..., seat]
-    tables = np.zeros(len(cards) * len(hands), TABLE)
-    lay_tables(view, np.tile(hands, (len(cards), 1)), tables)
-    rows, scoreboards = np.arange(len(tables)), np.full(len(tables), OPEN)
-    play_on(tables, rows, cards.repeat(len(hands)), scoreboards)
-    for _ in range(depth if guide.foresees else WHOLE_ROUND):
-        if not len(rows := np.flatnonzero(scoreboards == OPEN)):
-            break
-        play_on(tables, rows, guide.cards(take_views(tables, rows), rng), scoreboards)
+    tables, scoreboards = _play(view, hands, cards, guide, depth if guide.foresees else WHOLE_ROUND, rng)
     values: Array = chances.ravel()[scoreboards]
     if guide.foresees and len(rows := np.flatnonzero(scoreboards == OPEN)):
         values[rows] = chances[tuple(public["game_points"])] + guide.foresee(tables.take(rows))[:, seat]
     return values.reshape(len(cards), len(hands))
+
+
+def finish(view: Array, hands: Array, cards: Array, guide: Guide, rng: np.random.Generator) -> Array:
+    """PUBLIC[cards, deals]: the round after each card in each deal, scored as soon as it is certain who loses it."""
+    endings: Array = _play(view, hands, cards, guide, WHOLE_ROUND, rng)[0]["public"]
+    return endings.reshape(len(cards), len(hands))
+
+
+def _play(
+    view: Array, hands: Array, cards: Array, guide: Guide, decisions: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The tables, and the scoreboard that each has led to, or OPEN."""
+    tables = np.zeros(len(cards) * len(hands), TABLE)
+    lay_tables(view, np.tile(hands, (len(cards), 1)), tables)
+    rows, scoreboards = np.arange(len(tables)), np.full(len(tables), OPEN)
+    play_on(tables, rows, cards.repeat(len(hands)), scoreboards)
+    for _ in range(decisions):
+        if not len(rows := np.flatnonzero(scoreboards == OPEN)):
+            break
+        play_on(tables, rows, guide.cards(take_views(tables, rows), rng), scoreboards)
+    return tables, scoreboards

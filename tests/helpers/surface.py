@@ -161,6 +161,7 @@ def routes():
             "GET /api/records/{id}": visitor.read(f"records/{over['id']}"),
             "GET /api/records/{id}/rounds/{number}": visitor.read(f"records/{over['id']}/rounds/1"),
             "GET /api/records/{id}/review": visitor.read(f"records/{over['id']}/review?seat=0"),
+            "GET /api/records/{id}/review/progress": visitor.read(f"records/{over['id']}/review/progress?seat=0"),
         }
         yield from _keys(visitor.get("/api/tables/none").json(), "a refusal ")
         schema = visitor.app.openapi()

@@ -1,28 +1,17 @@
 """From the options of `mattazza advise` to a position and its ranking."""
 
-import functools
-from collections.abc import Callable
-
 from mattazza_app.table.records import last_round, own_seat
 from mattazza_app.terminal.advise.real_table import YOU, RealRound
 from mattazza_app.terminal.board import progress, show_position
 from mattazza_app.terminal.cards import read_cards
-from mattazza_app.terminal.hints import load_with_spinner, show_hint
+from mattazza_app.terminal.hints import show_hint
 from mattazza_app.terminal.ink import heading, say
 from mattazza_app.terminal.seats import PLACES, read_place
-from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import default_adviser
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import DealError, OptionError, RecordError
 from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules
-from mattazza_env.support.seeds import check_seed
 from mattazza_env.view import View
-
-
-def adviser(spec: str | None, seed: int) -> Callable[[View], Hint]:
-    seed = check_seed(seed)
-    return functools.partial(advise, player=load_with_spinner(default_adviser() if spec is None else spec), seed=seed)
 
 
 def typed_round(

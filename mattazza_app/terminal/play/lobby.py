@@ -9,24 +9,20 @@ from mattazza_app.table.records import game_at
 from mattazza_app.table.saves import Seats, bot_of
 from mattazza_app.table.table import Table
 from mattazza_app.table.words import rules_text
+from mattazza_app.terminal.coaching import Coach
 from mattazza_app.terminal.hints import load_with_spinner
-from mattazza_app.terminal.ink import heading, say, say_command, waiting
+from mattazza_app.terminal.ink import heading, say, say_command
 from mattazza_app.terminal.play.resuming import reopen, seated, trusted
 from mattazza_app.terminal.play.sitting import Sitting, explain
 from mattazza_app.terminal.prompt import LEAVING, choose
 from mattazza_app.terminal.review.report import show_review
 from mattazza_app.terminal.seats import PLACES, around
-from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import default_adviser
-from mattazza_env.coach.results import Hint
-from mattazza_env.coach.reviewing import review
 from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules
 from mattazza_env.specs.loading import installed_ladder
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_env.support.seeds import MAX_SEED
-from mattazza_env.view import View
 
 
 @dataclass(frozen=True)
@@ -46,9 +42,7 @@ class Setup:
 class Lobby:
     def __init__(self, coach: str | None, pace: float) -> None:
         self._load = functools.cache(load_with_spinner)
-        self._coach, self._pace = coach or default_adviser(), pace
-        if coach is not None:
-            self._load(coach)  # a wrong name is refused now, not at the first hint
+        self._coach, self._pace = Coach(coach), pace
 
     def start(self, setup: Setup) -> None:
         table = self._deal(setup)
@@ -83,16 +77,13 @@ class Lobby:
         try:
             while True:
                 _introduce(setup)
-                Sitting(table, self._hint, self._pace).play_to_the_end()
-                _offer_review(table)
+                Sitting(table, self._coach.hint, self._pace).play_to_the_end()
+                _offer_review(table, self._coach)
                 setup = setup.next()
                 table = self._deal(setup)
                 heading("A new match")
         except LEAVING:
             _say_goodbye(table)
-
-    def _hint(self, view: View) -> Hint:
-        return advise(view, self._load(self._coach))
 
 
 def _introduce(setup: Setup) -> None:
@@ -108,14 +99,12 @@ def _introduce(setup: Setup) -> None:
     say("Type a card (7h, qc, as) or its [number]; or hint, undo, help or quit.")
 
 
-def _offer_review(table: Table) -> None:
+def _offer_review(table: Table, coach: Coach) -> None:
     """Returns when the human wants another match."""
     say()
     say("You can review your play, or play again.")
     if choose(["review", "again"], "review") == "review":
-        with waiting("Reviewing your decisions"):
-            result = review(table.record(), table.seat)
-        show_review(result)
+        show_review(coach.review(table.record(), table.seat))
         say()
         choose(["again"])
 

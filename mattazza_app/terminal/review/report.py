@@ -4,7 +4,7 @@ from rich.text import Text
 
 from mattazza_app.output.console import out
 from mattazza_app.terminal.board import show_position
-from mattazza_app.terminal.hints import plus_or_minus
+from mattazza_app.terminal.hints import plus_or_minus, reason_text, show_caveat
 from mattazza_app.terminal.ink import card_text, heading, say
 from mattazza_app.terminal.review.chart import chart
 from mattazza_app.terminal.seats import PLACES, around
@@ -38,13 +38,16 @@ def show_review(review: Review, in_full: int = 3) -> None:
         show_position(mistake.view)
         say("You played ", _comparison(mistake), ".")
         say(f"That took {_cost(mistake)} off your chance of winning.", style="yellow")
+        say(reason_text(mistake.reason))
     if others:
         heading("Smaller mistakes" if shown else "Mistakes")
     for mistake in others:
         say(f"Round {mistake.round:2}, trick {mistake.trick:2}: ", _comparison(mistake), f"; cost {_cost(mistake)}")
+        say(reason_text(mistake.reason), style="dim")
     say()
     judge = printable(review.judge)
     say(f"Estimated by {judge}, from only what you could see at the time.", style="dim")
+    show_caveat(review.caveat)
 
 
 def _summary(review: Review) -> str:

@@ -26,7 +26,19 @@ def test_the_page_and_the_json_tell_what_the_function_does():
     assert f"You played {worst.played} ({worst.played_chance:.1%}), but {worst.better} was better" in shown
     assert f"That took {worst.cost:.1%} +/- {worst.error:.1%} off" in shown
     assert shown.count("Your hand") == 2 and shown.count("was better") == len(expected.mistakes) > 2
+    assert all(mistake.reason in shown for mistake in expected.mistakes) and shown.count("In other hands") == 2
     assert re.search("Left +seat 2", shown) and "You lost." in shown
+
+
+def test_advice_and_the_review_come_from_one_coach_which_gives_reasons_and_owns_up_to_strange_rules(tmp_path):
+    write_records(file := tmp_path / "short.txt", Record.from_game(played(4, "out_at=2"), tags={"measured": "2"}))
+    hint, result = (
+        json.loads(run(*command, "--json")) for command in (("advise", file, "--trick", 1), ("review", file))
+    )
+    assert (hint["player"], hint["judge"], result["judge"], result["seat"]) == ("master", "master", "master", 2)
+    advice = run("advise", file, "--trick", 1)
+    assert hint["reason"] in advice or "only legal card" in advice
+    assert result["caveat"] in run("review", file)
 
 
 def test_a_record_of_one_seat_needs_no_seat_and_names_stay_text(tmp_path):

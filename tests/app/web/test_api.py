@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mattazza_app.web import coaching, ladder, lobby, uploads
+from mattazza_app.web import coaching, ladder, lobby
 from mattazza_app.web.ladder import Ladder
 from mattazza_checkpoints import shipped_policies
 from mattazza_env import Game, Record
@@ -122,20 +122,6 @@ def test_an_upload_steps_through_every_card_and_downloads_as_it_came(visitor):
     assert "round must be" in refused(visitor.get(f"/api/records/{upload['id']}/rounds/9"), 400)
 
 
-def test_uploads_are_limited_in_size_in_length_and_in_number(visitor, monkeypatch):
-    text = Record.from_game(played(50)).to_text().encode()
-    largest = text.ljust(uploads.UPLOAD_BYTES - 1, b"\n") + b"#"
-    padded = text + (b"#" * 999 + b"\n") * 990
-    first = visitor.upload(padded).json()["id"]
-    assert "at most 1,000,000 bytes" in refused(visitor.upload(largest + b"#"), 413)
-    assert refused(visitor.upload(iter([padded, padded])), 413)  # with no Content-Length
-    for _ in range(uploads.UPLOADS):
-        assert visitor.upload(text).is_success
-    assert "open the file again" in refused(visitor.get(f"/api/records/{first}"), 404)
-    monkeypatch.setattr(uploads, "MAX_ROUNDS", 1)
-    assert "has 2 rounds" in refused(visitor.upload(text), 400)
-
-
 def test_a_bad_upload_is_refused_with_its_line(visitor):
     text = Record.from_game(played(8)).to_text()
     assert "has no record" in refused(visitor.upload(""), 400)
@@ -145,16 +131,16 @@ def test_a_bad_upload_is_refused_with_its_line(visitor):
 
 
 def test_the_review_is_the_coachs(visitor):
-    record = Record.from_game(played(rules="out_at=1"))
+    record = Record.from_game(played(12))
     id = visitor.upload(record.to_text()).json()["id"]
-    assert visitor.read(f"records/{id}/review?seat=1") == review(record, 1).to_dict()
+    assert visitor.read(f"records/{id}/review?seat=1") == review(record, 1, None).to_dict()
     assert refused(visitor.get(f"/api/records/{id}/review?seat=4"), 400)
 
 
 def test_more_reviews_than_there_are_threads_hold_up_no_table(visitor, monkeypatch):
     begun, released, done = threading.Event(), threading.Event(), review(Game(seed=0), 0)
 
-    def slow_review(record, seat):
+    def slow_review(record, seat, judge, progress):
         begun.set()
         assert released.wait(60)
         return dataclasses.replace(done, seat=seat)

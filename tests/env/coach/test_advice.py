@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from mattazza_env import Game, IllegalMoveError, OptionError, PlayerSpecError, load_player
+from mattazza_env import Game, IllegalMoveError, OptionError, PlayerSpecError, load_player, review
 from mattazza_env.coach import players
 from mattazza_env.coach.advice import advise
 from places import DOCS
@@ -25,7 +25,7 @@ def test_a_player_without_win_chances_ranks_and_the_judge_supplies_them():
 def test_a_searching_player_keeps_its_own_chances_and_without_a_judge_there_are_none():
     assert advise(VIEW, "montecarlo:16", judge="random").judge == "montecarlo:16"
     hint = advise(VIEW, "heuristic", judge=None)
-    assert hint.judge is None and {entry.win_chance for entry in hint.cards} == {None}
+    assert hint.judge is None and hint.reason is None and {entry.win_chance for entry in hint.cards} == {None}
 
 
 def test_advice_depends_on_the_view_and_the_seed_alone():
@@ -36,14 +36,22 @@ def test_advice_depends_on_the_view_and_the_seed_alone():
 @pytest.mark.parametrize(
     ("installed", "expected"),
     [
-        (["novice", "champion"], "champion"),
-        (["random", "novice"], "novice"),
-        (["random", "master"], players.DEFAULT_JUDGE),
+        (["novice", "champion", "master"], "master"),
+        (["random", "novice"], players.DEFAULT_JUDGE),
     ],
 )
-def test_the_default_adviser_is_the_strongest_shipped_policy(monkeypatch, installed, expected):
+def test_the_coach_is_the_strongest_player_that_gives_win_chances(monkeypatch, installed, expected):
     monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: installed)
     assert players.default_adviser() == expected
+
+
+def test_a_coach_says_when_it_was_not_trained_for_the_rules():
+    assert advise(VIEW, "search:4:novice-1").caveat is None
+    game = Game("out_at=2", 7)
+    caveat = advise(game.view(), "search:4:novice-1").caveat
+    assert "novice-1 was trained under" in caveat and "out_at=2" in caveat
+    assert review(game, 0, "search:4:novice-1").caveat == caveat
+    assert advise(game.view(), "montecarlo").caveat is None
 
 
 def test_bad_input_is_refused():

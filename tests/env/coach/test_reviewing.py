@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from mattazza_env import Advice, Card, Game, OptionError, Player, PlayerError, PlayerSpecError, Record, load_player
+from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import DEFAULT_JUDGE
-from mattazza_env.coach.reviewing import SMALLEST_MISTAKE, review
+from mattazza_env.coach.reasons import SMALLEST_MISTAKE
+from mattazza_env.coach.reviewing import review
 from recording import played, twins_that_one_seat_cannot_tell_apart
 
 QUICK = "montecarlo:32"
@@ -86,6 +88,29 @@ def test_the_judges_own_play_has_next_to_no_mistakes_and_random_play_has_many():
         assert 0.05 > advice[slip.better].win_chance - advice[slip.played].win_chance > SMALLEST_MISTAKE / 2
     careless = review(match_of("random", 0), 0, QUICK)
     assert len(careless.mistakes) > careless.decisions / 5
+
+
+@pytest.mark.parametrize("coach", ["montecarlo:4", "search:16:heuristic"])
+def test_following_every_hint_gives_no_mistake_however_poor_the_hints(coach):
+    game = Game("out_at=2", 3)
+    while not game.is_over:
+        game.play(game.legal_cards[0] if game.turn else advise(game.view(), coach, seed=9).best)
+    result = review(game, 0, coach, seed=9)
+    assert result.decisions > 10 and not result.mistakes
+    assert review(game, 0, "montecarlo:64").mistakes
+
+
+def test_the_better_card_is_the_hint_and_by_default_both_come_from_one_coach():
+    result = review(played(4), 0, None)
+    assert result.judge == advise(Game(seed=0).view()).player == "master"
+    mistakes = review(a_record(), 0, "search:32:novice-1").mistakes
+    assert mistakes and all(each.better == advise(each.view, "search:32:novice-1").best for each in mistakes)
+
+
+def test_every_mistake_is_counted():
+    record = Record.from_game(played(seed=1))
+    costs = dict.fromkeys(choices(record), 0.1)
+    assert len(review(record, 0, NoisyJudge(0.001, costs)).mistakes) == len(costs) > 30
 
 
 def test_a_blunder_in_a_real_position_is_found():

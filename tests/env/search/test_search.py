@@ -152,6 +152,18 @@ def test_analysis_gives_every_card_a_chance_with_an_honest_error():
         assert chances.std() == pytest.approx(errors.mean(), rel=0.5)
 
 
+def test_analysis_from_a_sample_of_the_deals_agrees_with_that_from_all_of_them():
+    # Softened weights would put the mean for 2C two points too high, which is seven times its error.
+    view = after(24, 4, "novice-1").view()
+    everything = load_player("search:10000:novice-1").analyse(view, 0)
+    assert {advice.error for advice in everything.values()} == {0}
+    looks = [load_player("search:96:novice-1").analyse(view, seed) for seed in range(40)]
+    for card, truth in everything.items():
+        chances, errors = np.array([(look[card].win_chance, look[card].error) for look in looks]).T
+        assert abs(chances.mean() - truth.win_chance) < 3 * chances.std() / len(looks) ** 0.5
+        assert np.mean(abs(chances - truth.win_chance) < 2 * errors) >= 0.8
+
+
 @pytest.mark.filterwarnings("ignore:.*was trained under")
 @pytest.mark.parametrize("rules", ["out_at=2", "romagna,out_at=2"])
 def test_the_smallest_budget_plays_legally_at_every_stage(rules):

@@ -95,13 +95,16 @@ class NeuralPlayer(Player):
         critic = self.policy.origin.critic
         return None if critic is None else functools.partial(_foresee, critic)
 
-    def notice_rules(self, rules: Rules) -> None:
+    def caveat(self, rules: Rules) -> str | None:
         known = [each for each in (self.policy.rules, self.policy.also_rules) if each is not None]
-        if rules not in known:
-            names = " and ".join(f"'{each}'" for each in known)
-            warnings.warn(
-                f"{self.name} was trained under the rules {names}, and may play badly under '{rules}'", stacklevel=2
-            )
+        if rules in known:
+            return None
+        names = " and ".join(f"'{each}'" for each in known)
+        return f"{self.name} was trained under the rules {names}, and may play badly under '{rules}'"
+
+    def notice_rules(self, rules: Rules) -> None:
+        if caveat := self.caveat(rules):
+            warnings.warn(caveat, stacklevel=2)
 
     def _network(self) -> PackedNetwork | None:
         """The policy as it is now, since its owner may go on training or changing it."""
