@@ -175,7 +175,7 @@ def action_number(action: object) -> int:
 
 def _how_to_write(text: str, pack: Pack) -> str:
     if pack is FRENCH and text in ITALIAN.numbers:
-        return f"Italian initials need the pack to be named, or write {ITALIAN.full_name(ITALIAN.numbers[text])}"
+        return f"write {ITALIAN.full_name(ITALIAN.numbers[text])} in full, or name the pack as italian"
     ranks, suits = " ".join(pack.ranks), " ".join(pack.suits)
     return f"write a rank ({ranks}) and a suit ({suits}), as in AS, or an Italian name, as in asso di spade"
 

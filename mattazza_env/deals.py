@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from mattazza_env.cards import PACK, Card, CardLike, from_bitboard, parse_cards, spell
+from mattazza_env.cards import FRENCH, PACK, Card, CardLike, Pack, from_bitboard, parse_cards
 from mattazza_env.engine.layout import REMOVED_CARD
 from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import DealError
@@ -50,13 +50,13 @@ def hand_size(players: int) -> int:
     return len(pack(players)) // players
 
 
-def check_distinct(cards: Iterable[Card], players: int) -> None:
+def check_distinct(cards: Iterable[Card], players: int, names: Pack = FRENCH) -> None:
     """No card comes twice, and none is the one that three players remove."""
     counts = Counter(cards)
     if repeated := sorted(card for card, times in counts.items() if times > 1):
-        raise DealError(f"there is only one of each card, but {spell(repeated)} came more than once")
+        raise DealError(f"there is only one of each card, but {names.spell(*repeated)} came more than once")
     if players == 3 and REMOVED in counts:
-        raise DealError(f"three players play without {REMOVED}")
+        raise DealError(f"three players play without {names.spell(REMOVED)}")
 
 
 def check_hands(hands: Hands, game_points: Sequence[int], rules: Rules) -> tuple[tuple[Card, ...], ...]:

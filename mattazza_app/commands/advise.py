@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from mattazza_app.commands.options import PackOfRecord
 from mattazza_env.errors import OptionError
 
 
@@ -29,6 +30,9 @@ def command(
     game_points: Annotated[str | None, _typed("POINTS", 'Yours, then left, across and right: "0 2 1 4".')] = None,
     rules: Annotated[str | None, _typed("R", "A preset, options or both: romagna,out_at=3.")] = None,
     follow: Annotated[bool, Option("--follow", help="Go on from a typed position, card by card.")] = False,
+    pack: PackOfRecord = None,
+    record: Annotated[Path | None, Option(metavar="FILE", help="Keep the game that you type in this file.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Let --record replace a file that exists.")] = False,
     match: Annotated[int | None, _recorded("N", "Which match of the file, counting from 1.", min=1)] = None,
     seat: Annotated[int | None, _recorded("S", "Whose decision.", min=0, max=3)] = None,
     round: Annotated[int | None, _recorded("N", "Its round. By default, where the record stops.", min=1)] = None,
@@ -43,9 +47,11 @@ def command(
     follow = follow or (file is None and hand is None)
     if file is not None:
         _refuse("does not go with a record", hand=hand, played=played, leader=leader, game_points=game_points)
-        _refuse("does not go with a record", rules=rules, follow=follow or None)
+        _refuse("does not go with a record", rules=rules, follow=follow or None, record=record)
     else:
         _refuse("needs a record", match=match, seat=seat, round=round, trick=trick)
+    if record is None:
+        _refuse("needs --record", overwrite=overwrite or None)
     if hand is None:
         _refuse("needs --hand", played=played)
     if follow:
@@ -54,22 +60,29 @@ def command(
     from mattazza_app.table.records import pick_match
     from mattazza_app.terminal.advise import advising
     from mattazza_app.terminal.advise.companion import Companion
+    from mattazza_app.terminal.advise.saving import Recorder
     from mattazza_app.terminal.coaching import Coach
+    from mattazza_app.terminal.ink import using_pack
 
-    if file is not None:
-        view = advising.decision_in(pick_match(file, match or 1), seat, round, trick)
-    else:
-        typed = advising.typed_round(rules, game_points, hand, played, leader)
-        if follow:
-            Companion(typed, Coach(player, seed).hint).run()
-            return
-        view = advising.your_turn(typed)
-    with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
-        hint = Coach(player, seed).hint(view)
-    if as_json:
-        print(json.dumps(hint.to_dict(), indent=2))
-    else:
-        advising.show_advice(view, hint)
+    recorded = None if file is None else pick_match(file, match or 1)
+    with using_pack(pack or (recorded.pack if recorded else "french")), Recorder() as recorder:
+        if record is not None:
+            recorder.use(record, overwrite)
+        if recorded is not None:
+            view = advising.decision_in(recorded, seat, round, trick)
+        else:
+            typed = advising.typed_round(rules, game_points, hand, played, leader)
+            if follow:
+                Companion(typed, Coach(player, seed).hint, recorder).run()
+                return
+            view = advising.your_turn(typed)
+            recorder.save([typed])
+        with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
+            hint = Coach(player, seed).hint(view)
+        if as_json:
+            print(json.dumps(hint.to_dict(), indent=2))
+        else:
+            advising.show_advice(view, hint)
 
 
 def _refuse(reason: str, **options: object) -> None:

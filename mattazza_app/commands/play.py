@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from mattazza_app.commands.options import Pack
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
 
@@ -31,17 +32,20 @@ def command(
         Option(metavar="SPEC", help="Who gives the hints and the review.", show_default="the strongest player"),
     ] = None,
     pace: Annotated[float, Option(metavar="SECONDS", min=0, max=5, help="The pause before a bot's card.")] = 0.3,
+    pack: Pack = "french",
 ) -> None:
     """Play a match against bots in the terminal."""
     if (resume or match is not None) and any(option is not None for option in (seed, seat, rules)):
         raise OptionError("a resumed match keeps its seed, seat and rules: give --resume or --match without them")
+    from mattazza_app.terminal.ink import using_pack
     from mattazza_app.terminal.play.lobby import Lobby, Setup
     from mattazza_app.terminal.play.resuming import show_unfinished
 
-    if list_matches:
-        show_unfinished()
-    elif resume or match is not None:
-        Lobby(coach, pace).resume(match, against or ())
-    else:
-        setup = Setup.of(against or (), seat or 0, Rules.parse(rules), seed)
-        Lobby(coach, pace).start(setup)
+    with using_pack(pack):
+        if list_matches:
+            show_unfinished()
+        elif resume or match is not None:
+            Lobby(coach, pace).resume(match, against or ())
+        else:
+            setup = Setup.of(against or (), seat or 0, Rules.parse(rules), seed)
+            Lobby(coach, pace).start(setup)

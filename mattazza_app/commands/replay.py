@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from mattazza_app.commands.options import PackOfRecord
+
 
 def command(
     file: Annotated[
@@ -23,6 +25,7 @@ def command(
             help="Wait for keys, or print every trick straight through. By default only a terminal waits.",
         ),
     ] = None,
+    pack: PackOfRecord = None,
     list_matches: Annotated[bool, Option("--list", help="List the file's matches, checking them all.")] = False,
 ) -> None:
     """Step through a recorded match."""
@@ -32,7 +35,7 @@ def command(
     if list_matches:
         screens.print_matches(file)
         return
-    replay = screens.Replay(pick_match(file, match), seat, round)
+    replay = screens.Replay(pick_match(file, match), seat, round, pack)
     if keys.at_a_terminal() if step is None else step:
         keys.step_through(replay)
     else:

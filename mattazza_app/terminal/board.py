@@ -7,12 +7,10 @@ from rich.text import Text
 from mattazza_app.output.console import out
 from mattazza_app.terminal.ink import card_text, hand_text, say, sign
 from mattazza_app.terminal.seats import PLACES, around, label, words_for
-from mattazza_env.cards import RANKS
 from mattazza_env.deals import hand_size
 from mattazza_env.rounds import Round
 from mattazza_env.view import Play, View
 
-CARD_ORDER = " ".join(reversed(RANKS))
 _MARGIN, _COLUMN = 16, 9
 
 

@@ -27,6 +27,11 @@ def pack() -> Pack:
     return _packs[-1]
 
 
+def pack_flag() -> str:
+    """For a command that is to go on in the same pack."""
+    return "" if pack() is FRENCH else f" --pack {pack().name}"
+
+
 def sign(symbol: str, plain: str) -> str:
     """Pipes, and terminals that lack UTF-8, get ASCII."""
     return symbol if out.is_terminal and out.encoding.startswith("utf") else plain

@@ -24,14 +24,18 @@ LEAVING = (Quit, KeyboardInterrupt)
 
 def read_line(question: str) -> str:
     """A line in lower case, without the spaces around it."""
+    return read_as_typed(question).lower()
+
+
+def read_as_typed(question: str) -> str:
     prompt = f"{question}> "
     try:
         line = _from_terminal(prompt) if sys.stdin and sys.stdin.isatty() and out.is_terminal else _from_pipe(prompt)
     except (EOFError, KeyboardInterrupt):
         say()
         raise Quit from None
-    line = line.strip().lower()
-    if line in ("quit", "exit"):
+    line = line.strip()
+    if line.lower() in ("quit", "exit"):
         raise Quit
     return line
 

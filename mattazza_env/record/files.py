@@ -72,8 +72,13 @@ def write_records(path: str | os.PathLike[str], records: Record | Iterable[Recor
 
 
 def record_file(path: str | os.PathLike[str], overwrite: bool) -> contextlib.AbstractContextManager[BinaryIO]:
-    """Claim a file for records. A link is written through."""
-    return claimed_file(os.path.realpath(link) if (link := user_path(path)).is_symlink() else path, overwrite)
+    """Claim a file for records."""
+    return claimed_file(through_link(path), overwrite)
+
+
+def through_link(path: str | os.PathLike[str]) -> Path:
+    """A link is written through, and not replaced."""
+    return Path(os.path.realpath(named)) if (named := user_path(path)).is_symlink() else named
 
 
 def fill(file: BinaryIO, records: Record | Iterable[Record]) -> int:

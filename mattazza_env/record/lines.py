@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
-from mattazza_env.cards import Card, count_cards, parse_cards, split_cards
+from mattazza_env.cards import FRENCH, ITALIAN, PACKS, Card, Pack, count_cards, parse_cards, split_cards
 from mattazza_env.errors import CardError, RecordError
 from mattazza_env.record.syntax import MAX_LINE, MAX_TEXT, UNDECODABLE, check_decoded
 
@@ -19,7 +19,7 @@ Line: TypeAlias = tuple[int, str]
 
 KEYWORDS = (
     "mattazza record", "rules", "player", "tag", "seed", "table", "episode", "round", "dealer", "hand", "tricks won",
-    "trick", "penalty points", "game points", "winners",
+    "trick", "penalty points", "game points", "winners", "pack",
 )  # fmt: skip
 _KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)}|winner)(?![a-z])")
 _FREE_TEXT = re.compile(r"(player|tag)(?![a-z])", re.IGNORECASE | re.ASCII)
@@ -60,15 +60,18 @@ def _is_wrapped(start: str, end: str) -> bool:
         return False
     if len(start) <= MAX_TEXT and _UNFINISHED.fullmatch(start):
         return True
-    if not (second := read_statement(end.replace(UNDECODABLE, ""))):
+    if end.lstrip().lower().startswith("di "):  # the second half of an Italian card's name
+        return True
+    pack = max(PACKS.values(), key=lambda each: count_cards(f"{start} {end}", each))  # no Pack line is read yet
+    if not (second := read_statement(end.replace(UNDECODABLE, ""), pack)):
         return False
     keyword, rest = second
     if keyword != "trick":
         return bool(rest) and is_title(keyword, rest) and not re.search("[a-z]:", end, re.IGNORECASE)
-    if not count_cards(rest):
+    if not count_cards(rest, pack):
         return True
-    first = None if "#" in start else read_statement(start.replace(UNDECODABLE, ""))
-    return first is not None and count_cards(f"{first[1]} {rest}") <= _MOST_CARDS.get(first[0], 0)
+    first = None if "#" in start else read_statement(start.replace(UNDECODABLE, ""), pack)
+    return first is not None and count_cards(f"{first[1]} {rest}", pack) <= _MOST_CARDS.get(first[0], 0)
 
 
 def _text_lines(file: IO[Any]) -> Iterator[str]:
@@ -99,7 +102,7 @@ def _decoded(pieces: Iterator[Any]) -> Iterator[str]:
     yield from codecs.iterdecode(itertools.chain([start], pieces), json.detect_encoding(start), errors="replace")
 
 
-def read_statement(line: str) -> tuple[str, str] | None:
+def read_statement(line: str, pack: Pack = FRENCH) -> tuple[str, str] | None:
     """The keyword and what follows it; None for a blank line or a comment.
 
     Unless what follows is free text, it is in lower case, without comment or punctuation.
@@ -124,7 +127,8 @@ def read_statement(line: str) -> tuple[str, str] | None:
     if found := _KEYWORD.match(line):
         return "winners" if found[1] == "winner" else found[1], line[found.end() :].lstrip()
     # One card near the start will do, so that a trick with a mistyped card is still known for a trick.
-    is_trick = line.split()[0] == "seat" or count_cards(line) > 1 or any(map(count_cards, split_cards(line)[:2]))
+    are_cards = [bool(pack.patterns[0].fullmatch(word)) for word in split_cards(line, pack)]
+    is_trick = line.split()[0] == "seat" or sum(are_cards) > 1 or any(are_cards[:2])
     return "trick" if is_trick else "", number + line
 
 
@@ -132,6 +136,8 @@ def is_title(keyword: str, rest: str) -> bool:
     """Whether a statement can be passed over above a match, with no fear that it was meant to count."""
     if keyword in ("", "trick"):
         return count_cards(rest) < 2
+    if keyword == "pack":
+        return rest not in PACKS
     return keyword not in ("rules", "tag") and not re.match(r"\W*(seat|[0-9])", rest, re.IGNORECASE)
 
 
@@ -142,6 +148,8 @@ def unknown(rest: str) -> RecordError:
         guess for count in (1, 2) for guess in difflib.get_close_matches(" ".join(words[:count])[:40], KEYWORDS, 1, 0.7)
     ]
     hint = "write each card of a trick as a rank and a suit, as in 5H KH 3H 4H, or start a comment with #"
+    if count_cards(rest, ITALIAN) > 1:
+        hint = "Italian initials need the line Pack: italian, above the cards"
     hint = f"did you mean {guesses[0].capitalize()}?" if guesses else hint
     return RecordError(f"{quote(rest)} is not a line of a record: {hint}")
 
@@ -164,11 +172,11 @@ def read_scores(rest: str, name: str) -> tuple[int, ...]:
     return tuple(read_number(word, f"each of the {name}", 0, 99) for word in words)
 
 
-def read_cards(text: str) -> list[Card]:
+def read_cards(text: str, pack: Pack) -> list[Card]:
     try:
-        return [read_card(word) for word in text.split()]
+        return [read_card(word, pack.name) for word in text.split()]
     except CardError:
-        return list(parse_cards(text))
+        return list(parse_cards(text, pack))
 
 
 def quote(text: str) -> str:

@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from mattazza_env.cards import Card, spell
+from mattazza_env.cards import FRENCH, Card, Pack, pack_named
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import OptionError, RecordError
 from mattazza_env.game import Game
 from mattazza_env.record import syntax
-from mattazza_env.record.playback import Playback, only
+from mattazza_env.record.playback import Playback, Wording, only
 from mattazza_env.record.reader import read_one
 from mattazza_env.record.syntax import FIRST_LINE, spell_numbers, spell_text
 from mattazza_env.record.tricks import trick_lines
@@ -26,7 +26,7 @@ from mattazza_env.view import View
 class Record:
     """A match as far as it was played. Get one from `from_game`, `from_text` or `read_records`.
 
-    Equal records have equal text. `dataclasses.replace` changes the players, the tags or the seed.
+    Equal records have equal text, in the same pack. `dataclasses.replace` changes the players, tags, seed or pack.
     """
 
     rules: Rules
@@ -44,11 +44,14 @@ class Record:
     """With `table` and `episode`, it shuffles the rounds after the recorded ones, as it does in `Game`."""
     table: int = 0
     episode: int = 0
+    pack: str = field(default="french", compare=False)
+    """Whose initials the text has: "french" or "italian". The match is the same in either."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", Rules.parse(self.rules))
         object.__setattr__(self, "players", check_names(self.players, "players"))
         object.__setattr__(self, "tags", _check_tags(self.tags))
+        pack_named(self.pack)
         if any(len(text) > syntax.MAX_TEXT for text in (*self.players, *self.tags.values())):
             raise OptionError(f"a name or a tag may have at most {syntax.MAX_TEXT:,} characters")
         check_integer("the number of rounds", len(self.all_rounds), 1, syntax.MAX_RECORDED_ROUNDS)
@@ -77,6 +80,7 @@ class Record:
         *,
         seat: int | None = None,
         tags: Mapping[str, str] | None = None,
+        pack: str = "french",
     ) -> "Record":
         """A game so far. With `seed` it can go on with the same deals; with `seat` it has only what that seat saw."""
         if not isinstance(game, Game):
@@ -97,6 +101,7 @@ class Record:
             seed=game.seed if seed else None,
             table=game.table,
             episode=game.episode,
+            pack=pack,
         )
         return record if seat is None else record.seen_by(seat)
 
@@ -212,6 +217,8 @@ class Record:
 def _lines(record: Record) -> Iterator[str]:
     yield FIRST_LINE
     yield f"Rules: {record.rules}"
+    if (pack := pack_named(record.pack)) is not FRENCH:
+        yield f"Pack: {pack.name}"
     yield from (f"Player {seat}: {spell_text(name)}" for seat, name in enumerate(record.players) if name)
     yield from (f"Tag {name}: {spell_text(value)}" for name, value in record.tags.items())
     if record.seed is not None:
@@ -223,18 +230,18 @@ def _lines(record: Record) -> Iterator[str]:
     yield f"Game points: {spell_numbers(record.all_rounds[0].game_points_before)}"
     for number, round in enumerate(record.all_rounds, record.first_round):
         yield f"\nRound {number}"
-        yield from _round_lines(round, record.rules)
+        yield from _round_lines(round, record.rules, pack)
     if record.is_over:
         yield f"\nWinners: {spell_numbers(record.winners)}"
 
 
-def _round_lines(round: Round | OpenRound, rules: Rules) -> Iterator[str]:
+def _round_lines(round: Round | OpenRound, rules: Rules, pack: Pack) -> Iterator[str]:
     yield f"Dealer: {round.dealer}"
     for seat, hand in enumerate(round.hands):
         # The empty hand of a seat that has left is worth a line only to say whose view this is.
         if hand or (hand is not None and None in round.hands):
-            yield f"Hand {seat}: {spell(hand) or 'none'}"
-    playback = Playback(rules, round.game_points_before, round.dealer)
+            yield f"Hand {seat}: {pack.spell(*hand) or 'none'}"
+    playback = Playback(rules, round.game_points_before, round.dealer, Wording(pack))
     yield from trick_lines(playback, [card for _, card in round.plays])
     if isinstance(round, Round):
         yield f"Tricks won: {spell_numbers(round.tricks_won)}"

@@ -2,21 +2,22 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from mattazza_env import deals
-from mattazza_env.cards import Card
+from mattazza_env.cards import Card, Pack, pack_named
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
-from mattazza_env.errors import MattazzaError, RecordError
+from mattazza_env.errors import DealError, MattazzaError, RecordError
 from mattazza_env.record import syntax
 from mattazza_env.record.lines import quote, read_cards, read_number, read_scores, read_seat, unknown
-from mattazza_env.record.playback import Playback
+from mattazza_env.record.playback import Playback, Wording
 from mattazza_env.record.syntax import spell_numbers
-from mattazza_env.record.tricks import play_trick
+from mattazza_env.record.tricks import play_trick, read_trick
 from mattazza_env.rounds import Round
 from mattazza_env.rules import Rules
+from mattazza_env.support.checks import listing
 from mattazza_env.support.seeds import MAX_SEED
 
 Made = TypeVar("Made")
@@ -31,10 +32,29 @@ class Place:
     """The line being read; after an error, the line at fault."""
 
 
+class Statement(NamedTuple):
+    line: int
+    keyword: str
+    rest: str
+    cards: list[Card] | None = None
+    """To try in place of those in `rest`."""
+
+
+def cards_in(statement: Statement, pack: Pack) -> tuple[int | None, list[Card]]:
+    """The seat and the cards of a hand; None and those of a trick, or of any other line."""
+    if statement.keyword == "hand":
+        label, _, held = statement.rest.partition(" ")
+        return read_seat(label), [] if held == "none" else read_cards(held, pack)
+    return None, read_trick(statement.rest, pack)[2] if statement.keyword == "trick" else []
+
+
 class MatchParser:
     """Takes the statements of one match."""
 
     def __init__(self, place: Place) -> None:
+        self.wording = Wording()
+        self.statements: list[Statement] = []
+        """Those of the round in play that bear on its cards."""
         self._place = place
         self._last_line = place.line
         # The rules, the scoreboard, the dealer and the hands come in any order, so all wait here for the first trick.
@@ -45,13 +65,16 @@ class MatchParser:
         self._short_trick = 0
         """The line of a trick that lacks cards."""
 
-    def take(self, keyword: str, rest: str) -> None:
-        self._last_line = self._place.line
+    def take(self, statement: Statement) -> None:
+        self._last_line, keyword, rest, cards = statement
+        self._place.line = statement.line
+        if keyword not in ("player", "tag", "pack", *_LIMITS):
+            self.statements.append(statement)
         match keyword:
             case "trick":
-                self._trick(rest)
+                self._trick(rest, cards)
             case "hand":
-                self._hand(rest)
+                self._hand(statement)
             case "round":
                 self._round(rest)
             case "dealer":
@@ -66,8 +89,25 @@ class MatchParser:
                 self._give(keyword, read_number(rest, f"the {keyword}", 0, _LIMITS[keyword]))
             case "rules":
                 self._rules(rest)
+            case "pack":
+                self._pack(rest)
             case _:
                 raise unknown(rest)
+
+    def round_fits(self, statements: Iterable[Statement]) -> bool:
+        """Whether the round in play would be legal with these statements in place of its own."""
+        trial = MatchParser(Place())
+        trial.wording = self.wording
+        if self._rounds and (current := self._playback):
+            trial._playback = Playback(current.rules, current.game_points_before, current.dealer, self.wording)
+        try:
+            for statement in statements:
+                trial.take(statement)
+            if (playback := trial._table()).known and not playback.is_over:
+                playback.open_round()
+        except MattazzaError:
+            return False
+        return True
 
     @property
     def is_over(self) -> bool:
@@ -93,6 +133,12 @@ class MatchParser:
             raise RecordError(f"the rules must be a preset or options, as in Rules: out_at=3, not {quote(rest)}")
         self._give("rules", Rules.parse(rest))
 
+    def _pack(self, rest: str) -> None:
+        if self._playback is not None or any(name.startswith("hand ") for name in self._given):
+            raise RecordError("the pack goes above the first hand or trick")
+        self._give("pack", rest)
+        self.wording.pack = pack_named(rest)
+
     def _text(self, keyword: str, rest: str) -> None:
         found = _LABELLED_TEXT.fullmatch(rest)
         assert found, "the pattern fits any text"
@@ -103,7 +149,9 @@ class MatchParser:
             raise RecordError(f"a tag's name is a letter, then up to 39 letters, digits, _ and -, not {quote(label)}")
         elif len(self._tags()) == syntax.MAX_TAGS:
             raise RecordError(f"a record may have at most {syntax.MAX_TAGS} tags")
-        self._give(f"{keyword} {label}", syntax.read_text(found[2]))
+        self._give(f"{keyword} {label}", text := syntax.read_text(found[2]))
+        if keyword == "player":
+            self.wording.names[int(label)] = text
 
     def _tags(self) -> dict[str, str]:
         return {name.removeprefix("tag "): value for name, value in self._given.items() if name.startswith("tag ")}
@@ -120,11 +168,12 @@ class MatchParser:
             with self._blaming("game points"):
                 board = deals.check_game_points(self._given.get("game points", (0, 0, 0, 0)), rules)
             with self._blaming("dealer"):
-                self._playback = Playback(rules, board, self._given["dealer"])
+                self._playback = Playback(rules, board, self._given["dealer"], self.wording)
             for name, hand in self._given.items():
                 if name.startswith("hand "):
                     with self._blaming(name):
                         self._playback.show_hand(int(name[-1]), hand)
+                    self._playback.hand_lines[int(name[-1])] = self._lines[name]
         return self._playback
 
     @property
@@ -150,7 +199,8 @@ class MatchParser:
         self._rounds.append(ended.finished_round())
         if len(self._rounds) == syntax.MAX_RECORDED_ROUNDS:
             raise RecordError(f"a record may have at most {syntax.MAX_RECORDED_ROUNDS:,} rounds")
-        self._playback = Playback(ended.rules, self._rounds[-1].game_points, ended.next_dealer)
+        self._playback = Playback(ended.rules, self._rounds[-1].game_points, ended.next_dealer, self.wording)
+        self.statements = []
 
     def _dealer(self, seat: int) -> None:
         if self._playback is None:
@@ -159,23 +209,26 @@ class MatchParser:
             reason = "the deal passes to the right"
             if self._playback.is_over:
                 reason = "the next round starts with a Round line"
-            raise RecordError(f"seat {self._playback.dealer} deals this round, not seat {seat}: {reason}")
+            who = self.wording.seat
+            raise RecordError(f"{who(self._playback.dealer)} deals this round, not {who(seat)}: {reason}")
 
-    def _hand(self, rest: str) -> None:
-        label, _, held = rest.partition(" ")
-        seat = read_seat(label)
-        cards: list[Card] = [] if held == "none" else read_cards(held)
+    def _hand(self, statement: Statement) -> None:
+        seat, cards = cards_in(statement, self.wording.pack)
+        assert seat is not None, "a hand has one"
+        cards = statement.cards or cards
         if self._playback is None:
             self._give(f"hand {seat}", cards)
         elif self._playback.is_over and cards:
             raise RecordError("the round is over: start the next with a Round line")
         else:
             self._playback.show_hand(seat, cards)
+            self._playback.hand_lines[seat] = statement.line
 
-    def _trick(self, rest: str) -> None:
+    def _trick(self, rest: str, instead: list[Card] | None) -> None:
         playback = self._table()
         self._check_last_trick_was_whole()
-        play_trick(playback, rest)
+        playback.trick_lines.append(self._place.line)
+        play_trick(playback, rest, instead)
         if playback.cards_played % len(playback.seated):
             self._short_trick = self._place.line
 
@@ -193,7 +246,7 @@ class MatchParser:
             return
         actual = self._playback.scores(name.replace(" ", "_")) if self._playback else self._given.get(name, (0,) * 4)
         if scores != actual:
-            raise RecordError(f"the {name} are {spell_numbers(actual)} at this point, not {spell_numbers(scores)}")
+            raise DealError(f"the {name} are {spell_numbers(actual)} at this point, not {spell_numbers(scores)}")
 
     def _winners(self, rest: str) -> None:
         words = [word for word in rest.split() if word not in ("seat", "seats", "and", "none")]
@@ -203,7 +256,9 @@ class MatchParser:
                 f"the match is not over: the game points are {spell_numbers(playback.scores('game_points'))}"
             )
         if claimed != (winners := playback.scoreboard.winners):
-            raise RecordError(f"the winners are {spell_numbers(winners)}, not {spell_numbers(claimed)}")
+            named = any(self.wording.names.get(seat) for seat in winners)
+            who = f": {listing([self.wording.seat(seat) for seat in winners])} won" if named else ""
+            raise RecordError(f"the winners are {spell_numbers(winners)}, not {spell_numbers(claimed)}{who}")
 
     def finish(self, make: Callable[..., Made]) -> Made:
         """`make` takes the fields of a `Record`, and may refuse its seed."""
@@ -222,5 +277,6 @@ class MatchParser:
                 first_round=self._first_round,
                 players=tuple(given.get(f"player {seat}", "") for seat in range(4)),
                 tags=self._tags(),
+                pack=self.wording.pack.name,
                 **{name: given[name] for name in _LIMITS if name in given},
             )

@@ -1,23 +1,44 @@
 """One recorded round at a table, with the reason for anything that cannot have happened."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from mattazza_env import deals
-from mattazza_env.cards import SUIT_NAMES, Card, from_bitboard, spell, to_bitboard
+from mattazza_env.cards import FRENCH, Card, Pack, from_bitboard, to_bitboard
 from mattazza_env.engine import tables
 from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
 from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError
 from mattazza_env.record import kernels
 from mattazza_env.rounds import OpenRound, Round, finished_round, plays_of
 from mattazza_env.rules import Rules
-from mattazza_env.view import View, refusal, view_at
+from mattazza_env.support.checks import listing
+from mattazza_env.support.names import printable, shorten
+from mattazza_env.view import View, view_at
+
+_LONGEST_NAME = 30
+
+
+@dataclass
+class Wording:
+    """What errors call the cards and the seats."""
+
+    pack: Pack = FRENCH
+    names: dict[int, str] = field(default_factory=dict)
+
+    def seat(self, seat: int) -> str:
+        """With its number, since that is what a record's lines have."""
+        name = shorten(printable(self.names.get(seat, "")), _LONGEST_NAME, len)
+        return f"{name} (seat {seat})" if name else f"seat {seat}"
 
 
 class Playback:
     """A round being played back. It starts with every hand unknown."""
 
-    def __init__(self, rules: Rules, game_points: Iterable[int], dealer: int) -> None:
-        self.rules = rules
+    def __init__(self, rules: Rules, game_points: Iterable[int], dealer: int, wording: Wording | None = None) -> None:
+        self.rules, self.wording = rules, wording or Wording()
+        self.trick_lines: list[int] = []
+        self.hand_lines: dict[int, int] = {}
+        """Where a file gave the tricks and each seat's hand, for errors to refer to."""
         self.game_points_before = board = deals.check_game_points(game_points, rules)
         self.dealer = deals.check_dealer(dealer, board, rules)
         self.seated = deals.seated(board, rules)
@@ -68,11 +89,12 @@ class Playback:
         """Learn, or check, what a seat holds now."""
         hand = to_bitboard(cards)
         if hand.bit_count() != len(cards):
-            deals.check_distinct(cards, len(self.seated))
+            deals.check_distinct(cards, len(self.seated), self.wording.pack)
         self._check_hand_size(seat, len(cards))
         if self.known >> seat & 1:
             if hand != to_bitboard(self.hands[seat]):
-                raise DealError(f"seat {seat} holds {spell(self.hands[seat])} at this point")
+                held, see = self.wording.pack.spell(*self.hands[seat]), self._see(hand=seat)
+                raise DealError(f"{self.wording.seat(seat)} holds {held} at this point{see}")
         elif impossible := kernels.take_hand(self.tables, seat, hand):
             raise self._cannot_hold(seat, from_bitboard(impossible)[0])
         self.known |= 1 << seat
@@ -80,13 +102,13 @@ class Playback:
     def _check_hand_size(self, seat: int, size: int) -> None:
         if seat not in self.seated:
             if size:
-                raise DealError(f"seat {seat} is out and gets no cards, not {size}")
+                raise DealError(f"{self.wording.seat(seat)} is out and gets no cards, not {size}")
         elif self.cards_played:
             if size != (held := self.view().hand_sizes[seat]):
-                raise DealError(f"seat {seat} holds {held} cards after these tricks, not {size}")
+                raise DealError(f"{self.wording.seat(seat)} holds {held} cards after these tricks, not {size}")
         elif size != (dealt := deals.hand_size(len(self.seated))):
             hint = "; a hand without the cards that it played goes below the tricks" if size < dealt else ""
-            raise DealError(f"seat {seat} must be dealt {dealt} cards, not {size}{hint}")
+            raise DealError(f"{self.wording.seat(seat)} must be dealt {dealt} cards, not {size}{hint}")
 
     def play(self, cards: Sequence[Card]) -> tuple[int, int, int]:
         """Play some cards, and return the turn before and after, and the points taken. The last card scores a round."""
@@ -96,22 +118,45 @@ class Playback:
             self._losers, self.next_dealer = kernels.finish_round(self.tables)
         if played < len(cards):
             card = cards[played]
-            raise refusal(self.view(), card) if self.known >> next_seat & 1 else self._cannot_hold(next_seat, card)
+            raise self._cannot_play(card) if self.known >> next_seat & 1 else self._cannot_hold(next_seat, card)
         return first_seat, next_seat, points
 
+    def _cannot_play(self, card: Card) -> MattazzaError:
+        """From the known hand whose turn it is."""
+        view, pack = self.view(), self.wording.pack
+        if self.is_over or any(played == card for _, played in view.plays):
+            return self._cannot_hold(view.seat, card)
+        who, see = self.wording.seat(view.seat), self._see(hand=view.seat)
+        choices = listing([pack.spell(legal) for legal in view.legal_cards], "or")
+        if card not in view.hand:
+            return IllegalMoveError(f"{who} does not hold {pack.spell(card)}: play {choices}{see}")
+        suit = pack.suit_names[view.trick[0][1].suit]
+        return IllegalMoveError(f"{who} must follow {suit}: play {choices}, not {pack.spell(card)}{see}")
+
     def _cannot_hold(self, seat: int, card: Card) -> MattazzaError:
-        view = self.view()
+        plays, size, who, pack = self.view().plays, len(self.seated), self.wording.seat, self.wording.pack
+        spelled = pack.spell(card)
         if self.is_over:
-            return IllegalMoveError(f"{card} cannot be played: the round is over")
-        for place, (player, played) in enumerate(view.plays):
+            return IllegalMoveError(f"{spelled} cannot be played: the round is over")
+        for place, (player, played) in enumerate(plays):
             if played == card:
-                return DealError(f"seat {player} already played {card}, in trick {place // len(self.seated) + 1}")
+                trick = place // size
+                return DealError(f"{who(player)} already played {spelled}, in trick {trick + 1}{self._see(trick)}")
         for holder, hand in enumerate(self.hands):
             if card in hand:
-                return DealError(f"seat {seat} cannot have {card}: it is in the hand of seat {holder}")
-        if card.suit in view.voids[seat]:
-            return DealError(f"seat {seat} did not follow {SUIT_NAMES[card.suit]}, so it cannot have {card}")
-        return DealError(f"three players play without {card}")
+                see = self._see(hand=holder)
+                return DealError(f"{who(seat)} cannot have {spelled}: it is in the hand of {who(holder)}{see}")
+        for place, (player, played) in enumerate(plays):
+            if player == seat and plays[place - place % size][1].suit == card.suit != played.suit:
+                so, see = "so" if self.wording.names.get(seat) else "so it", self._see(place // size)
+                suit = pack.suit_names[card.suit]
+                return DealError(f"{who(seat)} did not follow {suit}, {so} cannot have {spelled}{see}")
+        return DealError(f"three players play without {spelled}")
+
+    def _see(self, trick: int = -1, hand: int = -1) -> str:
+        """The other line of a contradiction: that of a trick, counting from 0, or of a seat's hand."""
+        line = self.trick_lines[trick] if 0 <= trick < len(self.trick_lines) else self.hand_lines.get(hand)
+        return f" (see line {line})" if line else ""
 
     def finished_round(self) -> Round:
         return finished_round(self._public, self._losers, self.game_points_before, self.scores("game_points"))
@@ -127,9 +172,14 @@ class Playback:
         if len(known) != 1:
             raise DealError(f"a round that stops early needs the hand of one seat or of all, not of {len(known)}")
         cards = [card for _, card in plays]
-        View.from_position(
-            known[0], self.hands[known[0]], dealer=self.dealer, plays=cards, game_points=board, rules=self.rules
-        )
+        try:
+            View.from_position(
+                known[0], self.hands[known[0]], dealer=self.dealer, plays=cards, game_points=board, rules=self.rules
+            )
+        except DealError:
+            raise DealError(
+                "the other players cannot hold the cards that are left, given the suits that each has failed to follow"
+            ) from None
         return OpenRound(self.dealer, only(known[0], hands), plays, board)
 
 

@@ -4,10 +4,12 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from mattazza_env.errors import MattazzaError, OptionError, RecordError
+from mattazza_env.cards import FRENCH
+from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError, OptionError, RecordError
 from mattazza_env.record.lines import Line, is_title, numbered_lines, quote, read_statement, unknown
-from mattazza_env.record.parser import Made, MatchParser, Place
+from mattazza_env.record.parser import Made, MatchParser, Place, Statement
 from mattazza_env.record.syntax import FIRST_LINE, MAX_LINE, VERSION
+from mattazza_env.record.typos import suspects
 from mattazza_env.support.formats import check_version
 
 _MOST_TITLE_LINES = 100
@@ -55,14 +57,14 @@ def _starts_a_match(line: str) -> bool:
 
 
 def read_matches(lines: Iterable[Line], make: Callable[..., Made], where: str = "") -> Iterator[Made]:
-    place = Place()
+    place, lines, keyword = Place(), iter(lines), ""
     match: MatchParser | None = None
     title: list[tuple[int, str]] = []
     """The lines that are a title if the first line of a match follows them."""
     try:
         for number, line in lines:
             place.line = number
-            if (statement := read_statement(line)) is None:
+            if (statement := read_statement(line, match.wording.pack if match else FRENCH)) is None:
                 continue
             keyword, rest = statement
             if keyword == "mattazza record":
@@ -71,7 +73,7 @@ def read_matches(lines: Iterable[Line], make: Callable[..., Made], where: str = 
                 place.line = number
                 _check_version(rest)
                 match, title = MatchParser(place), []
-            elif (not match or (not keyword and match.is_over)) and is_title(keyword, rest):
+            elif (not match or (keyword in ("", "trick", "pack") and match.is_over)) and is_title(keyword, rest):
                 title.append((number, line.strip()))
                 if len(title) > _MOST_TITLE_LINES:
                     break
@@ -81,14 +83,17 @@ def read_matches(lines: Iterable[Line], make: Callable[..., Made], where: str = 
             elif title:
                 break
             else:
-                match.take(keyword, rest)
+                match.take(Statement(number, keyword, rest))
         if title:
             place.line, line = title[0]
             raise unknown(line.lower()) if match else _no_first_line(line, "is this a record?")
         if match:
             yield match.finish(make)
     except MattazzaError as error:
-        raise RecordError(f"{where}line {place.line}: {error}") from None
+        reason = str(error)
+        if match and isinstance(error, DealError | IllegalMoveError):
+            reason += suspects(match, () if keyword == "mattazza record" else lines)
+        raise RecordError(f"{where}line {place.line}: {reason}") from None
 
 
 def _no_first_line(line: str, reason: str) -> RecordError:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from mattazza_env.cards import FRENCH, ITALIAN, Card
+from mattazza_env.cards import FRENCH, ITALIAN, Card, Pack, pack_named
 from mattazza_env.deals import REMOVED, Hands
 from mattazza_env.render.scene import Scene
 from mattazza_env.support.names import Names, shorten
@@ -13,18 +13,25 @@ from mattazza_env.view import Play, View
 
 SUIT_COLOURS = {FRENCH: ("", "red", "red", ""), ITALIAN: ("green", "yellow", "red", "cyan")}
 _NAME_COLUMNS = 14
-_BOLD, _DIM, _RED = "1", "2", "31"
+_BOLD, _DIM = "1", "2"
+_CODES = {"red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 
 
 def render_text(
-    view: View, hands: Hands | None = None, names: Names = None, colour: bool = False, *, whole_round: bool = False
+    view: View,
+    hands: Hands | None = None,
+    names: Names = None,
+    colour: bool = False,
+    *,
+    whole_round: bool = False,
+    pack: str = "french",
 ) -> str:
     """The table as a seat sees it; with `hands`, such as `game.hands`, every hand is face up.
 
-    Cards are written as they are typed ("AS"). With `colour` they get suit symbols and ANSI colours. `whole_round`
-    lists every finished trick of the round, for a reader with no memory of it, such as a language model.
+    Cards are written as they are typed in the `pack`. With `colour` they get suit symbols and ANSI colours.
+    `whole_round` lists every finished trick of the round, for a reader with no memory of it, such as a language model.
     """
-    scene, ink = Scene.of(view, hands, names), _Ink(colour)
+    scene, ink = Scene.of(view, hands, names), _Ink(colour, pack_named(pack))
     lines = [ink.styled(f"{scene.progress}: {scene.news}", _BOLD), _setting(view, ink), *_seat_rows(scene, ink)]
     if whole_round:
         lines += _finished_tricks(view, ink)
@@ -40,14 +47,16 @@ def render_text(
 class _Ink:
     """Writes with or without colour."""
 
-    def __init__(self, colour: bool) -> None:
-        self._colour = colour
+    def __init__(self, colour: bool, pack: Pack) -> None:
+        self._colour, self._pack = colour, pack
 
     def styled(self, text: str, code: str | None) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if self._colour and code else text
 
     def card(self, card: Card) -> str:
-        return self.styled(card.symbol, _RED if card.suit in (1, 2) else None) if self._colour else str(card)
+        if not self._colour:
+            return self._pack.spell(card)
+        return self.styled(self._pack.symbol(card), _CODES.get(SUIT_COLOURS[self._pack][card.suit]))
 
     def plays(self, plays: Iterable[Play]) -> str:
         return ", ".join(f"{self.card(card)} (seat {seat})" for seat, card in plays)

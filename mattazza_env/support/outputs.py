@@ -151,17 +151,36 @@ class Output:
 @contextlib.contextmanager
 def claimed_file(path: str | os.PathLike[str], overwrite: bool, wait: float = 0.2) -> Iterator[BinaryIO]:
     """A file that the user has named. It takes its place if the block succeeds, and no other command can till then."""
-    if not (path := user_path(path)).parent.is_dir():
+    path = user_path(path)
+    with _claimed_name(path, lambda _: overwrite, wait) as output, output.writing(path.name) as file:
+        yield file
+
+
+@contextlib.contextmanager
+def rewritten_file(path: Path, overwrite: bool, wait: float = 0.2) -> Iterator[Callable[[bytes], None]]:
+    """The same, for a file that is saved again and again: each call of what it yields replaces it whole."""
+
+    def write(data: bytes) -> None:
+        nonlocal overwrite
+        output.write(path.name, data)
+        overwrite = True
+
+    with _claimed_name(path, lambda _: overwrite, wait) as output:
+        yield write
+
+
+@contextlib.contextmanager
+def _claimed_name(path: Path, may_replace: IsOurs, wait: float) -> Iterator[Output]:
+    if not path.parent.is_dir():
         raise OptionError(f"cannot write {path}: there is no folder {path.parent}. Name a file in a folder that exists")
     if path.exists() and not path.is_file():
         raise OptionError(f"cannot write {path}: it is not a file. Name a file in a folder that exists")
     if _is_printed_to(path):
         raise OptionError(f"cannot write {path}: this command prints there. Name another file")
-    with Output(path.parent, {path.name: lambda _: overwrite}).claimed(wait) as output:
-        if path.exists() and not overwrite:
+    with Output(path.parent, {path.name: may_replace}).claimed(wait) as output:
+        if path.exists() and not may_replace(path):
             raise OptionError(f"{path} already exists: write to another file, or ask to overwrite it")
-        with output.writing(path.name) as file:
-            yield file
+        yield output
 
 
 def _is_printed_to(path: Path) -> bool:

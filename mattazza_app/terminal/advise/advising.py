@@ -28,7 +28,7 @@ def typed_round(
 
 def your_turn(round: RealRound) -> View:
     view = round.view
-    if round.playback().is_over:
+    if round.is_over:
         raise DealError("the round is over: every card has been played")
     if view.turn != YOU:
         raise DealError(

@@ -2,35 +2,45 @@
 
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 
 from rich.text import Text
 
 from mattazza_app.terminal import board
 from mattazza_app.terminal.advise.real_table import YOU, RealRound
-from mattazza_app.terminal.cards import HOW_TO_TYPE, read_cards
+from mattazza_app.terminal.advise.saving import Recorder, record_of
+from mattazza_app.terminal.cards import how_to_type, initials, read_cards, typed
 from mattazza_app.terminal.hints import show_hint
 from mattazza_app.terminal.ink import hand_text, heading, say, spell_card
-from mattazza_app.terminal.prompt import LEAVING, Quit, choose, complain, read_line
+from mattazza_app.terminal.prompt import LEAVING, Quit, complain, read_as_typed
 from mattazza_app.terminal.seats import PLACES, read_place, words_for
+from mattazza_env.cards import Card
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import CardError, MattazzaError, OptionError
+from mattazza_env.support.names import printable
 from mattazza_env.view import View
+
+_SEVEN, _SIX = Card("7H"), Card("6H")
 
 
 def _show_help() -> None:
-    board.row("A card", HOW_TO_TYPE)
+    board.row("A card", how_to_type())
+    if initials():
+        board.row("", initials())
     board.row("Several cards", "on one line, in the order in which they were played")
     board.row("undo", "take back the last card or answer")
-    board.row("fix 7h 6h", "correct a card typed earlier: it was the 6h, not the 7h")
+    wrong, right = typed(_SEVEN), typed(_SIX)
+    board.row(f"fix {wrong} {right}", f"correct a card typed earlier: it was the {right}, not the {wrong}")
     board.row("show", "the scores, the trick and your hand")
+    board.row("save FILE", "keep the match as a record, from its start and as it goes on")
     board.row("quit", "stop")
 
 
 class Companion:
     """Asks for whatever the round lacks. It keeps every state of the match, so `undo` goes back to the start."""
 
-    def __init__(self, start: RealRound, hint: Callable[[View], Hint]) -> None:
-        self._states, self._hint = [start], hint
+    def __init__(self, start: RealRound, hint: Callable[[View], Hint], recorder: Recorder) -> None:
+        self._states, self._hint, self._recorder = [start], hint, recorder
 
     def run(self) -> None:
         heading("Advice at a real table")
@@ -39,7 +49,13 @@ class Companion:
         say()
         with contextlib.suppress(*LEAVING):
             while True:
+                try:
+                    self._recorder.save(self._states)
+                except MattazzaError as error:  # the game at the table goes on, and the next card tries again
+                    complain(error)
                 self._step(self._states[-1])
+        if self._recorder.is_written:
+            say(f"The match is saved in {printable(str(self._recorder.path))}.")
 
     def _step(self, round: RealRound) -> None:
         if round.game_points is None:
@@ -48,7 +64,7 @@ class Companion:
             self._ask(f"Your {round.hand_size} cards", lambda line: round.with_hand(read_cards(line)))
         elif round.dealer is None:
             self._ask("Who leads: me, left, across or right", lambda line: round.with_leader(read_place(line)))
-        elif round.playback().is_over:
+        elif round.is_over:
             self._end_round(round)
         else:
             self._ask_for_cards(round.view)
@@ -57,22 +73,24 @@ class Companion:
         """Until the state has changed. `answer` returns the next state, unless it adds states itself."""
         depth = len(self._states)
         while len(self._states) == depth:
-            line = read_line(question)
+            line = read_as_typed(question)
             try:
-                if not self._obey(line) and (state := answer(line)) is not None:
+                if not self._obey(line) and (state := answer(line.lower())) is not None:
                     self._states.append(state)
             except MattazzaError as error:
                 complain(error)
 
-    def _obey(self, word: str) -> bool:
+    def _obey(self, line: str) -> bool:
         """Returns whether the line was a command."""
-        round = self._states[-1]
+        round, word = self._states[-1], line.lower()
         if word == "q":
             raise Quit
         if word in ("undo", "u"):
             self._undo()
         elif word.split()[:1] == ["fix"]:
             self._fix(word.removeprefix("fix"))
+        elif word.split()[:1] == ["save"]:
+            self._save(line[len("save") :].strip().strip("\"'"))
         elif word in ("help", "?"):
             _show_help()
         elif word in ("show", "hint"):
@@ -83,9 +101,21 @@ class Companion:
             return False
         return True
 
-    def _fix(self, typed: str) -> None:
-        if len(cards := read_cards(typed)) != 2:
-            raise CardError("give the card that you typed, then the right one, as in fix 7h 6h")
+    def _save(self, name: str) -> None:
+        if not name and self._recorder.path is None:
+            raise OptionError("name a file, as in save match.txt")
+        if record_of(self._states) is None:
+            raise OptionError("there is nothing to save yet: give your cards and who leads")
+        if name:
+            self._recorder.use(Path(name))
+        self._recorder.save(self._states)
+        say(f"Saved in {printable(str(self._recorder.path))}, where each card from now on goes too.")
+
+    def _fix(self, line: str) -> None:
+        if len(cards := read_cards(line)) != 2:
+            raise CardError(
+                f"give the card that you typed, then the right one, as in fix {typed(_SEVEN)} {typed(_SIX)}"
+            )
         self._states.append(self._states[-1].with_swap(*cards))
         say(f"It was {spell_card(cards[1])}, not {spell_card(cards[0])}.")
 
@@ -109,13 +139,13 @@ class Companion:
         board.row("Your hand", hand_text(view.hand))
         hint = self._hint(view)
         show_hint(hint)
-        self._ask(f"You play (Enter for {spell_card(hint.best)})", lambda line: self._play(line or str(hint.best)))
+        self._ask(f"You play (Enter for {spell_card(hint.best)})", lambda line: self._play(line or typed(hint.best)))
 
     def _play(self, line: str) -> None:
         """All the cards of a line, or none."""
         states = self._states[-1:]
         if not (cards := read_cards(line)):
-            raise CardError("type the card that was played, such as 7h")
+            raise CardError(f"type the card that was played, such as {typed(_SEVEN)}")
         for card in cards:
             try:
                 states.append(states[-1].with_card(card))
@@ -138,5 +168,10 @@ class Companion:
         elif len(self._states) == 1:
             raise Quit
         else:
-            choose(["undo"], "quit")
-            self._undo()
+            self._ask("save FILE, undo or quit (Enter)", _leave)
+
+
+def _leave(line: str) -> None:
+    if line:
+        raise OptionError("the match is over for you: type save and a file's name, undo or quit")
+    raise Quit

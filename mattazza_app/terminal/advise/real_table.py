@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mattazza_app.terminal.cards import check_own_card, check_unplayed
-from mattazza_app.terminal.ink import spell_card
+from mattazza_app.terminal.ink import pack, spell_card
 from mattazza_app.terminal.seats import PLACES
 from mattazza_env import deals
-from mattazza_env.cards import SUIT_NAMES, Card
+from mattazza_env.cards import Card
 from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError
-from mattazza_env.record.playback import Playback
+from mattazza_env.record.playback import Playback, Wording
 from mattazza_env.rules import Rules
 from mattazza_env.view import View
 
@@ -41,6 +41,10 @@ class RealRound:
     def hand_size(self) -> int:
         return deals.hand_size(len(self.seated))
 
+    @property
+    def is_over(self) -> bool:
+        return len(self.plays) == len(deals.pack(len(self.seated)))
+
     def with_game_points(self, typed: str) -> "RealRound":
         """From four numbers in the order of `PLACES`; from nothing, at the start of a match."""
         words = typed.replace(",", " ").split() or ["0"] * 4
@@ -55,7 +59,7 @@ class RealRound:
         return round
 
     def with_hand(self, cards: Sequence[Card]) -> "RealRound":
-        deals.check_distinct(cards, len(self.seated))
+        deals.check_distinct(cards, len(self.seated), pack())
         if len(cards) != self.hand_size:
             three = len(self.seated) == 4 and len(cards) == deals.hand_size(3)
             note = f"; if three are playing, the one who is out has {self.rules.out_at} game points" if three else ""
@@ -71,7 +75,7 @@ class RealRound:
 
     def with_card(self, card: Card) -> "RealRound":
         view = self.view
-        if self.playback().is_over:
+        if self.is_over:
             raise IllegalMoveError(f"{spell_card(card)} cannot be played: the round is over")
         (check_own_card if view.turn == YOU else _check_others_card)(card, view)
         round = dataclasses.replace(self, plays=(*self.plays, card))
@@ -113,8 +117,8 @@ class RealRound:
         return round
 
     def public_view(self, plays: Sequence[Card]) -> View:
-        deals.check_distinct(plays, len(self.seated))
-        playback = Playback(self.rules, self._board, self.dealer or 0)
+        deals.check_distinct(plays, len(self.seated), pack())
+        playback = Playback(self.rules, self._board, self.dealer or 0, Wording(pack()))
         try:
             playback.play(plays)
         except MattazzaError as error:  # who sits where is not settled yet
@@ -141,9 +145,10 @@ class RealRound:
 
 def _check_others_card(card: Card, view: View) -> None:
     check_unplayed(card, view)
-    deals.check_distinct([card], len(view.seated))
+    deals.check_distinct([card], len(view.seated), pack())
     player = PLACES[view.turn]
     if card in view.hand:
         raise DealError(f"{spell_card(card)} is in your hand, but it is {player}'s turn")
     if card.suit in view.voids[view.turn]:
-        raise DealError(f"{player} did not follow {SUIT_NAMES[card.suit]} earlier, so cannot have {spell_card(card)}")
+        suit = pack().suit_names[card.suit]
+        raise DealError(f"{player} did not follow {suit} earlier, so cannot have {spell_card(card)}")

@@ -11,7 +11,7 @@ from mattazza_app.table.table import Table
 from mattazza_app.table.words import rules_text
 from mattazza_app.terminal.coaching import Coach
 from mattazza_app.terminal.hints import load_with_spinner
-from mattazza_app.terminal.ink import heading, say, say_command
+from mattazza_app.terminal.ink import heading, pack_flag, say, say_command
 from mattazza_app.terminal.play.resuming import reopen, seated, trusted
 from mattazza_app.terminal.play.sitting import Sitting, explain
 from mattazza_app.terminal.prompt import LEAVING, choose
@@ -115,4 +115,4 @@ def _say_goodbye(table: Table) -> None:
     if table.is_over:
         say_command("To see its review: ", "mattazza review")
     else:
-        say_command("To go on with it: ", "mattazza play --resume")
+        say_command("To go on with it: ", f"mattazza play --resume{pack_flag()}")

@@ -7,9 +7,9 @@ from mattazza_app.output.console import out
 from mattazza_app.table.errors import SaveError, StaleError, TableError
 from mattazza_app.table.table import Position, Table
 from mattazza_app.terminal import board
-from mattazza_app.terminal.cards import HOW_TO_TYPE, of_rank, read_choice
+from mattazza_app.terminal.cards import how_to_type, initials, of_rank, read_choice, typed
 from mattazza_app.terminal.hints import show_hint
-from mattazza_app.terminal.ink import card_text, heading, say, spell_card
+from mattazza_app.terminal.ink import card_text, heading, pack, say, spell_card
 from mattazza_app.terminal.prompt import Quit, ask, choose, complain
 from mattazza_app.terminal.seats import words_for
 from mattazza_env.cards import PACK, Card
@@ -23,8 +23,11 @@ _WORDS = {"h": "hint", "u": "undo", "?": "help"} | {word: word for word in ("hin
 
 def explain(rules: Rules) -> None:
     say("Follow suit if you can. The highest card of the suit led takes the trick.")
-    say("High to low: ", (board.CARD_ORDER, "bold"), ". There are no trumps.")
-    say("Penalty points: ace 3; each 3, 2, K, Q and J 1; the last trick 3.")
+    say("High to low: ", (pack().high_to_low, "bold"), ". There are no trumps.")
+    if initials():
+        say(f"The letters are {initials()}.")
+    ace, ranks = pack().rank_names[7], pack().ranks
+    say(f"Penalty points: {ace} 3; each 3, 2, {ranks[6]}, {ranks[5]} and {ranks[4]} 1; the last trick 3.")
     say("Whoever takes no trick in a round gets a game point, which is bad.")
     say("If everybody took one, whoever has the most penalty points gets it, and so do all who tie.")
     say(f"With {rules.out_at} game point{'s' * (rules.out_at > 1)} you are out. The last two standing win.")
@@ -37,8 +40,8 @@ def explain(rules: Rules) -> None:
 def _show_help(rules: Rules) -> None:
     explain(rules)
     say()
-    board.row("A card", HOW_TO_TYPE)
-    board.row("A number", "the card above that [number]: 3 is not a three, but 3h is")
+    board.row("A card", how_to_type())
+    board.row("A number", f"the card above that [number]: 3 is not a three, but {typed(Card('3H'))} is")
     board.row("Enter", "your only legal card")
     board.row("hint", "rank your legal cards")
     board.row("cards", "show the cards that the others still hold between them")
@@ -102,7 +105,7 @@ class Sitting:
 
     def _take_turn(self, position: Position) -> None:
         view = position.view
-        heading(f"Round {position.round}, {board.progress(view)}", f"high to low: {board.CARD_ORDER}")
+        heading(f"Round {position.round}, {board.progress(view)}", f"high to low: {pack().high_to_low}")
         board.show_scores(view)
         board.show_trick(view)
         board.show_menu(view)
@@ -125,7 +128,7 @@ class Sitting:
                 card_text(card),
                 ". If you meant ",
                 card_text(meant),
-                f", undo and type {str(meant).lower()}.",
+                f", undo and type {typed(meant)}.",
             )
         return card
 

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from mattazza_app.output.console import out
 from mattazza_app.table.records import last_round, numbered_matches
+from mattazza_env.cards import pack_named
 from mattazza_env.deals import seated
 from mattazza_env.errors import RecordError
 from mattazza_env.record.model import Record
@@ -26,8 +27,8 @@ class _Frame(NamedTuple):
 class Replay:
     """A record, and a place in it."""
 
-    def __init__(self, record: Record, seat: int | None, round: int | None) -> None:
-        self._record, self._seat = record, seat
+    def __init__(self, record: Record, seat: int | None, round: int | None, pack: str | None = None) -> None:
+        self._record, self._seat, self._pack = record, seat, pack_named(pack or record.pack).name
         self._rounds = dict(enumerate(record.all_rounds, record.first_round))
         self._frames = [
             _Frame(number, plays, plays % len(seated(played.game_points_before, record.rules)) == 0)
@@ -59,7 +60,8 @@ class Replay:
         seat = record.seat if self._seat is None else self._seat
         hands = record.hands(round=number, plays=plays) if seat is None else None
         colour = out.color_system is not None and out.encoding.startswith("utf")
-        table = render_text(record.view(seat, round=number, plays=plays), hands, record.players, colour)
+        view = record.view(seat, round=number, plays=plays)
+        table = render_text(view, hands, record.players, colour, pack=self._pack)
         lines = [f"Round {number}. {table}"]
         if isinstance(played := self._rounds[number], Round) and plays == len(played.plays):
             lines.append(verdict(played))

@@ -1,0 +1,62 @@
+"""A match at a real table as a record, kept up to date in a file."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from mattazza_app.terminal.advise.real_table import RealRound
+from mattazza_app.terminal.ink import pack
+from mattazza_app.terminal.seats import PLACES
+from mattazza_env.errors import OptionError
+from mattazza_env.record.files import through_link
+from mattazza_env.record.model import Record
+from mattazza_env.support.names import printable
+from mattazza_env.support.outputs import rewritten_file
+
+
+def record_of(states: Iterable[RealRound]) -> Record | None:
+    """The match that went through these states; None until a round has its hand and its leader."""
+    *earlier, last = states
+    rounds = tuple(state.playback().finished_round() for state in (*earlier, last) if state.is_over)
+    is_open = last.hand is not None and last.dealer is not None and not last.is_over
+    if not rounds and not is_open:
+        return None
+    open_round = last.playback().open_round() if is_open else None
+    return Record(rules=last.rules, rounds=rounds, open_round=open_round, players=PLACES, pack=pack().name)
+
+
+class Recorder(contextlib.ExitStack):
+    """Once it has a file, it holds it against other commands until it is closed."""
+
+    path: Path | None = None
+    is_written = False
+    _write: Callable[[bytes], None]
+
+    def use(self, path: Path, overwrite: bool = False) -> None:
+        if path == self.path:
+            return
+        claim = contextlib.ExitStack()
+        with _saving_to(path):
+            self._write = claim.enter_context(rewritten_file(through_link(path), overwrite))
+        self.close()
+        self.push(claim)
+        self.path, self.is_written = path, False
+
+    def save(self, states: Iterable[RealRound]) -> None:
+        if self.path is None or (record := record_of(states)) is None:
+            return
+        self.is_written = False
+        with _saving_to(self.path):
+            self._write(record.to_text().encode())
+        self.is_written = True
+
+
+@contextlib.contextmanager
+def _saving_to(path: Path) -> Iterator[None]:
+    """A bad name or a full disk must not end a match that was typed in."""
+    if "\0" in str(path):
+        raise OptionError(f"{printable(str(path))} is not a file's name")
+    try:
+        yield
+    except OSError as error:
+        raise OptionError(f"cannot save {printable(str(path))}: {error.strerror or error}") from None
