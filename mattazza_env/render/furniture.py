@@ -2,7 +2,7 @@
 
 import functools
 
-from mattazza_env.cards import Card
+from mattazza_env.cards import FRENCH, Card, Pack
 from mattazza_env.render import pack
 from mattazza_env.render.palette import ALARM, CHALK, DARK_GOLD, FAINT_CHALK, FELT_CENTRE, FELT_EDGE, GOLD, PANEL
 from mattazza_env.render.shapes import Drawing, Shape, both_ends, box, ellipse
@@ -45,14 +45,14 @@ def direction_ring(clockwise: bool) -> Drawing:
 
 
 @functools.cache
-def lying_card(card: Card | None, marked: bool) -> Drawing:
+def lying_card(card: Card | None, marked: bool, style: Pack = FRENCH) -> Drawing:
     """A card, or for None a back, with its shadow. A marked one has a gold rim."""
     shadows = [
         Shape(box(0, 1.5, pack.WIDTH + blur, pack.HEIGHT + blur, pack.CORNER + blur / 2), "#000000", opacity=0.11)
         for blur in (7, 3)
     ]
     rim = [Shape(box(0, 0, pack.WIDTH + 9, pack.HEIGHT + 9, pack.CORNER + 4), GOLD)] if marked else []
-    return Drawing(*shadows, *rim, (pack.back() if card is None else pack.face(card)).at())
+    return Drawing(*shadows, *rim, (pack.back(style) if card is None else pack.face(card, style)).at())
 
 
 @functools.cache

@@ -22,9 +22,11 @@ _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
 _sprite = functools.lru_cache(maxsize=1400)(rasterise)  # more than every card at every angle
 
 
-def render_rgb(view: View, hands: Hands | None = None, names: Names = None) -> NDArray[np.uint8]:
+def render_rgb(
+    view: View, hands: Hands | None = None, names: Names = None, *, pack: str = "french"
+) -> NDArray[np.uint8]:
     """The table as a seat sees it, as uint8[720, 960, 3]; with `hands`, such as `game.hands`, every hand is face up."""
-    scene = Scene.of(view, hands, names)
+    scene = Scene.of(view, hands, names, pack)
     frame = _felt().copy()
     for item in lay_table(scene):
         image, left, top = (

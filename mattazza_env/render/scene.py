@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mattazza_env import deals
-from mattazza_env.cards import Card
+from mattazza_env.cards import Card, Pack, pack_named
 from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
 from mattazza_env.rounds import Round
 from mattazza_env.support.checks import listing
@@ -22,14 +22,16 @@ class Scene:
     """Printable; empty for an unnamed seat."""
     near_seat: int
     """Whose side the table is seen from. With every hand face up it is seat 0, so that a video does not spin."""
+    pack: Pack
 
     @classmethod
-    def of(cls, view: View, hands: deals.Hands | None, names: Names) -> "Scene":
+    def of(cls, view: View, hands: deals.Hands | None, names: Names, pack: str = "french") -> "Scene":
         check_view(view)
         shown = tuple(map(printable, check_names(names)))
         if hands is None:
-            return cls(view, tuple(view.hand if seat == view.seat else None for seat in range(4)), shown, view.seat)
-        return cls(view, check_held(view, hands), shown, 0)
+            own = tuple(view.hand if seat == view.seat else None for seat in range(4))
+            return cls(view, own, shown, view.seat, pack_named(pack))
+        return cls(view, check_held(view, hands), shown, 0, pack_named(pack))
 
     @cached_property
     def scoreboard(self) -> Scoreboard:

@@ -71,6 +71,10 @@ def ellipse(x: float, y: float, across: float, down: float | None = None) -> str
     return _rounded(x, y, across, down, across, down)
 
 
+def diamond(x: float, y: float, across: float, down: float) -> str:
+    return f"M{x:g} {y - down:g}L{x + across:g} {y:g}L{x:g} {y + down:g}L{x - across:g} {y:g}Z"
+
+
 def _rounded(x: float, y: float, half_width: float, half_height: float, across: float, down: float) -> str:
     left, right, top, bottom = x - half_width, x + half_width, y - half_height, y + half_height
     dx, dy = across * (1 - _ARC), down * (1 - _ARC)

@@ -3,33 +3,31 @@
 import functools
 from html import escape
 
-from mattazza_env.cards import SUIT_NAMES, Card, CardLike
+from mattazza_env.cards import Card, CardLike, pack_named
 from mattazza_env.deals import Hands
-from mattazza_env.render import furniture, pack
+from mattazza_env.render import furniture
 from mattazza_env.render.fonts import SVG_FAMILY
+from mattazza_env.render.pack import HEIGHT, WIDTH, back, face
 from mattazza_env.render.scene import Scene
 from mattazza_env.render.shapes import Drawing, Label, Placed, Shape, number
 from mattazza_env.render.table import lay_table
 from mattazza_env.support.names import Names
 from mattazza_env.view import View
 
-_RANK_NAMES = ("4", "5", "6", "7", "jack", "queen", "king", "ace", "2", "3")
 
-
-def render_svg(view: View, hands: Hands | None = None, names: Names = None) -> str:
+def render_svg(view: View, hands: Hands | None = None, names: Names = None, *, pack: str = "french") -> str:
     """The table as a seat sees it; with `hands`, such as `game.hands`, every hand is face up."""
-    scene, width, height = Scene.of(view, hands, names), furniture.WIDTH, furniture.HEIGHT
+    scene, width, height = Scene.of(view, hands, names, pack), furniture.WIDTH, furniture.HEIGHT
     items = (furniture.felt().at(width / 2, height / 2), *lay_table(scene))
     body = f'<g font-family="{SVG_FAMILY}">{"".join(map(_element, items))}</g>'
     return _document(body, width, height, f"Card table. {scene.progress}: {scene.news}")
 
 
-def card_svg(card: CardLike | None) -> str:
-    """One card, 100 by 140; for None, the back."""
-    card = None if card is None else Card(card)
-    drawing = pack.back() if card is None else pack.face(card)
-    title = "face-down card" if card is None else f"{_RANK_NAMES[card.strength]} of {SUIT_NAMES[card.suit]}"
-    return _document(_element(drawing.at(pack.WIDTH / 2, pack.HEIGHT / 2)), pack.WIDTH, pack.HEIGHT, title)
+def card_svg(card: CardLike | None, *, pack: str = "french") -> str:
+    """One card, 100 by 140; for None, the back. Initials are read as in the `pack`."""
+    card, style = None if card is None else Card(card, pack), pack_named(pack)
+    drawing, title = (back(style), "face-down card") if card is None else (face(card, style), style.full_name(card))
+    return _document(_element(drawing.at(WIDTH / 2, HEIGHT / 2)), WIDTH, HEIGHT, title)
 
 
 def _document(body: str, width: int, height: int, title: str) -> str:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mattazza_env.cards import RANKS, Card
+from mattazza_env.cards import Card
 from mattazza_env.deals import REMOVED
 from mattazza_env.render import furniture
 from mattazza_env.render.fonts import text_width
@@ -48,7 +48,7 @@ def lay_table(scene: Scene) -> Items:
         yield from _plate(scene, seat)
     for seat, card in scene.trick:
         x, y, angle = _side(scene, seat).played
-        yield lying_card(card, seat == scene.taker).at(_CENTRE_X + x, _CENTRE_Y + y, 0.78, angle)
+        yield lying_card(card, seat == scene.taker, scene.pack).at(_CENTRE_X + x, _CENTRE_Y + y, 0.78, angle)
     yield from _corners(scene)
     if scene.scoreboard.over:
         yield from _result(scene)
@@ -66,7 +66,9 @@ def _fan(scene: Scene, seat: int) -> Items:
         turn = math.radians(steps * _FAN_DEGREES)
         radius = side.fan_radius + _LEGAL_LIFT * side.scale * (card in scene.view.legal_cards)
         x, y = side.fan[0] + radius * math.sin(turn), side.fan[1] + side.fan_radius - radius * math.cos(turn)
-        yield lying_card(card, False).at(round(x), round(y), side.scale, math.floor(steps + 0.5) * _FAN_DEGREES)
+        yield lying_card(card, False, scene.pack).at(
+            round(x), round(y), side.scale, math.floor(steps + 0.5) * _FAN_DEGREES
+        )
 
 
 @functools.lru_cache(maxsize=256)
@@ -109,10 +111,10 @@ def _corners(scene: Scene) -> Items:
     yield Label(scene.progress, 40, 56, 20, CHALK, bold=True)
     yield Label(scene.news.capitalize(), 40, 79, 15, GOLD)
     yield Label("High to low", WIDTH - 40, 52, 12, FAINT_CHALK, anchor="end")
-    yield Label(" ".join(reversed(RANKS)), WIDTH - 40, 73, 15, CHALK, bold=True, anchor="end")
+    yield Label(scene.pack.high_to_low, WIDTH - 40, 73, 15, CHALK, bold=True, anchor="end")
     yield Label(f"Out at {out_at} game point{'s' * (out_at > 1)}", 40, HEIGHT - 38, 12, FAINT_CHALK)
     if len(scene.view.seated) == 3:
-        yield lying_card(REMOVED, False).at(WIDTH - 70, HEIGHT - 88, 0.46)
+        yield lying_card(REMOVED, False, scene.pack).at(WIDTH - 70, HEIGHT - 88, 0.46)
         yield Label("removed", WIDTH - 70, HEIGHT - 38, 12, FAINT_CHALK, anchor="middle")
 
 

@@ -1,0 +1,1 @@
+"""The French pack: clubs, diamonds, hearts and spades, with double-headed courts."""
