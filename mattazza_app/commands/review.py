@@ -8,6 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from mattazza_app.commands.options import PackOfRecord
+
 
 def command(
     file: Annotated[
@@ -35,17 +37,21 @@ def command(
     ] = None,
     seed: Annotated[int, Option(metavar="K", help="Fixes the judge's guesses.")] = 0,
     top: Annotated[int, Option(metavar="N", min=0, help="How many mistakes to show with their position.")] = 3,
+    pack: PackOfRecord = None,
     as_json: Annotated[bool, Option("--json", help="Print the review as a JSON object.")] = False,
 ) -> None:
     """Show a seat's chance of winning over a match, and its costliest decisions."""
     from mattazza_app.table.records import last_played, own_seat, pick_match
     from mattazza_app.terminal.coaching import review_with_progress
     from mattazza_app.terminal.hints import load_with_spinner
+    from mattazza_app.terminal.ink import using_pack
     from mattazza_app.terminal.review import report
+    from mattazza_env.cards import pack_named
     from mattazza_env.coach.players import default_adviser
 
     record = pick_match(last_played() if file is None else file, match)
     seat = own_seat(record) or 0 if seat is None else seat
+    pack = pack_named(pack or record.pack).name  # a wrong one is refused before the wait
     # A judge's prints must stay out of the results.
     with contextlib.redirect_stdout(sys.stderr):
         judge = load_with_spinner(default_adviser() if player is None else player)
@@ -53,5 +59,6 @@ def command(
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
-        report.introduce(record, seat)
-        report.show_review(result, top)
+        with using_pack(pack):
+            report.introduce(record, seat)
+            report.show_review(result, top)

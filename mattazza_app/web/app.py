@@ -32,13 +32,14 @@ def create_app(lobby: Lobby) -> FastAPI:
     add_record_routes(app, lobby)
     add_coach_routes(app, lobby)
 
-    cards = {str(card): card_svg(card) for card in PACK} | {"back": card_svg(None)}
+    cards = {str(card): card for card in PACK} | {"back": None}
 
     @app.get("/cards/{name}.svg")
-    async def draw_card(name: str) -> Response:
+    async def draw_card(name: str, pack: str = "french") -> Response:
         if name not in cards:
             raise HTTPException(404)
-        return Response(cards[name], media_type="image/svg+xml", headers={"Cache-Control": "max-age=3600"})
+        picture = card_svg(cards[name], pack=pack)
+        return Response(picture, media_type="image/svg+xml", headers={"Cache-Control": "max-age=3600"})
 
     # The Windows registry may call these plain text, and browsers then refuse them.
     mimetypes.add_type("text/javascript", ".js")

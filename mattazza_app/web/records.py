@@ -1,5 +1,6 @@
 """The API of records. An id is an upload's or a table's."""
 
+import dataclasses
 from typing import Annotated
 
 from anyio import to_thread
@@ -28,8 +29,9 @@ def add_record_routes(app: FastAPI, lobby: Lobby) -> None:
         return JSONResponse(match | {"file": place and place._asdict()})
 
     @app.get("/api/records/{id}/text")
-    def download_record(id: str) -> Response:
-        text = lobby.record(id).to_text()
+    def download_record(id: str, pack: str | None = None) -> Response:
+        record = lobby.record(id)
+        text = dataclasses.replace(record, pack=pack or record.pack).to_text()
         return PlainTextResponse(text, headers={"Content-Disposition": f'attachment; filename="mattazza-{id}.txt"'})
 
     @app.get("/api/records/{id}/rounds/{number}")

@@ -44,15 +44,19 @@ def direction_ring(clockwise: bool) -> Drawing:
     return Drawing(Shape(ellipse(0, 0, 136), stroke=CHALK, width=1.5, opacity=0.16), *both_ends(*arrows))
 
 
-@functools.cache
 def lying_card(card: Card | None, marked: bool, style: Pack = FRENCH) -> Drawing:
     """A card, or for None a back, with its shadow. A marked one has a gold rim."""
+    return _lying(pack.back(style) if card is None else pack.face(card, style), marked)
+
+
+@functools.cache
+def _lying(card: Drawing, marked: bool) -> Drawing:
     shadows = [
         Shape(box(0, 1.5, pack.WIDTH + blur, pack.HEIGHT + blur, pack.CORNER + blur / 2), "#000000", opacity=0.11)
         for blur in (7, 3)
     ]
     rim = [Shape(box(0, 0, pack.WIDTH + 9, pack.HEIGHT + 9, pack.CORNER + 4), GOLD)] if marked else []
-    return Drawing(*shadows, *rim, (pack.back(style) if card is None else pack.face(card, style)).at())
+    return Drawing(*shadows, *rim, card.at())
 
 
 @functools.cache

@@ -140,3 +140,9 @@ def test_a_file_from_a_newer_release_is_refused_by_name_and_left_as_it_is(name, 
     with pytest.raises(MattazzaError, match=rf"{path.name}.* version 99"):
         use(path)
     assert path.read_bytes() == newer
+
+
+def test_a_record_in_italian_initials_keeps_its_cards_and_its_text():
+    (record,) = read_records(path := STORED / "record-1-italian.txt")
+    assert " ".join(map(str, record.rounds[0].hands[3])) == "4C JC QC KC AC 2C KD JH QH KS"
+    assert (record.pack, record.winners, record.to_text()) == ("italian", (2, 3), path.read_text("utf-8"))

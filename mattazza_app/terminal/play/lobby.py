@@ -113,6 +113,6 @@ def _say_goodbye(table: Table) -> None:
     say()
     say_command("The match is saved in ", printable(str(table.path)))
     if table.is_over:
-        say_command("To see its review: ", "mattazza review")
+        say_command("To see its review: ", f"mattazza review{pack_flag()}")
     else:
         say_command("To go on with it: ", f"mattazza play --resume{pack_flag()}")

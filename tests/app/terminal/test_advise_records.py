@@ -1,10 +1,13 @@
 import json
+import re
 
 import pytest
 
+from mattazza_app.terminal.replay.screens import print_matches
 from mattazza_app.terminal.seats import PLACES
 from mattazza_env import Card, MattazzaError, Record, read_records
 from mattazza_env.cards import PACKS
+from places import STORED
 from recording import GOLDEN, played
 from typing_user import run, typing
 
@@ -120,3 +123,20 @@ def test_a_file_that_exists_is_replaced_only_on_request_and_only_by_a_record(tmp
     assert path.read_text() == "mine"
     run(*ADVISE, "--record", path, "--overwrite", "--hand", HAND, "--played", "jh qh kh")
     assert len(saved(path).view().trick) == 3
+
+
+def test_a_review_names_cards_in_the_records_pack(tmp_path):
+    text = (STORED / "record-1-italian.txt").read_text("utf-8")
+    (path := tmp_path / "round.txt").write_text(text.partition("Round 2")[0], "utf-8")
+    review = ("review", path, "--seat", 1, "--player", "montecarlo:32")
+    assert "You played AC" in (shown := run(*review)) and not re.search(r"\b[2-7AJQK]H\b", shown)
+    assert "You played AH" in run(*review, "--pack", "french")
+
+
+def test_a_list_goes_on_past_a_bad_match_and_then_fails(tmp_path, capsys):
+    typed = (GOLDEN / "typed.txt").read_text("utf-8")
+    (path := tmp_path / "three.txt").write_text(typed + typed.replace("6♦", "7♦") + typed, "utf-8")
+    assert run("replay", path, "--match", 3) == run("replay", GOLDEN / "typed.txt")
+    with pytest.raises(MattazzaError, match="line 20: "):
+        print_matches(path)
+    assert [line[:8] for line in capsys.readouterr().out.splitlines()] == ["Match 1:", "Match 2:", "Match 3:"]

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from mattazza_env import Record, render_rgb, render_svg
-from mattazza_env.cards import PACK
+from mattazza_env import Card, Record, render_rgb, render_svg
+from mattazza_env.cards import ITALIAN, PACK
 from mattazza_env.render import fonts, pack
 from mattazza_env.render.furniture import lying_card
 from mattazza_env.render.raster import rasterise
@@ -71,6 +71,24 @@ def test_the_cards_are_all_different_and_have_smooth_edges():
     for card, image in zip(PACK, images, strict=False):
         red, green, _, _ = image.getpixel((image.width // 2 - 38, image.height // 2 - 32))
         assert (red > 2 * green) == (card.suit in (1, 2)) and green < 60
+
+
+def test_the_italian_cards_are_all_different_stay_on_their_paper_and_show_their_suit_in_the_corner():
+    images = [rasterise(pack.face(card, ITALIAN)).image for card in PACK]
+    images = [np.array(image.crop(image.getchannel("A").point(lambda alpha: alpha > 99).getbbox())) for image in images]
+    assert len({image.tobytes() for image in images}) == 40 and {image.shape for image in images} == {(140, 100, 4)}
+    corners = [image[5:46, 5:17] for image in images]
+    ranks, suits = ([corner[rows].tobytes() for corner in corners] for rows in (np.s_[:23], np.s_[24:]))
+    assert len(set(ranks)) == 40 and [len(set(suits[10 * suit :][:10])) for suit in range(4)] == [1] * 4
+    assert len(set(suits)) == 4
+
+
+def test_every_picture_can_have_the_italian_pack():
+    view = three_players(4).view()
+    assert "3 2 A R C F 7 6 5 4" in labels(render_svg(view, pack="italian"))
+    assert (render_rgb(view, pack="italian") != render_rgb(view)).any(axis=2).mean() > 0.05
+    assert card_svg("CC", pack="italian") == card_svg(Card("QH"), pack="italian") != card_svg("QH")
+    assert 'aria-label="cavallo di coppe"' in card_svg("Q♥", pack="italian")
 
 
 def test_pixels_follow_the_transforms_of_svg():

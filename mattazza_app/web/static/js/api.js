@@ -42,5 +42,5 @@ export const api = {
   record: (id) => call("GET", `records/${id}`),
   round: (id, number) => call("GET", `records/${id}/rounds/${number}`),
   review: (id, seat) => call("GET", `records/${id}/review?seat=${seat}`, undefined, { quiet: true }),
-  downloadLink: (id) => `/api/records/${id}/text`,
+  downloadLink: (id, pack) => `/api/records/${id}/text?pack=${pack}`,
 };

@@ -1,6 +1,6 @@
 // The felt, drawn from the server's positions. Both the live table and the replay use it.
 
-import { cardImage, cardName, HIGH_TO_LOW } from "./cards.js";
+import { cardImage, cardName, HIGH_TO_LOW, rankSymbol } from "./cards.js";
 import { showRules } from "./dialogs.js";
 import { button, el, put } from "./dom.js";
 import { animate, over, paceControl } from "./motion.js";
@@ -14,7 +14,7 @@ export function topBar(...extras) {
 }
 
 function cardOrder() {
-  const ranks = HIGH_TO_LOW.map((rank) => el("b", rank));
+  const ranks = HIGH_TO_LOW.map((rank) => el("b", rankSymbol(rank)));
   return el("p.order", el("span", "High to low "), el("span.ranks", ranks));
 }
 

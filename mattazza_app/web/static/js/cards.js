@@ -1,7 +1,7 @@
 // Cards are their text, such as "AS", whatever the pack. The pack that this browser chose draws and names them.
 
-import { el } from "./dom.js";
-import { options } from "./options.js";
+import { el, select } from "./dom.js";
+import { options, remember } from "./options.js";
 
 export const HIGH_TO_LOW = [..."32AKQJ7654"];
 
@@ -19,7 +19,9 @@ const PACKS = {
   },
 };
 
-export const packName = () => (options.pack === "italian" ? "italian" : "french");
+const USUAL_PACK = /^it\b/.test(navigator.language) ? "italian" : "french";
+
+export const packName = () => (Object.hasOwn(PACKS, options.pack) ? options.pack : USUAL_PACK);
 const pack = () => PACKS[packName()];
 
 /** These take a card, or for the first two a rank alone. */
@@ -32,8 +34,18 @@ export const cardSymbol = (card) => rankSymbol(card) + pack().suits[card[1]][1];
 /** Without a card, the back. */
 export function cardImage(card, attributes = {}) {
   const alt = card ? cardName(card) : "";
-  return el("img.card", { src: `/cards/${card ?? "back"}.svg`, alt, draggable: "false", ...attributes });
+  return el("img.card", { src: `/cards/${card ?? "back"}.svg?pack=${packName()}`, alt, draggable: "false", ...attributes });
 }
 
 /** Held, so that no card has to load while it flies. */
-export const loaded = [..."CDHS"].flatMap((suit) => HIGH_TO_LOW.map((rank) => cardImage(rank + suit)));
+const loaded = [..."CDHS"].flatMap((suit) => HIGH_TO_LOW.map((rank) => cardImage(rank + suit)));
+
+/** A choice changes every picture at once. Words change when they are next drawn, which `onChange` may see to. */
+export function packChooser(onChange) {
+  return select("Cards", Object.keys(PACKS), ["French suits", "Italian suits"], packName(), (name) => {
+    remember({ pack: name });
+    for (const image of [...loaded, ...document.querySelectorAll("img.card")])
+      image.src = image.src.replace(/\w+$/, name);
+    onChange?.();
+  });
+}

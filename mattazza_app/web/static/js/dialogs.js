@@ -1,8 +1,8 @@
 // What opens over a screen: the rules, the last trick, the score sheet and questions.
 
 import { api } from "./api.js";
-import { cardImage, cardName, HIGH_TO_LOW } from "./cards.js";
-import { button, el } from "./dom.js";
+import { cardImage, cardName, HIGH_TO_LOW, packChooser, packName } from "./cards.js";
+import { button, el, put } from "./dom.js";
 import { gamePoints } from "./seat.js";
 import { remember } from "./options.js";
 import { does } from "./words.js";
@@ -41,20 +41,26 @@ const rulesInWords = () => ({
     "By the rules of Romagna nobody leaves, and play runs anticlockwise.",
 });
 
-export function showRules() {
+export async function showRules() {
   const worth = (rank) => (rank === "A" ? 3 : Number("32KQJ".includes(rank)));
-  const order = HIGH_TO_LOW.map((rank) => captioned(`${rank}H`, worth(rank), worth(rank) ? ".costly" : ""));
-  const rules = Object.entries(rulesInWords()).map(([heading, text]) => el("li", el("b", heading), " ", text));
+  const [order, rules, pack] = [el("div.row.ladder"), el("ol.rules.stack"), packName()];
+  const draw = () => {
+    put(order, HIGH_TO_LOW.map((rank) => captioned(`${rank}H`, worth(rank), worth(rank) ? ".costly" : "")));
+    put(rules, Object.entries(rulesInWords()).map(([heading, text]) => el("li", el("b", heading), " ", text)));
+  };
+  draw();
   remember({ knowsRules: true });
-  return open(
+  await open(
     "How to play",
     el("p.lead", "Take as few penalty points as you can, but take at least one trick."),
-    el("div.row.ladder", order),
+    order,
     el("p.note", "Each suit from high to low, with the penalty points of each card."),
-    el("ol.rules.stack", rules),
+    packChooser(draw),
+    rules,
     el("p.note.keys", "Keys: ← → choose, Enter plays, H hint, U undo, L last trick, S scores, P pause, E skip."),
     footer(submit("Got it")),
   );
+  if (pack !== packName()) dispatchEvent(new HashChangeEvent("hashchange")); // the screen beneath names cards too
 }
 
 export function showLastTrick(match, { plays, taker }) {
@@ -109,7 +115,7 @@ export function showScores(match) {
 }
 
 export function downloadButton(match, label, kind) {
-  return button(label, { href: api.downloadLink(match.id), download: true, symbol: "download", kind });
+  return button(label, { href: api.downloadLink(match.id, packName()), download: true, symbol: "download", kind });
 }
 
 /** The focus starts on the answer that loses nothing. */

@@ -1,7 +1,7 @@
 // The start screen: choose opponents and rules, go back to a saved match, or open a record.
 
 import { api } from "./api.js";
-import { cardImage, HIGH_TO_LOW } from "./cards.js";
+import { cardImage, HIGH_TO_LOW, packChooser } from "./cards.js";
 import { askWhichMatch, showRules } from "./dialogs.js";
 import { button, count, el, select, toast } from "./dom.js";
 import { remember, options } from "./options.js";
@@ -86,6 +86,7 @@ function newMatch(lobby) {
     el("fieldset.stack", el("legend", el("h2", "Choose your opponents")), rungs),
     presetField,
     lengthField,
+    packChooser(),
     el(
       "details",
       { open: new Set(opponents).size > 1 || isCustom },
