@@ -152,11 +152,11 @@ def test_analysis_gives_every_card_a_chance_with_an_honest_error():
         assert chances.std() == pytest.approx(errors.mean(), rel=0.5)
 
 
-def test_analysis_from_a_sample_of_the_deals_agrees_with_that_from_all_of_them():
+def test_analysis_from_few_deals_agrees_on_average_with_that_from_very_many():
     # Softened weights would put the mean for 2C two points too high, which is seven times its error.
     view = after(24, 4, "novice-1").view()
     everything = load_player("search:10000:novice-1").analyse(view, 0)
-    assert {advice.error for advice in everything.values()} == {0}
+    assert max(advice.error for advice in everything.values()) < 0.004
     looks = [load_player("search:96:novice-1").analyse(view, seed) for seed in range(40)]
     for card, truth in everything.items():
         chances, errors = np.array([(look[card].win_chance, look[card].error) for look in looks]).T
