@@ -68,21 +68,21 @@ def _gate(target: Array, gates: Array) -> None:
 
 
 @kernel
-def _relu(target: Array) -> None:
+def relu(target: Array) -> None:
     to = target.reshape(-1)
     for place in range(len(to)):
         to[place] = _ZERO if to[place] < 0 else to[place]
 
 
 @kernel
-def _sum_suits(target: Array, suits: Array, start: int | np.int64, factor: np.float32) -> None:
+def sum_suits(target: Array, suits: Array, start: int | np.int64, factor: np.float32) -> None:
     _scale(target, suits[0, start : start + len(target)], factor)
     for suit in range(1, 4):
         _add(target, suits[suit, start : start + len(target)], factor)
 
 
 @kernel
-def _linear(target: Array, inputs: Array, matrix: Array, bias: Array) -> None:
+def linear(target: Array, inputs: Array, matrix: Array, bias: Array) -> None:
     for row in range(len(target)):
         for unit in range(len(bias)):
             target[row, unit] = bias[unit]
@@ -106,21 +106,21 @@ def forward(suits: Array, table: Array, weights: Array, width: int, kept: Array,
         rows = min(TILE, len(table) - start)
         at = start if kept.shape[2] >= len(table) else 0
         mean, shared = scratch[0, :rows], scratch[1, :rows]
-        _linear(shared, table[start : start + rows], weights[split : first - 1], weights[first - 1])
+        linear(shared, table[start : start + rows], weights[split : first - 1], weights[first - 1])
         for suit in range(4):
             x = kept[0, suit, at : at + rows]
             _scale(x, shared, one)
             add_product(x, suits[suit, start : start + rows], weights[:split])
-            _relu(x)
+            relu(x)
         for number in range(blocks):
             own, pooled, bias, mix = _block(weights, first, width, number)
-            _sum_suits(mean, kept[2 * number], at, _HALF)
-            _linear(shared, mean, pooled, bias)
+            sum_suits(mean, kept[2 * number], at, _HALF)
+            linear(shared, mean, pooled, bias)
             for suit in range(4):
                 x, hidden = kept[2 * number, suit, at : at + rows], kept[2 * number + 1, suit, at : at + rows]
                 _scale(hidden, shared, one)
                 add_product(hidden, x, own)
-                _relu(hidden)
+                relu(hidden)
                 is_last = number == blocks - 1
                 y = out[suit, start : start + rows] if is_last else kept[2 * number + 2, suit, at : at + rows]
                 _scale(y, x, one)
@@ -156,8 +156,8 @@ def backward(
                 add_product(of_mix, hidden.T, above)
                 add_product(of_own, x.T, within)
                 add_product(above, within, own)
-            _sum_suits(mean, kept[2 * number], start, _HALF)
-            _sum_suits(shared, inner, np.int64(0), one)
+            sum_suits(mean, kept[2 * number], start, _HALF)
+            sum_suits(shared, inner, np.int64(0), one)
             _linear_gradient(of_pooled, of_bias, mean, shared)
             mean.fill(0)
             add_product(mean, shared, pooled)
@@ -166,7 +166,7 @@ def backward(
         for suit in range(4):
             _gate(outer[suit, :rows], kept[0, suit, start : start + rows])
             add_product(gradient[:split], suits[suit, start : start + rows].T, outer[suit, :rows])
-        _sum_suits(shared, outer, np.int64(0), one)
+        sum_suits(shared, outer, np.int64(0), one)
         _linear_gradient(gradient[split : first - 1], gradient[first - 1], table[start : start + rows], shared)
 
 
