@@ -59,7 +59,7 @@ class Bot:
         if successor.plays_as(self):
             return None
         if successor.spec != self.spec:
-            return f"{printable(successor.spec)} takes the seat of {printable(self.spec)}, which was another player"
+            return f"the seat of {printable(self.spec)} goes to another player, {printable(successor.spec)}"
         what = "its code or weights" if self.runs_code else "its weights"
         return f"the opponent {printable(self.name)} has changed since this match was saved: {what} are not the same"
 

@@ -112,10 +112,7 @@ class Ladder:
 
     def load(self, spec: str) -> Player:
         names = {bot.spec: name for name, bot in reversed(self._bots.items())}
-        return self._once(spec, names[check_choice("an opponent", spec, names)])
-
-    def _once(self, spec: str, name: str) -> Player:
         with self._loading:
-            if spec not in self._players:
-                self._players[spec] = _Shared(load_player(spec), name)
+            if check_choice("an opponent", spec, names) not in self._players:
+                self._players[spec] = _Shared(load_player(spec), names[spec])
             return self._players[spec]

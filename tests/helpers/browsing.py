@@ -39,13 +39,23 @@ def play_round(page):
         press_card(page.locator(LEGAL).first)
 
 
-def sit_down(page, data, seed, rules="out_at=1", pace="Instant"):
-    """At a table where the human has a choice of cards."""
-    table = Table.start([None, *["heuristic"] * 3], load_player, rules=rules, seed=seed, folder=data / "matches")
-    while len(table.position.view.legal_cards) < 2:
-        table.play(table.position.view.legal_cards[0]) if table.is_your_turn else table.advance()
+def move(table):
+    """The human's lowest card, or the bots' cards."""
+    return table.play(table.position.view.legal_cards[0]) if table.is_your_turn else table.advance()
+
+
+def open_table(page, table, pace="Instant"):
+    """As a first visit, which opens the rules."""
     page.goto(f"/#/table/{table.id}")
     button(page, "Got it").click()
     page.get_by_label("Pace").select_option(pace)
     page.get_by_label("Pace").blur()
     return table
+
+
+def sit_down(page, data, seed, rules="out_at=1", pace="Instant"):
+    """At a table where the human has a choice of cards."""
+    table = Table.start([None, *["heuristic"] * 3], load_player, rules=rules, seed=seed, folder=data / "matches")
+    while len(table.position.view.legal_cards) < 2:
+        move(table)
+    return open_table(page, table, pace)

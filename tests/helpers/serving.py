@@ -71,5 +71,5 @@ def running_server(program, *arguments, **options):
             server.kill()
 
 
-def server_saving_in(data_folder, *arguments):
-    return running_server(MATTAZZA, *arguments, env=os.environ | {"MATTAZZA_DATA_DIR": str(data_folder)})
+def server_saving_in(data_folder, *arguments, cwd=None):
+    return running_server(MATTAZZA, *arguments, cwd=cwd, env=os.environ | {"MATTAZZA_DATA_DIR": str(data_folder)})

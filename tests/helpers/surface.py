@@ -151,6 +151,7 @@ def routes():
         hint = visitor.read(f"tables/{table['id']}/hint?version={table['version']}")
         over = visitor.play_until(table, "result")
         upload = visitor.upload((DATA / "records" / "match.txt").read_bytes()).json()
+        Path("matches/20260101-000000-00000000.txt").write_text("damaged")
         answers = {
             "GET /api/lobby": visitor.read("lobby"),
             "POST /api/tables": first,
@@ -158,6 +159,9 @@ def routes():
             "POST /api/tables/{id}/moves": over,
             "GET /api/tables/{id}/hint": hint,
             "POST /api/records": upload,
+            "POST /api/records/{id}/tables": visitor.post(
+                f"/api/records/{over['id']}/tables", json={"seat": 0, "round": 1, "plays": 0}
+            ).json(),
             "GET /api/records/{id}": visitor.read(f"records/{over['id']}"),
             "GET /api/records/{id}/rounds/{number}": visitor.read(f"records/{over['id']}/rounds/1"),
             "GET /api/records/{id}/review": visitor.read(f"records/{over['id']}/review?seat=0"),

@@ -94,9 +94,12 @@ def test_a_record_is_written_back_as_it_was():
     assert (record.is_over, record.to_text()) == (True, RECORD.read_text("utf-8"))
 
 
-def test_a_saved_match_can_be_played_on(tmp_path):
-    (path,) = copy("matches-1", tmp_path).glob("*.txt")
+@pytest.mark.parametrize("name", ["matches-1", "matches-2"])
+def test_a_saved_match_can_be_played_on(name, tmp_path):
+    (path,) = copy(name, tmp_path).glob("*.txt")
     table = Table.reopen(path.stem, load_player, folder=path.parent)
+    assert [bot and bot.spec for bot in table.bots] == ["heuristic", "random", None, "novice-1"]
+    assert not any(bot.warning(bot.as_it_is_now()) for bot in table.bots if bot)
     assert (table.seat, table.is_your_turn, table.can_undo) == (2, True, True)
     assert table.play(table.position.view.legal_cards[0])
 

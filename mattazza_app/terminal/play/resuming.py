@@ -8,7 +8,7 @@ from mattazza_app.table.errors import NoSuchMatchError, TableError
 from mattazza_app.table.saves import SavedMatch, Seats, list_saves, matches_folder
 from mattazza_app.table.table import Loader, Table
 from mattazza_app.table.words import rules_text
-from mattazza_app.terminal.ink import say, say_command
+from mattazza_app.terminal.ink import pack_flag, say, say_command
 from mattazza_app.terminal.prompt import ask, choose, complain, quoted
 from mattazza_env.errors import MattazzaError, OptionError
 from mattazza_env.support.checks import listing
@@ -36,7 +36,7 @@ def trusted(saved: Seats) -> Seats:
 
 
 def reopen(which: str | None, against: Sequence[str], load: Loader) -> tuple[Table, Seats]:
-    """A match with its bots loaded. If that of the last match cannot be, the human may choose another."""
+    """A match with its bots loaded. If those of the last match cannot be, the human may choose another."""
     matches = _unfinished()
     if not matches:
         folder = printable(str(matches_folder()))
@@ -57,7 +57,7 @@ def reopen(which: str | None, against: Sequence[str], load: Loader) -> tuple[Tab
 def show_unfinished() -> None:
     if matches := _unfinished():
         _list(matches)
-        say_command("To go on with one: ", "mattazza play --match N")
+        say_command("To go on with one: ", f"mattazza play --match N{pack_flag()}")
     else:
         say("You have no unfinished match.")
 

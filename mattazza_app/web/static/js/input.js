@@ -2,8 +2,11 @@
 // double click, a second Enter or a held key.
 
 const CALM = 400;
+const OF_NO_USE = "body, [hidden], dialog:not([open]) *, .slot:not(.legal)";
 
-let [byKeyboard, lastPress, firstClicked, focusTimer] = [false, -Infinity];
+let byKeyboard = false;
+let lastPress = -Infinity;
+let firstClicked, focusTimer;
 
 export const usesKeyboard = () => byKeyboard;
 
@@ -34,7 +37,7 @@ export function offerFocus(find) {
   clearTimeout(focusTimer);
   const wait = lastPress + CALM - performance.now();
   if (wait > 0) focusTimer = setTimeout(offerFocus, wait, find);
-  else if (document.activeElement.matches("body, [hidden], .slot:not(.legal)")) find()?.focus({ preventScroll: true });
+  else if (document.activeElement.matches(OF_NO_USE)) find()?.focus({ preventScroll: true });
 }
 
 /** Until `signal` aborts, a key presses the button that has it as a shortcut, or else runs its entry in `others`. */
