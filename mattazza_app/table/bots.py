@@ -44,6 +44,11 @@ class Bot:
             contents = self.spec
         return dataclasses.replace(self, digest=None if contents == self.spec else _hash(contents.encode()))
 
+    def under_a_true_name(self) -> "Bot":
+        """Once `champion` has come to mean a later policy, this one is called by its number."""
+        is_shipped = _split_search(self.spec)[1] in shipped_policies()
+        return dataclasses.replace(self, name=self.spec) if is_shipped and resolve(self.name) != self.spec else self
+
     @property
     def runs_code(self) -> bool:
         """Whether loading it might import a file or module."""

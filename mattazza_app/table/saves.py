@@ -9,7 +9,7 @@ import secrets
 import tempfile
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TypeAlias
@@ -23,6 +23,7 @@ from mattazza_env.game import Game
 from mattazza_env.record.model import Record
 from mattazza_env.support.files import can_write_to
 from mattazza_env.support.formats import check_version
+from mattazza_env.support.names import printable
 from mattazza_env.support.outputs import Output
 
 HUMAN = "You"
@@ -87,7 +88,8 @@ class Save:
         bots = tuple(bot_of(record, seat) for seat in range(4))
         if record.seed is None or bots.count(None) > 1 or not all(map(_NUMBER.fullmatch, (format, version))):
             raise RecordError(f"{path.name} is a record, but not a saved match: it lacks the seed or the table's tags")
-        return cls(record, bots, int(version))
+        names = tuple(bot.name if bot else name for bot, name in zip(bots, record.players, strict=True))
+        return cls(record if names == record.players else replace(record, players=names), bots, int(version))
 
     @property
     def seat(self) -> int | None:
@@ -101,7 +103,7 @@ def bot_of(record: Record, seat: int) -> Bot | None:
         return None
     if "save-format" not in record.tags:
         spec = resolve(_UNNUMBERED.sub(r"\g<0>-1", "search:champion" if spec == "master" else spec))
-    return Bot(record.players[seat], spec, record.tags.get(f"sha256-{seat}"))
+    return Bot(record.players[seat], spec, record.tags.get(f"sha256-{seat}")).under_a_true_name()
 
 
 @dataclass(frozen=True)
@@ -167,8 +169,12 @@ class DamagedSave:
 
 
 def saved_matches(folder: Path | None = None) -> Iterator[SavedMatch]:
-    """The last played first, each read only when it is asked for. Damaged files are passed over."""
-    return (saved for saved in _read_saves(folder, math.inf) if isinstance(saved, SavedMatch))
+    """The last played first, each read only when it is asked for. It warns of a damaged file on the way."""
+    for saved in _read_saves(folder, math.inf):
+        if isinstance(saved, SavedMatch):
+            yield saved
+        else:
+            warnings.warn(printable(saved.reason), stacklevel=2)
 
 
 def list_saves(folder: Path | None = None, finished: int = 0) -> tuple[list[SavedMatch], list[DamagedSave]]:

@@ -198,7 +198,9 @@ def test_saved_matches_are_listed_newest_first_without_the_damaged_ones(tmp_path
     foreign.path.write_text(foreign.record().to_text())
     (matches_folder() / "notes.txt").write_text("not a match")
     assert matches_folder() == tmp_path / "matches"
-    assert [match.id for match in saved_matches()] == [new.id, old.id]
+    with pytest.warns(UserWarning, match=f"{damaged.path.name} is damaged|{foreign.path.name} is a record") as warned:
+        assert [match.id for match in saved_matches()] == [new.id, old.id]
+    assert len(warned) == 2
     with pytest.raises(RecordError, match=f"{damaged.path.name} is damaged: line"):
         Table.reopen(damaged.id, load_player)
     with pytest.raises(RecordError, match="not a saved match"):

@@ -1,8 +1,10 @@
 import os
 import shutil
+import time
 
 import pytest
 
+from mattazza_app.table.records import last_played
 from mattazza_app.table.saves import saved_matches
 from mattazza_env import MattazzaError
 from places import STORED
@@ -41,6 +43,14 @@ def test_a_search_on_a_run_resumes_from_another_folder_with_no_question(monkeypa
     monkeypatch.chdir("data")
     assert "played by search:2:runs/mine" in run("play", "--resume", script=typing("1"))
     assert moves_since(saved) == 1
+
+
+def test_a_match_against_an_earlier_champion_resumes_against_it_with_no_question(ship_a_champion):
+    saved = begin("champion")
+    ship_a_champion()
+    assert f"played by {saved.save.bots[1].spec}." in run("play", "--resume", script=typing("1"))
+    assert moves_since(saved) == 1
+    assert next(saved_matches()).save.bots[1].digest == saved.save.bots[1].digest
 
 
 def test_a_saved_matchs_code_runs_only_on_a_yes_or_when_it_is_named(home):
@@ -87,7 +97,9 @@ def test_the_list_numbers_the_unfinished_matches_with_their_rules_and_names_a_da
     assert "[2] Against heuristic, round 1. Standard rules, out at 5." in shown and "[3]" not in shown
     assert f"{damaged.id}.txt is damaged" in shown
     run("play", "--resume", "--match", 2, script=typing("1"))
-    assert moves_since(first) == 1
+    os.utime(path(damaged), (0, time.time() + 60))
+    with pytest.warns(UserWarning, match=f"{damaged.id}.txt is damaged"):
+        assert last_played().stem == first.id
 
 
 def test_a_match_left_between_rounds_shows_the_last_sheet_and_undo_says_that_it_reopens_the_round():

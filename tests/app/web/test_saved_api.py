@@ -1,8 +1,11 @@
+import re
 import shutil
+
+import pytest
 
 from mattazza_app.table.bots import Bot
 from mattazza_app.table.table import Table
-from mattazza_app.web.ladder import Ladder
+from mattazza_checkpoints import shipped_policies
 from mattazza_env import Record, load_player
 from places import STORED
 from recording import played
@@ -13,17 +16,27 @@ def test_the_releases_saved_match_goes_on_and_can_be_played_again(tmp_path):
     (path,) = shutil.copytree(STORED / "matches-1", tmp_path / "matches").glob("*.txt")
     visitor = Visitor(path.parent)
     state = visitor.move(visitor.read(f"tables/{path.stem}"))
-    assert (state["names"], state["warnings"]) == (["heuristic", "random", "You", "novice"], [])
+    assert (state["names"][:3], state["warnings"]) == (["heuristic", "random", "You"], [])
+    assert visitor.lobby.table(path.stem).bots[3].spec == "novice-1"
     assert visitor.post("/api/tables", json={"players": state["players"]}).status_code == 201
 
 
-def test_a_match_keeps_its_shipped_policy_when_the_name_comes_to_mean_another(monkeypatch):
-    saved = (None, Bot.named("novice"), Bot.named("search:novice"), Bot.named("montecarlo"))
-    later = {"novice": STORED / "novice-2.safetensors", "novice-1": STORED / "novice-1.safetensors"}
-    monkeypatch.setattr("mattazza_app.table.bots.shipped_policies", lambda: later)
-    ladder = Ladder()
-    assert [bot and bot.name for bot in ladder.cast(saved)] == [None, "novice-1", "search:novice-1", "montecarlo"]
-    assert ladder.bot("novice-1").plays_as(saved[1])
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_match_keeps_its_champion_when_a_later_one_is_shipped(tmp_path, ship_a_champion, format):
+    first = "champion-1" if format == 1 else shipped_policies()["champion"].stem
+    table = Table.start([None, "champion", "master", "montecarlo"], lambda _: load_player("random"), folder=tmp_path)
+    if format == 1:
+        text = re.sub(r"Tag (save-format|sha256-.):.*\n", "", table.path.read_text())
+        table.path.write_text(re.sub(r"champion-\d+", "champion", re.sub(r"search:champion-\d+", "master", text)))
+    ship_a_champion()
+    visitor, kept = Visitor(tmp_path), [first, f"search:{first}", "montecarlo"]
+    assert visitor.read("lobby")["matches"][0]["names"] == ["You", *kept]
+    state = visitor.move(visitor.read(f"tables/{table.id}"))
+    assert (state["names"], state["players"], state["warnings"]) == (["You", *kept], [None, *kept], [])
+    again = visitor.post("/api/tables", json={"players": state["players"]}).json()
+    for id in (table.id, again["id"]):
+        assert visitor.lobby.table(id).bots[1:] == tuple(map(Bot.named, kept))
+    assert visitor.lobby.table(visitor.start(rules="default", bot="champion")["id"]).bots[1].spec == "champion-99"
 
 
 def test_a_run_that_has_moved_is_known_by_its_weights(tmp_path):
