@@ -196,6 +196,8 @@ def covers(line, old):
         return line.startswith(call[1]) and bool(re.fullmatch(r"((, |(?<![^(]))(\*|\w+=[^,]+))*", added))
     if names := re.fullmatch(r"(.*(?: has|:)) (.*)", old):
         return line.startswith(f"{names[1]} ") and set(names[2].split()) <= set(line[len(names[1]) :].split())
+    if re.fullmatch(r"[A-Z]+ /\S*( \?\w+)*", old):  # a route may take more in its query
+        return bool(re.fullmatch(rf"{re.escape(old)}( \?\w+)*", line))
     return line in (old, old.replace(" VALUE", " VALUE..."))
 
 

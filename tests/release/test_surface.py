@@ -27,6 +27,7 @@ def test_the_public_surface_is_as_pinned(part, tmp_path, monkeypatch):
         ("m.f(a, **options)", "m.f(a, b=1, **options)", ["m.f(a)", "m.f(a, b, **options)"]),
         ("m.C has a b", "m.C has a ab b", ["m.C has a ab", "m.D has a b"]),
         ("x.json .run: a b", "x.json .run: a b c", ["x.json .run: a", "x.json .runs: a b"]),
+        ("GET /a ?b", "GET /a ?b ?c", ["GET /a", "GET /a ?bc", "GET /a/b ?b"]),
         ("mattazza x --y VALUE = 1", "mattazza x --y VALUE... = 1", ["mattazza x --y VALUE = 2", "mattazza x --y"]),
     ],
 )
