@@ -265,6 +265,17 @@ def test_every_card_shows_24_pixels_and_the_table_fits_at_every_size(page, data,
         assert min(min(box[2:4]) for box in places(page)) >= 44, (width, height)
 
 
+def test_a_watcher_has_every_tool_in_sight_at_every_size(page, data, stop_time):
+    table = Table.start(["heuristic"] * 4, load_player, seed=0, folder=data / "matches")
+    stop_time()
+    page.goto(f"/#/table/{table.id}")
+    for width, height in SCREENS:
+        page.set_viewport_size({"width": width, "height": height})
+        for name in ("Pause", "Skip to end", "Scores", "Rules"):
+            box = button(page, name).bounding_box()
+            assert box["x"] + box["width"] <= width and box["y"] + box["height"] <= height, (name, width, height)
+
+
 BROKEN_WORDS = """element => {
   const broken = [];
   for (const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT); texts.nextNode(); ) {
@@ -290,6 +301,7 @@ def test_scores_have_totals_and_no_word_breaks_at_320_pixels(page, data):
     assert page.locator(".notice .panel").evaluate(BROKEN_WORDS) == []
     button(page, "Scores").click()
     assert page.get_by_role("dialog").evaluate(BROKEN_WORDS) == []
+    assert page.locator("dialog bdi").evaluate_all("all => all.every(name => name.scrollWidth <= name.clientWidth)")
     totals = [str(sum(round.penalty_points[seat] for round in table.rounds)) for seat in range(4)]
     points = [f"{points} of 5" for points in table.rounds[-1].game_points]
     expect(page.locator("tfoot td")).to_have_text(totals + points)
@@ -300,6 +312,7 @@ def test_the_rules_open_at_their_top_on_a_short_screen_and_are_whole(page):
     page.goto("/")
     button(page, "How to play").click()
     expect(page.get_by_role("heading", name="How to play")).to_be_in_viewport(ratio=1)
+    expect(button(page, "Got it")).not_to_be_in_viewport()  # above unread rules, it would look like their end
     for words in ("no trumps", "In a tie", "13 cards each, without the 4 of clubs"):
         expect(page.get_by_role("dialog")).to_contain_text(words)
 
