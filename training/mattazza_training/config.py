@@ -17,7 +17,10 @@ from mattazza_training.network_specs import NETWORKS, check_network
 from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SECONDS = 120.0
-ALGORITHMS = ("ppo", "mmd", "dmc", "dqn", "nfsp")
+BENCHMARKED = ("ppo", "mmd", "dmc", "dqn", "nfsp")
+"""A benchmark's algorithms by default. They only step their tables, as a plug-in must, where `vine` copies them."""
+ALGORITHMS = (*BENCHMARKED, "vine")
+WITH_CRITIC = ("ppo", "mmd", "vine")
 MOST_WIDTH, MOST_BLOCKS = 2048, 32
 
 OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
@@ -25,8 +28,9 @@ OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("algorithm", "dmc"): {"epsilon": 0.1},
     ("algorithm", "dqn"): {"epochs": 2},
     ("algorithm", "nfsp"): {"pool_share": 0.0},
+    ("algorithm", "vine"): {"pool_share": 0.0, "entropy": 0.02},
 }
-"""The defaults that a choice brings with it. The algorithms' are from scripts/tune_algorithms.py."""
+"""The defaults that a choice brings with it. The benchmarked algorithms' are from scripts/tune_algorithms.py."""
 
 GPU_DEFAULTS: dict[str, Any] = {
     "tables": 16_384, "width": 128, "blocks": 3, "critic_width": 96, "critic_blocks": 3, "buffer_size": 1_000_000,
@@ -74,8 +78,8 @@ class TrainConfig:
         "suits", check_network, "Network", "suits, which all suits share; a plain mlp; or your own, as file.py:Net.")
     width: int = _option(56, int, "Network", "The policy's width.", 1, MOST_WIDTH)
     blocks: int = _option(2, int, "Network", "The policy's residual blocks, or an MLP's layers.", 1, MOST_BLOCKS)
-    critic_width: int = _option(40, int, "Network", "ppo, mmd: the critic's width.", 1, MOST_WIDTH)
-    critic_blocks: int = _option(2, int, "Network", "ppo, mmd: the critic's residual blocks.", 1, MOST_BLOCKS)
+    critic_width: int = _option(40, int, "Network", "ppo, mmd, vine: the critic's width.", 1, MOST_WIDTH)
+    critic_blocks: int = _option(2, int, "Network", "ppo, mmd, vine: the critic's residual blocks.", 1, MOST_BLOCKS)
 
     tables: int = _option(1008, int, "Learning", "Tables for each rank. One step of them is a minibatch.", 1, 1 << 20)
     steps: int = _option(16, int, "Learning", "Steps played in each update.", 1, 1024)
@@ -89,10 +93,12 @@ class TrainConfig:
     pool_size: int = _option(8, int, "Learning", "How many past selves are kept.", 1, 256)
     pool_every: int = _option(250_000, int, "Learning", "Decisions between additions to the pool.", 1)
 
-    gae_lambda: float = _option(0.85, float, "Algorithm", "ppo, mmd: GAE's lambda, for each move of any seat.", 0, 1)
-    entropy: float = _option(0.05, float, "Algorithm", "ppo, mmd: the weight of the entropy bonus.", 0, 10)
+    gae_lambda: float = _option(
+        0.85, float, "Algorithm", "ppo, mmd, vine: GAE's lambda, for each move of any seat.", 0, 1)
+    entropy: float = _option(0.05, float, "Algorithm", "ppo, mmd, vine: the weight of the entropy bonus.", 0, 10)
     clip: float = _option(0.2, float, "Algorithm", "ppo: the limit on the change of a card's probability.", 0.001, 10)
     kl: float = _option(0.5, float, "Algorithm", "mmd: the weight of the KL divergence from the last policy.", 0, 100)
+    depth: int = _option(8, int, "Algorithm", "vine: the decisions played out before the critic judges.", 0, 40)
     epsilon: float = _option(0.05, float, "Algorithm", "dmc, dqn, nfsp: the chance of exploring a random card.", 0, 1)
     buffer_size: int = _option(
         100_000, int, "Algorithm", "dqn, nfsp: the decisions that each buffer of each rank holds.", 1, 10**7)
@@ -134,6 +140,8 @@ class TrainConfig:
             object.__setattr__(self, option.name, value)
         if self.seconds is not None and self.decisions is not None:
             raise OptionError("give a budget in seconds or in decisions, not both")
+        if self.algorithm == "vine" and not self.entropy:
+            raise OptionError("vine's logits are its values over the entropy, so entropy must be above 0")
         if len(opponents_of(self)) > self.tables:
             raise OptionError(f"{len(opponents_of(self))} opponents need as many tables, not {self.tables}")
 

@@ -12,7 +12,7 @@ from mattazza_training.benchmark.results.files import to_json
 from mattazza_training.benchmark.results.runs import config_differences
 from mattazza_training.benchmark.running import built_in
 from mattazza_training.benchmark.running.suite import Entry
-from mattazza_training.config import ALGORITHMS
+from mattazza_training.config import BENCHMARKED
 from places import ROOT
 
 
@@ -38,7 +38,7 @@ def test_a_baseline_joins_a_report_only_if_there_is_one_with_the_same_terms(in_p
 
 def test_a_users_algorithms_come_before_the_published_ones(made_up):
     own = BenchmarkResults(tuple(made_up(name, "round", 0, 0.3) for name in ("zebra", "dqn")))
-    published = [f"{name} (baseline)" for name in (*ALGORITHMS, "maskable_ppo")]
+    published = [f"{name} (baseline)" for name in (*BENCHMARKED, "maskable_ppo")]
     assert baseline.with_baseline(own).algorithms == ["dqn", "zebra", *published]
 
 
@@ -84,14 +84,14 @@ def test_the_shipped_maskable_ppo_runs_are_those_of_todays_example():
 
 def test_the_shipped_results_have_five_seeds_of_every_algorithm_on_the_protocols_terms():
     results = read_benchmark(baseline.FOLDER)
-    wanted = [(name, task) for name in ALGORITHMS for task in TASKS]
+    wanted = [(name, task) for name in BENCHMARKED for task in TASKS]
     wanted += [("maskable_ppo", "round"), ("maskable_ppo", "match")]
     assert {run.key for run in results.runs} == {(*each, seed) for each in wanted for seed in range(5)}
     assert results.terms == {task: Terms.of(task) for task in TASKS}
     assert not results.failures
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", BENCHMARKED)
 def test_the_shipped_results_are_those_of_todays_defaults(algorithm):
     results = read_benchmark(baseline.FOLDER)
     for task in TASKS:

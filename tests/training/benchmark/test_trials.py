@@ -19,7 +19,7 @@ from mattazza_training.benchmark.running.jobs import Job, Party
 from mattazza_training.benchmark.running.machine import LearningClock
 from mattazza_training.benchmark.running.plugins import load_algorithm
 from mattazza_training.benchmark.running.suite import Entry
-from mattazza_training.config import ALGORITHMS
+from mattazza_training.config import BENCHMARKED
 from places import ROOT
 from tiny_runs import TINY, same_tensors
 
@@ -129,7 +129,7 @@ def test_a_built_in_run_learns_exactly_as_mattazza_train_does(monkeypatch, task,
     assert same_tensors(player.policy.state_dict(), load_policy("run/latest.safetensors").state_dict())
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", BENCHMARKED)
 def test_in_self_play_a_built_in_algorithm_pays_for_every_seat_as_a_plug_in_does(algorithm):
     task = BenchmarkTask("self-play", budget=400)
     players = list(built_in.learn(Entry("mine", algorithm, SMALL | {"pool_share": 1}), task, 0, 400))

@@ -29,7 +29,8 @@ def no_pictures(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("algorithm", "decisions"), [("mmd", 120_000), ("dmc", 120_000), ("dqn", 120_000), ("nfsp", 200_000)]
+    ("algorithm", "decisions"),
+    [("mmd", 120_000), ("dmc", 120_000), ("dqn", 120_000), ("nfsp", 200_000), ("vine", 60_000)],
 )
 def test_it_learns_to_beat_random(tmp_path, algorithm, decisions):
     options = {"tables": 400, "width": 16, "critic_width": 16, "learning_rate": 0.02, "epochs": 1, "target_every": 4}
@@ -81,7 +82,7 @@ def test_each_of_two_ranks_gets_its_own_buffers_back(tmp_path):
 
 @pytest.mark.parametrize("algorithm", OTHERS)
 def test_updates_with_no_decisions_or_no_finished_rounds_are_harmless(algorithm):
-    options = {"algorithm": algorithm, "tables": 1, "steps": 1, "against": "random"}
+    options = {"algorithm": algorithm, "tables": 1, "steps": 1, "pool_share": 1}
     subject = Learner(TrainConfig(**SMALL | options), Ranks())
     made, metrics = zip(*(subject.update(number, 0, lambda: None) for number in range(12)), strict=True)
     assert set(made) == {0, 1}

@@ -12,7 +12,7 @@ import torch
 from fake_gpus import fake_gpus
 from mattazza_env import BatchEnv, OptionError
 from mattazza_training import NeuralPlayer, TrainConfig, TrainingInterrupted, load_policy, train
-from mattazza_training.config import ALGORITHMS, GPU_DEFAULTS, GPU_MLP_WIDTH, read_config
+from mattazza_training.config import BENCHMARKED, GPU_DEFAULTS, GPU_MLP_WIDTH, read_config
 from mattazza_training.learning.devices import pick_device
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
@@ -51,7 +51,7 @@ def test_the_fake_refuses_mixed_devices_and_notes_each_kind_of_wait():
 @pytest.mark.parametrize(
     "options", [{}, {"against": "random"}, {"network": "nets:Net"}], ids=["self-play", "against", "a user's network"]
 )
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", BENCHMARKED)
 def test_the_host_waits_once_a_step_and_twice_at_the_end_of_an_update(algorithm, options):
     config = TrainConfig(**CUDA | {"algorithm": algorithm, "steps": 6, "pool_share": 0.25} | options)
     with fake_gpus() as gpus:
@@ -65,9 +65,18 @@ def test_the_host_waits_once_a_step_and_twice_at_the_end_of_an_update(algorithm,
     assert gpus.waits == 2 * each_update
 
 
+@pytest.mark.parametrize("depth", [0, 2])
+def test_vine_also_waits_to_pick_its_cards_and_for_each_decision_of_its_playouts(depth):
+    with fake_gpus() as gpus:
+        trainer = loop.Trainer(RunState(TrainConfig(**CUDA | {"algorithm": "vine", "depth": depth})), None, Ranks())
+        gpus.waits.clear()
+        trainer.update()
+    assert len(gpus.waits) == CUDA["steps"] * (2 + depth) + 2, gpus.waits
+
+
 def test_a_step_with_no_card_to_fetch_still_waits_before_the_engine_refills_its_buffers():
     with fake_gpus() as gpus:
-        config = TrainConfig(**CUDA | {"tables": 1, "steps": 12, "against": "random"})
+        config = TrainConfig(**CUDA | {"algorithm": "dmc", "tables": 1, "steps": 12, "against": "random"})
         loop.Trainer(RunState(config), None, Ranks()).update()
     waits = [wait for wait in gpus.waits if wait.endswith("rollouts.py")]
     assert (len(waits), len(set(waits))) == (12, 2)

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -65,12 +66,33 @@ def test_only_the_learners_own_choices_count_as_decisions():
     rows = TINY["tables"] * TINY["steps"]
     assert learner(pool_share=0).update(0, 0, lambda: None)[0] == rows
     assert learner(pool_share=1).update(0, 0, lambda: None)[0] == pytest.approx(rows / 2, rel=0.25)
-    assert learner(against="random").update(0, 0, lambda: None)[0] == pytest.approx(rows / 4, rel=0.25)
+    assert learner(algorithm="dmc", against="random").update(0, 0, lambda: None)[0] == pytest.approx(rows / 4, rel=0.25)
     assert (learner().rollouts.turn().action_mask.sum(1) > 1).all()
 
 
+def test_opponents_reply_within_the_step_so_that_the_critic_judges_the_learners_turns():
+    rollouts, rng = learner(against="random", tables=200).rollouts, np.random.default_rng(0)
+    for _ in range(4):
+        rollouts.play(rollouts.turn().action_mask.argmax(1), None, rng)
+    is_seated = rollouts.tables().tables["public"]["seated"] & 1 == 1
+    assert 0 < is_seated.sum() < 200
+    assert (rollouts.turn().seat[is_seated] == 0).mean() > 0.85  # its forced cards can make the wait longer
+
+
+def test_a_round_that_ends_on_a_reply_still_pays_the_learner():
+    rollouts, rng = learner(against="random", rules="out_at=10").rollouts, np.random.default_rng(0)
+    for _ in range(30):
+        before = rollouts.tables().tables
+        rewards, round_end = rollouts.play(rollouts.turn().action_mask.argmax(1), None, rng)
+        after = rollouts.tables().tables
+        lost = after["public"]["game_points"] > before["public"]["game_points"]
+        assert np.array_equal(round_end, after["round"] > before["round"])
+        assert np.array_equal(rewards.any(1), round_end)
+        assert (rewards[lost & (lost.sum(1, keepdims=True) == 1)] < 0).all()
+
+
 def test_a_step_without_a_decision_of_the_learners_is_harmless():
-    subject = learner(tables=1, steps=1, against="random")
+    subject = learner(tables=1, steps=1, pool_share=1)
     made = [subject.update(number, 0, lambda: None)[0] for number in range(12)]
     assert set(made) == {0, 1}
     assert all(tensor.isfinite().all() for tensor in subject.state().values())

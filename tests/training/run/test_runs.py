@@ -3,8 +3,10 @@ import itertools
 import os
 import signal
 import sys
+import time
 
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
@@ -14,6 +16,7 @@ from mattazza_app.cli import app
 from mattazza_env import MattazzaError, OptionError, PlayerError
 from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train
 from mattazza_training.config import read_config
+from mattazza_training.learning.learner import Learner
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.run import loop as trainer
 from tiny_runs import (
@@ -168,6 +171,21 @@ def test_init_takes_a_checkpoints_weights_and_shape(unbroken, tmp_path):
     assert same_tensors(load_policy(tmp_path).state_dict(), load_policy(unbroken).state_dict())
     with pytest.raises(OptionError, match="has width = 8, so a run from it cannot have 16"):
         train(tmp_path / "wider", init=unbroken, width=16)
+
+
+def test_seconds_leave_out_compiling(tmp_path, monkeypatch):
+    update, spans = Learner.update, []
+
+    def compiling_first(*arguments):
+        started = time.perf_counter()
+        with global_compiler_lock:
+            time.sleep(0.5)
+        result = update(*arguments)
+        spans.append(time.perf_counter() - started)
+        return result
+
+    monkeypatch.setattr(Learner, "update", compiling_first)
+    assert 0 < train(tmp_path, decisions=1, **TINY).seconds < spans[0] - 0.25
 
 
 def test_a_faulty_evaluation_opponent_costs_no_learning(tmp_path):

@@ -19,6 +19,7 @@ from mattazza_training.learning.algorithms.dqn import DQN
 from mattazza_training.learning.algorithms.mmd import MMD
 from mattazza_training.learning.algorithms.nfsp import NFSP
 from mattazza_training.learning.algorithms.ppo import PPO
+from mattazza_training.learning.algorithms.vine import Vine
 from mattazza_training.learning.devices import made_current, pick_device, uses_bfloat16
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import Rollouts
@@ -27,7 +28,7 @@ from mattazza_training.policy.building import build_policy, check_learns
 from mattazza_training.policy.model import Origin, Policy
 from mattazza_training.policy.sights import logits_of
 
-_ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP}
+_ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP, "vine": Vine}
 
 Network = TypeVar("Network", bound=nn.Module)
 

@@ -5,12 +5,20 @@ from collections.abc import Mapping
 import numpy as np
 
 from mattazza_env import Batch, BatchEnv, Views
+from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.storing import facts_of, tables_from
 from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import joined
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import CheckpointError
+from mattazza_training.learning.playouts import Tables
+
+
+class _WaitingEnv(BatchEnv):
+    def step_some(self, cards: Array, out: Batch) -> None:
+        """A table waits if its card is `NO_CARD`. The others must be legal."""
+        self._run(cards, out)
 
 
 class MixedTables:
@@ -25,7 +33,7 @@ class MixedTables:
         self._parts = [
             (
                 slice(start, stop),
-                BatchEnv(
+                _WaitingEnv(
                     stop - start, rules=rules, episode=config.episode, reward="dense", dtype=np.int8, state=True,
                     skip_forced=True, threads=config.threads, seed=derive_seed(seed, purpose), starts=starts,
                 ),
@@ -33,6 +41,10 @@ class MixedTables:
             for start, stop, rules, starts, purpose in groups
             if start < stop
         ]  # fmt: skip
+        self._single_round = config.episode == "round"
+        payoffs = [payoff_table(env.rules.out_at, self._single_round, True) for _, env in self._parts]
+        self._payoffs = np.concatenate(payoffs)
+        self._first_payoff = np.repeat([0, len(payoffs[0])][: len(payoffs)], [env.num_tables for _, env in self._parts])
 
     def buffers(self) -> Batch:
         return Batch._make(map(np.concatenate, zip(*(env.buffers() for _, env in self._parts), strict=True)))
@@ -45,6 +57,10 @@ class MixedTables:
         for rows, env in self._parts:
             env.step(actions[rows], out=_part(out, rows))
 
+    def step_some(self, cards: Array, out: Batch) -> None:
+        for rows, env in self._parts:
+            env.step_some(cards[rows], _part(out, rows))
+
     def views(self, tables: Array) -> Views:
         """`tables` must be in rising order."""
         each = [
@@ -52,9 +68,13 @@ class MixedTables:
         ]
         return joined(each)
 
+    def tables(self) -> Tables:
+        copies = np.concatenate([env.snapshot() for _, env in self._parts]).view(TABLE)[:, 0]
+        return Tables(copies, self._payoffs, self._first_payoff, self._single_round)
+
     def facts(self) -> dict[str, Array]:
         """What a run stores of its tables."""
-        return facts_of(np.concatenate([env.snapshot() for _, env in self._parts]).view(TABLE)[:, 0])
+        return facts_of(self.tables().tables)
 
     def restore(self, facts: Mapping[str, Array], out: Batch) -> None:
         for rows, env in self._parts:

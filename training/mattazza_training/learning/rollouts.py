@@ -9,10 +9,13 @@ from torch import Tensor
 
 from mattazza_env import Batch, Player, Views, load_player
 from mattazza_env.engine.layout import Array
+from mattazza_env.engine.tables import take_views
+from mattazza_env.envs.kernels import NO_CARD
 from mattazza_env.players.player import ask
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.config import TrainConfig, opponents_of
+from mattazza_training.config import WITH_CRITIC, TrainConfig, opponents_of
 from mattazza_training.learning.mixed_tables import MixedTables
+from mattazza_training.learning.playouts import Playouts, Tables
 from mattazza_training.policy.sights import send
 
 PastSelf = Callable[[Tensor, Tensor], Tensor]
@@ -20,6 +23,8 @@ PastSelf = Callable[[Tensor, Tensor], Tensor]
 
 _WARM_UP_STEPS = 600
 """Longer than most matches, so that the tables start out at all stages of one."""
+_MOST_REPLIES = 6
+"""The cards between leading one trick and playing last to the next. A learner who is out would wait far longer."""
 
 
 class Turn(NamedTuple):
@@ -58,6 +63,10 @@ class Rollouts:
         self._learner_seats = np.ones((config.tables, 4), bool)
         self._opponents = [load_player(spec) for spec in opponents_of(config)]
         """They take the tables in turn."""
+        self._replies = _MOST_REPLIES if self._opponents and config.algorithm in WITH_CRITIC else 0
+        """A critic judges every table at every step, which is wasted where an opponent is to play."""
+        self.moves_a_step = 4 if self._replies else 1
+        """On average, at each table."""
         if self._opponents:
             self._learner_seats[:, 1:] = False  # the dealer is random, so no seat is special
         else:
@@ -91,12 +100,13 @@ class Rollouts:
         return Turn(self._batch.seat.copy(), self._tensors["state"], rows, *self._sights(rows))
 
     def play(self, cards: Tensor, past_self: PastSelf, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Play the learner's cards and the opponents'. Returns rewards [tables, 4] and round ends [tables]."""
+        """Play the learner's cards and the opponents'. Returns rewards [tables, 4] and round ends [tables].
+
+        If the opponents' replies end several rounds at a table, it is the first that pays: the learner had no part in
+        the others.
+        """
         ours, theirs = self._rows(learner=True), self._rows(learner=False)
-        actions = np.empty(len(self._tables), np.int64)
-        for number, opponent in enumerate(self._opponents):
-            if len(rows := theirs[theirs % len(self._opponents) == number]):
-                actions[rows] = self._ask(opponent, rows, rng)
+        actions = self._opponents_cards(theirs, rng)
         if len(theirs) and not self._opponents:
             ours, cards = np.concatenate([ours, theirs]), torch.cat([cards, past_self(*self._sights(theirs))])
         self.before_step(len(ours))
@@ -106,7 +116,38 @@ class Rollouts:
             torch.cuda.synchronize(self._device)
         self._env.step(actions, out=self._batch)
         self._sent = []
-        return self._batch.rewards.copy(), self._batch.round_end.copy()
+        rewards, round_end = self._batch.rewards.copy(), self._batch.round_end.copy()
+        for _ in range(self._replies):
+            self._env.step_some(self._opponents_cards(self._rows(learner=False), rng), self._batch)
+            rewards += self._batch.rewards * ~round_end[:, None]
+            round_end |= self._batch.round_end
+        return rewards, round_end
+
+    def _opponents_cards(self, theirs: Array, rng: np.random.Generator) -> Array:
+        cards = np.full(len(self._tables), NO_CARD)
+        for number, opponent in enumerate(self._opponents):
+            if len(rows := theirs[theirs % len(self._opponents) == number]):
+                cards[rows] = self._ask(opponent, rows, rng)
+        return cards
+
+    def tables(self) -> Tables:
+        return self._env.tables()
+
+    def play_out(self, playouts: Playouts, learner: Player, depth: int, rng: np.random.Generator) -> None:
+        """Play up to `depth` decisions in each. Opponents keep their seats, with no memory; `learner` has the rest."""
+        self.before_step(len(playouts.origins))
+        for _ in range(depth):
+            rows = playouts.open()
+            who = np.zeros(len(rows), np.int64)
+            if self._opponents:
+                origins = playouts.origins[rows]
+                theirs = ~self._learner_seats[origins, playouts.tables["public"]["turn"][rows]]
+                who = theirs * (1 + origins % len(self._opponents))
+            self.before_step(int((who == 0).sum()))
+            for number, player in enumerate([learner, *self._opponents]):
+                if len(own := rows[who == number]):
+                    views = Views(take_views(playouts.tables, own))
+                    playouts.play(own, ask(player, views, rng.integers(2**64, size=len(own), dtype=np.uint64)))
 
     def facts(self) -> dict[str, Tensor]:
         return {name: torch.from_numpy(values) for name, values in self._env.facts().items()}

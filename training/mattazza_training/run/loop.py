@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Mapping
 
+from numba.core.event import install_timer
 from torch import Tensor
 
 from mattazza_training.errors import RunError, TrainingInterrupted
@@ -96,8 +97,10 @@ class Trainer:
         """Play and learn once, on all ranks, and return the figures of that. It touches no file."""
         config, counters, learner, ranks = self._config, self._counters, self.learner, self._ranks
         started, before = time.perf_counter(), counters.decisions
-        made, metrics = learner.update(counters.updates, before, self._safe_point)
-        seconds = time.perf_counter() - started
+        compiling: list[float] = []
+        with install_timer("numba:compiler_lock", compiling.append):  # a kernel compiles when it is first needed
+            made, metrics = learner.update(counters.updates, before, self._safe_point)
+        seconds = time.perf_counter() - started - sum(compiling)
         seconds, self._stopping, decisions, *sums = ranks.total(seconds, self._stop.made, made, *metrics)
         if not (all(map(math.isfinite, sums)) and learner.is_finite()):
             raise RunError("the loss or a weight is no longer finite, and was not saved: try a lower learning_rate")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mattazza_env.support.checks import listing
 from mattazza_env.support.sizes import check_fits, fitting
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import WITH_CRITIC, TrainConfig
 from mattazza_training.learning.devices import pick_device
 from mattazza_training.run.torchrun import launched_by_torchrun
 
@@ -57,8 +57,9 @@ def _needs(config: TrainConfig, saves: bool) -> tuple[str, int, int]:
 
 def _working(config: TrainConfig) -> dict[tuple[str, ...], int]:
     """Bytes for each rank, by the options that decide them."""
-    has_critic = config.algorithm in ("ppo", "mmd")
-    turns = config.tables // 4 if config.against else int(config.tables * (1 - config.pool_share / 2))
+    has_critic = config.algorithm in WITH_CRITIC
+    share = (0.8 if has_critic else 0.25) if config.against else 1 - config.pool_share / 2
+    turns = int(share * config.tables)
     sight = _SUITS_SIGHT if has_critic and config.network == "suits" else _DECISION // 2
     step = has_critic * config.tables * _STEP + (config.algorithm not in ("dqn", "nfsp")) * turns * sight
     activation = {"suits": 16, "mlp": 2}.get(config.network, 0)
@@ -76,7 +77,7 @@ def _working(config: TrainConfig) -> dict[tuple[str, ...], int]:
 def _stored(config: TrainConfig) -> dict[tuple[str, ...], int]:
     """The same, for the large parts of a run's state."""
     return {
-        ("tables",): (config.algorithm not in ("ppo", "mmd")) * config.tables * _OPEN_ROUND * _DECISION,
+        ("tables",): (config.algorithm not in WITH_CRITIC) * config.tables * _OPEN_ROUND * _DECISION,
         ("buffer_size",): {"dqn": 1, "nfsp": 2}.get(config.algorithm, 0) * config.buffer_size * _DECISION,
         ("width", "blocks", "pool_size"): config.pool_size * _policy_bytes(config),
     }

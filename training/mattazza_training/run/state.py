@@ -12,7 +12,7 @@ from torch import Tensor
 
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.v1 import OBSERVATION_SIZE
-from mattazza_training.config import DEFAULT_SECONDS, TrainConfig
+from mattazza_training.config import DEFAULT_SECONDS, WITH_CRITIC, TrainConfig
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.networks import fewest_weights
@@ -80,7 +80,7 @@ class RunState:
             f"{config.tables:,} tables": tensors["tables.key"].shape[1] == config.tables <= held("tables"),
             "a policy {} wide with {} blocks".format(*policy): own or held("policy.") >= fewest_weights(*policy),
             "a critic {} wide with {} blocks".format(*critic): (
-                config.algorithm not in ("ppo", "mmd") or held("critic.") >= fewest_weights(*critic)
+                config.algorithm not in WITH_CRITIC or held("critic.") >= fewest_weights(*critic)
             ),
             f"{config.pool_size} past selves": own or held("pool.") == config.pool_size * held("policy."),
             f"buffers of {config.buffer_size:,}": (

@@ -18,7 +18,7 @@ from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.report.tables import columns, heading
 from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults
 from mattazza_training.benchmark.results.statistics import Statistic, learning_curve
-from mattazza_training.config import ALGORITHMS
+from mattazza_training.config import BENCHMARKED
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#1b1d26", "#56B4E9", "#7b3fb5", "#8c6d31")
 """Okabe and Ito's, which colour-blind readers can tell apart, and two more."""
@@ -48,7 +48,7 @@ def render(figure: Figure, kind: str) -> bytes:
 
 def colours(algorithms: Sequence[str]) -> dict[str, str]:
     """A built-in algorithm has the same colour in every report, and its baseline shares it."""
-    families = list(dict.fromkeys([*ALGORITHMS, *(name.removesuffix(SUFFIX) for name in algorithms)]))
+    families = list(dict.fromkeys([*BENCHMARKED, *(name.removesuffix(SUFFIX) for name in algorithms)]))
     return {name: _COLOURS[families.index(name.removesuffix(SUFFIX)) % len(_COLOURS)] for name in algorithms}
 
 

@@ -18,7 +18,7 @@ from mattazza_env.support.checks import check_choice, check_count, check_flag, c
 from mattazza_env.support.files import user_path
 from mattazza_training.benchmark.protocol.terms import PROTOCOL_VERSION, TASKS, Terms
 from mattazza_training.benchmark.results.model import SUFFIX
-from mattazza_training.config import ALGORITHMS
+from mattazza_training.config import ALGORITHMS, BENCHMARKED
 from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
@@ -54,7 +54,7 @@ class Suite:
         quick = check_flag("quick", given.get("quick", False))
         tasks = [check_choice("a task", task, TASKS) for task in _items("tasks", given.get("tasks", list(TASKS)))]
         budgets = _budgets(given.get("decisions", {}))
-        items = _items("algorithms", given.get("algorithms", ALGORITHMS))
+        items = _items("algorithms", given.get("algorithms", BENCHMARKED))
         entries = tuple(entry for item in items for entry in _entries(item))
         seeds = _seeds(given.get("seeds", QUICK_SEEDS if quick else DEFAULT_SEEDS))
         _check_distinct("the task", tasks)

@@ -29,7 +29,7 @@ class MMD(PPO):
         """The loss without the magnet's term, which the caller adds; the entropy; and the KL divergence."""
         with self._autocast:
             log_chances = step.sight.logits(self._policy).log_softmax(1)
-        gain, entropy, kl = mirror_terms(log_chances, step.log_chances, step.cards, advantage)
+        gain, entropy, kl = mirror_terms(log_chances, step.kept, step.cards, advantage)
         return self._config.kl * kl - gain, entropy, kl
 
 

@@ -6,6 +6,7 @@ Departures from the papers, for a game of four with hidden cards:
 - Returns stop at the end of a round, whose reward is the change in the chance of winning the match. The next deal is
   luck, and would add only noise.
 - A minibatch is one step of all the tables. Its rows are independent already, and its inputs need no gathering.
+  Against other players, a step is the learner's move and their replies.
 """
 
 from collections.abc import Callable
@@ -36,7 +37,7 @@ class Step(NamedTuple):
     rows: Tensor
     sight: Sight
     cards: Tensor
-    log_chances: Tensor
+    kept: Tensor
 
 
 class PPO(Algorithm):
@@ -65,9 +66,8 @@ class PPO(Algorithm):
                 safe_point()
             last_values = CriticSight(self._critic, send(rollouts.turn().state, self._policy.device)).values()
         values, rewards = [step.values for step in steps], [step.rewards for step in steps]
-        returns = lambda_returns(
-            values, rewards, [step.round_end for step in steps], last_values, self._config.gae_lambda
-        )
+        decay = self._config.gae_lambda**rollouts.moves_a_step
+        returns = lambda_returns(values, rewards, [step.round_end for step in steps], last_values, decay)
         advantages = [(ret - step.values)[step.rows, step.seat] for step, ret in zip(steps, returns, strict=True)]
         everything = torch.cat(advantages)
         if len(everything) > 1:
@@ -114,7 +114,7 @@ class PPO(Algorithm):
         clip, decisions = self._config.clip, max(len(step.cards), 1)
         with self._autocast:
             log_chances = step.sight.logits(self._policy).log_softmax(1)
-        ratio = (log_chances.gather(1, step.cards[:, None])[:, 0] - step.log_chances).clamp(max=20).exp()
+        ratio = (log_chances.gather(1, step.cards[:, None])[:, 0] - step.kept).clamp(max=20).exp()
         policy_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / decisions
         possible = log_chances.clamp(min=-30)  # exp() of an illegal card's would underflow, which is slow
         entropy = -(possible.exp() * possible).sum() / decisions
