@@ -8,6 +8,8 @@ from mattazza_app.commands.options import Pack
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
 
+PACE = 0.3
+
 
 def command(
     against: Annotated[
@@ -31,7 +33,7 @@ def command(
         str | None,
         Option(metavar="SPEC", help="Who gives the hints and the review.", show_default="the strongest player"),
     ] = None,
-    pace: Annotated[float, Option(metavar="SECONDS", min=0, max=5, help="The pause before a bot's card.")] = 0.3,
+    pace: Annotated[float, Option(metavar="SECONDS", min=0, max=5, help="The pause before a bot's card.")] = PACE,
     pack: Pack = "french",
 ) -> None:
     """Play a match against bots in the terminal."""

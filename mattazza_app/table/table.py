@@ -14,7 +14,7 @@ from mattazza_app.table.saves import Save, SaveFile, Seats
 from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.cards import Card, CardLike
 from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import DEFAULT_JUDGE
+from mattazza_env.coach.players import QUICK_JUDGE
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.game import Game
@@ -216,7 +216,7 @@ class Table:
                 game.play(self._choose(game))
 
     def hint(
-        self, player: PlayerLike | None = None, version: int | None = None, *, judge: PlayerLike | None = DEFAULT_JUDGE
+        self, player: PlayerLike | None = None, version: int | None = None, *, judge: PlayerLike | None = QUICK_JUDGE
     ) -> Hint:
         """The human's legal cards as `advise` ranks them, from the human's view alone."""
         with self.held(version):

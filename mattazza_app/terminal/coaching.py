@@ -5,7 +5,7 @@ import functools
 from mattazza_app.output.progress import progress_bar
 from mattazza_app.terminal.hints import load_with_spinner
 from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import default_adviser
+from mattazza_env.coach.players import default_coach
 from mattazza_env.coach.results import Hint, Review
 from mattazza_env.coach.reviewing import review
 from mattazza_env.errors import PlayerSpecError
@@ -20,18 +20,18 @@ class Coach:
 
     def __init__(self, spec: str | None, seed: int = 0) -> None:
         self._load, self._seed = functools.cache(load_with_spinner), check_seed(seed)
-        self._spec = default_adviser() if spec is None else spec
+        self._spec = default_coach() if spec is None else spec
         if spec is not None:
             self._load(spec)  # a wrong name is refused now, not at the first hint
 
     def hint(self, view: View) -> Hint:
-        return advise(view, self._load(self._spec), judge=default_adviser(), seed=self._seed)
+        return advise(view, self._load(self._spec), judge=default_coach(), seed=self._seed)
 
     def review(self, record: Record, seat: int | None) -> Review:
         try:
             return review_with_progress(record, seat, self._load(self._spec), self._seed)
         except PlayerSpecError:
-            return review_with_progress(record, seat, self._load(default_adviser()), self._seed)
+            return review_with_progress(record, seat, self._load(default_coach()), self._seed)
 
 
 def review_with_progress(record: Record, seat: int | None, judge: Player, seed: int) -> Review:

@@ -1,6 +1,6 @@
 """Ranking the legal cards of one position."""
 
-from mattazza_env.coach.players import DEFAULT_JUDGE, all_chances, first_look, known_chances, load_coach, study
+from mattazza_env.coach.players import QUICK_JUDGE, all_chances, first_look, known_chances, load_coach, study
 from mattazza_env.coach.reasons import why_best
 from mattazza_env.coach.results import Hint, Suggestion
 from mattazza_env.players.player import batch_of_one
@@ -13,7 +13,7 @@ _EFFORT = 2
 
 
 def advise(
-    view: View, player: PlayerLike | None = None, *, judge: PlayerLike | None = DEFAULT_JUDGE, seed: int = 0
+    view: View, player: PlayerLike | None = None, *, judge: PlayerLike | None = QUICK_JUDGE, seed: int = 0
 ) -> Hint:
     """The legal cards of a view whose turn it is, ranked by `player`: by default the coach, our strongest player.
 

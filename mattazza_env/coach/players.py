@@ -18,7 +18,7 @@ from mattazza_env.specs.loading import PlayerLike, installed_ladder, load_player
 from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import View, engine_array
 
-DEFAULT_JUDGE = "montecarlo:256"
+QUICK_JUDGE = "montecarlo:256"
 """It needs no network."""
 REPEATS = 16
 """The analyses from which a judge that is no `search:` compares two cards."""
@@ -32,13 +32,13 @@ class Estimate(NamedTuple):
     error: float
 
 
-def default_adviser() -> str:
+def default_coach() -> str:
     """The strongest player, which searches on the strongest shipped policy; the quick judge if none is installed."""
-    return next((rung.name for rung in reversed(installed_ladder()) if rung.improves), DEFAULT_JUDGE)
+    return next((rung.name for rung in reversed(installed_ladder()) if rung.improves), QUICK_JUDGE)
 
 
 def load_coach(spec: PlayerLike | None = None) -> Player:
-    return load_player(default_adviser() if spec is None else spec)
+    return load_player(default_coach() if spec is None else spec)
 
 
 def first_look(player: Player, view: View, seed: int) -> dict[Card, Advice]:
@@ -60,7 +60,7 @@ def all_chances(judge: Player, advice: dict[Card, Advice]) -> dict[Card, Estimat
     if len(chances := known_chances(advice)) < len(advice):
         raise PlayerSpecError(
             f"{judge.name} gives no win chances, so it cannot judge a card: "
-            f"use a player that searches, such as {DEFAULT_JUDGE} or {default_adviser()}"
+            f"use a player that searches, such as {QUICK_JUDGE} or {default_coach()}"
         )
     return chances
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from mattazza_env.cards import Card
 from mattazza_env.coach.players import (
-    DEFAULT_JUDGE,
+    QUICK_JUDGE,
     REPEATS,
     Estimate,
     all_chances,
@@ -51,7 +51,7 @@ class _Suspect(NamedTuple):
 def review(
     match: Record | Game,
     seat: int | None = None,
-    player: PlayerLike | None = DEFAULT_JUDGE,
+    player: PlayerLike | None = QUICK_JUDGE,
     *,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,

@@ -15,7 +15,7 @@ from mattazza_app.terminal.ink import heading, pack_flag, say, say_command
 from mattazza_app.terminal.play.resuming import reopen, seated, trusted
 from mattazza_app.terminal.play.sitting import Sitting, explain
 from mattazza_app.terminal.prompt import LEAVING, choose
-from mattazza_app.terminal.review.report import show_review
+from mattazza_app.terminal.review.report import offer_retry, show_review
 from mattazza_app.terminal.seats import PLACES, around
 from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules
@@ -104,7 +104,8 @@ def _offer_review(table: Table, coach: Coach) -> None:
     say()
     say("You can review your play, or play again.")
     if choose(["review", "again"], "review") == "review":
-        show_review(coach.review(table.record(), table.seat))
+        show_review(result := coach.review(table.record(), table.seat))
+        offer_retry(result, [str(table.path)])
         say()
         choose(["again"])
 

@@ -1,11 +1,13 @@
 """A review, for a card player to read."""
 
+import shlex
+
 from rich.text import Text
 
 from mattazza_app.output.console import out
 from mattazza_app.terminal.board import show_position
 from mattazza_app.terminal.hints import plus_or_minus, reason_text, show_caveat
-from mattazza_app.terminal.ink import card_text, heading, say
+from mattazza_app.terminal.ink import card_text, heading, say, say_command
 from mattazza_app.terminal.review.chart import chart
 from mattazza_app.terminal.seats import PLACES, around
 from mattazza_env.coach.results import Mistake, Review
@@ -48,6 +50,13 @@ def show_review(review: Review, in_full: int = 3) -> None:
     judge = printable(review.judge)
     say(f"Estimated by {judge}, from only what you could see at the time.", style="dim")
     show_caveat(review.caveat)
+
+
+def offer_retry(review: Review, source: list[str]) -> None:
+    """`source` is the arguments that name the match."""
+    for worst in review.mistakes[:1]:
+        words = [*source, "--seat", str(review.seat), "--try-again", f"{worst.round}:{worst.trick}"]
+        say_command("To play on from the worst: ", printable(f"mattazza review {shlex.join(words)}"))
 
 
 def _summary(review: Review) -> str:

@@ -14,7 +14,7 @@ VIEW = Game(seed=7).view()
 
 def test_a_player_without_win_chances_ranks_and_the_judge_supplies_them():
     hint = advise(VIEW, "heuristic")
-    assert (hint.player, hint.judge) == ("heuristic", players.DEFAULT_JUDGE)
+    assert (hint.player, hint.judge) == ("heuristic", players.QUICK_JUDGE)
     assert hint.best == load_player("heuristic").choose(VIEW)
     assert sorted(entry.card for entry in hint.cards) == list(VIEW.legal_cards)
     others = [entry.win_chance for entry in hint.cards[1:]]
@@ -37,12 +37,12 @@ def test_advice_depends_on_the_view_and_the_seed_alone():
     ("installed", "expected"),
     [
         (["novice", "champion", "master"], "master"),
-        (["random", "novice"], players.DEFAULT_JUDGE),
+        (["random", "novice"], players.QUICK_JUDGE),
     ],
 )
 def test_the_coach_is_the_strongest_player_that_gives_win_chances(monkeypatch, installed, expected):
     monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: installed)
-    assert players.default_adviser() == expected
+    assert players.default_coach() == expected
 
 
 def test_a_coach_says_when_it_was_not_trained_for_the_rules():

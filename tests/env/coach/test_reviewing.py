@@ -8,7 +8,7 @@ import pytest
 
 from mattazza_env import Advice, Card, Game, OptionError, Player, PlayerError, PlayerSpecError, Record, load_player
 from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import DEFAULT_JUDGE
+from mattazza_env.coach.players import QUICK_JUDGE
 from mattazza_env.coach.reasons import SMALLEST_MISTAKE
 from mattazza_env.coach.reviewing import review
 from recording import played, twins_that_one_seat_cannot_tell_apart
@@ -79,7 +79,7 @@ def test_a_certain_but_tiny_cost_is_not_a_mistake():
 
 
 def test_the_judges_own_play_has_next_to_no_mistakes_and_random_play_has_many():
-    own = [review(match_of(DEFAULT_JUDGE, seed, "default"), 0) for seed in range(3)]
+    own = [review(match_of(QUICK_JUDGE, seed, "default"), 0) for seed in range(3)]
     decisions, slips = sum(result.decisions for result in own), [slip for result in own for slip in result.mistakes]
     assert decisions > 200 and len(slips) < 0.02 * decisions
     # It plays on one look, so now and then it does slip. A far longer look must agree with each that is named.

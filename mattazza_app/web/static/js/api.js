@@ -41,6 +41,7 @@ export const api = {
   upload: (file, match) => call("POST", `records?match=${match}`, file),
   record: (id) => call("GET", `records/${id}`),
   round: (id, number) => call("GET", `records/${id}/rounds/${number}`),
-  review: (id, seat) => call("GET", `records/${id}/review?seat=${seat}`, undefined, { quiet: true }),
+  review: (id, seat, signal) => call("GET", `records/${id}/review?seat=${seat}`, undefined, { quiet: true, signal }),
+  reviewProgress: (id, seat) => call("GET", `records/${id}/review/progress?seat=${seat}`, undefined, { quiet: true }),
   downloadLink: (id, pack) => `/api/records/${id}/text?pack=${pack}`,
 };

@@ -19,7 +19,8 @@ function cardOrder() {
 }
 
 export class Board {
-  constructor(match, onCard) {
+  /** `extras` go in the top bar. */
+  constructor(match, onCard, ...extras) {
     this.match = match;
     this.seats = [0, 1, 2, 3].map((seat) => new Seat(match, seat, seat === match.you ? onCard : null));
     this.progress = el("h1.progress");
@@ -32,7 +33,7 @@ export class Board {
     const terms = el("p.terms", match.rules_text);
     const parts = [this.progress, terms, cardOrder(), seats, this.trick, this.status, this.advice, this.notice];
     this.felt = el("div.felt", parts, this.seats[match.near].element, this.tools);
-    this.element = el("div.table", topBar(paceControl()), this.felt);
+    this.element = el("div.table", topBar(extras, paceControl()), this.felt);
   }
 
   say(text, urgent = false) {

@@ -4,6 +4,15 @@ import { cardSymbol } from "./cards.js";
 import { el, percent, put, svg } from "./dom.js";
 
 const MOST_ROUND_LABELS = 10;
+const MARKER_ROOM = 28;
+
+/** CSS lengths near these rising percentages, far enough apart for a marker at any width. */
+function spreadOut(wanted) {
+  return wanted.map((_, place) => {
+    const pushed = wanted.slice(0, place + 1).map((left, other) => `${left}% + ${(place - other) * MARKER_ROOM}px`);
+    return `min(max(${pushed}), 100% - ${(wanted.length - 1 - place) * MARKER_ROOM}px)`;
+  });
+}
 
 /** `onMistake(index)` is called when the marker of one of `mistakes` is pressed. */
 export function graph(chances, mistakes, onMistake) {
@@ -29,9 +38,13 @@ export function graph(chances, mistakes, onMistake) {
     svg("polygon", { class: "band", points: [...points(2), ...points(-2).reverse()].join(" ") }),
     svg("polyline", { class: "line", points: points(0).join(" ") }),
   );
-  const markers = mistakes.map((mistake, index) => {
+  // Markers stand in a row above the graph, in order of play, each with a line to its point.
+  const inOrder = [...mistakes.keys()].sort((one, other) => mistakes[one].moment - mistakes[other].moment);
+  const lefts = spreadOut(inOrder.map((index) => across(mistakes[index].moment)));
+  const markers = inOrder.map((index, place) => {
     const attributes = { type: "button", "aria-label": `Mistake ${index + 1}`, onclick: () => onMistake(index) };
-    return el("button.marker.centred", { ...attributes, ...spot(mistake.moment) }, index + 1);
+    const marker = el("button.marker.centred", attributes, index + 1);
+    return el("div.pin", { ...spot(mistakes[index].moment), "--left": lefts[place] }, marker);
   });
 
   const [cursor, reading] = [el("span"), el("p.note", "The numbers below the graph are rounds.")];
@@ -51,5 +64,5 @@ export function graph(chances, mistakes, onMistake) {
     [0, 0.5, 1].map((chance) => el("span.level", { "--y": `${down(chance)}%` }, percent(chance))),
     labelled.map((index) => el("span.round", spot(index), chances[index].round)),
   );
-  return el("figure.graph", el("div.plot", { onpointermove }, lines, axes, cursor, markers.reverse()), reading);
+  return el("figure.graph", el("div.plot", { onpointermove }, lines, axes, cursor, markers), reading);
 }

@@ -1,4 +1,5 @@
-// Shows the screen that the address names: #/, #/table/ID, #/replay/ID[/ROUND/CARDS] or #/review/ID[/SEAT].
+// Shows the screen that the address names: #/, #/table/ID, #/review/ID[/SEAT] or
+// #/replay/ID[/ROUND/CARDS[/SEAT[/1]]], where the 1 asks for the review's verdict on that decision.
 // A screen is `async (signal, id, ...numbers) => {element, shown?}`, and `signal` aborts when it is left.
 
 import { button, el, put, sentence } from "./dom.js";

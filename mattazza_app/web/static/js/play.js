@@ -4,6 +4,7 @@
 import { api } from "./api.js";
 import { Board } from "./board.js";
 import { cardName, suitName } from "./cards.js";
+import { caveatNote, reasonText } from "./coach.js";
 import { showLastTrick, showRules, showScores } from "./dialogs.js";
 import { button, enable, put, relabel, toast } from "./dom.js";
 import { listenForKeys, offerFocus, usesKeyboard } from "./input.js";
@@ -183,12 +184,13 @@ class LiveTable {
   async hint() {
     const { moment } = this;
     try {
-      const { player, cards } = await api.hint(this.match);
+      const { player, cards, reason, caveat } = await api.hint(this.match);
       if (moment !== this.moment) return;
       const [best, name] = [cards[0], cardName(cards[0].card)];
       this.yours.showHint(cards);
       const liking = `Hint: ${player} prefers the ${name}.`;
       this.board.say(cards.length > 1 ? liking : `The ${name} is your only legal card.`, true);
+      this.board.advise(reasonText(reason), caveatNote(caveat));
       this.yours.hand.querySelector(":focus")?.blur();
       this.placeFocus(this.yours.cards.get(best.card));
     } catch (error) {

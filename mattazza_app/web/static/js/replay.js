@@ -2,22 +2,30 @@
 
 import { api } from "./api.js";
 import { Board } from "./board.js";
+import { reasonText, tryAgainButton } from "./coach.js";
 import { showScores } from "./dialogs.js";
 import { button, el, icon, put, toast } from "./dom.js";
+import { matchPicker, recordScreen } from "./files.js";
 import { listenForKeys } from "./input.js";
 import { pause } from "./motion.js";
 import { does, played, roundOf, taken } from "./words.js";
 
-export async function replayScreen(signal, id, round, plays = 0) {
-  const replay = new Replay(await api.record(id), signal);
-  await replay.show(round ?? replay.match.first_round, plays);
+export const replayScreen = recordScreen("replay", async (signal, match, round, plays = 0, seat, isJudged) => {
+  const near = match.known_seats.includes(seat) ? seat : match.near;
+  const replay = new Replay({ ...match, near }, signal, isJudged ? { round, plays } : null);
+  await replay.show(round ?? match.first_round, plays);
   return { element: replay.board.element };
+});
+
+function choosing(match, { turn, trick }) {
+  return `${match.labels[turn]} to ${trick.length ? "play" : "lead"}.`;
 }
 
 class Replay {
-  constructor(match, signal) {
-    Object.assign(this, { match, signal, rounds: new Map(), running: null, queue: Promise.resolve() });
-    this.board = new Board(match, null);
+  /** `decision` is the place of a mistake that the review sent the reader to, if it did. */
+  constructor(match, signal, decision) {
+    Object.assign(this, { match, signal, decision, rounds: new Map(), running: null, queue: Promise.resolve() });
+    this.board = new Board(match, null, matchPicker("replay", match.file));
     const step = (label, symbol, key, move) =>
       button(label, { symbol, key, kind: "tool.bare", onclick: () => this.go(move) });
     this.back = [
@@ -33,7 +41,7 @@ class Replay {
     const oninput = ({ target: { valueAsNumber } }) => this.go(() => this.show(this.round, valueAsNumber));
     this.slider = el("input", { type: "range", min: 0, "aria-label": "Cards played in this round", oninput });
     const scores = button("Scores", { symbol: "scores", key: "S", kind: "tool", onclick: () => showScores(match) });
-    const review = button("Review", { symbol: "graph", kind: "tool", href: `#/review/${match.id}` });
+    const review = button("Review", { symbol: "graph", kind: "tool", href: `#/review/${match.id}/${match.near}` });
     put(this.board.tools, this.back, this.runButton, this.on, this.slider, scores, review);
     this.setRunning(null);
     listenForKeys(signal);
@@ -89,17 +97,35 @@ class Replay {
     if (!this.rounds.has(round)) this.rounds.set(round, await api.round(match.id, round));
     const positions = this.rounds.get(round);
     const plays = Math.min(wantedPlays, positions.length - 1);
-    if (round === this.round && plays === this.plays + 1) board.putDown(positions[plays]);
-    else board.draw(positions[plays], { keepTrick: true });
+    const [position, isNext] = [positions[plays], round === this.round && plays === this.plays + 1];
+    // A lead is chosen at an empty table, but whoever steps forward must see the trick before it end.
+    const isDecision =
+      round === this.decision?.round && plays === this.decision.plays && !(isNext && !position.trick.length);
+    if (isNext) board.putDown(position);
+    else board.draw(position, { keepTrick: !isDecision });
     Object.assign(this, { round, plays });
-    board.say(this.news(positions[plays], positions[plays - 1]), positions[plays].round_is_over);
+    board.say(isDecision ? choosing(match, position) : this.news(position, positions[plays - 1]), position.round_is_over);
+    for (const mark of board.element.querySelectorAll(".mark")) mark.remove();
+    if (isDecision) this.showVerdict(position).catch((error) => this.signal.aborted || toast(error.message));
     Object.assign(this.slider, { max: positions.length - 1, value: plays });
     for (const each of this.back) each.disabled = round === match.first_round && !plays;
     for (const each of this.on) each.disabled = this.atTheEnd;
     // The address keeps the place for a reload. Browsers limit how often it may change.
     clearTimeout(this.addressTimer);
-    const address = `#/replay/${match.id}/${round}/${plays}`;
+    const address = `#/replay/${match.id}/${round}/${plays}/${match.near}${isDecision ? "/1" : ""}`;
     this.addressTimer = setTimeout(() => this.signal.aborted || history.replaceState(null, "", address), 200);
+  }
+
+  /** The server has the review already, unless it has been restarted. */
+  async showVerdict(position) {
+    const { match, board, decision } = this;
+    const { mistakes } = await api.review(match.id, match.near, this.signal);
+    const mistake = mistakes.find(({ round, plays }) => round === decision.round && plays === decision.plays);
+    if (!mistake || board.position !== position) return;
+    for (const mark of ["played", "better"]) {
+      board.seats[match.near].cards.get(mistake[mark]).append(el(`span.mark.${mark}`, el("small", mark)));
+    }
+    board.advise(reasonText(mistake.reason), tryAgainButton(match, mistake));
   }
 
   news(position, before) {

@@ -2,8 +2,9 @@
 
 import { api } from "./api.js";
 import { cardImage, HIGH_TO_LOW, packChooser } from "./cards.js";
-import { askWhichMatch, showRules } from "./dialogs.js";
+import { showRules } from "./dialogs.js";
 import { button, count, el, select, toast } from "./dom.js";
+import { fileOpener } from "./files.js";
 import { remember, options } from "./options.js";
 import { savedMatches } from "./saved.js";
 
@@ -35,12 +36,14 @@ export const tryAgain = (id, seat, round, plays) => sitDown(() => api.tryAgain(i
 export async function startScreen() {
   const lobby = await api.lobby();
   const fan = HIGH_TO_LOW.map((rank, index) => cardImage(rank + "HSDC"[index % 4], { "--i": index, alt: "" }));
+  const opener = fileOpener("Open a record");
   const hero = el(
     "header.hero",
     el("div.fan", fan),
     el("h1", "Mattazza"),
     el("p", "The Italian card game where the 3 is high, points are bad, and you still have to win a trick."),
-    el("div.actions", button("How to play", { symbol: "help", onclick: () => showRules() }), uploadButton(lobby)),
+    el("div.actions", button("How to play", { symbol: "help", onclick: () => showRules() }), opener.control),
+    opener.fault,
   );
   const { unfinished, damaged, finished } = savedMatches(lobby);
   const column = el("div.column.stack", unfinished, damaged, newMatch(lobby), finished);
@@ -128,22 +131,4 @@ function ruleFields(presets, rules) {
   change({});
   const lengthField = field("out_at", { label: "Out at", values, texts });
   return { presetField, lengthField, variantFields, isCustom: preset() < 0 };
-}
-
-function uploadButton(lobby) {
-  const onchange = async () => {
-    const [file] = input.files;
-    if (file) await upload(file, lobby.upload_bytes).catch((error) => toast(error.message));
-    input.value = "";
-  };
-  const input = el("input", { type: "file", hidden: true, onchange });
-  return [button("Open a record", { symbol: "upload", onclick: () => input.click() }), input];
-}
-
-async function upload(file, limit) {
-  if (file.size > limit)
-    throw new Error(`a file may have at most ${limit / 1e6} MB here: use mattazza replay for this one`);
-  const first = await api.upload(file, 1);
-  const number = first.matches > 1 ? await askWhichMatch(first.matches) : 1;
-  if (number) location.hash = `#/replay/${(number === 1 ? first : await api.upload(file, number)).id}`;
 }

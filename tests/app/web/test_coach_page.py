@@ -1,0 +1,238 @@
+"""Hints, reviews and record files on the page."""
+
+import dataclasses
+import functools
+import itertools
+import re
+
+import pytest
+
+from browsing import DESKTOP, HAND, LEGAL, SHEET_BUTTON, button, expect, hand, press_card, sit_down
+from mattazza_env import Record, evaluate, review, write_records
+from recording import played
+
+pytestmark = pytest.mark.browser
+
+NARROW = {"viewport": {"width": 320, "height": 568}, "has_touch": True, "is_mobile": True}
+NAMES = ["Ada", "Bo", "Cy" * 12, "Di"]
+REVIEW = re.compile(r"/review\?seat=")
+
+
+def link(scope, name):
+    return scope.get_by_role("link", name=name, exact=True)
+
+
+def choose_file(page, path):
+    page.locator("input[type=file]").set_input_files(path)
+
+
+def open_match(page, path, number):
+    page.goto("/")
+    choose_file(page, path)
+    page.get_by_label("Open number").fill(str(number))
+    button(page, "Open").click()
+
+
+@functools.cache
+def reviewed():
+    """Careless play, by a quick judge that never changes."""
+    record = Record.from_game(played(rules="out_at=3", seed=1), NAMES)
+    return record, review(record, 1, "montecarlo:64")
+
+
+def open_review(page, result=None):
+    record, usual = reviewed()
+    page.route(REVIEW, lambda route: route.fulfill(json=(result or usual).to_dict()))
+    id = page.request.post("/api/records", data=record.to_text()).json()["id"]
+    page.goto(f"/#/review/{id}/1")
+    page.locator(".found").wait_for()
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_every_hint_says_why_and_following_them_all_gives_no_clear_mistake(page, data):
+    sit_down(page, data, seed=3)
+    while True:
+        page.locator(f"{LEGAL}, {SHEET_BUTTON}").first.wait_for()
+        if not page.locator(SHEET_BUTTON).count():
+            button(page, "Hint").click()
+            expect(page.locator(".advice .reason")).to_contain_text(
+                re.compile(r"^.[♣♦♥♠].* this trick.* \d+% of deals")
+            )
+            expect(page.locator(".advice .caveat")).to_contain_text("may play badly under 'out_at=1'")
+            press_card(page.locator(".slot.best"))
+            expect(page.locator(".advice")).to_be_empty()
+        elif (offer := page.locator(SHEET_BUTTON).inner_text()) == "Review":
+            break
+        else:
+            button(page, "Next round" if offer == "Next round" else "Skip to the end").first.click()
+            expect(button(page, offer)).to_have_count(0)
+    link(page, "Review").click()
+    expect(page.locator(".found")).to_have_text(re.compile(r"No clear mistake in ([3-9]|\d\d) decisions"))
+    expect(page.locator(".review")).to_contain_text("The coach is master")
+    expect(page.locator(".caveat")).to_contain_text("may play badly")
+
+
+def test_under_its_own_rules_the_coach_has_no_caveat(page, data):
+    sit_down(page, data, seed=3, rules="default")
+    button(page, "Hint").click()
+    expect(page.locator(".reason")).to_be_visible()
+    assert page.locator(".caveat").count() == 0
+
+
+@pytest.mark.parametrize("page", [DESKTOP, NARROW], indirect=True)
+def test_a_mistake_shows_all_that_its_seat_knew_and_the_count_is_the_true_one(page):
+    result = reviewed()[1]
+    many = dataclasses.replace(result, mistakes=(result.mistakes * 40)[:41])
+    open_review(page, many)
+    expect(page.locator(".found")).to_contain_text("41 clear mistakes")
+    button(page, "Show all 41").click()
+    expect(page.locator(".mistakes > li:visible")).to_have_count(41)
+    for item, mistake in zip(page.locator(".mistakes > li").all(), result.mistakes[:4], strict=False):
+        view = mistake.view
+        assert re.findall(r"\d+%", item.locator(".reason").inner_text()) == re.findall(r"\d+%", mistake.reason)
+        for row, seat in zip(item.locator("tbody tr").all(), (1, 2, 3, 0), strict=True):
+            scores = [view.tricks_won[seat], view.penalty_points[seat]] if seat in view.seated else "\u2013\u2013"
+            assert row.locator("th, td").all_inner_texts()[:3] == [NAMES[seat], *map(str, scores)]
+            expect(row.get_by_role("img")).to_have_accessible_name(f"{view.game_points[seat]} of 3 game points")
+        suits = zip(item.locator("dd").all_inner_texts(), "CDHS", strict=True)
+        unseen = {rank + suit for ranks, suit in suits for rank in ranks.split() if rank != "none"}
+        assert unseen == set(map(str, view.unseen_cards))
+    assert fits(page)
+
+
+@pytest.mark.parametrize("page", [DESKTOP, NARROW], indirect=True)
+@pytest.mark.parametrize("first", [0, -6])
+def test_the_markers_of_mistakes_in_a_row_do_not_cover_each_other(page, first):
+    result = reviewed()[1]
+    moments = list(range(len(result.chances)))[first:][:6]
+    crowded = [dataclasses.replace(result.mistakes[0], moment=moment) for moment in moments]
+    open_review(page, dataclasses.replace(result, mistakes=tuple(crowded)))
+    boxes = [marker.bounding_box() for marker in page.locator(".plot .marker").all()]
+    assert len(boxes) == 6 and fits(page) and boxes[0]["x"] >= 0
+    assert all(one["x"] + one["width"] <= other["x"] for one, other in itertools.pairwise(boxes))
+    for rank in range(6):
+        button(page, f"Mistake {rank + 1}").click()
+        expect(page.locator(".mistakes > li").nth(rank)).to_be_focused()
+
+
+@pytest.mark.parametrize("is_lead", [True, False])
+def test_see_it_on_the_table_opens_that_decision_with_both_cards_marked_and_it_can_be_tried_again(page, is_lead):
+    result = reviewed()[1]
+    mistake = next(each for each in result.mistakes if each.trick > 1 and is_lead != bool(each.view.trick))
+    open_review(page, dataclasses.replace(result, mistakes=(mistake,)))
+    link(page, "See it on the table").click()
+    for _ in range(2):
+        for mark, card in (("played", mistake.played), ("better", mistake.better)):
+            expect(page.locator(f"{HAND}:has(.mark.{mark}) img")).to_have_attribute("src", re.compile(f"/{card}.svg"))
+        expect(page.locator(".south h2")).to_have_text("Bo")
+        expect(page.locator(".progress")).to_contain_text(f"Round {mistake.round} Trick {mistake.trick} of")
+        expect(page.locator(".trick img")).to_have_count(len(mistake.view.trick))
+        expect(page.locator(".advice .reason")).to_be_visible()
+        page.reload()
+    button(page, "Next card").click()
+    expect(page.locator(".mark")).to_have_count(0)
+    button(page, "Previous card").click()
+    button(page, "Try again from here").click()
+    button(page, "Got it").click()
+    assert hand(page) == list(map(str, mistake.view.hand))
+
+
+def test_a_mistake_can_be_tried_again_from_the_review(page):
+    open_review(page)
+    button(page, "Try again from here").first.click()
+    button(page, "Got it").click()
+    assert hand(page) == list(map(str, reviewed()[1].mistakes[0].view.hand))
+
+
+def test_a_review_shows_its_progress_and_one_that_fails_can_be_tried_again(page):
+    (record, result), asked = reviewed(), []
+    page.route(REVIEW, lambda route: asked.append(route))
+    page.route(re.compile("/review/progress"), lambda route: route.fulfill(json={"done": 0.25}))
+    page.goto(f"/#/review/{page.request.post('/api/records', data=record.to_text()).json()['id']}/1")
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", "0.25")
+    asked.pop().fulfill(status=500, json={"error": "it broke"})
+    expect(page.locator(".review").get_by_role("alert")).to_have_text("The review failed. It broke.")
+    button(page, "Try again").click()
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", "0.25")
+    asked.pop().fulfill(json=result.to_dict())
+    expect(page.locator(".found")).to_contain_text(f"{len(result.mistakes)} clear mistakes")
+    assert "500" in page.errors.pop()
+
+
+def test_the_seat_is_kept_on_the_way_to_and_from_the_review(page):
+    open_review(page)
+    link(page, "Di").click()
+    expect(link(page, "Di")).to_have_attribute("aria-current", "page")
+    link(page, "Step through").click()
+    button(page, "Next card").click()
+    page.wait_for_url(re.compile(r"/1/1/3$"))
+    page.reload()
+    expect(page.locator(".south h2")).to_have_text("Di")
+    link(page, "Review").click()
+    expect(link(page, "Di")).to_have_attribute("aria-current", "page")
+
+
+def test_a_file_as_large_as_an_evaluation_writes_opens_and_its_review_is_of_the_measured_player(page, tmp_path):
+    evaluate("heuristic", "random", matches=4, workers=1, record=(path := tmp_path / "eval.txt"))
+    four = path.read_bytes() + b"\n"
+    path.write_bytes(four * (copies := 22_000_000 // len(four)))
+    page.route(REVIEW, lambda route: route.fulfill(json=reviewed()[1].to_dict()))
+    open_match(page, path, 4 * copies - 1)
+    expect(button(page, f"Match {4 * copies - 1} of {4 * copies}")).to_be_visible()
+    expect(page.locator(".south h2")).to_have_text("heuristic")
+    link(page, "Review").click()
+    expect(link(page, "heuristic")).to_have_attribute("aria-current", "page")
+    button(page, "Next match").click()
+    expect(button(page, "Next match")).to_be_disabled()
+    expect(link(page, "heuristic")).to_have_attribute("aria-current", "page")
+
+
+@pytest.mark.parametrize("page", [DESKTOP, NARROW], indirect=True)
+def test_a_bad_match_blocks_no_other_and_its_fault_stays_until_the_file_is_mended(page, tmp_path):
+    texts = [Record.from_game(played(6, seed=seed), [f"m{seed + 1}", *NAMES[1:]]).to_text() for seed in range(12)]
+    bad = [
+        text.replace("Rules: default", "Rules: poker") if place in (0, 10) else text for place, text in enumerate(texts)
+    ]
+    (path := tmp_path / "club.txt").write_text("".join(bad))
+    open_match(page, path, 3)
+    expect(button(page, "Match 3 of 12")).to_be_visible()
+    for control in page.locator(".bar .button, .bar select").all():
+        expect(control).to_be_in_viewport(ratio=0.99)
+    button(page, "Next match").click()
+    expect(page.locator(".south h2")).to_have_text("m4")
+    button(page, "Match 4 of 12").click()
+    page.get_by_label("Open number").fill("11")
+    button(page, "Open").click()
+    for _ in range(2):
+        expect(page.locator(".review .panel").first).to_contain_text(re.compile(r"Match 11 cannot be read.*poker"))
+        page.reload()
+    button(page, "Next match").click()
+    expect(page.locator(".south h2")).to_have_text("m12")
+    page.keyboard.press("b")
+    expect(button(page, "Open the mended file")).to_be_visible()
+    path.write_text("".join(texts))
+    choose_file(page, path)
+    expect(page.locator(".south h2")).to_have_text("m11")
+    page.errors[:] = [error for error in page.errors if "400" not in error]
+
+
+def test_a_records_fault_stays_on_the_start_page_and_names_the_player(page, tmp_path):
+    record = Record.from_game(played(8), NAMES)
+    (seat, card), (_, other) = record.open_round.plays[4], record.open_round.plays[0]
+    head, _, tail = record.to_text().rpartition(str(card))
+    (path := tmp_path / "<b>typo.txt").write_text(f"{head}{other}{tail}")
+    page.clock.install()
+    page.goto("/")
+    choose_file(page, path)
+    expect(fault := page.locator(".fault")).to_contain_text(
+        re.compile(f"<b>typo.txt did not open. Line .*{NAMES[seat]}")
+    )
+    page.clock.fast_forward("10:00")
+    expect(fault).to_be_visible()
+    write_records(path, record)
+    choose_file(page, path)
+    expect(page.locator(".south h2")).to_have_text("Ada")
+    assert "400" in page.errors.pop()
