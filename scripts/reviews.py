@@ -1,6 +1,6 @@
 """What the coach's review finds in the play of some players, and how much of that a far longer look confirms.
 
-python scripts/reviews.py [--matches N] [SPEC]...
+python scripts/reviews.py [--matches N] [--coach SPEC] [SPEC]...
 
 The spec `hints` stands for a player that follows every hint.
 """
@@ -53,7 +53,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("specs", nargs="*", default=["random", "heuristic", "hints"])
     parser.add_argument("--matches", type=int, default=5)
-    arguments, coach = parser.parse_args(), load_coach()
+    parser.add_argument("--coach")
+    arguments = parser.parse_args()
+    coach = load_coach(arguments.coach)
     advise(Game(seed=0).view(), coach)  # loads the kernels
     print("| Player | Decisions | Mistakes | Confirmed | Mean cost | In the long look | Most CPU time |")
     print("|---|---|---|---|---|---|---|")

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from mattazza_app.commands.options import PackOfRecord
 from mattazza_app.commands.play import PACE
 from mattazza_env.errors import OptionError
 
 if TYPE_CHECKING:
     from mattazza_env.record.model import Record
-
-from mattazza_app.commands.options import PackOfRecord
 
 
 def command(
@@ -67,7 +66,8 @@ def command(
     if try_again is not None:
         if as_json:
             raise OptionError("--json does not go with --try-again, which plays a match")
-        _try_again(record, seat, try_again, player)
+        with using_pack(pack):
+            _try_again(record, seat, try_again, player)
         return
     # A judge's prints must stay out of the results.
     with contextlib.redirect_stdout(sys.stderr):
@@ -79,7 +79,7 @@ def command(
         with using_pack(pack):
             report.introduce(record, seat)
             report.show_review(result, top)
-        report.offer_retry(result, [str(path), "--match", str(match)] if match > 1 else [str(path)])
+            report.offer_retry(result, [str(path), "--match", str(match)] if match > 1 else [str(path)])
 
 
 def _try_again(record: "Record", seat: int, place: str, coach: str | None) -> None:

@@ -114,7 +114,10 @@ class SearchPlayer(Player):
         return cards[order], totals[order]
 
     def caveat(self, rules: Rules) -> str | None:
-        return self._player.caveat(rules)
+        caveat = self._player.caveat(rules)
+        if caveat is None or self._player.name in self.name:
+            return caveat
+        return f"{self.name} builds on {self._player.name}, and {caveat}"
 
     def notice_rules(self, rules: Rules) -> None:
         self._player.notice_rules(rules)

@@ -7,7 +7,7 @@ from rich.text import Text
 from mattazza_app.output.console import out
 from mattazza_app.terminal.board import show_position
 from mattazza_app.terminal.hints import plus_or_minus, reason_text, show_caveat
-from mattazza_app.terminal.ink import card_text, heading, say, say_command
+from mattazza_app.terminal.ink import card_text, heading, pack_flag, say, say_command
 from mattazza_app.terminal.review.chart import chart
 from mattazza_app.terminal.seats import PLACES, around
 from mattazza_env.coach.results import Mistake, Review
@@ -56,7 +56,7 @@ def offer_retry(review: Review, source: list[str]) -> None:
     """`source` is the arguments that name the match."""
     for worst in review.mistakes[:1]:
         words = [*source, "--seat", str(review.seat), "--try-again", f"{worst.round}:{worst.trick}"]
-        say_command("To play on from the worst: ", printable(f"mattazza review {shlex.join(words)}"))
+        say_command("To play on from the worst: ", printable(f"mattazza review {shlex.join(words)}{pack_flag()}"))
 
 
 def _summary(review: Review) -> str:

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 
 import pytest
 
@@ -59,12 +60,29 @@ def test_without_a_record_it_reviews_your_seat_in_the_match_that_you_played_last
     assert (data["seat"], len(data["chances"])) == (2, 2)
 
 
+@pytest.mark.parametrize("pack", ["french", "italian"])
+def test_the_command_that_a_review_offers_plays_on_from_its_worst_mistake(tmp_path, pack):
+    record = next(read_records(MATCH))
+    write_records(file := tmp_path / "my club.txt", [Record.from_game(Game(seed=0)), record])
+    before, worst = file.read_bytes(), review(record, 1, "montecarlo:16").mistakes[0]
+    offer = run("review", file, "--match", 2, "--seat", 1, "--pack", pack, *QUICK).partition("worst: mattazza")[2]
+    shown = run(*shlex.split(offer))
+    assert f"Round {worst.round}, trick {worst.trick} of" in shown
+    assert shown.rstrip().endswith("--pack italian") == (pack == "italian")
+    again = next(read_records(next((tmp_path / "matches").glob("*.txt")))).view(1)
+    assert (again.hand, again.plays, again.game_points) == (worst.view.hand, worst.view.plays, worst.view.game_points)
+    assert file.read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ([MATCH, "--player", "heuristic"], "heuristic gives no win chances"),
         ([MATCH, "--match", 2], "there is no match 2"),
         ([GOLDEN / "missing.txt"], "cannot read"),
+        ([MATCH, "--try-again", "3"], "takes a round and a trick, as in 3:7, not '3'"),
+        ([MATCH, "--try-again", "1:11"], "in round 1, the record has no turn of seat 0 in trick 11"),
+        ([MATCH, "--try-again", "1:1", "--json"], "--json does not go with --try-again"),
     ],
 )
 def test_bad_input_is_refused(arguments, message):

@@ -129,6 +129,7 @@ def test_see_it_on_the_table_opens_that_decision_with_both_cards_marked_and_it_c
             expect(page.locator(f"{HAND}:has(.mark.{mark}) img")).to_have_attribute("src", re.compile(f"/{card}.svg"))
         expect(page.locator(".south h2")).to_have_text("Bo")
         expect(page.locator(".progress")).to_contain_text(f"Round {mistake.round} Trick {mistake.trick} of")
+        expect(page.locator(".status")).to_contain_text(f"Round {mistake.round}, trick {mistake.trick}: Bo to")
         expect(page.locator(".trick img")).to_have_count(len(mistake.view.trick))
         expect(page.locator(".advice .reason")).to_be_visible()
         page.reload()
@@ -199,7 +200,7 @@ def test_a_bad_match_blocks_no_other_and_its_fault_stays_until_the_file_is_mende
     (path := tmp_path / "club.txt").write_text("".join(bad))
     open_match(page, path, 3)
     expect(button(page, "Match 3 of 12")).to_be_visible()
-    for control in page.locator(".bar .button, .bar select").all():
+    for control in page.locator(".bar .button, .bar select, .tools .button").all():
         expect(control).to_be_in_viewport(ratio=0.99)
     button(page, "Next match").click()
     expect(page.locator(".south h2")).to_have_text("m4")

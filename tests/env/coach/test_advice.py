@@ -52,6 +52,7 @@ def test_a_coach_says_when_it_was_not_trained_for_the_rules():
     assert "novice-1 was trained under" in caveat and "out_at=2" in caveat
     assert review(game, 0, "search:4:novice-1").caveat == caveat
     assert advise(game.view(), "montecarlo").caveat is None
+    assert load_player("master").caveat(game.rules).startswith("master builds on champion")
 
 
 def test_bad_input_is_refused():

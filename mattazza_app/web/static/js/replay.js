@@ -17,8 +17,10 @@ export const replayScreen = recordScreen("replay", async (signal, match, round, 
   return { element: replay.board.element };
 });
 
-function choosing(match, { turn, trick }) {
-  return `${match.labels[turn]} to ${trick.length ? "play" : "lead"}.`;
+/** The verdict covers the heading, so this says where we are. */
+function choosing(match, { round, tricks_won, turn, trick }) {
+  const number = tricks_won.reduce((sum, tricks) => sum + tricks, 1);
+  return `Round ${round}, trick ${number}: ${match.labels[turn]} to ${trick.length ? "play" : "lead"}.`;
 }
 
 class Replay {
@@ -104,7 +106,8 @@ class Replay {
     if (isNext) board.putDown(position);
     else board.draw(position, { keepTrick: !isDecision });
     Object.assign(this, { round, plays });
-    board.say(isDecision ? choosing(match, position) : this.news(position, positions[plays - 1]), position.round_is_over);
+    const news = isDecision ? choosing(match, position) : this.news(position, positions[plays - 1]);
+    board.say(news, position.round_is_over);
     for (const mark of board.element.querySelectorAll(".mark")) mark.remove();
     if (isDecision) this.showVerdict(position).catch((error) => this.signal.aborted || toast(error.message));
     Object.assign(this.slider, { max: positions.length - 1, value: plays });

@@ -40,7 +40,8 @@ export const reviewScreen = recordScreen("review", (signal, match, wantedSeat) =
 /** Fills `body` with the progress, and then with the findings or the way to ask again. */
 async function load(body, match, seat, signal) {
   const bar = el("progress", { "aria-label": "The review" });
-  put(body, el("div.panel.reviewing.centred", cardImage(null), el("p", { role: "status" }, "Going over every decision…"), bar));
+  const status = el("p", { role: "status" }, "Going over every decision…");
+  put(body, el("div.panel.reviewing.centred", cardImage(null), status, bar));
   // If the server has stopped, the review's own request says so.
   const measure = () => api.reviewProgress(match.id, seat).then(({ done }) => (bar.value = done), () => {});
   const timer = setInterval(measure, PROGRESS_EVERY);
