@@ -4,6 +4,7 @@ A reason is a sentence or two, addressed to the seat that chooses. Cards are in 
 nothing else in it looks like that, so a front end can write them as its pack does.
 """
 
+import math
 import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -28,6 +29,7 @@ _MAIN_SHARE = 2 / 3
 """One way of losing the round is named alone if it makes this much of the difference."""
 
 _CARD = re.compile(rf"\b({'|'.join(map(str, PACK))})\b")
+_NO_TRICK = "you then end with no trick"
 _POINTS = np.array([card.penalty_points for card in PACK])
 _NEIGHBOURS = {1: "the player on your left", 2: "the player across", 3: "the player on your right"}
 
@@ -102,6 +104,9 @@ class _Playouts:
         if outcome is None and abs(chances[0] - chances[1]) < SMALLEST_MISTAKE:
             return f"{self.trick(0)}, and {self.defeat()}. {rival} is about as good for your chance of winning."
         outcome = outcome or _Outcome("you then go on to win the match", chances)
+        if outcome.clause == _NO_TRICK and math.isclose(self._takes[0], 1):
+            risk = outcome._replace(shares=outcome.shares[::-1])
+            return f"{self.trick(0)}, so you have the trick that you need. {rival} {tricks[1]}, and {risk}."
         other = f"After {rival}" if tricks[0] == tricks[1] else f"{rival} {tricks[1]}, and then"
         return f"{self.trick(0)}, and {outcome}. {other} it is {outcome.shares[1]:.0%}."
 
@@ -130,7 +135,7 @@ class _Playouts:
             lost, has_trick = self._scorers[..., seat], self._ends["tricks_won"][..., seat] > 0
             ways = (
                 self._outcome("you then end with the most points", lost & has_trick),
-                self._outcome("you then end with no trick", lost & ~has_trick),
+                self._outcome(_NO_TRICK, lost & ~has_trick),
             )
             # One way alone would mislead if the other took most of the gain back.
             return next((way for way in ways if _MAIN_SHARE <= way.gap / defeat.gap <= 1 / _MAIN_SHARE), defeat)

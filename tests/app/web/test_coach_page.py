@@ -141,6 +141,15 @@ def test_see_it_on_the_table_opens_that_decision_with_both_cards_marked_and_it_c
     assert hand(page) == list(map(str, mistake.view.hand))
 
 
+@pytest.mark.parametrize("page", [DESKTOP | {"locale": "it-IT"}], indirect=True)
+def test_a_reason_names_italian_cards_in_words_that_may_begin_a_sentence(page):
+    result = reviewed()[1]
+    mistake = dataclasses.replace(result.mistakes[0], reason="QD takes it. JC does not. After KH it is 31%.")
+    open_review(page, dataclasses.replace(result, mistakes=(mistake,)))
+    words = "Cavallo di denari takes it. Fante di bastoni does not. After re di coppe it is 31%."
+    expect(page.locator(".reason")).to_have_text(words)
+
+
 def test_a_mistake_can_be_tried_again_from_the_review(page):
     open_review(page)
     button(page, "Try again from here").first.click()

@@ -55,9 +55,10 @@ def test_every_figure_in_a_reason_is_what_whole_games_in_the_same_deals_give():
         for better, worse in (cards, cards[::-1]):
             reason = why_better(view, study_of(view, deals), better, worse, (0.61, 0.42))
             first, _ = reason.split(". ")
-            clause = next((name for name in list(truths[better])[2:] if name in first), "win")
+            clause = next((name for name in list(truths[better])[2:] if name in reason), "win")
             expected = [0.61, 0.42] if clause == "win" else [truths[card][clause] for card in (better, worse)]
-            assert re.findall(r"(\d+)%", reason) == [f"{100 * share:.0f}" for share in expected], reason
+            said = ["0"] * ("the trick that you need" in first) + re.findall(r"(\d+)%", reason)
+            assert said == [f"{100 * share:.0f}" for share in expected], reason
             assert (expected[0] < expected[1]) == (clause in ("lose the round", "most points", "no trick")), reason
             takes = truths[better]["takes"]
             assert ("does not take" in first) == (takes == 0), reason
@@ -79,8 +80,8 @@ def test_the_only_chance_of_a_trick_is_the_reason_for_a_hint_and_for_a_mistake()
     game.play("4C")
     for reason in (hint.reason, review(game, 0, "search:novice-1").mistakes[0].reason):
         assert re.fullmatch(
-            r"AC takes this trick, with 3 penalty points, and you then end with no trick in 0% of deals\. "
-            r"4C does not take it, and then it is [4-9]\d%\.",
+            r"AC takes this trick, with 3 penalty points, so you have the trick that you need\. "
+            r"4C does not take it, and you then end with no trick in [4-9]\d% of deals\.",
             reason,
         )
 

@@ -5,14 +5,17 @@ import { button, el, sentence } from "./dom.js";
 import { tryAgain } from "./start.js";
 
 /** A card in a sentence. Italian initials read poorly there. */
-export const cardWord = (card) => el("b.named", packName() === "italian" ? cardName(card) : cardSymbol(card));
+export function cardWord(card, isFirst = false) {
+  const word = packName() === "italian" ? cardName(card) : cardSymbol(card);
+  return el("b.named", isFirst ? word[0].toUpperCase() + word.slice(1) : word);
+}
 
 /** The server's sentences have cards as their text. */
 export function reasonText(reason) {
   const parts = reason.split(/\b([2-7JQKA][CDHS])\b/);
   return el(
     "p.reason",
-    parts.map((part, place) => (place % 2 ? cardWord(part) : part)),
+    parts.map((part, place) => (place % 2 ? cardWord(part, /^$|\. $/.test(parts[place - 1])) : part)),
   );
 }
 
