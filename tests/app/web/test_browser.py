@@ -43,7 +43,7 @@ def test_a_whole_match_with_a_hint_an_undo_a_reload_an_elimination_and_the_revie
         button(page, "Play again" if offer == "Review" else "Next round").click()
         expect(page.locator(SHEET_BUTTON)).to_have_count(0)
     expect(page.get_by_role("heading", name="You are out")).to_be_visible()
-    button(page, "Skip to the end").click()
+    button(page, "Skip to end").click()
     expect(page.get_by_role("heading", name="You lose")).to_be_visible()
     expect(page.locator(".south .tag.out")).to_be_visible()
 

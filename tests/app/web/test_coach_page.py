@@ -67,7 +67,7 @@ def test_every_hint_says_why_and_following_them_all_gives_no_clear_mistake(page,
         elif (offer := page.locator(SHEET_BUTTON).inner_text()) == "Review":
             break
         else:
-            button(page, "Next round" if offer == "Next round" else "Skip to the end").first.click()
+            button(page, "Next round" if offer == "Next round" else "Skip to end").first.click()
             expect(button(page, offer)).to_have_count(0)
     link(page, "Review").click()
     expect(page.locator(".found")).to_have_text(re.compile(r"No clear mistake in ([3-9]|\d\d) decisions"))

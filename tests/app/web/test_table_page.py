@@ -95,6 +95,12 @@ def test_the_card_that_puts_you_out_gives_nothing_away_and_undo_is_still_where_i
         assert not table.rounds
 
 
+def test_the_sheet_that_covers_your_hand_cannot_end_the_match(page, data):
+    finish_round(page, data, "out_at=1", (0,))
+    expect(page.locator(".notice .button")).to_have_text(["Watch the rest"])
+    expect(button(page, "Skip to end")).to_be_enabled()
+
+
 def test_the_card_that_ends_the_match_gives_nothing_away_and_an_undo_is_told_why_not(page, data, stop_time):
     open_table(page, seated_at(before_the_last_card("out_at=1", (0, 1), over=True), data))
     hand(page)

@@ -10,19 +10,19 @@ export const GONE = 404;
 
 const HOME = { label: "Start screen", href: "#/" };
 
+/** It covers the hand on a phone, so it offers nothing that a stray tap could not take back. */
 export function roundIsOver(match) {
   const { rounds, you, rules, position, round_end } = match;
   const isOut = (round) => round?.game_points[you] >= rules.out_at;
   const justOut = isOut(rounds.at(-1)) && !isOut(rounds.at(-2));
   const playsOn = position.seated.includes(you);
-  const sheet = { text: rounds.at(-1).verdict, round: rounds.at(-1) };
-  if (justOut) {
-    const skip = { label: "Skip to the end", symbol: "last", move: { action: "skip" } };
-    const stay = { label: playsOn ? "Play on" : "Watch the rest", move: GO_ON };
-    return { ...sheet, title: "You are out", actions: [stay, skip] };
-  }
-  const actions = [{ label: "Next round", move: GO_ON }];
-  return { ...sheet, title: `Round ${round_end.round} is over`, actions, goesByItself: !playsOn };
+  return {
+    title: justOut ? "You are out" : `Round ${round_end.round} is over`,
+    text: rounds.at(-1).verdict,
+    round: rounds.at(-1),
+    actions: [{ label: !justOut ? "Next round" : playsOn ? "Play on" : "Watch the rest", move: GO_ON }],
+    goesByItself: !justOut && !playsOn,
+  };
 }
 
 export function theResult({ result, rounds, you, players, rules, id, obstacle, warnings }) {
