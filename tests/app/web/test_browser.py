@@ -133,7 +133,7 @@ def test_an_uploaded_record_can_be_stepped_through_and_its_names_stay_text(page,
     laid = page.locator(".trick img")
     expect(laid).to_have_count(2)
     for image, (_, card) in zip(laid.all(), records[1].rounds[0].plays, strict=False):
-        expect(image).to_have_attribute("src", f"/cards/{card}.svg")
+        expect(image).to_have_attribute("src", f"/cards/{card}.svg?pack=french")
     page.keyboard.press("ArrowLeft")
     expect(laid).to_have_count(1)
     for _ in records[1].rounds:
