@@ -229,6 +229,15 @@ def test_a_bad_match_blocks_no_other_and_its_fault_stays_until_the_file_is_mende
     page.errors[:] = [error for error in page.errors if "400" not in error]
 
 
+def test_a_missing_or_repeated_name_drops_no_other(page, tmp_path):
+    write_records(path := tmp_path / "club.txt", Record.from_game(played(8), ["Ada", "", "Bo", "Bo"]))
+    page.goto("/")
+    choose_file(page, path)
+    expect(page.locator(".south h2")).to_have_text("Ada")
+    for place, label in (("west", "^West$"), ("north", "North.*Bo"), ("east", "East.*Bo")):
+        expect(page.locator(f".{place} h2")).to_have_text(re.compile(label))
+
+
 def test_a_records_fault_stays_on_the_start_page_and_names_the_player(page, tmp_path):
     record = Record.from_game(played(8), NAMES)
     (seat, card), (_, other) = record.open_round.plays[4], record.open_round.plays[0]
