@@ -34,9 +34,7 @@ def command(
 
     if list_matches:
         screens.print_matches(file)
-        return
-    replay = screens.Replay(pick_match(file, match), seat, round, pack)
-    if keys.at_a_terminal() if step is None else step:
-        keys.step_through(replay)
+    elif keys.at_a_terminal() if step is None else step:
+        keys.step_through(screens.FileReplay(file, match, seat, round, pack))
     else:
-        screens.print_through(replay)
+        screens.print_through(screens.Replay(pick_match(file, match), seat, round, pack))

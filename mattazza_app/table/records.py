@@ -33,8 +33,12 @@ def numbered_matches(file: Path, at_least: int = 1) -> Iterator[tuple[int, Recor
         raise RecordError(f"{printable(str(file))} holds {holds}")
 
 
+def match_text(file: Path, wanted: int) -> RecordText:
+    return next(text for number, text in numbered_matches(file, wanted) if number == wanted)
+
+
 def pick_match(file: Path, wanted: int) -> Record:
-    return next(text for number, text in numbered_matches(file, wanted) if number == wanted).read()
+    return match_text(file, wanted).read()
 
 
 def human_seat(record: Record) -> int | None:

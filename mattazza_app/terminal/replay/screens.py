@@ -6,10 +6,10 @@ from typing import NamedTuple
 from rich.text import Text
 
 from mattazza_app.output.console import out
-from mattazza_app.table.records import last_round, numbered_matches
+from mattazza_app.table.records import last_round, match_text, numbered_matches, pick_match
 from mattazza_env.cards import pack_named
 from mattazza_env.deals import seated
-from mattazza_env.errors import RecordError
+from mattazza_env.errors import MattazzaError, RecordError
 from mattazza_env.record.model import Record
 from mattazza_env.render.scene import result, verdict
 from mattazza_env.render.text import render_text
@@ -47,11 +47,11 @@ class Replay:
         return self._place == len(self._frames) - 1
 
     def move(self, step: int, unit: str) -> None:
-        """Go on (1) or back (-1) to the next "card", "trick", "round" or "match" boundary."""
+        """Go on (1) or back (-1) to the next "card", "trick", "round" or "end"."""
         while 0 <= self._place + step < len(self._frames):
             self._place += step
             here = self._frames[self._place]
-            if {"card": True, "trick": here.between_tricks, "round": here.plays == 0, "match": False}[unit]:
+            if {"card": True, "trick": here.between_tricks, "round": here.plays == 0, "end": False}[unit]:
                 return
 
     def screen(self) -> Text:
@@ -68,6 +68,36 @@ class Replay:
         if self.at_the_end:
             lines.append(f"End: {_outcome(record)}.")
         return Text.from_ansi("\n".join(lines))
+
+
+class FileReplay:
+    """The replay of one match of a file. A match that cannot be shown leaves its error, and the way to the others."""
+
+    def __init__(self, file: Path, match: int, seat: int | None, round: int | None, pack: str | None) -> None:
+        self._file, self._match, self._seat, self._pack = file, match, seat, pack
+        self._replay: Replay | None = Replay(pick_match(file, match), seat, round, pack)
+        self._fault = ""
+
+    def move(self, step: int, unit: str) -> None:
+        """As a `Replay` does, or by a "match"."""
+        if unit == "match":
+            if self._match + step >= 1:
+                self._open(self._match + step)
+        elif self._replay:
+            self._replay.move(step, unit)
+            self._fault = ""
+
+    def _open(self, match: int) -> None:
+        try:
+            text = match_text(self._file, match)
+            self._match, self._replay, self._fault = match, None, ""
+            self._replay = Replay(text.read(), self._seat, None, self._pack)
+        except MattazzaError as error:
+            self._fault = str(error)
+
+    def screen(self) -> Text:
+        table = self._replay.screen() if self._replay else "It cannot be shown."
+        return Text.assemble(f"Match {self._match}. ", table, (f"\n{self._fault}" if self._fault else "", "red"))
 
 
 def print_through(replay: Replay) -> None:

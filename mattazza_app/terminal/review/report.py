@@ -27,7 +27,7 @@ def introduce(record: Record, you: int) -> None:
 def show_review(review: Review, in_full: int = 3) -> None:
     """The `in_full` costliest mistakes come with their position."""
     if not review.chances:
-        say("There is nothing to review: this seat played no card while it was still in the match.")
+        say("There is nothing to review: this seat played no card from a known hand while it was still in the match.")
         return
     heading("Your chance of winning")
     shown, others = review.mistakes[:in_full], review.mistakes[in_full:]

@@ -58,6 +58,18 @@ def test_steps_go_both_ways_ignore_junk_and_stop_at_the_end_of_input():
     assert len(headings(replay(MATCH, "--step", keys="\nq\nn\n"))) == 2
 
 
+def test_keys_go_from_match_to_match_past_a_bad_one_and_stop_at_both_ends(tmp_path):
+    good = MATCH.read_text(encoding="utf-8")
+    (file := tmp_path / "three.txt").write_text(f"{good}Mattazza record 1\nDealer: 7\n{good}", encoding="utf-8")
+    screens = replay(file, "--step", "--round", 2, keys="M\nm\nn\nm\nr\nm\nr\nM\n").split("\nMatch ")[1:]
+    assert [" ".join(re.match(r"(\d)\. (Round \d|It cannot)", screen).groups()) for screen in screens] == [
+        "1 Round 2", "1 Round 2", "2 It cannot", "2 It cannot", "3 Round 1", "3 Round 2", "3 Round 2", "3 Round 3",
+        "2 It cannot",
+    ]  # fmt: skip
+    assert f"line {good.count(chr(10)) + 2}: " in screens[3]
+    assert [place for place, screen in enumerate(screens) if "so there is no match 4" in screen] == [6]
+
+
 def test_names_stay_text(tmp_path):
     write_records(tmp_path / "names.txt", Record.from_game(played(1), ["\x1b[2J", "[red]:cat:", "a\nb", ""]))
     for output in (replay(tmp_path / "names.txt"), replay(tmp_path / "names.txt", "--list")):
