@@ -1,7 +1,8 @@
 """A match at a real table as a record, kept up to date in a file."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from mattazza_app.terminal.advise.real_table import RealRound
@@ -14,10 +15,12 @@ from mattazza_env.support.names import printable
 from mattazza_env.support.outputs import rewritten_file
 
 
-def record_of(states: Iterable[RealRound]) -> Record | None:
+def record_of(states: Sequence[RealRound]) -> Record | None:
     """The match that went through these states; None until a round has its hand and its leader."""
-    *earlier, last = states
-    rounds = tuple(state.playback().finished_round() for state in (*earlier, last) if state.is_over)
+    last = states[-1]
+    # A `fix` after a round's last card ends that round again, and only the last of those endings counts.
+    ends = [list(run)[-1] for is_over, run in groupby(states, lambda state: state.is_over) if is_over]
+    rounds = tuple(state.playback().finished_round() for state in ends)
     is_open = last.hand is not None and last.dealer is not None and not last.is_over
     if not rounds and not is_open:
         return None
@@ -42,7 +45,7 @@ class Recorder(contextlib.ExitStack):
         self.push(claim)
         self.path, self.is_written = path, False
 
-    def save(self, states: Iterable[RealRound]) -> None:
+    def save(self, states: Sequence[RealRound]) -> None:
         if self.path is None or (record := record_of(states)) is None:
             return
         self.is_written = False

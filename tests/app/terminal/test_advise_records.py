@@ -89,6 +89,21 @@ def test_a_followed_match_is_on_file_after_every_card(tmp_path, rules, pack):
     assert [each.name for each in tmp_path.iterdir()] == ["match.txt"]
 
 
+def test_a_card_that_is_fixed_after_the_last_trick_is_fixed_on_file(tmp_path):
+    record = Record.from_game(
+        next(g for seed in range(99) if len((g := played(rules="out_at=1", seed=seed)).rounds) == 1)
+    )
+    (round,), path = record.rounds, tmp_path / "match.txt"
+    # Neighbours in one hand and without points can change places, and every trick goes as it did.
+    low, high = next((c, Card(c + 1)) for hand in round.hands for c in hand if c.strength < 3 and c + 1 in hand)
+    cards = [card for _, card in round.plays]
+    position = ("--hand", " ".join(map(str, round.hands[0])), "--leader", PLACES[round.plays[0][0]], "--follow")
+    script = typing(" ".join(map(str, cards)), f"fix {low} {high}")
+    run(*ADVISE, "--rules", "out_at=1", *position, "--record", path, script=script)
+    (fixed,) = saved(path).rounds
+    assert [card for _, card in fixed.plays] == [{low: high, high: low}.get(card, card) for card in cards]
+
+
 def test_a_match_can_be_saved_half_way_and_no_refusal_loses_it(tmp_path):
     taken, path = tmp_path / "mine.txt", tmp_path / "Martedì Sera.txt"
     taken.write_text("mine")
