@@ -25,7 +25,7 @@ export const packName = () => (Object.hasOwn(PACKS, options.pack) ? options.pack
 const pack = () => PACKS[packName()];
 
 /** These take a card, or for the first two a rank alone. */
-export const rankName = (card) => pack().ranks[card[0]]?.[0] ?? card[0];
+const rankName = (card) => pack().ranks[card[0]]?.[0] ?? card[0];
 export const rankSymbol = (card) => pack().ranks[card[0]]?.[1] ?? card[0];
 export const suitName = (card) => pack().suits[card[1]][0];
 export const cardName = (card) => `${rankName(card)} ${pack().of} ${suitName(card)}`;
