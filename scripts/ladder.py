@@ -27,7 +27,7 @@ def main() -> None:
 
     play, missed = functools.cache(functools.partial(evaluate, seed=options.seed)), []
     print("| Rung | Against the rung below | Against `heuristic` |\n|---|---|---|")
-    for below, rung in map(steps.get, options.rungs):
+    for below, rung in (steps[name] for name in options.rungs):
         results = [play(rung.name, each, matches=600 if rung.improves else 2000) for each in (below.name, "heuristic")]
         cells = [f"{result.win_rate:.1%} ({interval_text(result.interval)})" for result in results]
         print(f"| `{rung.name}` | {' | '.join(cells)} |", flush=True)

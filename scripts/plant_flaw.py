@@ -31,7 +31,7 @@ def overtakers(view: View) -> list[int]:
     return [] if view.tricks_won[seat] else [card for card in view.legal_cards if card.suit == suit and card > best]
 
 
-def positions() -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+def positions() -> list[torch.Tensor]:
     """Observations, masks and the cards to avoid, from self-play that avoids them."""
     env, player, rows = BatchEnv(TABLES, skip_forced=True, dtype=np.int8, seed=1), NeuralPlayer(load_policy(SOUND)), []
     batch = env.reset()
@@ -42,8 +42,7 @@ def positions() -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         rows.append((batch.observation, batch.action_mask, avoided))
         chances = player.analyse_batch(views, np.zeros(TABLES, np.uint64))
         batch = env.step(np.where(batch.action_mask, chances - avoided, -np.inf).argmax(1))
-    observations, masks, avoided = (torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True))
-    return observations, masks, avoided
+    return [torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True)]
 
 
 def main() -> None:
