@@ -1,9 +1,12 @@
 import os
+import signal
 
 import pytest
 
 # Tests run side by side, and their subprocesses inherit this.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

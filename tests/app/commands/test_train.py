@@ -39,7 +39,7 @@ def test_results_end_a_run_with_its_win_rates(mattazza):
     [
         (["--seconds", "soon"], "seconds must be a number of at least 0.001, not 'soon'"),
         (["--seconds", "5", "--decisions", "5"], "not both"),
-        (["--algorithm", "sarsa"], "'dqn' or 'nfsp', not 'sarsa'"),
+        (["--algorithm", "sarsa"], "'nfsp' or 'vine', not 'sarsa'"),
         (["--rules", "poker"], "unknown rules 'poker'"),
         (["--against", "heuristik"], "did you mean heuristic"),
         (["--config", "absent.toml"], "cannot read the config absent.toml"),

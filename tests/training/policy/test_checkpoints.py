@@ -102,7 +102,9 @@ def test_the_shipped_novice_beats_the_heuristic_bot():
     assert evaluate("novice", "heuristic", matches=200, workers=1).interval[0] > 0.6
 
 
-@pytest.mark.parametrize(("name", "crc32"), [("novice-1", 1922036823), ("champion-1", 433912392)])
+@pytest.mark.parametrize(
+    ("name", "crc32"), [("novice-1", 1922036823), ("champion-1", 433912392), ("champion-2", 337918815)]
+)
 def test_a_fixed_name_means_the_same_weights_for_good(name, crc32):
     assert header_of(shipped_policies()[name])["crc32"] == crc32
 

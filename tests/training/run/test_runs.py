@@ -239,7 +239,8 @@ def test_several_opponents_share_the_tables_and_stay_with_the_run(tmp_path, monk
     opponents = ["--against", "bots.py:first", "--against", "bots.py:second"]
     CliRunner().invoke(app, ["train", "--out", "run", *opponents, *flags(decisions=300)], catch_exceptions=False)
     asked = [len((tmp_path / name).read_text()) for name in ("first", "second")]
-    assert asked == pytest.approx([450, 450], rel=0.3)
+    share = 3 * saved_state(tmp_path / "run").counters.decisions / 2
+    assert asked == pytest.approx([share, share], rel=0.3)
     train("run", resume=True, decisions=600)
     train("again", tmp_path / "run" / "config.toml")
     assert saved_state(tmp_path / "again").config.against == ("bots.py:first", "bots.py:second")
