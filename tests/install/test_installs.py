@@ -64,7 +64,7 @@ def use(scripts, folder, home, prefix=()):
     assert json.loads(evaluation.stdout)[0]["win_rate"] > 0.8
     assert "maskable_ppo (baseline)" in run(*prefix, scripts / "python", "-c", BASELINE, **options).stdout
     played = run(*command, "play", "--seed", "2", input="hint\n1\nquit\n", **options)
-    assert "champion would play" in played.stdout
+    assert "master would play" in played.stdout
     assert Path(played.stdout.partition("saved in ")[2].split()[0]).exists()
 
     with running_server(command, **options) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
