@@ -13,8 +13,8 @@ from mattazza_app.output.progress import evaluation_progress
 
 _FIRST_LOOK = {"montecarlo": 200}
 """The matches against a slow opponent, when neither the opponents nor the matches are given."""
-_FIRST_LOOK_SECONDS = 40
-"""Of play, on two cores or more. Starting takes the rest of a minute."""
+_FIRST_LOOK_SECONDS = 27
+"""Of play, on two cores or more. Starting, and each opponent's untimed first matches, take the rest of a minute."""
 
 Seed = Annotated[int, Option(metavar="K", help="Fixes the deals and the players' random numbers.")]
 RulesText = Annotated[str, Option(metavar="R", help="A preset, options or both: romagna,out_at=3.")]
