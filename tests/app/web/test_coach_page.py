@@ -185,6 +185,23 @@ def test_the_seat_is_kept_on_the_way_to_and_from_the_review(page):
     expect(link(page, "Di")).to_have_attribute("aria-current", "page")
 
 
+def test_the_address_keeps_a_replays_place_but_never_undoes_a_link(page, tmp_path):
+    write_records(path := tmp_path / "two.txt", [reviewed()[0]] * 2)
+    page.clock.install(time=0)
+    page.add_init_script("addEventListener('hashchange', (event) => window.isLate && event.stopImmediatePropagation())")
+    open_match(page, path, 1)
+    expect(page).to_have_url(re.compile(r"/1/0/\d$"))
+    page.clock.pause_at(3600)
+    button(page, "Next card").click()
+    page.clock.run_for(1000)
+    expect(page).to_have_url(re.compile(r"/1/1/\d$"))
+    button(page, "Next card").click()
+    page.evaluate("window.isLate = true")  # a browser changes the address first, and tells the page later
+    link(page, "Review").click()
+    page.clock.run_for(1000)
+    assert "#/review/" in page.evaluate("location.hash")
+
+
 def test_a_file_as_large_as_an_evaluation_writes_opens_and_its_review_is_of_the_measured_player(page, tmp_path):
     evaluate("heuristic", "random", matches=4, workers=1, record=(path := tmp_path / "eval.txt"))
     four = path.read_bytes() + b"\n"

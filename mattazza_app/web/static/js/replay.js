@@ -27,6 +27,7 @@ class Replay {
   /** `decision` is the place of a mistake that the review sent the reader to, if it did. */
   constructor(match, signal, decision) {
     Object.assign(this, { match, signal, decision, rounds: new Map(), running: null, queue: Promise.resolve() });
+    this.address = location.hash;
     this.board = new Board(match, null, matchPicker("replay", match.file));
     const step = (label, symbol, key, move) =>
       button(label, { symbol, key, kind: "tool.bare", onclick: () => this.go(move) });
@@ -113,10 +114,18 @@ class Replay {
     Object.assign(this.slider, { max: positions.length - 1, value: plays });
     for (const each of this.back) each.disabled = round === match.first_round && !plays;
     for (const each of this.on) each.disabled = this.atTheEnd;
-    // The address keeps the place for a reload. Browsers limit how often it may change.
+    this.keepPlace(`#/replay/${match.id}/${round}/${plays}/${match.near}${isDecision ? "/1" : ""}`);
+  }
+
+  /** The address keeps the place for a reload. Browsers limit how often it may change, so this waits a little. */
+  keepPlace(address) {
     clearTimeout(this.addressTimer);
-    const address = `#/replay/${match.id}/${round}/${plays}/${match.near}${isDecision ? "/1" : ""}`;
-    this.addressTimer = setTimeout(() => this.signal.aborted || history.replaceState(null, "", address), 200);
+    this.addressTimer = setTimeout(() => {
+      // A link changes the address some time before the signal aborts.
+      if (this.signal.aborted || location.hash !== this.address) return;
+      this.address = address;
+      history.replaceState(null, "", address);
+    }, 200);
   }
 
   /** The server has the review already, unless it has been restarted. */
