@@ -53,3 +53,10 @@ def page(browser, url, request):
         page.on("request", lambda sent: sent.url.startswith(url) or page.errors.append(sent.url))
         yield page
     assert page.errors == []
+
+
+@pytest.fixture
+def stop_time(page):
+    """After it is called, nothing that the page has timed happens until `page.clock` moves on."""
+    page.clock.install(time=0)
+    return lambda: page.clock.pause_at(3600)

@@ -185,13 +185,12 @@ def test_the_seat_is_kept_on_the_way_to_and_from_the_review(page):
     expect(link(page, "Di")).to_have_attribute("aria-current", "page")
 
 
-def test_the_address_keeps_a_replays_place_but_never_undoes_a_link(page, tmp_path):
+def test_the_address_keeps_a_replays_place_but_never_undoes_a_link(page, tmp_path, stop_time):
     write_records(path := tmp_path / "two.txt", [reviewed()[0]] * 2)
-    page.clock.install(time=0)
     page.add_init_script("addEventListener('hashchange', (event) => window.isLate && event.stopImmediatePropagation())")
     open_match(page, path, 1)
     expect(page).to_have_url(re.compile(r"/1/0/\d$"))
-    page.clock.pause_at(3600)
+    stop_time()
     button(page, "Next card").click()
     page.clock.run_for(1000)
     expect(page).to_have_url(re.compile(r"/1/1/\d$"))

@@ -39,13 +39,6 @@ def finish_round(page, data, rules, out=()):
     return table
 
 
-@pytest.fixture
-def stop_time(page):
-    """After it is called, nothing that the page has timed happens until `page.clock` moves on."""
-    page.clock.install(time=0)
-    return lambda: page.clock.pause_at(3600)
-
-
 def places(page):
     script = "tools => tools.map(tool => Object.values(tool.getBoundingClientRect().toJSON()))"
     return page.locator(".tools .button:visible").evaluate_all(script)
