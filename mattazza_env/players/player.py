@@ -3,7 +3,7 @@
 import contextlib
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -83,6 +83,13 @@ class Player(ABC):
         the rest of the round will change each seat's chance of winning, which is half of its dense reward.
         """
         return None
+
+    def search_models(self) -> Sequence["Player"]:
+        """Other quick players that an opponent may resemble. Search finds out, during a match, which of them it does.
+
+        It always considers this player itself, `heuristic` and `casual`.
+        """
+        return ()
 
     def caveat(self, rules: Rules) -> str | None:
         """Why its advice may be poor under `rules`, if it may. Hints and reviews pass it on."""

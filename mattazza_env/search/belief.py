@@ -1,28 +1,24 @@
 """Guessed deals, weighted by how well they explain the cards that the others have chosen this round.
 
-Most uniform deals explain them badly, and finding that out costs a call of the player for each card. But a choice
-depends most on the holding in its own suit. So a pilot batch rates each seat's holdings in each suit, those ratings
-pick the promising deals out of many, and the exact likelihood corrects their weights (importance sampling).
+Most uniform deals explain them badly, and finding that out costs a call of a player for each card. So the deals are
+drawn in batches. Those so far rate each seat's holdings in each suit, the next are drawn by those ratings, and the
+exact likelihood corrects the weights of all (adaptive multiple importance sampling; Cornuet et al., 2012).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mattazza_env.engine.layout import ONE_SUIT, VIEW, Array
+from mattazza_env.engine.layout import VIEW, Array
 from mattazza_env.engine.tables import open_view, show_in_view
-from mattazza_env.search.guide import Guide
+from mattazza_env.search.habits import Habits
+from mattazza_env.search.holdings import draw_deals, even_ratings, rate_holdings, rating_of
 from mattazza_env.search.kernels import guess_deals
-from mattazza_env.view import Views
 
-_SURPRISE = 0.03
-"""The chance of a uniformly random card, so that an opponent who plays otherwise than the guide rules no deal out."""
-_PILOT_SHARE = 0.4
-_CANDIDATES_A_DEAL = 40
-_LISTED_A_DEAL = 10
-"""An endgame's deals are all listed, even well over the budget: they share few hands, each of which is judged once."""
-_PRIOR_DEALS = 0.5
-"""A holding's rating starts from this many imaginary deals of average likelihood."""
+_BATCHES, _LEAST_BATCH = 5, 24
+_LISTED_A_DEAL = {3: 2, 4: 5}
+"""By players: how far over the budget an endgame's deals are all listed. Those of three hidden hands share few hands,
+each of which is judged once."""
 
 
 class Deals(NamedTuple):
@@ -33,37 +29,41 @@ class Deals(NamedTuple):
     complete: bool
     """Whether these are all the deals that fit the view."""
 
-    def softened(self) -> "Deals":
-        """A few sampled deals hold most of the weight. Square roots trade bias for less noise, to choose a card."""
-        roots = np.sqrt(self.weights)
-        return self if self.complete else self._replace(weights=roots / roots.sum())
-
 
 def uniform_deals(view: Array, budget: int, rng: np.random.Generator) -> Deals:
     hands, total = _uniform(view, budget, rng)
     return Deals(hands, np.full(len(hands), 1 / len(hands)), total <= budget)
 
 
-def weighted_deals(
-    view: Array, guide: Guide, budget: int, rng: np.random.Generator, doubt: float = 0, listed: int = _LISTED_A_DEAL
-) -> Deals:
-    """For an array of one view: at most `budget` deals, or all if they are at most `listed` times as many.
-
-    With `doubt`, the others are taken to play every legal card at least about that share as often as `random` does.
-    """
-    hands, total = _uniform(view, budget * _CANDIDATES_A_DEAL, rng)
-    choices = _Choices(view, guide, rng, doubt)
-    complete = total <= budget * listed
+def weighted_deals(view: Array, habits: Habits, budget: int, rng: np.random.Generator) -> Deals:
+    """For an array of one view: at most `budget` deals, or all if they are not many more."""
+    choices, (hands, total) = Choices(view), _uniform(view, 1, rng)
+    complete = total <= budget * _LISTED_A_DEAL[view["public"]["players"][0]]
     if complete or not len(choices.cards):
-        hands = hands if complete else hands[:budget]
-        weights = choices.likelihoods(hands).prod(axis=0)
+        hands = _uniform(view, total if complete else budget, rng)[0]
+        weights = choices.likelihoods(hands, habits, rng).prod(axis=0)
     else:
-        pilot = hands[: max(round(budget * _PILOT_SHARE), 1)]
-        promise = choices.promise(pilot, hands)
-        kept, shares = thin(promise, budget, rng)
-        hands = hands[kept]
-        weights = choices.likelihoods(hands).prod(axis=0) / promise[kept] * shares
+        hands, weights = _sampled(view, choices, habits, budget, rng)
     return Deals(hands, weights / weights.sum(), complete)
+
+
+def _sampled(
+    view: Array, choices: "Choices", habits: Habits, budget: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Distinct deals, each weighted by its likelihood over how often all the batches together would draw it."""
+    hands, likelihoods, draws = np.zeros((0, 4), np.int64), np.zeros((len(choices.cards), 0)), []
+    for rows in np.array_split(np.arange(budget), np.clip(budget // _LEAST_BATCH, 1, _BATCHES)):
+        ratings = choices.ratings(hands, likelihoods) if len(hands) else even_ratings()
+        size, batch = len(rows), np.zeros((len(rows), 4), np.int64)
+        draws.append((ratings, size / draw_deals(view, ratings, (np.arange(size) + rng.random(size)) / size, batch)))
+        hands, likelihoods = (
+            np.vstack([hands, batch]),
+            np.hstack([likelihoods, choices.likelihoods(batch, habits, rng)]),
+        )
+    hands, rows, counts = np.unique(hands, axis=0, return_index=True, return_counts=True)
+    expected = sum(scale * rating_of(hands, ratings) for ratings, scale in draws)
+    order = rng.permutation(len(hands))
+    return hands[order], (likelihoods.prod(axis=0)[rows] * counts / expected)[order]
 
 
 def thin(weights: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -82,11 +82,10 @@ def _uniform(view: Array, most: int, rng: np.random.Generator) -> tuple[Array, i
     return (hands if total > most else hands[rng.permutation(total)]), total
 
 
-class _Choices:
+class Choices:
     """The cards that the other seats have played this round, each with the position before it."""
 
-    def __init__(self, view: Array, guide: Guide, rng: np.random.Generator, doubt: float) -> None:
-        self._guide, self._rng, self._doubt = guide, rng, doubt
+    def __init__(self, view: Array) -> None:
         public = view["public"][0]
         cards, seats = (public[name][: public["plays"]].astype(np.int64) for name in ("cards", "seats"))
         positions, replay = np.empty(len(cards), VIEW), view.copy()
@@ -100,36 +99,28 @@ class _Choices:
         then = self._positions["public"]["played"][np.arange(len(self.cards)), self._seats]
         self._played_since = public["played"][self._seats] & ~then
 
-    def likelihoods(self, hands: Array) -> Array:
-        """[choices, deals]: the chance of each card, had its seat held what the deal says."""
-        if not len(self.cards):
-            return np.ones((0, len(hands)))
+    def met_in(self, hands: Array) -> tuple[Array, Array, Array, Array]:
+        """The distinct views in which the others chose, had they held `hands`; the cards; and how many were legal.
+
+        Last comes [choices, deals]: the row of each among those, or -1 where the card was forced.
+        """
         held = hands.T[self._seats] | self._played_since[:, None]
         keys, places = np.unique(held | np.arange(len(held))[:, None] << 40, return_inverse=True)
         choice, held = keys >> 40, keys & (1 << 40) - 1
         following = held & self._positions["public"]["led"][choice]
         options = np.bitwise_count(np.where(following, following, held))
-        free = np.flatnonzero(options > 1)
-        chances = np.ones(len(keys))
-        if len(free):
-            views = self._positions.take(choice[free])
-            views["hand"] = held[free]
-            habits = self._guide.chances(Views(views), self._rng)
-            if self._doubt:
-                habits = np.maximum(habits, (habits > 0) * (self._doubt / options[free])[:, None])
-                habits /= habits.sum(axis=1, keepdims=True)
-            likely = habits[np.arange(len(free)), self.cards[choice[free]]]
-            chances[free] = (1 - _SURPRISE) * likely + _SURPRISE / options[free]
-        return chances[places].reshape(len(self.cards), len(hands))
+        free = options > 1
+        views = self._positions.take(choice[free])
+        views["hand"] = held[free]
+        rows = np.where(free, free.cumsum() - 1, -1)[places].reshape(len(self.cards), len(hands))
+        return views, self.cards[choice[free]], options[free], rows
 
-    def promise(self, pilot: Array, hands: Array) -> Array:
-        """A cheap estimate of the likelihood of each of `hands`, from the exact ones of `pilot`."""
-        likelihoods, promise = self.likelihoods(pilot), np.ones(len(hands))
-        groups = 4 * self._seats + self.cards // 10
-        for group in np.unique(groups).tolist():
-            seat, suit = divmod(group, 4)
-            exact = likelihoods[groups == group].prod(axis=0)
-            seen, wanted = (deals[:, seat] >> 10 * suit & ONE_SUIT for deals in (pilot, hands))
-            sums, counts = (np.bincount(seen, each, ONE_SUIT + 1) for each in (exact / exact.mean(), None))
-            promise *= ((sums + _PRIOR_DEALS) / (counts + _PRIOR_DEALS))[wanted]
-        return promise
+    def likelihoods(self, hands: Array, habits: Habits, rng: np.random.Generator) -> Array:
+        """[choices, deals]: the chance of each card, had its seat held what the deal says."""
+        views, cards, options, rows = self.met_in(hands)
+        likelihoods: Array = np.append(habits.chances(views, cards, options, rng), 1)[rows]
+        return likelihoods
+
+    def ratings(self, hands: Array, likelihoods: Array) -> Array:
+        """Of each seat's holdings, from the `likelihoods` of `hands`."""
+        return rate_holdings(hands, likelihoods, self._seats, self.cards, self._positions["public"]["led"].copy())

@@ -21,7 +21,7 @@ from mattazza_env.players.player import Randomness, decision_seed
 from mattazza_env.view import View, engine_array
 
 _MOST_UNSEEN = 39
-_LARGEST_HAND = 13
+LARGEST_HAND = 13
 
 
 def guess_hands(view: View, rng: Randomness = None) -> tuple[tuple[Card, ...], ...]:
@@ -44,11 +44,11 @@ def new_ways() -> Array:
     `ways[n, a + 1, b + 1]` will count the ways to give the n lowest unseen cards to the three other seats, with `a` to
     the first and `b` to the second. The border of zeros stands for a hand that is overfull.
     """
-    return np.zeros((_MOST_UNSEEN + 1, _LARGEST_HAND + 2, _LARGEST_HAND + 2), np.int64)
+    return np.zeros((_MOST_UNSEEN + 1, LARGEST_HAND + 2, LARGEST_HAND + 2), np.int64)
 
 
 @inline
-def _hand_size(view: Any, place: int) -> int:
+def hand_size(view: Any, place: int) -> int:
     """Of the seat that is `place` seats clockwise from the viewer."""
     public, seat = view.public, (view.seat + place) & 3
     return int((public.seated >> seat & 1) * (40 // public.players) - count(public.played[seat]))
@@ -63,7 +63,7 @@ def _may_hold(view: Any, place: int, card: int) -> int:
 def count_deals(view: Any, ways: Array) -> int:
     """The number of deals that fit the view. It fills `ways` for `nth_deal`."""
     cards = unplayed(view.public) & ~view.hand
-    first, second = _hand_size(view, 1), _hand_size(view, 2)
+    first, second = hand_size(view, 1), hand_size(view, 2)
     ways[0, 1, 1] = 1
     dealt = 0
     while cards:
@@ -83,7 +83,7 @@ def count_deals(view: Any, ways: Array) -> int:
 def nth_deal(view: Any, ways: Array, number: int, hands: Array) -> None:
     """Write the four `hands` of deal `number`, which is from 0 to one less than `count_deals` gave."""
     cards = unseen = unplayed(view.public) & ~view.hand
-    a, b = _hand_size(view, 1) + 1, _hand_size(view, 2) + 1
+    a, b = hand_size(view, 1) + 1, hand_size(view, 2) + 1
     hand1 = hand2 = 0
     for rest in range(count(unseen) - 1, -1, -1):
         card = highest(cards)

@@ -38,6 +38,13 @@ class Guide:
     def foresees(self) -> bool:
         return self._critic is not None
 
+    def models(self) -> list[Player]:
+        """The other players that it offers, as ways in which an opponent may play."""
+        models = self._call("search_models", self._player.search_models)
+        if not (isinstance(models, list | tuple) and all(isinstance(each, Player) for each in models)):
+            raise self._refusal("search_models", "a list of players", reprlib.repr(models))
+        return list(models)
+
     def chances(self, views: Views, rng: np.random.Generator) -> Array:
         """[views, 40]: the chance that it plays each card. No legal card's is 0."""
         return self._ask(views, _seeds(engine_array(views), rng), rng)[0]

@@ -1,9 +1,12 @@
 """The searching player: where it spends its budget, and how it weighs what it finds against its guide's opinion."""
 
+import functools
 import math
 
 import numpy as np
 
+from mattazza_env.bots.casual import CasualPlayer
+from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
 from mattazza_env.players.legality import check_batch
@@ -12,37 +15,42 @@ from mattazza_env.rules import Rules
 from mattazza_env.search.belief import thin, weighted_deals
 from mattazza_env.search.evidence import Evidence
 from mattazza_env.search.guide import Guide
+from mattazza_env.search.habits import Habits
 from mattazza_env.search.kernels import kinds_of_card
 from mattazza_env.search.playouts import DEPTH, play_out
 from mattazza_env.search.study import Study
+from mattazza_env.search.watching import Watch
 from mattazza_env.support.checks import check_integer
-from mattazza_env.view import View, Views, engine_array
+from mattazza_env.view import Memory, View, Views, engine_array
 
 DEFAULT_DEALS = 192
 MOST_DEALS = 10_000
 
-_PLAUSIBLE = 0.003
-"""A card is tried if the guide's chance of playing it is at least this share of its favourite's."""
-_PLAYED_SHARE = 0.5
-"""The share of the guessed deals that is played out, picked by weight."""
-_FIRST_SHARE = 0.4
-"""The share of those after which cards that have fallen behind are dropped."""
+_PLAUSIBLE_LOGITS = 64
+"""A card is tried if the guide's logit for it is within this, over the hand's size, of its favourite's. The fewer cards
+are left, the more often a confident guide is wrong, and the less it costs to find out."""
+_GUESSES_A_DEAL = 2
+"""To choose a card, this many deals are guessed for each that may be played out. Those are picked by weight."""
+_SOFTENING = 0.7
+"""A few deals hold most of the weight, by a model that may be wrong. This power of it trades bias for less noise."""
+_STAGES = (0.15, 0.45)
+"""The shares of the deals after which cards that have fallen behind are dropped."""
 _PATIENCE = 1.0
 """How far behind that is, in standard deviations."""
+_ANALYSED_SHARE = 0.5
+"""The share of the deals in which `analyse` plays a card out, at most."""
 _PLAYOUTS_A_DEAL = 3
-"""`analyse` shares this many among the cards, so that a lead from a full hand takes no longer than other turns."""
+"""It shares this many among the cards, so that a lead from a full hand takes no longer than other turns."""
 _STUDIED_SHARE = 1 / 3
 """The share of its guessed deals that a closer look plays out."""
-_STUDY_LISTED = {3: 2, 4: 5}
-"""By players: how far over its budget a study lists every deal. Those of two hidden hands share none to judge."""
 _STUDY_DOUBT = 0.3
-"""A study is for games against anybody, so it reads less into the others' cards than `choose` does."""
+"""A study is for games against anybody, and remembers none: it takes the others to pick this share at random."""
 _TEMPERATURE = 0.01
 """In `analyse`, a card that is worth this much less gets 1/e of the preference."""
 
 
 class SearchPlayer(Player):
-    """Improves `player` from the view alone, with up to `deals` guessed deals for a decision."""
+    """Improves `player` from the view alone, by playing up to `deals` guessed deals out for a decision."""
 
     def __init__(self, player: Player, deals: int = DEFAULT_DEALS, name: str | None = None) -> None:
         self._player, self._guide = player, Guide(player)
@@ -50,26 +58,35 @@ class SearchPlayer(Player):
         budget = "" if self._deals == DEFAULT_DEALS else f"{self._deals}:"
         self.name = name or f"search:{budget}{player.name}"
 
+    @functools.cached_property
+    def _guides(self) -> list[Guide]:
+        """The ways in which an opponent may play. An analysis needs none but the first."""
+        bots: list[Player] = [bot() for bot in (HeuristicPlayer, CasualPlayer) if type(self._player) is not bot]
+        return [self._guide, *map(Guide, self._guide.models() + bots)]
+
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         array, masks = check_batch(views, seeds), views.action_masks()
         cards: Array = masks.argmax(axis=1)
         for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
-            cards[row] = self._choose(array[row : row + 1].copy(), np.random.default_rng(seeds[row]))
+            cards[row] = self._choose(
+                array[row : row + 1].copy(), views.memories[row], np.random.default_rng(seeds[row])
+            )
         return cards
 
-    def _choose(self, view: Array, rng: np.random.Generator) -> int:
+    def _choose(self, view: Array, memory: Memory, rng: np.random.Generator) -> int:
+        habits = memory.setdefault(self.name, Watch(len(self._guides))).habits(view, self._guides, rng)
         cards, chances = self._options(view, rng)
-        plausible = chances >= _PLAUSIBLE * chances[0]
+        plausible = chances >= chances[0] * math.exp(-_PLAUSIBLE_LOGITS / int(view["hand"][0]).bit_count())
         cards, chances = cards[plausible], chances[plausible]
         if len(cards) == 1:
             return int(cards[0])
-        deals = weighted_deals(view, self._guide, self._deals, rng).softened()
-        rows, weights = thin(deals.weights, math.ceil(_PLAYED_SHARE * self._deals), rng)
-        values = np.empty((len(cards), 0))
-        for part in np.split(rows, [] if deals.complete else [math.ceil(_FIRST_SHARE * len(rows))]):
+        deals = weighted_deals(view, habits, _GUESSES_A_DEAL * self._deals, rng)
+        rows, weights = thin(deals.weights**_SOFTENING, self._deals, rng)
+        values, exact = np.empty((len(cards), 0)), deals.complete and len(rows) == len(deals.hands)
+        for part in np.split(rows, [math.ceil(share * self._deals) for share in _STAGES if not exact]):
             if len(part) and len(cards) > 1:
-                values = np.hstack([values, play_out(view, deals.hands[part], cards, self._guide, DEPTH, rng)])
-                gains, doubts = Evidence(values, weights[: values.shape[1]], deals.complete).gains(chances)
+                values = np.hstack([values, play_out(view, deals.hands[part], cards, habits, DEPTH, rng)])
+                gains, doubts = Evidence(values, weights[: values.shape[1]], exact).gains(chances)
                 order = np.argsort(-gains, kind="stable")
                 kept = order[(gains + _PATIENCE * np.hypot(doubts, doubts[order[0]]) >= gains.max())[order]]
                 cards, chances, values = cards[kept], chances[kept], values[kept]
@@ -80,7 +97,7 @@ class SearchPlayer(Player):
         views, seeds = batch_of_one(view, rng)
         array, generator = engine_array(views), np.random.default_rng(seeds[0])
         cards, chances = self._options(array, generator)
-        most = math.ceil(self._deals * min(_PLAYED_SHARE, _PLAYOUTS_A_DEAL / len(cards)))
+        most = math.ceil(self._deals * min(_ANALYSED_SHARE, _PLAYOUTS_A_DEAL / len(cards)))
         evidence = self._study(array, min(len(cards), 2), most, generator).chances(cards)
         kinds = kinds_of_card(array)
         places = {card: kinds[cards].tolist().index(kinds[card]) for card in view.legal_cards}
@@ -100,8 +117,7 @@ class SearchPlayer(Player):
         return self._study(engine_array(view), effort, most, np.random.default_rng(seed))
 
     def _study(self, view: Array, effort: int, most: int, rng: np.random.Generator) -> Study:
-        listed = _STUDY_LISTED[view["public"]["players"][0]]
-        deals = weighted_deals(view, self._guide, effort * self._deals, rng, _STUDY_DOUBT, listed)
+        deals = weighted_deals(view, Habits.of(self._guide, _STUDY_DOUBT), effort * self._deals, rng)
         return Study(view, self._guide, deals, most, rng)
 
     def _options(self, view: Array, rng: np.random.Generator) -> tuple[Array, Array]:

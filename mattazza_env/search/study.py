@@ -12,6 +12,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.search.belief import Deals, thin
 from mattazza_env.search.evidence import Evidence
 from mattazza_env.search.guide import Guide
+from mattazza_env.search.habits import Habits
 from mattazza_env.search.playouts import DEPTH, WHOLE_ROUND, finish, play_out
 
 _EXACT_CARDS = 80
@@ -22,7 +23,7 @@ class Study:
     """Plays cards out in at most `most` of the deals, picked by weight. `view` is an array of one."""
 
     def __init__(self, view: Array, guide: Guide, deals: Deals, most: int, rng: np.random.Generator) -> None:
-        self._view, self._guide, self._rng = view, guide, rng
+        self._view, self._habits, self._rng = view, Habits.of(guide), rng
         cards_left = 40 - int(view["public"]["plays"][0])
         self._exact = deals.complete and len(deals.hands) * cards_left <= most * _EXACT_CARDS
         rows, self._weights = thin(deals.weights, len(deals.hands) if self._exact else most, rng)
@@ -31,11 +32,11 @@ class Study:
     def chances(self, cards: Sequence[int] | Array) -> Evidence:
         """Of winning the match, after each card."""
         depth = WHOLE_ROUND if self._exact else DEPTH
-        return self.evidence(play_out(self._view, self._hands, np.array(cards), self._guide, depth, self._rng))
+        return self.evidence(play_out(self._view, self._hands, np.array(cards), self._habits, depth, self._rng))
 
     def endings(self, cards: Sequence[int]) -> Array:
         """PUBLIC[cards, deals]: the round, scored, as soon as it is certain who loses it."""
-        return finish(self._view, self._hands, np.array(cards), self._guide, self._rng)
+        return finish(self._view, self._hands, np.array(cards), self._habits, self._rng)
 
     def evidence(self, values: Array) -> Evidence:
         """For any figure [cards, deals] of these deals."""

@@ -125,10 +125,11 @@ def test_choosing_from_a_bare_view_leaves_no_trace():
 def test_hints_and_playouts_leave_a_seats_memory_alone():
     view = VIEWS[0].with_memory({})
     advise(view, counting, judge=None)
-    SearchPlayer(load_player(counting), 2).choose(view, 0)
     assert view.memory == {}
+    SearchPlayer(load_player(counting), 2, "searcher").choose(view, 0)
+    assert list(view.memory) == ["searcher"]
     load_player(counting).choose(view, 0)
-    assert view.memory == {"questions": 1}
+    assert view.memory["questions"] == 1
 
 
 def test_locating_a_fault_asks_no_seat_again():

@@ -17,6 +17,7 @@ from mattazza_env import (
 )
 from mattazza_env.search.belief import weighted_deals
 from mattazza_env.search.guide import Guide
+from mattazza_env.search.habits import Habits
 from mattazza_env.search.player import SearchPlayer
 from mattazza_env.view import engine_array
 from mattazza_training import NeuralPlayer, Policy
@@ -84,7 +85,7 @@ def test_a_players_own_analyse_gives_the_priors_the_beliefs_and_the_playouts(mak
     assert [SearchPlayer(player, 4).choose(view, 0) for view in VIEWS[:8]] == HIGHEST[:8]
     assert Guide(player).cards(engine_array(BATCH), rng()).tolist() == HIGHEST
     view = engine_array(VIEWS[8])
-    weights, others = (weighted_deals(view, Guide(each), 50, rng()).weights for each in (player, Lowest()))
+    weights, others = (weighted_deals(view, Habits.of(Guide(each)), 50, rng()).weights for each in (player, Lowest()))
     assert weights.tolist() != pytest.approx(others.tolist())
 
 
@@ -168,6 +169,8 @@ def test_a_players_critic_cuts_the_playouts_short():
         ("analyse_batch", lambda *_: None, r"must give an array of numbers of shape \(1, 40\)"),
         ("analyse_batch", lambda *_: [[1], [1, 2]], r"must give an array of numbers"),
         ("analyse_batch", lambda *_: -np.ones((1, 40)), "from 0 to 1"),
+        ("search_models", lambda *_: ["heuristic"], r"must give a list of players, not \['heuristic'\]"),
+        ("search_models", lambda *_: 1 / 0, "search_models of player raised ZeroDivisionError"),
         ("search_critic", lambda *_: 3, "must give a function of states, or None, not 3"),
         ("search_critic", lambda *_: lambda states: 1 / 0, "search_critic of player raised ZeroDivisionError"),
         ("search_critic", lambda *_: lambda states: states[:, 0], r"shape \(\d+, 4\)"),

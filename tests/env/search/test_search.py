@@ -16,6 +16,7 @@ from mattazza_env.engine.episodes import win_chances
 from mattazza_env.search.belief import thin, weighted_deals
 from mattazza_env.search.evidence import Evidence
 from mattazza_env.search.guide import Guide
+from mattazza_env.search.habits import Habits
 from mattazza_env.search.player import SearchPlayer
 from mattazza_env.search.playouts import WHOLE_ROUND, play_out
 from mattazza_env.view import engine_array
@@ -42,7 +43,8 @@ def holders(deals):
 
 
 def guessed(game, spec, budget, seed=0):
-    return weighted_deals(engine_array(game.view()), Guide(load_player(spec)), budget, np.random.default_rng(seed))
+    habits = Habits.of(Guide(load_player(spec)), 0.03)
+    return weighted_deals(engine_array(game.view()), habits, budget, np.random.default_rng(seed))
 
 
 def test_a_deals_weight_is_the_chance_that_the_others_would_have_played_as_they_did():
@@ -89,7 +91,7 @@ def test_thinning_keeps_each_rows_weight_on_average():
 def test_a_playout_in_the_true_deal_ends_as_the_game_would(spec, rules, game_points):
     game, player = after(9, 2, spec, rules, game_points), load_player(spec)
     cards, rng = np.array(game.legal_cards), np.random.default_rng(0)
-    values = play_out(engine_array(game.view()), bitboards(game), cards, Guide(player), WHOLE_ROUND, rng)
+    values = play_out(engine_array(game.view()), bitboards(game), cards, Habits.of(Guide(player)), WHOLE_ROUND, rng)
     for card, value in zip(cards, values[:, 0], strict=True):
         played = game.copy()
         played.play(card)
@@ -99,7 +101,7 @@ def test_a_playout_in_the_true_deal_ends_as_the_game_would(spec, rules, game_poi
 
 
 def test_a_checkpoints_critic_foresees_the_rounds_end_in_chances_of_winning():
-    guide, rng, foreseen, played = Guide(load_player("novice")), np.random.default_rng(0), [], []
+    habits, rng, foreseen, played = Habits.of(Guide(load_player("novice"))), np.random.default_rng(0), [], []
     for seed in range(4):
         game = after(20, seed, "novice", game_points=(3, 1, 2, 4))
         view, hands, cards = (
@@ -108,8 +110,8 @@ def test_a_checkpoints_critic_foresees_the_rounds_end_in_chances_of_winning():
             np.array(game.legal_cards[:1]),
         )
         now = win_chances(5)[game.game_points][game.turn]
-        foreseen += list(play_out(view, hands, cards, guide, 2, rng)[0] - now)
-        played += list(play_out(view, hands, cards, guide, WHOLE_ROUND, rng)[0] - now)
+        foreseen += list(play_out(view, hands, cards, habits, 2, rng)[0] - now)
+        played += list(play_out(view, hands, cards, habits, WHOLE_ROUND, rng)[0] - now)
     assert foreseen != played
     assert 0.7 < np.dot(foreseen, played) / np.dot(foreseen, foreseen) < 1.4
 

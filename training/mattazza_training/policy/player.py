@@ -3,12 +3,13 @@
 import functools
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
 import numpy as np
 import torch
 
+from mattazza_checkpoints import shipped_policies
 from mattazza_env.cards import Card
 from mattazza_env.engine.compiling.intrinsics import lowest
 from mattazza_env.engine.compiling.jit import kernel
@@ -21,6 +22,7 @@ from mattazza_env.players.player import Advice, Player, Randomness, advice_from_
 from mattazza_env.rules import Rules
 from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
+from mattazza_training.policy.checkpoints import load_policy
 from mattazza_training.policy.compiled.playing import PackedNetwork
 from mattazza_training.policy.model import has_hooks
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
@@ -94,6 +96,13 @@ class NeuralPlayer(Player):
         """The critic that was trained beside the policy, if its checkpoint has one."""
         critic = self.policy.origin.critic
         return None if critic is None else functools.partial(_foresee, critic)
+
+    def search_models(self) -> Sequence[Player]:
+        """The shipped policies, but for the one that this is."""
+        paths = dict.fromkeys(shipped_policies().values())
+        return [
+            NeuralPlayer(load_policy(path), path.stem) for path in paths if path != shipped_policies().get(self.name)
+        ]
 
     def caveat(self, rules: Rules) -> str | None:
         known = [each for each in (self.policy.rules, self.policy.also_rules) if each is not None]
