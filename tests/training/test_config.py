@@ -5,6 +5,7 @@ import pytest
 from mattazza_env import OptionError
 from mattazza_training import TrainConfig
 from mattazza_training.config import OWN_DEFAULTS, read_config, resumed_with
+from mattazza_training.run.preparing import new_state
 from places import DOCS
 
 CLEAN = 'decisions = 1000000\nlearning_rate = 0.01\nrules = "romagna"\n'
@@ -73,3 +74,24 @@ def test_the_manual_lists_every_option_with_its_defaults_and_its_help():
         default = "" if field.default is None else f" {'; '.join([f'`{field.default}`', *own])}"
         resumes = "" if field.metadata["fixed"] else " yes"
         assert f"| `{field.name}` |{default} | {field.metadata['help']} |{resumes} |" in manual
+
+
+@pytest.mark.parametrize(
+    ("options", "algorithm"),
+    [
+        ({}, "vine"),
+        ({"seconds": 60, "seed": 3, "rules": "romagna", "workers": 2, "eval_every": 1000, "against": None}, "vine"),
+        ({"algorithm": "ppo"}, "ppo"),
+        ({"decisions": 1000}, "ppo"),
+        ({"against": "heuristic"}, "ppo"),
+        ({"init": "novice"}, "ppo"),
+        ({"entropy": 0}, "ppo"),
+        ({"learning_rate": TrainConfig.learning_rate}, "ppo"),
+        ({"network": "mlp"}, "ppo"),
+    ],
+)
+def test_a_run_that_is_given_only_time_takes_the_quickest_algorithm(options, algorithm):
+    config = new_state(options | {"device": "cpu"})[0].config
+    given = {"algorithm": algorithm, "device": "cpu", "seconds": config.seconds, "workers": config.workers}
+    assert config.algorithm == algorithm
+    assert options.get("init") or config == TrainConfig(**options | given)

@@ -28,7 +28,7 @@ OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("algorithm", "dmc"): {"epsilon": 0.1},
     ("algorithm", "dqn"): {"epochs": 2},
     ("algorithm", "nfsp"): {"pool_share": 0.0},
-    ("algorithm", "vine"): {"pool_share": 0.0, "entropy": 0.02},
+    ("algorithm", "vine"): {"pool_share": 0.0, "entropy": 0.03, "learning_rate": 0.016, "steps": 8, "averaging": 0.2},
 }
 """The defaults that a choice brings with it. The benchmarked algorithms' are from scripts/tune_algorithms.py."""
 
@@ -39,6 +39,7 @@ GPU_DEFAULTS: dict[str, Any] = {
 }  # fmt: skip
 """For a new run on CUDA, where few tables cost about as much as many. The schedules grow with the tables."""
 GPU_MLP_WIDTH = 512
+_NO_RECIPE = ("Run", "Reports", "Machine")
 
 
 def _option(
@@ -57,7 +58,8 @@ class TrainConfig:
     No schedule depends on the budget, so a longer run begins exactly as a shorter one.
     """
 
-    algorithm: str = _option("ppo", ALGORITHMS, "Run", "The learning algorithm.")
+    algorithm: str = _option(
+        "ppo", ALGORITHMS, "Run", "The learning algorithm; vine for a CPU run that is given only time.")
     seconds: float | None = _option(
         None, float, "Run", f"Budget in seconds of learning; {DEFAULT_SECONDS:g} if there is no other.", 0.001,
         fixed=False)
@@ -98,7 +100,7 @@ class TrainConfig:
     entropy: float = _option(0.05, float, "Algorithm", "ppo, mmd, vine: the weight of the entropy bonus.", 0, 10)
     clip: float = _option(0.2, float, "Algorithm", "ppo: the limit on the change of a card's probability.", 0.001, 10)
     kl: float = _option(0.5, float, "Algorithm", "mmd: the weight of the KL divergence from the last policy.", 0, 100)
-    depth: int = _option(8, int, "Algorithm", "vine: the decisions played out before the critic judges.", 0, 40)
+    depth: int = _option(4, int, "Algorithm", "vine: the decisions played out before the critic judges.", 0, 40)
     epsilon: float = _option(0.05, float, "Algorithm", "dmc, dqn, nfsp: the chance of exploring a random card.", 0, 1)
     buffer_size: int = _option(
         100_000, int, "Algorithm", "dqn, nfsp: the decisions that each buffer of each rank holds.", 1, 10**7)
@@ -158,6 +160,12 @@ class TrainConfig:
 
     def to_toml(self) -> str:
         return tomli_w.dumps({name: value for name, value in asdict(self).items() if value is not None})
+
+
+def leaves_the_recipe_open(options: Mapping[str, Any]) -> bool:
+    """Whether a run is by self-play, for a time, with no option that its author may have chosen for `ppo`."""
+    recipe = [option.name for option in fields(TrainConfig) if option.metadata["group"] not in _NO_RECIPE]
+    return all(options.get(name) is None for name in ("algorithm", "decisions", "against", "init", *recipe))
 
 
 def opponents_of(config: TrainConfig) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from mattazza_training.config import (
     GPU_DEFAULTS,
     GPU_MLP_WIDTH,
     TrainConfig,
+    leaves_the_recipe_open,
     opponents_of,
     read_config,
     resumed_with,
@@ -45,6 +46,8 @@ def new_state(options: dict[str, Any]) -> tuple[RunState, Start | None]:
         config, options = config.changed(shapes), options | shapes
     if _device(config).type == "cuda":
         config = config.changed({name: value for name, value in _gpu_defaults(config).items() if name not in options})
+    elif leaves_the_recipe_open(options):
+        config = config.changed({"algorithm": "vine"})
     if config.network not in NETWORKS and (config.width, config.blocks) != (TrainConfig.width, TrainConfig.blocks):
         warnings.warn(f"width and blocks size the built-in networks, and do nothing to {config.network}", stacklevel=2)
     if config.seconds is None and config.decisions is None:

@@ -10,7 +10,7 @@ Departures from the papers, for a game of four with hidden cards:
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -41,7 +41,7 @@ class Step(NamedTuple):
 
 
 class PPO(Algorithm):
-    METRICS = ("policy_loss", "value_loss", "entropy", "clip_share")
+    METRICS: ClassVar[tuple[str, ...]] = ("policy_loss", "value_loss", "entropy", "clip_share")
 
     def __init__(self, config: TrainConfig, policy: Policy, ranks: Ranks, autocast: torch.autocast) -> None:
         super().__init__(config, policy, ranks, autocast)
@@ -78,7 +78,7 @@ class PPO(Algorithm):
         metrics = []
         for index in np.concatenate([rng.permutation(len(steps)) for _ in range(self._config.epochs)]):
             self._policy_optimizer.finish_step(learning_rate)
-            policy_loss, entropy, clip_share = self._policy_terms(steps[index], advantages[index])
+            policy_loss, entropy, *figures = self._policy_terms(steps[index], advantages[index])
             self._policy_optimizer.start_step(policy_loss - self._config.entropy * entropy)
 
             self._critic_optimizer.finish_step(learning_rate)
@@ -86,7 +86,7 @@ class PPO(Algorithm):
                 value_loss = (steps[index].state.values() - returns[index]).square().mean()
             self._critic_optimizer.start_step(value_loss)
 
-            metrics.append(torch.stack([policy_loss, value_loss, entropy, clip_share]).detach())
+            metrics.append(torch.stack([policy_loss, value_loss, entropy, *figures]).detach())
             safe_point()
         self._policy_optimizer.finish_step(learning_rate)
         self._critic_optimizer.finish_step(learning_rate)
@@ -109,7 +109,7 @@ class PPO(Algorithm):
         """The log-chances that `_policy_terms` will need: those of the cards played."""
         return log_chances.gather(1, cards[:, None])[:, 0]
 
-    def _policy_terms(self, step: Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _policy_terms(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:
         """The clipped loss, the entropy, and the share of decisions that were clipped."""
         clip, decisions = self._config.clip, max(len(step.cards), 1)
         with self._autocast:

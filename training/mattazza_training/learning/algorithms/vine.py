@@ -30,7 +30,7 @@ _CURIOSITY = 0.3
 
 
 class Vine(PPO):
-    METRICS = ("policy_loss", "value_loss", "entropy", "cards_tried")
+    METRICS = (*PPO.METRICS, "cards_tried")
 
     def _kept(self, log_chances: Tensor, cards: Tensor) -> Tensor:
         return log_chances
@@ -38,7 +38,10 @@ class Vine(PPO):
     def _play(
         self, rollouts: Rollouts, past_self: PastSelf, rng: np.random.Generator, generator: torch.Generator
     ) -> Step:
-        """Its `sight` is of the decisions where cards were compared, `cards` marks those, and `kept` values them."""
+        """Its `sight` is of the decisions where cards were compared, and `cards` marks those cards.
+
+        `kept` is [2, decisions, 40]: their values, and the log-chances.
+        """
         turn, tables, device = rollouts.turn(), rollouts.tables(), self._policy.device
         step = super()._play(rollouts, past_self, rng, generator)
         log_chances = step.kept.float().cpu().numpy()
@@ -51,7 +54,8 @@ class Vine(PPO):
         values = self._values(playouts)[send(places, device), send(seats, device)]
         index = send(compared, device)
         sight = Sight(self._policy, turn.observation[index], turn.action_mask[index])
-        return step._replace(sight=sight, cards=send(places != UNTRIED, device), kept=values)
+        kept = torch.stack([values, step.kept[index].to(values)])
+        return step._replace(sight=sight, cards=send(places != UNTRIED, device), kept=kept)
 
     def _values(self, playouts: Playouts) -> Tensor:
         """[playouts, 4]"""
@@ -59,14 +63,16 @@ class Vine(PPO):
         foreseen = CriticSight(self._critic, send(playouts.states(rows), device)).values()
         return send(VALUE_SCALE * playouts.rewards, device).index_copy(0, send(rows, device), foreseen)
 
-    def _policy_terms(self, step: Step, advantage: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The squared error; the entropy, which gets no bonus of its own; and the cards in a comparison."""
-        tried, decisions = step.cards, max(len(step.cards), 1)
+    def _policy_terms(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:
+        """The squared error; the entropy, which gets no bonus; the share that `ppo` would clip; the cards compared."""
+        tried, (values, before), decisions = step.cards, step.kept, max(len(step.cards), 1)
         with self._autocast:
             logits = step.sight.logits(self._policy)
-        possible = logits.detach().log_softmax(1).clamp(min=-30)  # exp() of an illegal card's would be slow
-        error = squared_error(self._config.entropy * logits, step.kept, tried)
-        return error / decisions, -(possible.exp() * possible).sum() / decisions, tried.sum() / decisions
+        error = squared_error(self._config.entropy * logits, values, tried)
+        # exp() of an illegal card's would be slow.
+        now, before = logits.detach().log_softmax(1).clamp(min=-30), before.clamp(min=-30)
+        moved = before.exp() * (((now - before).exp() - 1).abs() > self._config.clip)
+        return tuple(total / decisions for total in (error, -(now.exp() * now).sum(), moved.sum(), tried.sum()))
 
 
 def squared_error(scores: Tensor, values: Tensor, tried: Tensor) -> Tensor:
