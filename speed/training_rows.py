@@ -131,7 +131,7 @@ def _decisions_a_second(workers: int, seconds: float) -> float:
     from mattazza_training import train
 
     with tempfile.TemporaryDirectory() as folder:
-        status = train(folder, seconds=seconds, workers=workers, device="cpu", eval_matches=4)
+        status = train(folder, algorithm="ppo", seconds=seconds, workers=workers, device="cpu", eval_matches=4)
     assert status is not None
     return status.decisions / status.seconds
 

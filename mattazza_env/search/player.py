@@ -68,9 +68,8 @@ class SearchPlayer(Player):
         array, masks = check_batch(views, seeds), views.action_masks()
         cards: Array = masks.argmax(axis=1)
         for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
-            cards[row] = self._choose(
-                array[row : row + 1].copy(), views.memories[row], np.random.default_rng(seeds[row])
-            )
+            view, rng = array[row : row + 1].copy(), np.random.default_rng(seeds[row])
+            cards[row] = self._choose(view, views.memories[row], rng)
         return cards
 
     def _choose(self, view: Array, memory: Memory, rng: np.random.Generator) -> int:

@@ -99,10 +99,9 @@ class NeuralPlayer(Player):
 
     def search_models(self) -> Sequence[Player]:
         """The shipped policies, but for the one that this is."""
-        paths = dict.fromkeys(shipped_policies().values())
-        return [
-            NeuralPlayer(load_policy(path), path.stem) for path in paths if path != shipped_policies().get(self.name)
-        ]
+        shipped = shipped_policies()
+        others = sorted(set(shipped.values()) - {shipped.get(self.name)})
+        return [NeuralPlayer(load_policy(path), path.stem) for path in others]
 
     def caveat(self, rules: Rules) -> str | None:
         known = [each for each in (self.policy.rules, self.policy.also_rules) if each is not None]
