@@ -56,10 +56,8 @@ def _sampled(
         ratings = choices.ratings(hands, likelihoods) if len(hands) else even_ratings()
         size, batch = len(rows), np.zeros((len(rows), 4), np.int64)
         draws.append((ratings, size / draw_deals(view, ratings, (np.arange(size) + rng.random(size)) / size, batch)))
-        hands, likelihoods = (
-            np.vstack([hands, batch]),
-            np.hstack([likelihoods, choices.likelihoods(batch, habits, rng)]),
-        )
+        hands = np.vstack([hands, batch])
+        likelihoods = np.hstack([likelihoods, choices.likelihoods(batch, habits, rng)])
     hands, rows, counts = np.unique(hands, axis=0, return_index=True, return_counts=True)
     expected = sum(scale * rating_of(hands, ratings) for ratings, scale in draws)
     order = rng.permutation(len(hands))
