@@ -28,8 +28,10 @@ OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("algorithm", "dmc"): {"epsilon": 0.1},
     ("algorithm", "dqn"): {"epochs": 2},
     ("algorithm", "nfsp"): {"pool_share": 0.0},
-    ("algorithm", "vine"): {"pool_share": 0.0, "entropy": 0.03, "learning_rate": 0.016, "steps": 8, "averaging": 0.2},
-}
+    ("algorithm", "vine"): {
+        "pool_share": 0.0, "entropy": 0.03, "learning_rate": 0.016, "steps": 8, "averaging": 0.2, "depth": 4,
+    },
+}  # fmt: skip
 """The defaults that a choice brings with it. The benchmarked algorithms' are from scripts/tune_algorithms.py."""
 
 GPU_DEFAULTS: dict[str, Any] = {
@@ -100,7 +102,7 @@ class TrainConfig:
     entropy: float = _option(0.05, float, "Algorithm", "ppo, mmd, vine: the weight of the entropy bonus.", 0, 10)
     clip: float = _option(0.2, float, "Algorithm", "ppo: the limit on the change of a card's probability.", 0.001, 10)
     kl: float = _option(0.5, float, "Algorithm", "mmd: the weight of the KL divergence from the last policy.", 0, 100)
-    depth: int = _option(4, int, "Algorithm", "vine: the decisions played out before the critic judges.", 0, 40)
+    depth: int = _option(8, int, "Algorithm", "vine: the decisions played out before the critic judges.", 0, 40)
     epsilon: float = _option(0.05, float, "Algorithm", "dmc, dqn, nfsp: the chance of exploring a random card.", 0, 1)
     buffer_size: int = _option(
         100_000, int, "Algorithm", "dqn, nfsp: the decisions that each buffer of each rank holds.", 1, 10**7)
