@@ -7,7 +7,7 @@ from mattazza_env import Game, View, load_player
 from mattazza_env.view import Memory
 from measuring import Options, Row
 
-_MOST_MILLISECONDS = {"champion": 1, "master": 100}
+_MOST_MILLISECONDS = {"champion": 1, "master": 50}
 
 
 def _decisions(matches: int) -> list[View]:

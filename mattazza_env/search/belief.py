@@ -2,7 +2,7 @@
 
 Most uniform deals explain them badly, and finding that out costs a call of a player for each card. So the deals are
 drawn in batches. Those so far rate each seat's holdings in each suit, the next are drawn by those ratings, and the
-exact likelihood corrects the weights of all (adaptive multiple importance sampling; Cornuet et al., 2012).
+exact likelihood corrects the weights of all (adaptive multiple importance sampling).
 """
 
 from typing import NamedTuple

@@ -55,7 +55,7 @@ def hand_size(view: Any, place: int) -> int:
 
 
 @inline
-def _may_hold(view: Any, place: int, card: int) -> int:
+def may_hold(view: Any, place: int, card: int) -> int:
     return int(~view.public.voids[(view.seat + place) & 3] >> card // 10 & 1)
 
 
@@ -69,7 +69,7 @@ def count_deals(view: Any, ways: Array) -> int:
     while cards:
         card = lowest(cards)
         cards &= cards - 1
-        may1, may2, may3 = _may_hold(view, 1, card), _may_hold(view, 2, card), _may_hold(view, 3, card)
+        may1, may2, may3 = may_hold(view, 1, card), may_hold(view, 2, card), may_hold(view, 3, card)
         for a in range(1, first + 2):
             for b in range(1, second + 2):
                 ways[dealt + 1, a, b] = (
@@ -89,8 +89,8 @@ def nth_deal(view: Any, ways: Array, number: int, hands: Array) -> None:
         card = highest(cards)
         cards ^= 1 << card
         # The deals that give this card to the first seat come first, then the second seat's, then the third's.
-        ways1 = _may_hold(view, 1, card) * ways[rest, a - 1, b]
-        ways2 = _may_hold(view, 2, card) * ways[rest, a, b - 1]
+        ways1 = may_hold(view, 1, card) * ways[rest, a - 1, b]
+        ways2 = may_hold(view, 2, card) * ways[rest, a, b - 1]
         past1, past2 = int(number >= ways1), int(number >= ways1 + ways2)
         number -= past1 * ways1 + past2 * ways2
         to1, to2 = 1 - past1, past1 - past2

@@ -11,7 +11,7 @@ from mattazza_env.engine.compiling.intrinsics import count
 from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.layout import ONE_SUIT, Array
 from mattazza_env.engine.play import unplayed
-from mattazza_env.search.guessing import LARGEST_HAND, hand_size
+from mattazza_env.search.guessing import LARGEST_HAND, hand_size, may_hold
 
 _OWN_SUIT, _OTHER_SUIT = 0.5, 4.0
 """A holding's rating starts from this many imaginary deals of average likelihood."""
@@ -99,8 +99,7 @@ def _splits(view: Any, suit: int, ratings: Array) -> tuple[Array, Array]:
         if unseen >> strength & 1:
             before, size = splits[:size].copy(), 0
             for place in range(3):
-                seat = (view.seat + place + 1) & 3
-                if hand_size(view, place + 1) and not view.public.voids[seat] >> suit & 1:
+                if hand_size(view, place + 1) and may_hold(view, place + 1, 10 * suit):
                     for split in range(len(before)):
                         for each in range(3):
                             splits[size, each] = before[split, each] | (each == place) << strength

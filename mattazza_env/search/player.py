@@ -73,7 +73,9 @@ class SearchPlayer(Player):
         return cards
 
     def _choose(self, view: Array, memory: Memory, rng: np.random.Generator) -> int:
-        habits = memory.setdefault(self.name, Watch(len(self._guides))).habits(view, self._guides, rng)
+        if self.name not in memory:
+            memory[self.name] = Watch(len(self._guides))
+        habits = memory[self.name].habits(view, self._guides, rng)
         cards, chances = self._options(view, rng)
         plausible = chances >= chances[0] * math.exp(-_PLAUSIBLE_LOGITS / int(view["hand"][0]).bit_count())
         cards, chances = cards[plausible], chances[plausible]

@@ -2,6 +2,7 @@ import copy
 import gc
 import pickle
 import weakref
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -129,7 +130,7 @@ def test_hints_and_playouts_leave_a_seats_memory_alone():
     SearchPlayer(load_player(counting), 2, "searcher").choose(view, 0)
     assert list(view.memory) == ["searcher"]
     load_player(counting).choose(view, 0)
-    assert view.memory["questions"] == 1
+    assert view.memory == {"searcher": ANY, "questions": 1}
 
 
 def test_locating_a_fault_asks_no_seat_again():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mattazza_env import Card, Views
+from mattazza_env.cards import from_bitboard
 from mattazza_env.search.belief import uniform_deals
 from mattazza_env.search.holdings import draw_deals, even_ratings, rate_holdings, rating_of
 from mattazza_env.view import engine_array
@@ -35,9 +36,7 @@ def test_a_drawn_deal_fits_the_view_at_every_stage_and_at_both_ends_of_the_line(
     ratings = np.random.default_rng(0).lognormal(0, 8, even_ratings().shape)
     for view in Views.of(MATCH[::7]):
         for hands in drawn(view, ratings, [0, 0.3, 1])[0].tolist():
-            assert (
-                replay_with(view, [[card for card in range(40) if hand >> card & 1] for hand in hands]).view() == view
-            )
+            assert replay_with(view, map(from_bitboard, hands)).view() == view
 
 
 def test_a_discard_rates_the_holdings_of_other_suits_and_a_card_that_follows_suit_does_not():

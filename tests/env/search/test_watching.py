@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mattazza_env import Game, Player, evaluate, load_player
+from mattazza_env.cards import to_bitboard
 from mattazza_env.engine.episodes import win_chances
 from mattazza_env.search.belief import weighted_deals
 from mattazza_env.search.guide import Guide
@@ -67,7 +68,7 @@ def test_in_playouts_each_other_seat_has_its_own_guide_and_the_viewer_the_first(
         np.random.default_rng(0),
     )
     for game, _ in watched(["heuristic"] * 3, 2, "default"):
-        hands, card = np.array([[sum(1 << card for card in hand) for hand in game.hands]]), game.legal_cards[0]
+        hands, card = np.array([[to_bitboard(hand) for hand in game.hands]]), game.legal_cards[0]
         value = play_out(engine_array(game.view()), hands, np.array([card]), habits, WHOLE_ROUND, rng)
         played = game.copy()
         played.play(card)
