@@ -98,6 +98,27 @@ def test_a_bad_checkpoint_is_refused_with_its_path_and_the_cause(path, spoil, me
     assert str(path) in str(error.value)
 
 
+def test_a_checkpoint_that_a_run_replaces_while_it_is_read_comes_whole(path, monkeypatch):
+    policy, open_file, map_file = load_policy(path), safetensors.safe_open, torch.UntypedStorage.from_file
+
+    def replace():
+        save_policy(Policy("suits", 8, 1), path)
+
+    def open_then_replace(*args, **keywords):
+        file = open_file(*args, **keywords)
+        replace()
+        return file
+
+    def replace_then_map(*args, **keywords):
+        """Unless told otherwise, safetensors reads the header and then has torch open the path again."""
+        replace()
+        return map_file(*args, **keywords)
+
+    monkeypatch.setattr(safetensors, "safe_open", open_then_replace)
+    monkeypatch.setattr(torch.UntypedStorage, "from_file", replace_then_map)
+    assert same_tensors(load_policy(path).state_dict(), policy.state_dict())
+
+
 def test_the_shipped_novice_beats_the_heuristic_bot():
     assert evaluate("novice", "heuristic", matches=200, workers=1).interval[0] > 0.6
 

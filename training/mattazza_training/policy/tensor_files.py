@@ -38,7 +38,8 @@ def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Any], d
             is_pickle = raw.read(4) in _PICKLE_STARTS
         if is_pickle:
             raise CheckpointError(f"{path} is a pickle or zip archive, not a Mattazza {kind}; those are safetensors")
-        with safetensors.safe_open(path, "pt") as file:
+        # The default opens the path twice, and so mixes two files if a run saves in between.
+        with safetensors.safe_open(path, "pt", backend="pread") as file:
             header = _check_header(path, file.metadata() or {}, kind, version)
             return header, {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except FileNotFoundError:
