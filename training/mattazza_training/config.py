@@ -74,6 +74,8 @@ class TrainConfig:
         "match", ("match", "round"), "Run", "Whole matches, or single rounds from 0-0-0-0 with -1 for a game point.")
     against: str | tuple[str, ...] | None = _option(
         None, list, "Run", "Train against three of this player, not by self-play. Several share the tables evenly.")
+    against_share: float = _option(
+        1.0, float, "Run", "The share of tables that have those players. The rest are self-play.", 0.01, 1)
     starts: str | tuple[str, ...] | None = _option(
         None, list, "Run", "Begin each episode from these scoreboards, as in 4-4-0-0, or a record file's positions.")
     init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its networks' shapes.")
@@ -93,7 +95,8 @@ class TrainConfig:
         500_000, int, "Learning", "The rate falls as 1 / sqrt(1 + decisions / this).", 1)
     averaging: float = _option(
         0.1, float, "Learning", "Checkpoints average the weights over about this last share of the run.", 0, 1)
-    pool_share: float = _option(0.125, float, "Learning", "The share of tables where a past self has two seats.", 0, 1)
+    pool_share: float = _option(
+        0.125, float, "Learning", "The share of self-play tables where a past self has two seats.", 0, 1)
     pool_size: int = _option(8, int, "Learning", "How many past selves are kept.", 1, 256)
     pool_every: int = _option(250_000, int, "Learning", "Decisions between additions to the pool.", 1)
 
@@ -146,8 +149,10 @@ class TrainConfig:
             raise OptionError("give a budget in seconds or in decisions, not both")
         if self.algorithm == "vine" and not self.entropy:
             raise OptionError("vine's logits are its values over the entropy, so entropy must be above 0")
-        if len(opponents_of(self)) > self.tables:
-            raise OptionError(f"{len(opponents_of(self))} opponents need as many tables, not {self.tables}")
+        if self.against is None and self.against_share < 1:
+            raise OptionError("against_share is the share of tables with the players of against: name one")
+        if len(opponents_of(self)) > (tables := tables_against(self)):
+            raise OptionError(f"{len(opponents_of(self))} opponents need as many tables, not {tables}")
 
     def changed(self, options: Mapping[str, Any]) -> "TrainConfig":
         """This config with some options replaced. A budget of either kind replaces the old one.
@@ -172,6 +177,11 @@ def leaves_the_recipe_open(options: Mapping[str, Any]) -> bool:
 
 def opponents_of(config: TrainConfig) -> tuple[str, ...]:
     return (config.against,) if isinstance(config.against, str) else config.against or ()
+
+
+def tables_against(config: TrainConfig) -> int:
+    """How many of a rank's tables have other players."""
+    return max(round(config.against_share * config.tables), 1) if config.against else 0
 
 
 def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:

@@ -13,9 +13,10 @@ from mattazza_env.engine.tables import take_views
 from mattazza_env.envs.kernels import NO_CARD
 from mattazza_env.players.player import ask
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.config import WITH_CRITIC, TrainConfig, opponents_of
+from mattazza_training.config import WITH_CRITIC, TrainConfig, opponents_of, tables_against
 from mattazza_training.learning.mixed_tables import MixedTables
 from mattazza_training.learning.playouts import Playouts, Tables
+from mattazza_training.learning.seating import FIRST_OPPONENT, LEARNER, PAST_SELF, seating
 from mattazza_training.policy.sights import send
 
 PastSelf = Callable[[Tensor, Tensor], Tensor]
@@ -60,18 +61,13 @@ class Rollouts:
         """This step's observations and masks, once they are on the device."""
 
         self._tables = np.arange(config.tables)
-        self._learner_seats = np.ones((config.tables, 4), bool)
+        self._seating = seating(config)
         self._opponents = [load_player(spec) for spec in opponents_of(config)]
-        """They take the tables in turn."""
-        self._replies = _MOST_REPLIES if self._opponents and config.algorithm in WITH_CRITIC else 0
-        """A critic judges every table at every step, which is wasted where an opponent is to play."""
+        everywhere = tables_against(config) == config.tables
+        self._replies = _MOST_REPLIES if everywhere and config.algorithm in WITH_CRITIC else 0
+        """A critic judges every table at every step, which is wasted if it is mostly an opponent's turn."""
         self.moves_a_step = 4 if self._replies else 1
         """On average, at each table."""
-        if self._opponents:
-            self._learner_seats[:, 1:] = False  # the dealer is random, so no seat is special
-        else:
-            for table in range(round(config.pool_share * config.tables)):
-                self._learner_seats[table, [0, 1 + table % 3]] = False
         self._warm_up(np.random.default_rng(derive_seed(seed, "warm-up")))
 
     def _warm_up(self, rng: np.random.Generator) -> None:
@@ -87,8 +83,9 @@ class Rollouts:
     def _ask(self, player: Player, rows: Array, rng: np.random.Generator) -> Array:
         return ask(player, self._env.views(rows), rng.integers(2**64, size=len(rows), dtype=np.uint64))
 
-    def _rows(self, learner: bool) -> Array:
-        return np.flatnonzero(self._learner_seats[self._tables, self._batch.seat] == learner)
+    def _rows(self, who: int) -> Array:
+        """The tables at which it is their turn."""
+        return np.flatnonzero(self._seating[self._tables, self._batch.seat] == who)
 
     def _sights(self, rows: Array) -> list[Tensor]:
         self._sent = self._sent or [send(self._tensors[name], self._device) for name in ("observation", "action_mask")]
@@ -96,7 +93,7 @@ class Rollouts:
         return [each.index_select(0, index) for each in self._sent]
 
     def turn(self) -> Turn:
-        rows = self._rows(learner=True)
+        rows = self._rows(LEARNER)
         return Turn(self._batch.seat.copy(), self._tensors["state"], rows, *self._sights(rows))
 
     def play(self, cards: Tensor, past_self: PastSelf, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -105,10 +102,9 @@ class Rollouts:
         If the opponents' replies end several rounds at a table, it is the first that pays: the learner had no part in
         the others.
         """
-        ours, theirs = self._rows(learner=True), self._rows(learner=False)
-        actions = self._opponents_cards(theirs, rng)
-        if len(theirs) and not self._opponents:
-            ours, cards = np.concatenate([ours, theirs]), torch.cat([cards, past_self(*self._sights(theirs))])
+        ours, actions = self._rows(LEARNER), self._opponents_cards(rng)
+        if len(past := self._rows(PAST_SELF)):
+            ours, cards = np.concatenate([ours, past]), torch.cat([cards, past_self(*self._sights(past))])
         self.before_step(len(ours))
         # The step's one wait for a GPU. It also ends the copies out of the buffers, before the engine refills them.
         actions[ours] = cards.cpu().numpy()
@@ -118,15 +114,15 @@ class Rollouts:
         self._sent = []
         rewards, round_end = self._batch.rewards.copy(), self._batch.round_end.copy()
         for _ in range(self._replies):
-            self._env.step_some(self._opponents_cards(self._rows(learner=False), rng), self._batch)
+            self._env.step_some(self._opponents_cards(rng), self._batch)
             rewards += self._batch.rewards * ~round_end[:, None]
             round_end |= self._batch.round_end
         return rewards, round_end
 
-    def _opponents_cards(self, theirs: Array, rng: np.random.Generator) -> Array:
+    def _opponents_cards(self, rng: np.random.Generator) -> Array:
         cards = np.full(len(self._tables), NO_CARD)
-        for number, opponent in enumerate(self._opponents):
-            if len(rows := theirs[theirs % len(self._opponents) == number]):
+        for number, opponent in enumerate(self._opponents, FIRST_OPPONENT):
+            if len(rows := self._rows(number)):
                 cards[rows] = self._ask(opponent, rows, rng)
         return cards
 
@@ -138,13 +134,10 @@ class Rollouts:
         self.before_step(len(playouts.origins))
         for _ in range(depth):
             rows = playouts.open()
-            who = np.zeros(len(rows), np.int64)
-            if self._opponents:
-                origins = playouts.origins[rows]
-                theirs = ~self._learner_seats[origins, playouts.tables["public"]["turn"][rows]]
-                who = theirs * (1 + origins % len(self._opponents))
-            self.before_step(int((who == 0).sum()))
-            for number, player in enumerate([learner, *self._opponents]):
+            who = self._seating[playouts.origins[rows], playouts.tables["public"]["turn"][rows]]
+            who[who == PAST_SELF] = LEARNER
+            self.before_step(int((who == LEARNER).sum()))
+            for number, player in [(LEARNER, learner), *enumerate(self._opponents, FIRST_OPPONENT)]:
                 if len(own := rows[who == number]):
                     views = Views(take_views(playouts.tables, own))
                     playouts.play(own, ask(player, views, rng.integers(2**64, size=len(own), dtype=np.uint64)))
