@@ -46,7 +46,7 @@ LADDER = (
         suggested=True,
     ),
     Rung("novice", "A neural network with little practice."),
-    Rung("champion", "A neural network that taught itself.", suggested=True),
+    Rung("champion", "A neural network that learnt by playing.", suggested=True),
     Rung(
         "master",
         "The champion, thinking ahead.",

@@ -87,7 +87,8 @@ def test_a_memory_repeats_its_cards_after_it_is_copied_or_pickled():
 
 
 def test_a_checkpoint_offers_the_other_shipped_policies_as_models():
-    assert [each.name for each in load_player("champion-1").search_models()] == ["champion-2", "novice-1"]
+    models = load_player("champion-1").search_models()
+    assert [each.name for each in models] == ["champion-2", "champion-3", "novice-1"]
 
 
 def test_a_model_that_a_player_offers_is_used_where_it_fits():

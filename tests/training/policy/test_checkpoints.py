@@ -124,7 +124,8 @@ def test_the_shipped_novice_beats_the_heuristic_bot():
 
 
 @pytest.mark.parametrize(
-    ("name", "crc32"), [("novice-1", 1922036823), ("champion-1", 433912392), ("champion-2", 337918815)]
+    ("name", "crc32"),
+    [("novice-1", 1922036823), ("champion-1", 433912392), ("champion-2", 337918815), ("champion-3", 2688810126)],
 )
 def test_a_fixed_name_means_the_same_weights_for_good(name, crc32):
     assert header_of(shipped_policies()[name])["crc32"] == crc32
