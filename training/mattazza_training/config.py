@@ -184,6 +184,11 @@ def tables_against(config: TrainConfig) -> int:
     return max(round(config.against_share * config.tables), 1) if config.against else 0
 
 
+def opponents_reply(config: TrainConfig) -> bool:
+    """Whether they play within the learner's step. A critic would otherwise spend most steps on their turns."""
+    return config.algorithm in WITH_CRITIC and tables_against(config) == config.tables
+
+
 def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:
     """Like `changed`, but refuses to change what the run has been learning by. A user's network may have moved."""
     new = config.changed(options)

@@ -13,7 +13,7 @@ from mattazza_env.engine.tables import take_views
 from mattazza_env.envs.kernels import NO_CARD
 from mattazza_env.players.player import ask
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.config import WITH_CRITIC, TrainConfig, opponents_of, tables_against
+from mattazza_training.config import TrainConfig, opponents_of, opponents_reply
 from mattazza_training.learning.mixed_tables import MixedTables
 from mattazza_training.learning.playouts import Playouts, Tables
 from mattazza_training.learning.seating import FIRST_OPPONENT, LEARNER, PAST_SELF, seating
@@ -63,9 +63,7 @@ class Rollouts:
         self._tables = np.arange(config.tables)
         self._seating = seating(config)
         self._opponents = [load_player(spec) for spec in opponents_of(config)]
-        everywhere = tables_against(config) == config.tables
-        self._replies = _MOST_REPLIES if everywhere and config.algorithm in WITH_CRITIC else 0
-        """A critic judges every table at every step, which is wasted if it is mostly an opponent's turn."""
+        self._replies = _MOST_REPLIES if opponents_reply(config) else 0
         self.moves_a_step = 4 if self._replies else 1
         """On average, at each table."""
         self._warm_up(np.random.default_rng(derive_seed(seed, "warm-up")))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mattazza_env.support.checks import listing
 from mattazza_env.support.sizes import check_fits, fitting
-from mattazza_training.config import WITH_CRITIC, TrainConfig, tables_against
+from mattazza_training.config import WITH_CRITIC, TrainConfig, opponents_reply, tables_against
 from mattazza_training.learning.devices import pick_device
 from mattazza_training.run.torchrun import launched_by_torchrun
 
@@ -59,7 +59,7 @@ def _working(config: TrainConfig) -> dict[tuple[str, ...], int]:
     """Bytes for each rank, by the options that decide them."""
     has_critic = config.algorithm in WITH_CRITIC
     against = tables_against(config)
-    among_opponents = 0.8 if has_critic and against == config.tables else 0.25
+    among_opponents = 0.8 if opponents_reply(config) else 0.25
     turns = int(among_opponents * against + (1 - config.pool_share / 2) * (config.tables - against))
     sight = _SUITS_SIGHT if has_critic and config.network == "suits" else _DECISION // 2
     step = has_critic * config.tables * _STEP + (config.algorithm not in ("dqn", "nfsp")) * turns * sight
