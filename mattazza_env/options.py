@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import Array
-from mattazza_env.observation.v1 import check_dtype
+from mattazza_env.observation.cards import check_dtype
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_choice
 

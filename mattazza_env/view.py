@@ -12,7 +12,8 @@ from mattazza_env.cards import PACK, SUIT_NAMES, Card, CardLike, from_bitboard, 
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import VIEW, Array
 from mattazza_env.errors import DealError, IllegalMoveError, OptionError
-from mattazza_env.observation import encodings, v1
+from mattazza_env.observation import cards as v1
+from mattazza_env.observation import encodings
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_seat, listing
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from mattazza_env import BatchEnv, load_player, split_observation
-from mattazza_env.arena.intervals import interval_text
 from mattazza_env.cards import PENALTY_POINTS
 from mattazza_env.engine.layout import Array
+from mattazza_env.evaluation.intervals import interval_text
 from mattazza_training import load_policy
 
 _ACE, _STRENGTHS = 7, np.arange(10)

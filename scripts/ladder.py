@@ -9,7 +9,7 @@ import functools
 import itertools
 
 from mattazza_env import evaluate
-from mattazza_env.arena.intervals import interval_text
+from mattazza_env.evaluation.intervals import interval_text
 from mattazza_env.specs.loading import installed_ladder
 
 LEAST_WIN_RATE = 0.6

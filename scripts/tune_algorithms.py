@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env import evaluate
-from mattazza_env.arena.intervals import interval_text
+from mattazza_env.evaluation.intervals import interval_text
 from mattazza_training import train
 
 LEARNING_RATES = (0.008, 0.02)

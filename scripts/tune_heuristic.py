@@ -14,16 +14,14 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from scipy.optimize import minimize
 
 from mattazza_env import Rules
-from mattazza_env.bots.heuristic import WEIGHTS, Weights, card_cost, cheapest_card
-from mattazza_env.bots.outlook import size_up
-from mattazza_env.engine.compiling.intrinsics import count
-from mattazza_env.engine.compiling.jit import kernel
-from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.episodes import scoreboard_index, win_chances
+from mattazza_env.engine.intrinsics import copy_record, count
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import NO_LIMIT, close_round, match_is_over, score_round
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.engine.tables import new_tables
+from mattazza_env.players.heuristic import WEIGHTS, Weights, card_cost, cheapest_card, size_up
 
 CHANCES = win_chances(Rules().out_at).reshape(-1, 4)
 SIZE = len(WEIGHTS)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from mattazza_env import evaluate, load_player
-from mattazza_env.support.processes import available_cores
+from mattazza_env.support.pool import available_cores
 from measuring import Loop, Options, Row, median_rates
 
 _MATCHES = 2000

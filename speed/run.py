@@ -24,7 +24,7 @@ import startup_rows
 import stepping_rows
 import training_rows
 from mattazza_app.output.console import err, out
-from mattazza_env.support.processes import available_cores
+from mattazza_env.support.pool import available_cores
 from measuring import Options, Row
 
 RESULT_VERSION = 1

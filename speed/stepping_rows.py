@@ -7,7 +7,7 @@ import numpy as np
 import loops
 import mattazza_env
 import peers
-from mattazza_env.support.processes import available_cores
+from mattazza_env.support.pool import available_cores
 from measuring import Loop, MissingPeerError, Options, Row, median_rates, side_by_side
 
 _VECTOR_ENVS = 1024

@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from mattazza_env import OBSERVATION_SIZE, Evaluation, ObservationPlayer, evaluate
-from mattazza_env.arena.intervals import interval_text
+from mattazza_env.evaluation.intervals import interval_text
 from measuring import MissingPeerError, Options, Row, import_peer, in_fresh_process
 
 _SEEDS = (101, 102, 103)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mattazza_env.support.formats import check_version
+from mattazza_env.support.checks import check_version
 
 _FOLDER = Path(__file__).parent
 _NOTES_VERSION = 1

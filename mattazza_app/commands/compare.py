@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Play two players on the same deals, and give A's win rate less B's, with its interval."""
     from mattazza_app.output.evaluations import print_comparison
-    from mattazza_env.arena.comparison import compare
+    from mattazza_env.evaluation.compare import compare
 
     # A bot's prints must stay out of the results.
     with contextlib.redirect_stdout(sys.stderr), match_progress() as progress:

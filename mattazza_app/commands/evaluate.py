@@ -47,8 +47,9 @@ def command(
     With neither --against nor --matches it takes under a minute: montecarlo gets 200 matches, and a slow player fewer.
     """
     from mattazza_app.output.evaluations import print_results
-    from mattazza_env.arena.evaluation import DEFAULT_OPPONENTS, Evaluation, evaluate_each
-    from mattazza_env.support.processes import available_cores
+    from mattazza_env.evaluation.evaluate import DEFAULT_OPPONENTS, evaluate_each
+    from mattazza_env.evaluation.results import Evaluation
+    from mattazza_env.support.pool import available_cores
 
     opponents = against or DEFAULT_OPPONENTS
     limits, seconds = [matches] * len(opponents), None

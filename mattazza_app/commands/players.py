@@ -114,7 +114,7 @@ def _print_policy(entry: dict[str, Any]) -> None:
 
 
 def _result(result: dict[str, Any]) -> str:
-    from mattazza_env.arena.intervals import interval_text
+    from mattazza_env.evaluation.intervals import interval_text
 
     rules = result.get("rules", "default")
     return (

@@ -38,9 +38,7 @@ def command(
 ) -> None:
     """Rate players at mixed tables, and play each against three copies of each other one."""
     from mattazza_app.output.tournaments import print_tournament
-    from mattazza_env.arena.tournament.folder import HEAT_MAP, RESULTS
-    from mattazza_env.arena.tournament.schedule import tournament
-    from mattazza_env.arena.tournament.standings import Tournament
+    from mattazza_env.evaluation.tournament import HEAT_MAP, RESULTS, Tournament, tournament
 
     so_far: list[Tournament] = []
     try:

@@ -38,8 +38,7 @@ def command(
 ) -> None:
     """Train a policy, by self-play or against a player, and save it with its metrics in a run folder."""
     from mattazza_app.output.evaluations import print_results
-    from mattazza_env.arena.duels import MOST_MATCHES
-    from mattazza_env.arena.evaluation import DEFAULT_OPPONENTS, evaluate_each
+    from mattazza_env.evaluation.evaluate import DEFAULT_OPPONENTS, MOST_MATCHES, evaluate_each
     from mattazza_training.run.starting import train
 
     if results:  # before the training, not after it

@@ -7,9 +7,9 @@ from rich import box
 from rich.table import Table
 
 from mattazza_app.output.console import out
-from mattazza_env.arena.comparison import Comparison
-from mattazza_env.arena.intervals import interval_text
-from mattazza_env.arena.results import Evaluation, GamePoints
+from mattazza_env.evaluation.compare import Comparison
+from mattazza_env.evaluation.intervals import interval_text
+from mattazza_env.evaluation.results import Evaluation, GamePoints
 from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable

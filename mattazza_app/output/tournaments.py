@@ -6,8 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from mattazza_app.output.console import out
-from mattazza_env.arena.intervals import interval_text
-from mattazza_env.arena.tournament.standings import Tournament
+from mattazza_env.evaluation.intervals import interval_text
+from mattazza_env.evaluation.tournament import Tournament
 from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.support.names import printable, shorten
 

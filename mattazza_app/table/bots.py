@@ -12,10 +12,10 @@ from pathlib import Path
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.specs.ladder import LADDER
 from mattazza_env.specs.loading import player_names
-from mattazza_env.specs.plugins import split_plugin_spec
+from mattazza_env.specs.plugins import split_network_spec, split_plugin_spec
 from mattazza_env.support.names import printable
 from mattazza_training.errors import CheckpointError
-from mattazza_training.policy.sources import find_checkpoint, split_source
+from mattazza_training.policy.sources import find_checkpoint
 
 _SEARCH = re.compile(r"(search:(?:\d+:)?)?(.*)", re.DOTALL)
 _NOT_A_FILE = (OSError, ValueError, RuntimeError, CheckpointError)
@@ -53,7 +53,7 @@ class Bot:
     def runs_code(self) -> bool:
         """Whether loading it might import a file or module."""
         source = _split_search(self.spec)[1]
-        return bool(split_source(source)[0] or split_plugin_spec(source))
+        return bool(split_network_spec(source)[0] or split_plugin_spec(source))
 
     def plays_as(self, other: "Bot") -> bool:
         """A run that has moved still does, and one that was trained further does not."""
@@ -89,7 +89,7 @@ def _with_files_as(spec: str, code: Callable[[str], str], weights: Callable[[str
         return text if parts is None else f"{code(parts[0])}:{parts[1]}"
 
     search, source = _split_search(spec)
-    network, checkpoint = split_source(source)
+    network, checkpoint = split_network_spec(source)
     if network is not None:
         return f"{search}{plugin(network)}@{weights(str(checkpoint))}"
     if source not in shipped_policies() and source.partition(":")[0] in player_names():

@@ -21,10 +21,9 @@ from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError
 from mattazza_env.errors import RecordError
 from mattazza_env.game import Game
 from mattazza_env.record.model import Record
-from mattazza_env.support.files import can_write_to
-from mattazza_env.support.formats import check_version
+from mattazza_env.support.checks import check_version
 from mattazza_env.support.names import printable
-from mattazza_env.support.outputs import Output
+from mattazza_env.support.old_outputs import Output, can_write_to
 
 HUMAN = "You"
 SAVE_FORMAT = 2

@@ -11,13 +11,13 @@ from typing import TypeAlias
 from mattazza_app.table.bots import Bot
 from mattazza_app.table.errors import StaleError, TableError
 from mattazza_app.table.saves import Save, SaveFile, Seats
-from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.cards import Card, CardLike
 from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import QUICK_JUDGE
 from mattazza_env.coach.results import Hint
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.game import Game
+from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.players.player import Player
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.cards import Card
 from mattazza_env.errors import PlayerSpecError
+from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.players.player import Advice, Player, consult
 from mattazza_env.search.belief import uniform_deals
 from mattazza_env.search.guide import Guide

@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mattazza_env.engine.compiling.intrinsics import count, nth_lowest
-from mattazza_env.engine.compiling.jit import inline
+from mattazza_env.engine.intrinsics import count, nth_lowest
+from mattazza_env.engine.jit import inline
 
 Key: TypeAlias = Any
 """A uint64. Numba turns arithmetic between that and a signed integer into a float, so only `draw` does any."""

@@ -7,7 +7,7 @@ import functools
 
 import numpy as np
 
-from mattazza_env.engine.compiling.jit import inline
+from mattazza_env.engine.jit import inline
 from mattazza_env.engine.layout import Array, Public, Table
 from mattazza_env.engine.match import ROUND_END, TERMINATED, close_round, standing
 from mattazza_env.engine.play import play_card, round_is_over

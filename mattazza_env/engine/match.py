@@ -1,8 +1,8 @@
 """The rules between rounds: game points, going out, passing the deal and dealing."""
 
 from mattazza_env.engine.chance import Key, below, draw
-from mattazza_env.engine.compiling.intrinsics import count
-from mattazza_env.engine.compiling.jit import inline
+from mattazza_env.engine.intrinsics import count
+from mattazza_env.engine.jit import inline
 from mattazza_env.engine.layout import ALL_SEATS, Array, Public, Table
 
 _RIGHT = -1

@@ -1,7 +1,7 @@
 """The rules of play within a round."""
 
-from mattazza_env.engine.compiling.intrinsics import count, lowest
-from mattazza_env.engine.compiling.jit import inline
+from mattazza_env.engine.intrinsics import count, lowest
+from mattazza_env.engine.jit import inline
 from mattazza_env.engine.layout import (
     ACES,
     ALL_CARDS,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import PUBLIC, Array
 from mattazza_env.engine.match import at_the_table, match_is_over, standing
 from mattazza_env.engine.tables import set_rules

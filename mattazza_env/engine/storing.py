@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mattazza_env.engine.compiling.intrinsics import count
-from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.intrinsics import count
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.match import match_is_over, open_round
 from mattazza_env.engine.play import legal_now, pack, play_card

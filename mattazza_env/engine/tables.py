@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mattazza_env.engine.chance import draw, random_card
-from mattazza_env.engine.compiling.jit import kernel
-from mattazza_env.engine.compiling.memory import copy_record
+from mattazza_env.engine.intrinsics import copy_record
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import TABLE, VIEW, Array
 from mattazza_env.engine.match import (
     NO_LIMIT,

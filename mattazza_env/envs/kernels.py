@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from mattazza_env.engine.chance import Key, below, draw
-from mattazza_env.engine.compiling.intrinsics import count, lowest
-from mattazza_env.engine.compiling.jit import inline, kernel
 from mattazza_env.engine.episodes import advance, forfeit
+from mattazza_env.engine.intrinsics import count, lowest
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import ALL_CARDS, Array, Table
 from mattazza_env.engine.match import TERMINATED, TRUNCATED, standing
 from mattazza_env.engine.play import legal_now

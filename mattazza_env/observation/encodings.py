@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mattazza_env.cards import Card
-from mattazza_env.engine.compiling.jit import inline, kernel
-from mattazza_env.engine.compiling.memory import spread
+from mattazza_env.engine.intrinsics import spread
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import Array, Public
 from mattazza_env.errors import CardError
-from mattazza_env.observation import slots, v1
-from mattazza_env.observation.v1 import ArrayOrTensor, Part
+from mattazza_env.observation import cards as v1
+from mattazza_env.observation import slots
+from mattazza_env.observation.cards import ArrayOrTensor, Part
 from mattazza_env.support.checks import as_integer, check_choice
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -18,11 +18,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mattazza_env.engine.compiling.intrinsics import count, lowest
-from mattazza_env.engine.compiling.jit import inline, kernel
+from mattazza_env.engine.intrinsics import count, lowest
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import ACES, LAST_TRICK_POINTS, Array, Public
 from mattazza_env.engine.play import legal_cards, pack, penalty_points, suit_of, unplayed
-from mattazza_env.observation.v1 import Part, bounds
+from mattazza_env.observation.cards import Part, bounds
 
 SLOTS = 13
 """The most cards that a hand has."""

@@ -7,9 +7,8 @@ import numpy as np
 
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import OptionError
-from mattazza_env.observation import v1
-from mattazza_env.support.checks import check_integer
-from mattazza_env.support.formats import check_version
+from mattazza_env.observation import cards as v1
+from mattazza_env.support.checks import check_integer, check_version
 
 
 @dataclass(frozen=True)

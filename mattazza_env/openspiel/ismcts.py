@@ -14,9 +14,9 @@ from open_spiel.python.algorithms.ismcts import ISMCTSBot, ISMCTSFinalPolicyType
 
 from mattazza_env.cards import Card
 from mattazza_env.engine.chance import draw, random_card
-from mattazza_env.engine.compiling.jit import kernel
-from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.episodes import scoreboard_index
+from mattazza_env.engine.intrinsics import copy_record
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import score_round
 from mattazza_env.engine.play import legal_now, play_card, round_is_over

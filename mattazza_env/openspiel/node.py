@@ -13,7 +13,7 @@ from mattazza_env.engine import tables
 from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.rules import Rules
-from mattazza_env.search.guessing import guess_hands
+from mattazza_env.search.determinization import guess_hands
 from mattazza_env.view import View, engine_array, view_at
 
 RULES = Rules()

@@ -8,7 +8,7 @@ import numpy as np
 import pyspiel
 
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
+from mattazza_env.observation.cards import OBSERVATION_SIZE, split_observation
 from mattazza_env.openspiel.state import MattazzaState, describe_hand, describe_past, describe_round, node_of
 from mattazza_env.view import View, Views, engine_array
 

@@ -9,7 +9,7 @@ import pyspiel
 from mattazza_env.cards import Card, spell
 from mattazza_env.errors import IllegalMoveError
 from mattazza_env.openspiel.node import Node, payoffs_at
-from mattazza_env.search.guessing import guess_hands
+from mattazza_env.search.determinization import guess_hands
 from mattazza_env.support.checks import check_seat
 from mattazza_env.view import View, refusal
 

@@ -12,11 +12,18 @@ import numpy as np
 from mattazza_env.cards import Card, action_number
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import CardError, IllegalMoveError, OptionError, PlayerError
-from mattazza_env.players.faults import FAULTS, AnswerError, RowError, UnreadableError, describe
-from mattazza_env.players.legality import check_actions, first_illegal
+from mattazza_env.players.checks import (
+    FAULTS,
+    AnswerError,
+    RowError,
+    UnreadableError,
+    check_actions,
+    describe,
+    first_illegal,
+)
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import check_seed, derive_seed
-from mattazza_env.view import View, Views, engine_array, refusal
+from mattazza_env.view import Memory, View, Views, engine_array, refusal
 
 Randomness: TypeAlias = np.random.Generator | int | None
 """A generator to draw a decision's seed from, or that seed itself; None for a fresh one."""
@@ -258,3 +265,27 @@ def _find_row(player: Player, views: Views, seeds: Array, replaced: Array | None
     fault = RowError(f"{error}{note}").at(row)
     fault.__cause__ = error.__cause__
     return fault
+
+
+class Memories:
+    """A memory for each seat of each table's latest match. None is made until a player looks at one."""
+
+    def __init__(self) -> None:
+        self._tables: dict[int, tuple[int, tuple[Memory, ...]]] = {}
+
+    def attach(self, views: Array, rows: Array, matches: Array | None = None) -> Views:
+        """The views of the tables `rows`, with their memories. None of the arrays may change afterwards.
+
+        `matches` has a number for each view, which rises whenever its table begins another match.
+        """
+        return Views(views, lambda: self._recall(views["seat"], rows, matches))
+
+    def _recall(self, seats: Array, rows: Array, matches: Array | None) -> list[Memory]:
+        found = []
+        numbers = [0] * len(rows) if matches is None else matches.tolist()
+        for row, seat, match in zip(rows.tolist(), seats.tolist(), numbers, strict=True):
+            kept = self._tables.get(row)
+            if kept is None or kept[0] < match:
+                kept = self._tables[row] = match, ({}, {}, {}, {})
+            found.append(kept[1][seat] if kept[0] == match else {})  # a view can outlive its match
+        return found

@@ -11,9 +11,8 @@ from mattazza_env.errors import MattazzaError, OptionError, RecordError
 from mattazza_env.record.lines import Line, numbered_lines
 from mattazza_env.record.model import Record
 from mattazza_env.record.reader import read_matches, split_matches
-from mattazza_env.support.files import user_path
+from mattazza_env.support.files import output_file, user_path
 from mattazza_env.support.names import printable
-from mattazza_env.support.outputs import claimed_file
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 """A path, or an open file."""
@@ -67,18 +66,8 @@ def write_records(path: str | os.PathLike[str], records: Record | Iterable[Recor
     """Write records one by one, and return how many. The file is replaced only once all are written."""
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"the first argument must be the path to write to, not a {type(path).__name__}")
-    with record_file(path, overwrite=True) as file:
+    with output_file(path, overwrite=True) as file:
         return fill(file, records)
-
-
-def record_file(path: str | os.PathLike[str], overwrite: bool) -> contextlib.AbstractContextManager[BinaryIO]:
-    """Claim a file for records."""
-    return claimed_file(through_link(path), overwrite)
-
-
-def through_link(path: str | os.PathLike[str]) -> Path:
-    """A link is written through, and not replaced."""
-    return Path(os.path.realpath(named)) if (named := user_path(path)).is_symlink() else named
 
 
 def fill(file: BinaryIO, records: Record | Iterable[Record]) -> int:

@@ -3,14 +3,13 @@
 `known` has a bit for each seat whose hand is known. The other hands are empty.
 """
 
-from mattazza_env.engine.compiling.intrinsics import count
-from mattazza_env.engine.compiling.jit import inline, kernel
-from mattazza_env.engine.compiling.memory import spread
 from mattazza_env.engine.episodes import advance
+from mattazza_env.engine.intrinsics import count, spread
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import Array, Table
 from mattazza_env.engine.match import next_dealer, round_losers, score_round
 from mattazza_env.engine.play import legal_now, play_card, suit_of, unplayed
-from mattazza_env.observation.v1 import write_observation
+from mattazza_env.observation.cards import write_observation
 
 
 @inline

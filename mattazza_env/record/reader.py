@@ -10,7 +10,7 @@ from mattazza_env.record.lines import Line, is_title, numbered_lines, quote, rea
 from mattazza_env.record.parser import Made, MatchParser, Place, Statement
 from mattazza_env.record.syntax import FIRST_LINE, MAX_LINE, VERSION
 from mattazza_env.record.typos import suspects
-from mattazza_env.support.formats import check_version
+from mattazza_env.support.checks import check_version
 
 _MOST_TITLE_LINES = 100
 _MOST_LEADING_LINES = 100_000

@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from mattazza_env.bots.heuristic import heuristic_card
 from mattazza_env.engine.chance import draw
-from mattazza_env.engine.compiling.intrinsics import count, lowest
-from mattazza_env.engine.compiling.jit import inline, kernel
-from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.episodes import scoreboard_index
+from mattazza_env.engine.intrinsics import copy_record, count, lowest
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import LAST_TRICK_POINTS, TABLE, Array, Public, Table
 from mattazza_env.engine.match import score_round, trickless
 from mattazza_env.engine.play import legal_cards, penalty_points, play_card, round_is_over, suit_of, unplayed
-from mattazza_env.search.guessing import count_deals, new_ways, nth_deal, random_deal_number
+from mattazza_env.players.heuristic import heuristic_card
+from mattazza_env.search.determinization import count_deals, new_ways, nth_deal, random_deal_number
 
 RESULT = np.dtype(
     [

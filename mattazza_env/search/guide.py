@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from mattazza_env.engine.chance import Key, draw, random_card
-from mattazza_env.engine.compiling.intrinsics import count, lowest
-from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.intrinsics import count, lowest
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.errors import PlayerError
-from mattazza_env.observation.v1 import STATE_SIZE, write_states
-from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.observation.cards import STATE_SIZE, write_states
+from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.players.player import Player, analysed, chosen, comes_after, definer
 from mattazza_env.view import Views, engine_array
 

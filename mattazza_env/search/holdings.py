@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mattazza_env.engine.compiling.intrinsics import count
-from mattazza_env.engine.compiling.jit import inline, kernel
+from mattazza_env.engine.intrinsics import count
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import ONE_SUIT, Array
 from mattazza_env.engine.play import unplayed
-from mattazza_env.search.guessing import LARGEST_HAND, hand_size, may_hold
+from mattazza_env.search.determinization import LARGEST_HAND, hand_size, may_hold
 
 _OWN_SUIT, _OTHER_SUIT = 0.5, 4.0
 """A holding's rating starts from this many imaginary deals of average likelihood."""

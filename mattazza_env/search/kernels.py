@@ -3,15 +3,14 @@
 import numpy as np
 
 from mattazza_env.engine.chance import Key, draw
-from mattazza_env.engine.compiling.intrinsics import count, lowest
-from mattazza_env.engine.compiling.jit import kernel
-from mattazza_env.engine.compiling.memory import copy_record
 from mattazza_env.engine.episodes import scoreboard_index
+from mattazza_env.engine.intrinsics import copy_record, count, lowest
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import score_round
 from mattazza_env.engine.play import legal_cards, legal_now, play_card
+from mattazza_env.search.determinization import count_deals, new_ways, nth_deal, random_deal_number
 from mattazza_env.search.finishing import alike, is_decided
-from mattazza_env.search.guessing import count_deals, new_ways, nth_deal, random_deal_number
 
 OPEN = -1
 """In place of a scoreboard's index: the round is still undecided."""

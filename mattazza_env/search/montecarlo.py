@@ -5,7 +5,7 @@ import numpy as np
 from mattazza_env.cards import Card
 from mattazza_env.engine.episodes import win_chances
 from mattazza_env.engine.layout import Array
-from mattazza_env.players.legality import check_batch
+from mattazza_env.players.checks import check_batch
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.search.finishing import RESULT, play_out
 from mattazza_env.support.checks import check_integer

@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from mattazza_env.bots.casual import CasualPlayer
-from mattazza_env.bots.heuristic import HeuristicPlayer
 from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
-from mattazza_env.players.legality import check_batch
+from mattazza_env.players.bots import CasualPlayer
+from mattazza_env.players.checks import check_batch
+from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.rules import Rules
 from mattazza_env.search.belief import thin, weighted_deals

@@ -6,9 +6,8 @@ A new bot or rung is one more entry in `LADDER`. Specs, `mattazza players`, both
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mattazza_env.bots.casual import CasualPlayer
-from mattazza_env.bots.heuristic import HeuristicPlayer
-from mattazza_env.bots.random import RandomPlayer
+from mattazza_env.players.bots import CasualPlayer, RandomPlayer
+from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.players.player import Player
 from mattazza_env.search.montecarlo import MonteCarloPlayer
 

@@ -8,11 +8,12 @@ import os
 import reprlib
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from mattazza_env.errors import OptionError, PlayerSpecError
 from mattazza_env.players.adapters import FunctionPlayer
-from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.players.player import Player
 from mattazza_env.specs.ladder import LADDER, OFF_THE_LADDER, Rung
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
@@ -21,7 +22,8 @@ from mattazza_env.support.checks import listing
 PlayerLike: TypeAlias = str | os.PathLike[str] | Player | Callable[..., Any]
 
 ENTRY_POINT_GROUP = "mattazza.players"
-"""Each entry is `load(spec) -> Player | None`, with None for "not mine". It may have `load.names() -> list[str]`."""
+"""Each entry is `load(spec) -> Player | None`, with None for "not mine". It may have `load.names() -> list[str]`, and
+`load.checkpoint(spec) -> (fixed name, file) | None`."""
 
 _SEARCHERS = ("search", "ismcts", *(rung.name for rung in LADDER + OFF_THE_LADDER if rung.budget))
 """Known by name, so that refusing to search on top of one needs no extra, and no recursion as deep as the spec."""
@@ -48,6 +50,12 @@ def player_names() -> list[str]:
     names = [rung.name for rung in LADDER + OFF_THE_LADDER if rung.bot]
     names += [name for load in _kinds() for name in getattr(load, "names", list)()]
     return names + [rung.name for rung in LADDER if rung.improves in names]
+
+
+def find_checkpoint(spec: str) -> tuple[str, Path] | None:
+    """For a shipped policy, a checkpoint or a run folder: the spec with any shipped name numbered, and the file."""
+    found = (load.checkpoint(spec) for load in _kinds() if hasattr(load, "checkpoint"))
+    return next(filter(None, found), None)
 
 
 def installed_ladder() -> list[Rung]:

@@ -1,19 +1,32 @@
-"""Finding the object that `file.py:name` or `module:name` names."""
+"""Users' code: the object that `file.py:name` or `module:name` names, and the files that it is made of."""
 
+import ast
 import contextlib
+import functools
 import hashlib
 import importlib
 import importlib.util
+import io
+import marshal
+import os
+import re
 import sys
+import sysconfig
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
 
 from mattazza_env.errors import PlayerSpecError
-from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.support.checks import listing
+from mattazza_env.support.files import PathLike
 
-_plugin_folders: set[Path] = set()
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_OUR_PACKAGES = ("mattazza_env", "mattazza_training", "mattazza_app", "mattazza_checkpoints")
+_imported: dict[str, tuple[object, bytes]] = {}
+"""For each user module that a plug-in has imported: its `__spec__`, which a reload replaces, and its source then."""
 
 
 def split_plugin_spec(spec: str) -> tuple[str, str] | None:
@@ -22,12 +35,21 @@ def split_plugin_spec(spec: str) -> tuple[str, str] | None:
     return (source, name) if _is_dotted_name(name) and (source.endswith(".py") or _is_dotted_name(source)) else None
 
 
+def split_network_spec(spec: PathLike) -> tuple[str | None, PathLike]:
+    """The network that `file.py:Net@runs/mine` names, if any, and the checkpoint. A path that exists is a path."""
+    if isinstance(spec, str) and not os.path.exists(spec):  # noqa: PTH110 - Path.exists raises on long names
+        for at in re.finditer("@", spec):
+            if split_plugin_spec(network := spec[: at.start()]):
+                return network, spec[at.end() :]
+    return None, spec
+
+
 def _is_dotted_name(text: str) -> bool:
     return all(part.isidentifier() for part in text.split("."))
 
 
 def find_plugin(source: str, name: str) -> object | None:
-    """The object `name` in a file or module; None if there is no such module."""
+    """The object `name` in a file or module, as its code is now; None if there is no such module."""
     module = _import_file(source) if source.endswith(".py") else _import_module(source)
     if module is None:
         return None
@@ -41,6 +63,46 @@ def find_plugin(source: str, name: str) -> object | None:
     return found
 
 
+def code_hash(source: str) -> str:
+    """The SHA-256 of a file or module, and of the user's own modules that it imports. It runs none of them."""
+    path = Path(source).expanduser() if source.endswith(".py") else _find_module(source, Path.cwd())
+    if path is None or not path.is_file():
+        raise FileNotFoundError(source)
+    own, *helpers = (
+        hashlib.sha256(file.read_bytes()).hexdigest() for file in (path, *_helper_modules(source).values())
+    )
+    return hashlib.sha256("".join([own, *helpers]).encode()).hexdigest() if helpers else own
+
+
+def user_modules() -> list[str]:
+    """The names of the user's modules that plug-ins have imported."""
+    return [name for name in _imported if name in sys.modules]
+
+
+def pickle_with_code(value: object) -> bytes:
+    """A pickle that carries plug-ins' code and globals as they are in this process, so that nothing is read again."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, thing: Any) -> Any:
+            if isinstance(thing, CodeType):  # cloudpickle would drop the file's name, which errors quote
+                return marshal.loads, (marshal.dumps(thing),)
+            if hasattr(type(thing), "cache_info") and thing.__module__ in _imported:  # else it goes by name
+                return _cached, (thing.__wrapped__, thing.cache_parameters())
+            return super().reducer_override(thing)
+
+    with contextlib.ExitStack() as registered:
+        for name in user_modules():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        Pickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 def _import_file(source: str) -> ModuleType:
     try:
         path = Path(source).expanduser().resolve()
@@ -48,22 +110,25 @@ def _import_file(source: str) -> ModuleType:
     except (OSError, ValueError, RuntimeError) as error:
         raise PlayerSpecError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from None
     # Named by place and content: files with one stem stay apart, and an edited file runs again.
-    name = f"mattazza_plugin_{hashlib.sha256(bytes(path) + code).hexdigest()[:16]}"
+    name = f"mattazza_plugin_{hashlib.sha256(bytes(path) + code_hash(source).encode()).hexdigest()[:16]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path.with_suffix(".py"))
         assert spec is not None
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
-            with _importing(source, path.parent):
+            with _importing(source, path.parent, _helper_modules(source)):
                 exec(compile(code, path, "exec", dont_inherit=True), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
+        _imported[name] = spec, code
     return sys.modules[name]
 
 
 def _import_module(source: str) -> ModuleType | None:
-    with _importing(source, Path.cwd()):
+    path = _find_module(source, Path.cwd())
+    modules = _helper_modules(source) | ({source: path} if path and _is_users(source, path) else {})
+    with _importing(source, Path.cwd(), modules):
         try:
             return importlib.import_module(source)
         except ModuleNotFoundError as error:
@@ -73,26 +138,88 @@ def _import_module(source: str) -> ModuleType | None:
 
 
 @contextlib.contextmanager
-def _importing(source: str, folder: Path) -> Iterator[None]:
+def _importing(source: str, folder: Path, modules: dict[str, Path]) -> Iterator[None]:
     """Search `folder` first, as Python does for a script. Afterwards it comes last, for imports inside functions."""
-    _forget_namesakes(folder)
-    _plugin_folders.add(folder)
-    importlib.invalidate_caches()
     sys.path.insert(0, str(folder))
+    # Cached bytecode would hide an edit that is made within a second and keeps the file's size.
+    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
+        _refresh(modules)
         yield
+        for name, path in modules.items():
+            _imported[name] = getattr(sys.modules.get(name), "__spec__", None), path.read_bytes()
     except FAULTS as error:
         raise PlayerSpecError(f"cannot import {source}: {describe(error)}") from error
     finally:
+        sys.dont_write_bytecode = setting
         with contextlib.suppress(ValueError):
             sys.path.remove(str(folder))
         if str(folder) not in sys.path:
             sys.path.append(str(folder))
 
 
-def _forget_namesakes(folder: Path) -> None:
-    """Two versions of a bot often each have a `utils.py` beside them. The second must not get the first one's."""
-    for other in _plugin_folders - {folder}:
-        for path in folder.glob("*.py"):
-            if getattr(sys.modules.get(path.stem), "__file__", None) == str(other / path.name):
-                del sys.modules[path.stem]
+def _refresh(modules: dict[str, Path]) -> None:
+    """Make sure that these names mean these files, as they are now."""
+    for name, path in modules.items():
+        # Two versions of a bot often each have a `utils.py` beside them. The second must not get the first one's.
+        if name in _imported and getattr(sys.modules.get(name), "__file__", str(path)) != str(path):
+            del sys.modules[name]
+
+    def is_edited(name: str) -> bool:
+        spec, code = _imported[name]
+        return (spec is None or spec is sys.modules[name].__spec__) and code != modules[name].read_bytes()
+
+    loaded = [name for name in modules if name in sys.modules and name in _imported]
+    if any(map(is_edited, loaded)):
+        for name in loaded:
+            importlib.reload(sys.modules[name])
+
+
+def _helper_modules(source: str) -> dict[str, Path]:
+    """The user's own modules that a file or module imports, at any depth. Each comes after those that it imports."""
+    is_file = source.endswith(".py")
+    start = Path(source).expanduser().resolve() if is_file else _find_module(source, Path.cwd())
+    if start is None or not (is_file or _is_users(source, start)):
+        return {}
+    importlib.invalidate_caches()
+    folder, seen, found = start.parent if is_file else Path.cwd(), {source}, {}
+
+    def visit(module: str, path: Path) -> None:
+        for name in _imports(module, path):
+            if name not in seen:
+                seen.add(name)
+                if (file := _find_module(name, folder)) and file != start and _is_users(name, file):
+                    visit(name, file)
+                    found[name] = file
+
+    visit("" if is_file else source, start)
+    return found
+
+
+def _imports(module: str, path: Path) -> Iterator[str]:
+    """Every module that the file's import statements might name."""
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # importing the file reports these
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+            if isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                names = [f"{base}.{name}" for name in names]
+            for parts in (name.split(".") for name in names):
+                yield from (".".join(parts[: depth + 1]) for depth in range(len(parts)))
+
+
+def _find_module(name: str, folder: Path) -> Path | None:
+    """`importlib.util.find_spec` would run the packages above it."""
+    folders, origin = [str(folder), *sys.path], None
+    for part in name.split("."):
+        if (found := PathFinder.find_spec(part, folders)) is None:
+            return None
+        folders, origin = list(found.submodule_search_locations or ()), found.origin
+    return None if origin is None else Path(origin)
+
+
+def _is_users(module: str, path: Path) -> bool:
+    """Whether it is Python source that belongs to neither Mattazza, the standard library nor an installed package."""
+    is_installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY)
+    return path.suffix == ".py" and not is_installed and module.partition(".")[0] not in _OUR_PACKAGES

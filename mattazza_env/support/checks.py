@@ -68,3 +68,9 @@ def listing(items: Collection[object], conjunction: str = "and") -> str:
     """Items as a phrase: "5H, 6H or KH"."""
     words = [str(item) for item in items]
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def check_version(what: object, found: int, newest: int, error: Callable[[str], Exception]) -> None:
+    """Refuse what a later release wrote. Older versions are for the format's reader to bring up to date."""
+    if found > newest:
+        raise error(f"{what} has format version {found}, and this release reads up to {newest}: upgrade Mattazza")

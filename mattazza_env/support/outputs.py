@@ -1,215 +1,119 @@
-"""The one way to claim, lock, fill and clean what a command writes. It touches no file that is somebody else's.
+"""Output folders: runs, tournaments and benchmarks.
 
-A file is ours by what it holds, never by its name alone, so a folder needs no list of its files, and may be copied.
+Each has a manifest, `.mattazza-KIND.json`, of the files that Mattazza wrote there and their hashes. Any other file is
+the user's, and so is one that has been edited since: it is never replaced or removed.
 """
 
 import contextlib
-import errno
-import fnmatch
+import hashlib
+import json
 import os
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
-
-import filelock
 
 from mattazza_env.errors import OptionError
-from mattazza_env.support.files import PARTIAL, replacing, user_path
+from mattazza_env.support.checks import check_version
+from mattazza_env.support.files import ErrorType, PathLike, locked, remove_partial_files, user_path, write_atomically
 
-IsOurs: TypeAlias = Callable[[Path], bool]
-Refusal: TypeAlias = Callable[[str], Exception]
-
-PICTURE_MARK = {"Source": "Mattazza"}
-"""The metadata of each PNG file that we write."""
-_LOCK = re.compile(r"\.(.+)\.mattazza-lock")
-_HEAD_BYTES = 1 << 16
-_swept: set[Path] = set()
+MANIFEST_VERSION = 1
 
 
-def holding(pattern: bytes) -> IsOurs:
-    """Recognises a file whose first 64 KB have this regular expression in them."""
+class OutputFolder:
+    """One kind of output in a folder. Reading needs no claim; writing needs `claimed()`.
 
-    def is_ours(path: Path) -> bool:
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            return re.search(pattern, file.read(_HEAD_BYTES), re.DOTALL) is not None
-        return False
+    Names are relative, with forward slashes. `migrate(path)` lists the files of a folder from before manifests, and
+    nothing if the folder holds no such output.
+    """
 
-    return is_ours
-
-
-def picture(dpi: int, size: tuple[int, int] | None = None) -> IsOurs:
-    """Recognises `PICTURE_MARK`, or a figure from before there was a mark by its resolution and its size in pixels."""
-    pixels, a_metre = b"".join(side.to_bytes(4) for side in size or ()), round(dpi / 0.0254).to_bytes(4)
-    unmarked = b"IHDR%b.*Software\0Matplotlib.*pHYs%b" % (re.escape(pixels), re.escape(a_metre))
-    return holding(rb"\A\x89PNG.*(tEXtSource\0Mattazza|%b)" % unmarked)
-
-
-class Output:
-    """A command's files in a folder: a test for each name, or for each "subfolder/pattern". Reading needs no claim."""
-
-    def __init__(self, folder: Path, files: Mapping[str, IsOurs], error: Refusal = OptionError) -> None:
-        self.folder, self._files, self._error = folder, files, error
-
-    def _found(self, pattern: str) -> list[Path]:
-        if "/" not in pattern:
-            return [self.folder / pattern] * os.path.lexists(self.folder / pattern)
-        is_shared = (self.folder / pattern).parent.is_symlink()  # perhaps with other runs, whose files look like ours
-        return [] if is_shared else sorted(self.folder.glob(pattern))
-
-    def ours(self) -> list[Path]:
-        """In the order of the names."""
-        return [path for name, test in self._files.items() for path in self._found(name) if _passes(path, test)]
-
-    def is_foreign(self, name: str) -> bool:
-        path = self.folder / name
-        nested = (test for pattern, test in self._files.items() if fnmatch.fnmatchcase(name, pattern))
-        return os.path.lexists(path) and not _passes(path, self._files.get(name) or next(nested))
-
-    def refuse_foreign(self, *names: str, but: Collection[str] = ()) -> None:
-        """Refuse if something else is in the way of these files, by default all. Subfolders may hold anything."""
-        for name in names or [name for name in self._files if name not in but]:
-            top, _, inside = name.partition("/")
-            path = self.folder / top
-            if not inside and path.is_dir():
-                raise self._error(f"{path} is a folder, where a file is to be written")
-            if inside and os.path.lexists(path) and not path.is_dir():
-                raise self._error(f"{path} is a file, where a folder is to be written")
-            if not (inside and name in self._files) and self.is_foreign(name):
-                raise self._error(
-                    f"{self.folder / name} already exists, and is not as this command wrote it, so it is never "
-                    "replaced: move it away, or write somewhere else"
-                )
-
-    def place(self, name: str) -> Path:
-        """The path for a file that is about to be written. A user's own may have come since the claim."""
-        self.refuse_foreign(name)
-        (self.folder / name).parent.mkdir(exist_ok=True)
-        return self.folder / name
+    def __init__(
+        self, path: PathLike, kind: str, migrate: Callable[[Path], Iterable[str]], error: ErrorType = OptionError
+    ) -> None:
+        self.path, self._migrate, self._error = user_path(path), migrate, error
+        self._manifest = self.path / f".mattazza-{kind}.json"
+        self._hashes = self._read_manifest()
+        """By name: the contents that are ours, or None for a file that is appended to."""
 
     @contextlib.contextmanager
-    def writing(self, name: str) -> Iterator[BinaryIO]:
-        with replacing(self.place(name)) as file:
-            yield file
-            self.refuse_foreign(name)
-
-    def write(self, name: str, data: bytes) -> None:
-        with self.writing(name) as file:
-            file.write(data)
-
-    def remove(self, *names: str) -> None:
-        """Those of these files that are ours."""
-        for name in names:
-            if not self.is_foreign(name):
-                (self.folder / name).unlink(missing_ok=True)
-
-    def clear(self) -> None:
-        for path in self.ours():
-            path.unlink()
-
-    @contextlib.contextmanager
-    def claimed(self, wait: float = 0.2, busy: Refusal | None = None) -> Iterator["Output"]:
-        """Make the folder, hold each name in it against other commands, and clear up after any that were killed.
-
-        The system frees the locks however this process ends. `busy` is the error for a name that is still held after
-        `wait` seconds, if it is not the usual one.
-        """
-        with contextlib.ExitStack() as locks:
-            try:
-                if self.folder.exists() and not self.folder.is_dir():
-                    raise self._error(f"{self.folder} is a file, where a folder is to be written")
-                self.folder.mkdir(parents=True, exist_ok=True)
-                names = sorted({name.partition("/")[0] for name in self._files})
-                was_killed = any(_lock_path(self.folder, name).exists() for name in names)
-                for name in names:
-                    locks.enter_context(_locked(self.folder, name, wait))
-                if was_killed or len(self._files) > 1 or self.folder not in _swept:  # a listing may be long
-                    self._sweep(names)
-            except filelock.Timeout:
-                where = self.folder if len(self._files) > 1 else self.folder / name
-                message = f"another run is writing to {where}: wait for it, or write somewhere else"
-                raise (busy or self._error)(message) from None
-            except OSError as error:
-                raise self._error(f"cannot write to {self.folder}: {error.strerror or error}") from None
+    def claimed(self) -> Iterator["OutputFolder"]:
+        """Make the folder, lock it against other commands, and clear up after one that was killed."""
+        if self.path.exists() and not self.path.is_dir():
+            raise self._error(f"{self.path} is a file, where a folder is to be written")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as fault:
+            raise self._error(f"cannot write to {self.path}: {fault.strerror or fault}") from None
+        with locked(self._manifest, error=self._error, shown=self.path):
+            self._hashes = self._read_manifest()
+            for path in (self._manifest, *(self.path / name for name in self._hashes)):
+                remove_partial_files(path)
             yield self
 
-    def _sweep(self, held: list[str]) -> None:
-        """Remove the half-written files of our own names, and of any name whose lock has outlived its process."""
-        _swept.add(self.folder)
-        hidden = [path.name for path in self.folder.glob(".*")]
-        for name in {match[1] for match in map(_LOCK.fullmatch, hidden) if match}.union(held):
-            with contextlib.suppress(OSError), contextlib.nullcontext() if name in held else _locked(self.folder, name):
-                for match in map(PARTIAL.fullmatch, hidden):
-                    if match and match[1] == name:
-                        (self.folder / match[0]).unlink(missing_ok=True)
-        for pattern in (Path(name) for name in self._files if "/" in name):
-            for path in self._found(f"{pattern.parent}/.{pattern.name}.*"):
-                if PARTIAL.fullmatch(path.name):
-                    path.unlink()
+    def files(self) -> list[str]:
+        """Those that exist and are still as Mattazza wrote them, in the order in which they were first written."""
+        return [name for name in self._hashes if self.owns(name)]
+
+    def owns(self, name: str) -> bool:
+        path, hashes = self.path / name, self._hashes.get(name, [])
+        return path.is_file() and (hashes is None or (bool(hashes) and _hash(path.read_bytes()) in hashes))
+
+    def is_foreign(self, name: str) -> bool:
+        """Whether something of the user's has this name."""
+        return os.path.lexists(self.path / name) and not self.owns(name)
+
+    def refuse_foreign(self, *names: str) -> None:
+        for name in filter(self.is_foreign, names):
+            why = "has changed since Mattazza wrote it" if name in self._hashes else "was not written by this command"
+            raise self._error(
+                f"{self.path / name} already exists and {why}, so it is never replaced: move it away, or write "
+                "somewhere else"
+            )
+
+    def write(self, name: str, data: bytes) -> None:
+        path = self.path / name
+        self.refuse_foreign(name)
+        # The manifest accepts the old contents and the new, so a kill between the two writes leaves the file ours.
+        self._record(name, [_hash(data), *([_hash(path.read_bytes())] if path.exists() else [])])
+        write_atomically(path, data)
+
+    def appended(self, name: str) -> Path:
+        """The path of a file that the caller will write by itself, such as a log. It is ours whatever it holds."""
+        self.refuse_foreign(name)
+        self._record(name, None)
+        return self.path / name
+
+    def remove(self, *names: str) -> None:
+        """Remove those of these files that are ours."""
+        for name in names:
+            if self.owns(name):
+                (self.path / name).unlink()
+            self._hashes.pop(name, None)
+        self._write_manifest()
+
+    def clear(self) -> None:
+        self.remove(*self._hashes)
+
+    def _record(self, name: str, hashes: list[str] | None) -> None:
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        self._hashes[name] = hashes
+        self._write_manifest()
+
+    def _write_manifest(self) -> None:
+        manifest = {"version": MANIFEST_VERSION, "files": self._hashes}
+        write_atomically(self._manifest, json.dumps(manifest, indent=1).encode())
+
+    def _read_manifest(self) -> dict[str, list[str] | None]:
+        if not self._manifest.exists():
+            names = self._migrate(self.path) if self.path.is_dir() else ()
+            return {name: [_hash((self.path / name).read_bytes())] for name in names if (self.path / name).is_file()}
+        try:
+            manifest = json.loads(self._manifest.read_bytes())
+            version, files = int(manifest["version"]), dict(manifest["files"])
+        except (ValueError, KeyError, TypeError):
+            raise self._error(f"{self._manifest} is damaged: delete it, and it will be made again") from None
+        check_version(self._manifest, version, MANIFEST_VERSION, self._error)
+        # The folder may be somebody else's, so its manifest cannot claim a file outside it.
+        return {name: files[name] for name in files if not Path(name).anchor and ".." not in Path(name).parts}
 
 
-@contextlib.contextmanager
-def claimed_file(path: str | os.PathLike[str], overwrite: bool, wait: float = 0.2) -> Iterator[BinaryIO]:
-    """A file that the user has named. It takes its place if the block succeeds, and no other command can till then."""
-    path = user_path(path)
-    with _claimed_name(path, lambda _: overwrite, wait) as output, output.writing(path.name) as file:
-        yield file
-
-
-@contextlib.contextmanager
-def rewritten_file(path: Path, overwrite: bool, wait: float = 0.2) -> Iterator[Callable[[bytes], None]]:
-    """The same, for a file that is saved again and again: each call of what it yields replaces it whole."""
-
-    def write(data: bytes) -> None:
-        nonlocal overwrite
-        output.write(path.name, data)
-        overwrite = True
-
-    with _claimed_name(path, lambda _: overwrite, wait) as output:
-        yield write
-
-
-@contextlib.contextmanager
-def _claimed_name(path: Path, may_replace: IsOurs, wait: float) -> Iterator[Output]:
-    if not path.parent.is_dir():
-        raise OptionError(f"cannot write {path}: there is no folder {path.parent}. Name a file in a folder that exists")
-    if path.exists() and not path.is_file():
-        raise OptionError(f"cannot write {path}: it is not a file. Name a file in a folder that exists")
-    if _is_printed_to(path):
-        raise OptionError(f"cannot write {path}: this command prints there. Name another file")
-    with Output(path.parent, {path.name: may_replace}).claimed(wait) as output:
-        if path.exists() and not may_replace(path):
-            raise OptionError(f"{path} already exists: write to another file, or ask to overwrite it")
-        yield output
-
-
-def _is_printed_to(path: Path) -> bool:
-    """As /dev/stdout is, after `>> log`. Replacing it would lose the log."""
-    with contextlib.suppress(OSError):
-        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
-    return False
-
-
-def _passes(path: Path, test: IsOurs) -> bool:
-    """Only a plain file is read: a pipe would never answer. A link to nothing holds nothing."""
-    return test(path) if path.is_file() else not path.exists()
-
-
-def _lock_path(folder: Path, name: str) -> Path:
-    return folder / f".{name}.mattazza-lock"
-
-
-@contextlib.contextmanager
-def _locked(folder: Path, name: str, wait: float = 0) -> Iterator[None]:
-    lock = filelock.FileLock(path := _lock_path(folder, name))
-    try:
-        lock.acquire(timeout=wait)
-    except OSError as error:
-        if error.errno not in (errno.ENOLCK, errno.ENOTSUP):  # some clusters' file systems have no locks
-            raise
-    try:
-        yield
-    finally:
-        with contextlib.suppress(OSError):
-            path.unlink()  # while it is held: filelock then makes anyone who has it open start again
-        lock.release()
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

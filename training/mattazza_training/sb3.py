@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mattazza_env import OBSERVATION_SIZE, MattazzaVectorEnv, OptionError
 from mattazza_env.engine.layout import Array
-from mattazza_env.envs.gymnasium.opponents import OpponentsLike
+from mattazza_env.envs.gymnasium import OpponentsLike
 from mattazza_env.envs.options import Observation
 from mattazza_env.errors import missing_extra
 from mattazza_env.support.checks import listing

@@ -1,7 +1,7 @@
 """A match at a real table as a record, kept up to date in a file."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -9,10 +9,9 @@ from mattazza_app.terminal.advise.real_table import RealRound
 from mattazza_app.terminal.ink import pack
 from mattazza_app.terminal.seats import PLACES
 from mattazza_env.errors import OptionError
-from mattazza_env.record.files import through_link
 from mattazza_env.record.model import Record
+from mattazza_env.support.files import claim_file, write_atomically
 from mattazza_env.support.names import printable
-from mattazza_env.support.outputs import rewritten_file
 
 
 def record_of(states: Sequence[RealRound]) -> Record | None:
@@ -33,14 +32,14 @@ class Recorder(contextlib.ExitStack):
 
     path: Path | None = None
     is_written = False
-    _write: Callable[[bytes], None]
+    _claimed: Path
 
     def use(self, path: Path, overwrite: bool = False) -> None:
         if path == self.path:
             return
         claim = contextlib.ExitStack()
         with _saving_to(path):
-            self._write = claim.enter_context(rewritten_file(through_link(path), overwrite))
+            self._claimed = claim.enter_context(claim_file(path, overwrite))
         self.close()
         self.push(claim)
         self.path, self.is_written = path, False
@@ -50,7 +49,7 @@ class Recorder(contextlib.ExitStack):
             return
         self.is_written = False
         with _saving_to(self.path):
-            self._write(record.to_text().encode())
+            write_atomically(self._claimed, record.to_text().encode())
         self.is_written = True
 
 

@@ -18,7 +18,8 @@ from pathlib import Path
 
 import platformdirs
 
-from mattazza_env.support.files import can_write_to, write_atomically
+from mattazza_env.support.files import write_atomically
+from mattazza_env.support.old_outputs import can_write_to
 
 _CHECKSUM_BYTES = 32
 _DAY = 24 * 3600

@@ -10,7 +10,7 @@ import mattazza_checkpoints
 from mattazza_app import cli
 from mattazza_app.output.console import out as console
 from mattazza_env import evaluate
-from mattazza_env.arena.tournament.schedule import tournament
+from mattazza_env.evaluation.tournament import tournament
 
 BOTS = """
 from pathlib import Path

@@ -9,7 +9,7 @@ from mattazza_app import web
 from mattazza_app.table.bots import Bot
 from mattazza_app.table.saves import Save, SaveFile
 from mattazza_env import Record
-from mattazza_env.search.guessing import guess_hands
+from mattazza_env.search.determinization import guess_hands
 from recording import played
 from serving import Visitor, refused
 

@@ -30,14 +30,14 @@ def legal_cards(public, hand):
 """
 ELSEWHERE = """
 import numpy as np
-from mattazza_env.engine.compiling.jit import inline
+from mattazza_env.engine.jit import inline
 
 VALUE = {}
 """
 OWN_KERNEL = """
 import elsewhere
 from elsewhere import VALUE
-from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.jit import kernel
 
 print(kernel(lambda: {})())
 """
@@ -150,7 +150,7 @@ def test_a_cache_that_cannot_be_written_only_means_compiling(warm):
 SLOW_KERNEL = """
 import pathlib, sys, time
 from numba.core import event
-from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.jit import kernel
 
 class Slowly(event.Listener):
     def on_start(self, _):

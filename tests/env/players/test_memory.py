@@ -21,8 +21,8 @@ from mattazza_env import (
     load_player,
     tournament,
 )
-from mattazza_env.arena import workers
-from mattazza_env.arena.matches import Block, play_block
+from mattazza_env.evaluation import workers
+from mattazza_env.evaluation.matches import Block, play_block
 from mattazza_env.players.player import ask
 from mattazza_env.search.player import SearchPlayer
 from positions import seeds_for, views_of_a_match
@@ -72,7 +72,7 @@ def test_matches_with_memory_do_not_depend_on_threads_or_processes(name, monkeyp
     # Help is called in mid-match, so that a block is begun again.
     monkeypatch.setattr(workers, "_threads_would_pay", lambda pace: pace.questions > 10)
     rules = Rules.parse("out_at=1")
-    entrants = [workers.Entrant.load(f"{remembering.__file__}:{name}", rules)]
+    entrants = [workers.LoadedPlayer.load(f"{remembering.__file__}:{name}", rules)]
     blocks = [Block(rules, 3, range(3), np.zeros((3, 4)), turn, keep_cards=True) for turn in range(4)]
     alone, shared = ([each.cards for each in workers.play_blocks(entrants, blocks, count)] for count in (1, 2))
     assert alone == shared

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import chisquare
 
 from mattazza_env import Game
-from mattazza_env.search.guessing import guess_hands
+from mattazza_env.search.determinization import guess_hands
 from positions import SOME_RULES, random_match, replay_with, views_of_a_match
 
 

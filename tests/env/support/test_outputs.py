@@ -7,13 +7,13 @@ import filelock
 import pytest
 
 from mattazza_env import Game, OptionError, Record, evaluate, read_records, tournament, write_records
-from mattazza_env.support.outputs import claimed_file
+from mattazza_env.support.files import output_file
 
 QUICK = {"matches": 4, "workers": 1}
 KILLED = """
 import os, pathlib, sys
-from mattazza_env.support.outputs import claimed_file
-with claimed_file(pathlib.Path(sys.argv[1]), True) as file:
+from mattazza_env.support.files import output_file
+with output_file(pathlib.Path(sys.argv[1]), True) as file:
     file.write(b"half")
     file.flush()
     os._exit(9)
@@ -35,7 +35,7 @@ def test_the_next_command_in_a_folder_clears_up_after_a_killed_one(tmp_path, nam
 
 
 def test_clearing_up_spares_a_command_that_is_still_writing(tmp_path):
-    with claimed_file(tmp_path / "slow.txt", False) as file:
+    with output_file(tmp_path / "slow.txt", False) as file:
         file.write(b"whole")
         tournament(["random"], out=tmp_path, **QUICK)
     assert (tmp_path / "slow.txt").read_text() == "whole"
@@ -71,7 +71,7 @@ def test_only_one_thread_at_a_time_holds_a_file(tmp_path):
 
     def add():
         for _ in range(20):
-            with claimed_file(path, True, wait=60) as file:
+            with output_file(path, True, wait=60) as file:
                 file.write(b"%d" % (int(path.read_text()) + 1))
 
     threads = [threading.Thread(target=add) for _ in range(4)]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mattazza_env import BatchEnv, Game, evaluate, load_player
-from mattazza_env.bots.heuristic import HeuristicPlayer
+from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training import BenchmarkError

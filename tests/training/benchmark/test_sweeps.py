@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from mattazza_env import OptionError
-from mattazza_env.arena.tournament.heat_map import short_labels
+from mattazza_env.evaluation.heat_map import short_labels
 from mattazza_training import run_benchmark
 from mattazza_training.benchmark.running.suite import Suite, read_suite
 

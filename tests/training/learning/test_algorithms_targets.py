@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from mattazza_env.observation.v1 import OBSERVATION_SIZE, split_observation
+from mattazza_env.observation.cards import OBSERVATION_SIZE, split_observation
 from mattazza_training import TrainConfig
 from mattazza_training.learning.algorithms import dqn
 from mattazza_training.learning.algorithms.buffers import Replay, Reservoir

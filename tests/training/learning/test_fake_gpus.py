@@ -16,7 +16,7 @@ from mattazza_training.config import BENCHMARKED, GPU_DEFAULTS, GPU_MLP_WIDTH, r
 from mattazza_training.learning.devices import pick_device
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
-from mattazza_training.policy.sights import send
+from mattazza_training.policy.forward import send
 from mattazza_training.run import loop, preparing
 from mattazza_training.run.state import RunState
 from places import DOCS, ROOT

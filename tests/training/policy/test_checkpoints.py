@@ -4,7 +4,7 @@ import torch
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env import Game, OptionError, Rules, Views, evaluate, load_player
-from mattazza_env.observation.v1 import Part
+from mattazza_env.observation.cards import Part
 from mattazza_env.observation.versions import VERSIONS, ObservationVersion
 from mattazza_training import CheckpointError, Policy, load_policy, save_policy, train
 from mattazza_training.config import read_config

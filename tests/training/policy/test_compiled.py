@@ -12,9 +12,9 @@ from mattazza_env import BatchEnv, load_player
 from mattazza_training.policy import features
 from mattazza_training.policy.compiled import features as compiled_features
 from mattazza_training.policy.compiled.products import LANES, add_product
+from mattazza_training.policy.forward import CriticInputs, logits_of
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.networks import Critic
-from mattazza_training.policy.sights import CriticSight, logits_of
 
 
 def positions(rules="out_at=2", tables=30):
@@ -69,7 +69,7 @@ def test_the_outputs_and_gradients_are_equal(width, blocks, rows):
     policy, critic = Policy("suits", width, blocks), Critic(width, blocks)
     for network, shortcut, inputs in (
         (policy, lambda: logits_of(policy, observations, masks), (observations, masks)),
-        (critic, lambda: CriticSight(critic, states).values(), (states,)),
+        (critic, lambda: CriticInputs(critic, states).values(), (states,)),
     ):
         compiled, plain = shortcut(), network(*inputs)
         assert (uses_the_kernels(compiled.grad_fn), uses_the_kernels(plain.grad_fn)) == (True, False)

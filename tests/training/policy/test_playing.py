@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from mattazza_env import BatchEnv, evaluate, load_player
-from mattazza_env.arena import workers
+from mattazza_env.evaluation import workers
 from mattazza_training import NeuralPlayer, Policy, load_policy
 from mattazza_training.policy.compiled.playing import PackedNetwork
 

@@ -25,8 +25,8 @@ from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import Rollouts
 from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.building import build_policy, check_learns
+from mattazza_training.policy.forward import logits_of
 from mattazza_training.policy.model import Origin, Policy
-from mattazza_training.policy.sights import logits_of
 
 _ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP, "vine": Vine}
 

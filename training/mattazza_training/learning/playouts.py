@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mattazza_env.engine.compiling.intrinsics import count, lowest
-from mattazza_env.engine.compiling.jit import kernel
 from mattazza_env.engine.episodes import advance
+from mattazza_env.engine.intrinsics import count, lowest
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_now
-from mattazza_env.observation.v1 import STATE_SIZE, write_states
+from mattazza_env.observation.cards import STATE_SIZE, write_states
 from mattazza_env.search.finishing import alike
 
 UNTRIED = -1

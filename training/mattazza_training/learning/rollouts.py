@@ -17,7 +17,7 @@ from mattazza_training.config import TrainConfig, opponents_of, opponents_reply
 from mattazza_training.learning.mixed_tables import MixedTables
 from mattazza_training.learning.playouts import Playouts, Tables
 from mattazza_training.learning.seating import FIRST_OPPONENT, LEARNER, PAST_SELF, seating
-from mattazza_training.policy.sights import send
+from mattazza_training.policy.forward import send
 
 PastSelf = Callable[[Tensor, Tensor], Tensor]
 """Observations and masks in, cards out."""

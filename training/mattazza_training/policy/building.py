@@ -13,13 +13,13 @@ from torch import Tensor, nn
 from mattazza_env import Game, Views
 from mattazza_env.errors import OptionError, PlayerSpecError
 from mattazza_env.observation.versions import VERSIONS
-from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_env.view import engine_array
 from mattazza_training.network_specs import NETWORKS, GivenNetwork, check_network, is_label
+from mattazza_training.policy.forward import logits_of
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
-from mattazza_training.policy.sights import logits_of
 from mattazza_training.policy.torch_settings import usual_settings
 
 _Module = TypeVar("_Module", bound=nn.Module)

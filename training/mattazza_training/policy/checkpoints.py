@@ -15,17 +15,17 @@ from torch import nn
 
 from mattazza_env.errors import OptionError
 from mattazza_env.observation.versions import VERSIONS
-from mattazza_env.players.faults import FAULTS
+from mattazza_env.players.checks import FAULTS
 from mattazza_env.rules import Rules
-from mattazza_env.support.checks import check_choice, check_integer
-from mattazza_env.support.formats import check_version
-from mattazza_env.support.outputs import claimed_file
+from mattazza_env.specs.plugins import split_network_spec
+from mattazza_env.support.checks import check_choice, check_integer, check_version
+from mattazza_env.support.files import output_file
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS, check_network, name_of
 from mattazza_training.policy.building import as_policy, build_policy, trial_logits, uncompiled
 from mattazza_training.policy.model import Origin, Policy, has_hooks, is_as_built, suits_architecture
 from mattazza_training.policy.networks import Critic, fewest_weights
-from mattazza_training.policy.sources import find_checkpoint, split_source
+from mattazza_training.policy.sources import find_checkpoint
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
 from mattazza_training.policy.torch_settings import usual_settings
 
@@ -46,7 +46,7 @@ def save_policy(policy: nn.Module, path: str | os.PathLike[str], *, training: Ma
     It keeps the policy's `origin`. `training` is any JSON that says how the policy came about, in place of that one's.
     """
     data = checkpoint_bytes(policy, path, training)
-    with claimed_file(path, overwrite=True, wait=_WAIT_SECONDS) as file:
+    with output_file(path, overwrite=True, wait=_WAIT_SECONDS) as file:
         file.write(data)
 
 
@@ -107,7 +107,7 @@ def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Po
     A checkpoint never makes code run. For one of a user's own network, give its class (or a function that makes it, or
     its spec) as `network`, or put its spec before the source: `nets.py:Net@runs/mine`.
     """
-    named, source = split_source(source)
+    named, source = split_network_spec(source)
     spec = named if network is None else check_network(network)
     path = find_checkpoint(source)
     header, tensors = read_tensors(path, _KIND, CHECKPOINT_VERSION)

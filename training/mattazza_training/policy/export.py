@@ -13,8 +13,8 @@ import torch
 
 from mattazza_env import load_player
 from mattazza_env.errors import OptionError, missing_extra
-from mattazza_env.players.faults import describe
-from mattazza_env.support.outputs import claimed_file
+from mattazza_env.players.checks import describe
+from mattazza_env.support.files import output_file
 from mattazza_training.policy.building import as_policy, check_plays, copy_of, trial_rows, uncompiled
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
@@ -36,7 +36,7 @@ def export_policy(
         raise missing_extra("onnx", "Exporting to ONNX")
     if Path(path).suffix == ".safetensors":
         raise OptionError(f"{path} is a checkpoint's name: name an ONNX file, such as {Path(path).stem}.onnx")
-    with claimed_file(path, overwrite) as file:
+    with output_file(path, overwrite) as file:
         network = uncompiled(_policy_of(policy))
         check_plays(network, name := network.architecture["network"])
         network = copy_of(network, name).cpu().eval()

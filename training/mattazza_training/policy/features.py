@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mattazza_env.cards import PENALTY_POINTS
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.v1 import OBSERVATION_SIZE, STATE_SIZE, split_observation
+from mattazza_env.observation.cards import OBSERVATION_SIZE, STATE_SIZE, split_observation
 
 CARD_FEATURES = 8
 SUIT_FEATURES = 81

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from mattazza_env.observation.v1 import STATE_SIZE, Part, upper_bounds
+from mattazza_env.observation.cards import STATE_SIZE, Part, upper_bounds
 from mattazza_env.support.checks import check_integer
 from mattazza_training.config import MOST_BLOCKS, MOST_WIDTH, TrainConfig
 from mattazza_training.policy import features

@@ -11,22 +11,22 @@ import torch
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.cards import Card
-from mattazza_env.engine.compiling.intrinsics import lowest
-from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.intrinsics import lowest
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.errors import PlayerError
 from mattazza_env.observation.versions import VERSIONS
-from mattazza_env.players.legality import check_batch
+from mattazza_env.players.checks import check_batch
 from mattazza_env.players.player import Advice, Player, Randomness, advice_from_batch, comes_after
 from mattazza_env.rules import Rules
 from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
 from mattazza_training.policy.checkpoints import load_policy
 from mattazza_training.policy.compiled.playing import PackedNetwork
+from mattazza_training.policy.forward import CriticInputs, logits_of, send
 from mattazza_training.policy.model import has_hooks
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
-from mattazza_training.policy.sights import CriticSight, logits_of, send
 from mattazza_training.policy.torch_settings import usual_settings
 
 _CHUNK = 128
@@ -164,5 +164,5 @@ def _foresee(critic: Critic, states: Array) -> Array:
     device = critic.head.weight.device
     parts = send(states, device).chunk(_parts(states, device))
     as_built = type(critic) is Critic and not has_hooks(*critic.modules())
-    values = torch.cat([CriticSight(critic, part).values() if as_built else critic(part) for part in parts]).cpu()
+    values = torch.cat([CriticInputs(critic, part).values() if as_built else critic(part) for part in parts]).cpu()
     return (values / (2 * VALUE_SCALE)).numpy()  # a reward is the change in twice the chance

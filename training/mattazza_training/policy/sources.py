@@ -1,7 +1,6 @@
 """Finding the checkpoint that a name or a path means. It needs no torch."""
 
 import os
-import re
 import warnings
 from os import PathLike
 from pathlib import Path
@@ -28,15 +27,6 @@ def find_checkpoint(source: str | PathLike[str]) -> Path:
         if (path / name).exists():
             return path / name
     raise CheckpointError(f"{path} is not a run folder: it has neither {BEST} nor {LATEST}")
-
-
-def split_source(source: str | PathLike[str]) -> tuple[str | None, str | PathLike[str]]:
-    """The network that `file.py:Net@runs/mine` names, if any, and the checkpoint. A path that exists is a path."""
-    if isinstance(source, str) and not os.path.exists(source):  # noqa: PTH110 - Path.exists raises on long names
-        for at in re.finditer("@", source):
-            if split_plugin_spec(network := source[: at.start()]):
-                return network, source[at.end() :]
-    return None, source
 
 
 def joined_source(network: str | None, checkpoint: str | PathLike[str]) -> str:

@@ -4,14 +4,15 @@ from pathlib import Path
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.players.player import Player
-from mattazza_training.policy.sources import split_source
+from mattazza_env.specs.plugins import split_network_spec
+from mattazza_training.policy.sources import BEST, LATEST
 
 _CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
 
 
 def load(spec: str) -> Player | None:
     """The player for a shipped policy's name, a checkpoint file, a run folder or `NETWORK@` one; else None."""
-    named = spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or split_source(spec)[0]
+    named = spec in shipped_policies() or spec.lower().endswith(_CHECKPOINT_SUFFIXES) or split_network_spec(spec)[0]
     if not (named or _is_other_path(spec)):
         return None
     from mattazza_training.policy.checkpoints import load_policy
@@ -27,4 +28,14 @@ def _is_other_path(spec: str) -> bool:
         return False
 
 
+def _checkpoint(spec: str) -> tuple[str, Path] | None:
+    if shipped := shipped_policies().get(spec):
+        return shipped.stem, shipped
+    if not _is_other_path(spec):
+        return None
+    path = Path(spec).expanduser()
+    return next(((spec, file) for file in (path / BEST, path / LATEST, path) if file.is_file()), None)
+
+
+load.checkpoint = _checkpoint  # type: ignore[attr-defined]
 load.names = lambda: list(shipped_policies())  # type: ignore[attr-defined]

@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from mattazza_env.support.checks import check_version
 from mattazza_env.support.files import write_atomically
-from mattazza_env.support.formats import check_version
 from mattazza_training.errors import CheckpointError
 
 _HEADER_KEY = "mattazza"

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from mattazza_env.support.outputs import PICTURE_MARK, Output
+from mattazza_env.support.old_outputs import PICTURE_MARK, Output
 from mattazza_training.run.folder import CURVE
 from mattazza_training.run.metrics import read_metrics
 

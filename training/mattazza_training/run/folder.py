@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomli_w
 
-from mattazza_env.support.outputs import IsOurs, Output, holding, picture
+from mattazza_env.support.old_outputs import IsOurs, Output, holding, picture
 from mattazza_training.errors import RunError
 from mattazza_training.policy.sources import BEST, LATEST
 

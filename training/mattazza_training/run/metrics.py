@@ -8,7 +8,7 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
-from mattazza_env.support.outputs import Output
+from mattazza_env.support.old_outputs import Output
 from mattazza_training.run.folder import METRICS, TENSORBOARD
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 
 from mattazza_env import OBSERVATION_VERSION, Rules, load_player
-from mattazza_env.envs.batch.positions import check_starts
+from mattazza_env.envs.initial_states import check_starts
 from mattazza_env.errors import OptionError
-from mattazza_env.support.processes import available_cores
+from mattazza_env.specs.plugins import split_network_spec
+from mattazza_env.support.pool import available_cores
 from mattazza_training.config import (
     DEFAULT_SECONDS,
     GPU_DEFAULTS,
@@ -28,7 +29,7 @@ from mattazza_training.learning.learner import Start, check_network_learns
 from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.building import find_network
 from mattazza_training.policy.checkpoints import load_policy
-from mattazza_training.policy.sources import BEST, LATEST, split_source
+from mattazza_training.policy.sources import BEST, LATEST
 from mattazza_training.policy.torch_settings import usual_settings
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.state import RunState
@@ -74,7 +75,7 @@ def _gpu_defaults(config: TrainConfig) -> dict[str, Any]:
 
 def _started_from(init: str, config: TrainConfig, given: dict[str, Any]) -> tuple[dict[str, Any], Start]:
     """The options that give a checkpoint's networks their shapes, and its weights."""
-    own = split_source(init)[0] if config.network in NETWORKS else config.network
+    own = split_network_spec(init)[0] if config.network in NETWORKS else config.network
     policy = load_policy(init, network=own)
     if policy.observation_version != OBSERVATION_VERSION:
         raise OptionError(

@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 import psutil
 
-from mattazza_env.arena.evaluation import evaluate_each
 from mattazza_env.errors import OptionError
-from mattazza_env.support.outputs import Output
+from mattazza_env.evaluation.evaluate import evaluate_each
+from mattazza_env.support.old_outputs import Output
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.config import read_config, resumed_with
 from mattazza_training.policy.checkpoints import checkpoint_bytes

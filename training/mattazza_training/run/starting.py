@@ -8,14 +8,15 @@ from dataclasses import asdict
 from typing import Any
 
 from mattazza_env.errors import OptionError
+from mattazza_env.specs.plugins import split_network_spec
 from mattazza_env.support.files import user_path
-from mattazza_env.support.outputs import Output
+from mattazza_env.support.old_outputs import Output
 from mattazza_env.support.sizes import fitting
 from mattazza_training.config import TrainConfig, opponents_of, read_config
 from mattazza_training.errors import CheckpointError, RunError, TrainingInterrupted
 from mattazza_training.learning.learner import Start
 from mattazza_training.learning.ranks import Ranks
-from mattazza_training.policy.sources import find_checkpoint, split_source
+from mattazza_training.policy.sources import find_checkpoint
 from mattazza_training.run import folder as run_folder
 from mattazza_training.run.local_ranks import local_ranks
 from mattazza_training.run.loop import Trainer, follow
@@ -77,7 +78,7 @@ def _keep_opponents(config: TrainConfig, output: Output) -> None:
     doomed = {path.parent.resolve() / path.name for path in output.ours()}
     for spec in (*opponents_of(config), config.eval_against):
         with contextlib.suppress(CheckpointError, OSError, RuntimeError, ValueError):  # it is no path
-            if find_checkpoint(split_source(spec.removeprefix("search:"))[1]).resolve() in doomed:
+            if find_checkpoint(split_network_spec(spec.removeprefix("search:"))[1]).resolve() in doomed:
                 raise RunError(f"--overwrite would remove the opponent {spec}: copy it, or choose another --out")
 
 

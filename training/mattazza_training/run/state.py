@@ -11,7 +11,7 @@ from typing import Any
 from torch import Tensor
 
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.v1 import OBSERVATION_SIZE
+from mattazza_env.observation.cards import OBSERVATION_SIZE
 from mattazza_training.config import DEFAULT_SECONDS, WITH_CRITIC, TrainConfig
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS

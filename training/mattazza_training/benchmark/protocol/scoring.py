@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mattazza_env import Player, load_player
-from mattazza_env.arena.intervals import win_interval
-from mattazza_env.arena.matches import Block, Order, Question, play_block
 from mattazza_env.engine.layout import Array
+from mattazza_env.evaluation.intervals import win_interval
+from mattazza_env.evaluation.matches import Block, Order, Question, play_block
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.benchmark.protocol.terms import RULES, TASKS, Terms
 

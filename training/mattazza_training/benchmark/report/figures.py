@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from mattazza_env.arena.intervals import outwards
-from mattazza_env.arena.tournament.heat_map import draw_heat_map, short_labels
+from mattazza_env.evaluation.heat_map import draw_heat_map, short_labels
+from mattazza_env.evaluation.intervals import outwards
 from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.report.tables import columns, heading
 from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults

@@ -9,7 +9,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from mattazza_env.support.checks import listing
-from mattazza_env.support.outputs import Output
+from mattazza_env.support.old_outputs import Output
 from mattazza_training.benchmark.protocol.terms import TASKS, TOLERANCE_PERCENT
 from mattazza_training.benchmark.report import figures, tables
 from mattazza_training.benchmark.results import files

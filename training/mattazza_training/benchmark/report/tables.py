@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from mattazza_env.arena.intervals import interval_text, outwards
+from mattazza_env.evaluation.intervals import interval_text, outwards
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_training.benchmark.protocol.terms import TASKS

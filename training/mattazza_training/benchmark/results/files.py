@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, RootModel, ValidationError
 
+from mattazza_env.support.checks import check_version
 from mattazza_env.support.files import user_path
-from mattazza_env.support.formats import check_version
 from mattazza_training.benchmark.results.model import BenchmarkResults
 from mattazza_training.errors import BenchmarkError
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mattazza_env.arena.intervals import outwards
 from mattazza_env.engine.layout import Array
+from mattazza_env.evaluation.intervals import outwards
 from mattazza_training.benchmark.protocol.terms import TASKS
 from mattazza_training.benchmark.results.estimates import Estimate, interquartile_mean, probability_of_improvement
 from mattazza_training.benchmark.results.runs import Meeting, Run

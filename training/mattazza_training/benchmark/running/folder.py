@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mattazza_env.support.outputs import IsOurs, Output, holding, picture
+from mattazza_env.support.old_outputs import IsOurs, Output, holding, picture
 from mattazza_training.benchmark.protocol.terms import Terms
 from mattazza_training.benchmark.results import files
 from mattazza_training.benchmark.results.files import read_json, to_json

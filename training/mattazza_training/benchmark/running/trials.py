@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from mattazza_env import MattazzaError, Player, PlayerSpecError, load_player
-from mattazza_env.players.faults import FAULTS, describe
+from mattazza_env.players.checks import FAULTS, describe
 from mattazza_training.benchmark.protocol.scoring import cross_play, curve_scores, final_scores
 from mattazza_training.benchmark.protocol.tasks import BenchmarkTask
 from mattazza_training.benchmark.protocol.terms import Terms

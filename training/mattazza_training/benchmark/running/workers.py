@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from mattazza_env.players.faults import describe
+from mattazza_env.players.checks import describe
 from mattazza_env.support.processes import ProcessDiedError, WorkerProcess
 from mattazza_training.benchmark.running import trials
 from mattazza_training.benchmark.running.jobs import Answer, Job

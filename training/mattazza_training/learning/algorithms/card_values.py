@@ -8,8 +8,8 @@ from mattazza_training.learning.algorithms.base import Algorithm
 from mattazza_training.learning.algorithms.decisions import Decisions, OpenRounds, Store
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
+from mattazza_training.policy.forward import logits_of
 from mattazza_training.policy.model import ILLEGAL, Policy, sample_cards
-from mattazza_training.policy.sights import logits_of
 
 LOGITS_PER_REWARD = 10
 """So the softmax that `analyse` shows is a Boltzmann policy, at a temperature of 0.1 in rewards."""

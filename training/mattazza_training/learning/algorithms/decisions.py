@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from mattazza_env.engine.layout import Array
-from mattazza_env.observation.v1 import OBSERVATION_SIZE
+from mattazza_env.observation.cards import OBSERVATION_SIZE
 from mattazza_training.learning.rollouts import Turn
-from mattazza_training.policy.sights import send
+from mattazza_training.policy.forward import send
 
 _MOST_IN_A_ROUND = 36
 """The last trick is forced, which leaves nine of four cards, or twelve of three."""

@@ -20,8 +20,8 @@ from mattazza_training.learning.algorithms.card_values import CardValues, greedy
 from mattazza_training.learning.algorithms.decisions import Decisions, Store
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
+from mattazza_training.policy.forward import PolicyInputs
 from mattazza_training.policy.model import Policy
-from mattazza_training.policy.sights import Sight
 
 
 class DQN(CardValues):
@@ -57,7 +57,7 @@ class DQN(CardValues):
             self._target.load_state_dict(self._policy.state_dict())
         decisions, following = self.replay.sample(rows, rng)
         with torch.no_grad(), self._autocast:
-            sight = Sight(self._policy, following.observation, following.action_mask)
+            sight = PolicyInputs(self._policy, following.observation, following.action_mask)
             targets = double_q_targets(decisions, sight.logits(self._policy), sight.logits(self._target))
         return self._fit(decisions, targets, learning_rate)
 

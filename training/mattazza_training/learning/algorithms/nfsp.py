@@ -28,8 +28,8 @@ from mattazza_training.learning.algorithms.dqn import DQN
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts, Turn
+from mattazza_training.policy.forward import logits_of, send
 from mattazza_training.policy.model import Policy, sample_cards
-from mattazza_training.policy.sights import logits_of, send
 
 
 class NFSP(Algorithm):

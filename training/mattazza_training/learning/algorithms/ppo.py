@@ -21,21 +21,21 @@ from mattazza_training.learning.algorithms.base import Algorithm
 from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.learning.ranks import Ranks
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
+from mattazza_training.policy.forward import CriticInputs, PolicyInputs, send
 from mattazza_training.policy.model import Policy, sample_cards
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
-from mattazza_training.policy.sights import CriticSight, Sight, send
 
 
 class Step(NamedTuple):
     """One step of all the tables. The last five fields cover only the learner's decisions."""
 
-    state: CriticSight
+    state: CriticInputs
     values: Tensor
     rewards: Tensor
     round_end: Tensor
     seat: Tensor
     rows: Tensor
-    sight: Sight
+    sight: PolicyInputs
     cards: Tensor
     kept: Tensor
 
@@ -64,7 +64,7 @@ class PPO(Algorithm):
             for _ in range(self._config.steps):
                 steps.append(self._play(rollouts, past_self, rng, generator))
                 safe_point()
-            last_values = CriticSight(self._critic, send(rollouts.turn().state, self._policy.device)).values()
+            last_values = CriticInputs(self._critic, send(rollouts.turn().state, self._policy.device)).values()
         values, rewards = [step.values for step in steps], [step.rewards for step in steps]
         decay = self._config.gae_lambda**rollouts.moves_a_step
         returns = lambda_returns(values, rewards, [step.round_end for step in steps], last_values, decay)
@@ -96,8 +96,8 @@ class PPO(Algorithm):
         self, rollouts: Rollouts, past_self: PastSelf, rng: np.random.Generator, generator: torch.Generator
     ) -> Step:
         turn, device = rollouts.turn(), self._policy.device
-        state = CriticSight(self._critic, send(turn.state, device))
-        sight = Sight(self._policy, turn.observation, turn.action_mask)
+        state = CriticInputs(self._critic, send(turn.state, device))
+        sight = PolicyInputs(self._policy, turn.observation, turn.action_mask)
         values, log_chances = state.values(), sight.logits(self._policy).log_softmax(1)
         cards = sample_cards(log_chances, generator)
         rewards, round_end = (send(each, device) for each in rollouts.play(cards, past_self, rng))

@@ -21,9 +21,9 @@ from torch import Tensor
 from mattazza_training.learning.algorithms.ppo import PPO, Step
 from mattazza_training.learning.playouts import UNTRIED, Playouts
 from mattazza_training.learning.rollouts import PastSelf, Rollouts
+from mattazza_training.policy.forward import CriticInputs, PolicyInputs, send
 from mattazza_training.policy.networks import VALUE_SCALE
 from mattazza_training.policy.player import NeuralPlayer
-from mattazza_training.policy.sights import CriticSight, Sight, send
 
 _CURIOSITY = 0.3
 """A card is tried with a chance of its probability, as a share of the favourite's, to this power."""
@@ -53,14 +53,14 @@ class Vine(PPO):
         places, seats = playouts.places[compared], turn.seat[turn.rows[compared], None]
         values = self._values(playouts)[send(places, device), send(seats, device)]
         index = send(compared, device)
-        sight = Sight(self._policy, turn.observation[index], turn.action_mask[index])
+        sight = PolicyInputs(self._policy, turn.observation[index], turn.action_mask[index])
         kept = torch.stack([values, step.kept[index].to(values)])
         return step._replace(sight=sight, cards=send(places != UNTRIED, device), kept=kept)
 
     def _values(self, playouts: Playouts) -> Tensor:
         """[playouts, 4]"""
         device, rows = self._policy.device, playouts.open()
-        foreseen = CriticSight(self._critic, send(playouts.states(rows), device)).values()
+        foreseen = CriticInputs(self._critic, send(playouts.states(rows), device)).values()
         return send(VALUE_SCALE * playouts.rewards, device).index_copy(0, send(rows, device), foreseen)
 
     def _policy_terms(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:

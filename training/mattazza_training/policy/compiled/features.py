@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mattazza_env.engine.compiling.intrinsics import count, highest, lowest
-from mattazza_env.engine.compiling.jit import inline, kernel
+from mattazza_env.engine.intrinsics import count, highest, lowest
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import ONE_SUIT, Array
 from mattazza_env.engine.play import penalty_points
-from mattazza_env.observation.v1 import STATE_PARTS
+from mattazza_env.observation.cards import STATE_PARTS
 from mattazza_training.policy.features import (
     CARD_FEATURES,
     CRITIC_SUIT_FEATURES,

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from mattazza_env.engine.compiling.jit import inline, kernel
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import Array
 from mattazza_training.policy.compiled import trunk_kernels
 from mattazza_training.policy.compiled.features import write_policy_features

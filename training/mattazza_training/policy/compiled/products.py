@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from mattazza_env.engine.compiling.jit import kernel
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 
 _TARGET_FEATURES = cpu_target.target_context.codegen().magic_tuple()[-1].split(",")

@@ -7,7 +7,7 @@ its bias and `out`. `kept` holds each block's input and then its hidden layer.
 
 import numpy as np
 
-from mattazza_env.engine.compiling.jit import inline, kernel
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import Array
 from mattazza_training.policy.compiled.products import add_product
 

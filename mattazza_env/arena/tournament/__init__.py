@@ -1,1 +1,0 @@
-"""Tournaments: ratings from mixed tables, and a cross-table."""

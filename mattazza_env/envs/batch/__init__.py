@@ -1,1 +1,0 @@
-"""`BatchEnv`: thousands of tables, with every seat in the caller's hands."""

@@ -1,1 +1,0 @@
-"""The Gymnasium environments, with one learner against three players."""

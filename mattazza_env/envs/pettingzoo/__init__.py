@@ -1,1 +1,0 @@
-"""The PettingZoo environments, with an agent in every seat."""

@@ -1,0 +1,237 @@
+"""The match loop: a batch of whole matches, with any four players at each table."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from mattazza_env.engine.intrinsics import count, lowest
+from mattazza_env.engine.jit import inline, kernel
+from mattazza_env.engine.layout import Array, Table
+from mattazza_env.engine.match import ROUND_END, close_round, scorers, way_lost
+from mattazza_env.engine.play import legal_now, play_card, round_is_over
+from mattazza_env.engine.scoreboards import read_scoreboards
+from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
+from mattazza_env.errors import PlayerError
+from mattazza_env.game import Game
+from mattazza_env.players.checks import RowError
+from mattazza_env.players.player import Memories, Player, ask
+from mattazza_env.rules import MAX_ROUNDS, Rules
+from mattazza_env.support.checks import check_integer
+from mattazza_env.support.seeds import derive_seed
+
+FINISHED = -1
+"""In place of the player that a table waits for."""
+MOST_CARDS = 40 * MAX_ROUNDS
+
+
+@kernel
+def play_cards(
+    tables: Array, rows: Array, cards: Array, players: Array, waiting: Array, earned: Array, plays: Array, log: Array
+) -> None:
+    """Play a legal card at each of `rows`, and go on to that table's next decision.
+
+    `players[row, seat]` numbers the players, and `waiting[row]` becomes the one to ask next. `earned[row, seat, way]`
+    counts game points and `plays[row]` cards. `log[row]` gets those cards, unless it has no columns.
+    """
+    for place in range(len(rows)):
+        row, card = rows[place], cards[place]
+        table = tables[row]
+        while True:
+            if log.shape[1]:
+                log[row, plays[row]] = card
+            plays[row] += 1
+            play_card(table, card)
+            if round_is_over(table.public) and _count_and_close(table, earned, row) != ROUND_END:
+                waiting[row] = FINISHED
+                break
+            legal = legal_now(table)
+            if count(legal) > 1:
+                waiting[row] = players[row, table.public.turn]
+                break
+            card = lowest(legal)
+
+
+@inline
+def _count_and_close(table: Table, earned: Array, row: int) -> int:
+    seats, way = scorers(table.public), way_lost(table.public)
+    for seat in range(4):
+        earned[row, seat, way] += seats >> seat & 1
+    return close_round(table, MAX_ROUNDS)
+
+
+Question: TypeAlias = tuple[int, Array, Array | None]
+"""A player's number, rows that wait for it, and their seeds; or None for the block's own."""
+Order: TypeAlias = Callable[[Array], Iterable[Question]]
+"""The next questions, from the player that each row waits for. That array changes as each question is answered."""
+
+GROUPS_A_BLOCK = 128
+"""Unless the players ask for another size."""
+MOST_TABLES = 65_536
+_FULL_ENOUGH = 0.75
+"""Of the tables in play. Waiting for the last few would cost more questions than it saves."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Matches that are played as one batch. Match `row` has the deals of `Game(rules, seed, table=tables[row])`."""
+
+    rules: Rules
+    seed: int
+    tables: range
+    seating: Array
+    """int64[matches, 4]: each seat's place in the list of players."""
+    rotation: int
+    """Tells apart the blocks that play the same deals, so that their players draw different random numbers."""
+    keep_cards: bool = False
+    rounds: int | None = None
+    """Cuts the matches short after this many."""
+    replace_illegal: bool = False
+    """Whether an illegal or unreadable card gives way to a random legal one, instead of raising."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """How the matches of a block ended."""
+
+    block: Block
+    earned: Array
+    """[matches, seat, way]: game points, by `NO_TRICK` and `MOST_POINTS`."""
+    cards: list[bytes]
+    """Each match's cards in order of play, if the block keeps them."""
+    replaced: Array
+    """[players]: how many of each one's cards were replaced."""
+
+    @property
+    def truncated(self) -> Array:
+        """bool[matches]: cut short at the limit of rounds. Nobody wins such a match."""
+        return ~read_scoreboards(self.earned.sum(axis=2), self.block.rules).over & (self.block.rounds is None)
+
+    @property
+    def won(self) -> Array:
+        """bool[matches, seat]. In a single round, a seat wins by getting no game point."""
+        if self.block.rounds is not None:
+            return np.equal(self.earned.sum(axis=2), 0)
+        return read_scoreboards(self.earned.sum(axis=2), self.block.rules).won
+
+    def game(self, row: int) -> Game:
+        """A match as it ended, replayed from its cards."""
+        game = Game(self.block.rules, self.block.seed, table=self.block.tables[row])
+        for card in self.cards[row]:
+            game.play(card)
+        return game
+
+
+def play_block(
+    players: Sequence[Player], block: Block, check_in: Callable[[], None] = lambda: None, order: Order | None = None
+) -> Outcomes:
+    """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them.
+
+    `order` says whom to ask next, in place of `_in_turn`.
+    """
+    size = len(block.tables)
+    tables = new_tables(block.rules, block.seed, np.array(block.tables))
+    seating = np.array(block.seating, np.int64, order="C")
+    waiting = seating[np.arange(size), tables["public"]["turn"]]
+    earned, plays = np.zeros((size, 4, 2), np.int8), np.zeros(size, np.int64)
+    replaced = np.zeros(len(players), np.int64)
+    log = np.empty((size, MOST_CARDS if block.keep_cards else 0), np.uint8)
+    memories = Memories()
+
+    @functools.cache
+    def keys() -> Array:
+        return np.array(
+            [derive_seed(block.seed, "players", table, block.rotation) for table in block.tables], np.uint64
+        )
+
+    order = order or _in_turn(players, seating)
+    while waiting.max() != FINISHED:
+        for number, rows, seeds in order(waiting):
+            if not len(rows):
+                continue
+            check_in()
+            if seeds is None:
+                decision_seeds(tables, rows, keys(), seeds := np.empty(len(rows), np.uint64))
+            bad = np.zeros(len(rows), bool) if block.replace_illegal else None
+            try:
+                cards = ask(players[number], memories.attach(take_views(tables, rows), rows), seeds, bad)
+            except RowError as fault:
+                row = rows[fault.row]
+                match = f"Game('{block.rules}', seed={block.seed}, table={block.tables[row]})"
+                where = (
+                    f"It sat in seat {tables[row]['public']['turn']}, in round {tables[row]['round'] + 1} of {match}"
+                )
+                raise PlayerError(f"{fault}\n{where}") from fault.__cause__
+            if bad is not None:
+                replaced[number] += bad.sum()
+            play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
+            if block.rounds is not None:
+                waiting[tables["round"] >= block.rounds] = FINISHED
+    kept = [log[row, : plays[row]].tobytes() for row in range(size) if block.keep_cards]
+    return Outcomes(block, earned, kept, replaced)
+
+
+def _in_turn(players: Sequence[Player], seating: Array) -> Order:
+    """Each in turn, but the quick bots again and again while many tables wait for them, to fill the others' batches."""
+    seated = np.unique(seating).tolist()
+    quick = [number for number in seated if players[number].batch_size is None]
+    others = [number for number in seated if number not in quick]
+
+    def order(waiting: Array) -> Iterator[Question]:
+        for number in quick:
+            yield number, (waiting == number).nonzero()[0], None
+        if quick and others:
+            ready = sum(np.count_nonzero(waiting == number) for number in others)
+            if ready < _FULL_ENOUGH * np.count_nonzero(waiting != FINISHED):
+                return
+        for number in others:
+            yield number, (waiting == number).nonzero()[0], None
+
+    return order
+
+
+def block_size(players: Iterable[Player]) -> int:
+    """It depends on the players alone, so that the batches that they see don't depend on the number of workers."""
+    sizes = [(player.name, player.batch_size) for player in players if player.batch_size is not None]
+    checked = (check_integer(f"the batch_size of {name}", size, 1, MOST_TABLES) for name, size in sizes)
+    return min(checked, default=GROUPS_A_BLOCK)
+
+
+def _spans(groups: int, size: int, first: int | None = None) -> Iterator[range]:
+    """The deal groups, `size` at a time. From `first` they double up to that, for a caller that may stop after any."""
+    start = 0
+    while start < groups:
+        span = range(start, min(start + min(max(first or size, start), size), groups))
+        start = span.stop
+        yield span
+
+
+def duplicate_blocks(
+    rules: Rules,
+    seed: int,
+    groups: int,
+    replace_illegal: bool = False,
+    size: int = GROUPS_A_BLOCK,
+    *,
+    first: int | None = None,
+    measured: int = 1,
+    rounds: int | None = None,
+) -> list[Block]:
+    """Blocks in which a player has one seat, the block's `rotation`, and the opponent has the others.
+
+    The `measured` players come first in the list of players, and then the opponent. All of them finish each span of
+    deals before the next begins. No block holds a deal twice: a player that saw it from two seats in one batch could
+    look at the other hand.
+    """
+    seatings = [
+        (seat, np.tile(np.where(np.arange(4) == seat, number, measured), (min(size, groups), 1)))
+        for number in range(measured)
+        for seat in range(4)
+    ]
+    return [
+        Block(rules, seed, tables, seating[: len(tables)], seat, True, rounds, replace_illegal)
+        for tables in _spans(groups, size, first)
+        for seat, seating in seatings
+    ]

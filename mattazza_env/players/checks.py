@@ -1,0 +1,108 @@
+"""Saying what went wrong in somebody else's code, and where."""
+
+import sysconfig
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import legal_cards
+from mattazza_env.errors import CardError, IllegalMoveError, OptionError, PlayerError
+from mattazza_env.observation.encodings import CARDS, Encoding
+from mattazza_env.view import Views, engine_array
+
+FAULTS = (Exception, SystemExit)
+"""What a bot can raise. One that calls `sys.exit` must not end a run as if all were well."""
+
+_NOT_THE_USERS = (str(Path(__file__).parent.parent), "<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+
+
+class RowError(PlayerError):
+    """A player's fault at one view of a batch."""
+
+    row: int = 0
+
+    def at(self, row: int) -> "RowError":
+        self.row = row
+        return self
+
+
+class AnswerError(RowError):
+    """Raised by an adapter that asks view by view, and so knows the row. The message follows the player's name."""
+
+    def __init__(self, message: str, views: object = None) -> None:
+        super().__init__(message)
+        self.views = views
+
+
+class UnreadableError(AnswerError):
+    """An answer that is no card. `cards` are the answers so far, with None for such, so that nobody is asked twice."""
+
+    def __init__(self, message: str, views: object = None, cards: Sequence[int | None] = (None,)) -> None:
+        super().__init__(message, views)
+        self.cards, self.row = cards, cards.index(None)
+
+
+def describe(error: BaseException) -> str:
+    """The error with the last line of the user's code that led to it: "KeyError: 3 (bot.py, line 7)"."""
+    kind = type(error).__name__
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{kind}: {error.msg} ({error.filename}, line {error.lineno})"
+    text = f"{kind}: {error}" if str(error) else kind
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+    theirs = theirs or [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS[:2])]
+    return f"{text} ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else text
+
+
+def check_batch(views: Views, seeds: Array) -> Array:
+    """Check the arguments of `choose_batch`, and return the views as kernels take them."""
+    if not isinstance(views, Views):
+        raise OptionError(f"views must be a Views, such as Views.of([view]) gives, not a {type(views).__name__}")
+    if not isinstance(seeds, np.ndarray) or seeds.dtype != np.uint64 or seeds.shape != (len(views),):
+        raise OptionError(f"seeds must be a uint64 array of shape ({len(views)},), one for each view")
+    if (row := _first_waiting(engine_array(views))) >= 0:
+        raise IllegalMoveError(f"seat {views[row].seat} has no card to choose: it is not its turn")
+    return engine_array(views)
+
+
+@kernel
+def _first_waiting(views: Array) -> int:
+    for row in range(len(views)):
+        if views[row].seat != views[row].public.turn or not views[row].hand:
+            return row
+    return -1
+
+
+@kernel
+def first_illegal(views: Array, cards: Array) -> int:
+    """The first row whose card, from 0 to 39, may not be played; -1 if there is none."""
+    for row in range(len(views)):
+        if not legal_cards(views[row].public, views[row].hand) >> cards[row] & 1:
+            return row
+    return -1
+
+
+def check_actions(actions: Any, count: int, encoding: Encoding = CARDS) -> Array:
+    """Actions from a list, an array or a tensor, as int64[count], each within the encoding's range."""
+    if hasattr(actions, "detach"):
+        actions = actions.detach().cpu()
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError) as error:
+        raise CardError(f"actions must be an array of {count} integers: {error}") from None
+    if array.shape != (count,):
+        raise CardError(f"actions must have shape ({count},), one for each table, not {array.shape}")
+    # NumPy reads [True, 5] as integers.
+    hides_booleans = isinstance(actions, list | tuple) and not {bool, np.bool_}.isdisjoint(map(type, actions))
+    if array.dtype.kind not in "iu" or hides_booleans:
+        raise CardError(f"actions must be integers, not {'bool' if hides_booleans else array.dtype}")
+    numbers = array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
+    if count and numbers.view(np.uint64).max() >= encoding.actions:  # as unsigned, a negative number is huge
+        row = int(np.argmax(numbers.view(np.uint64) >= encoding.actions))
+        encoding.check_action(int(array[row]), f"table {row}: ")
+    return numbers

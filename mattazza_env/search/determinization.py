@@ -1,0 +1,112 @@
+"""Guessing the hidden hands, uniformly among all the deals that fit a view.
+
+Dealing the unseen cards at random around the known voids is biased. So we count the deals that fit, and number them:
+a uniform number is then a uniform deal, and counting up lists an endgame's deals once each.
+
+In a kernel: `ways = new_ways()` once, `total = count_deals(view, ways)` for each view, and
+`nth_deal(view, ways, random_deal_number(total, key), hands)` for each guess. `view` is a record of dtype VIEW.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mattazza_env.cards import Card, from_bitboard
+from mattazza_env.engine.chance import Key, draw
+from mattazza_env.engine.intrinsics import count, highest, lowest
+from mattazza_env.engine.jit import inline, kernel
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import unplayed
+from mattazza_env.players.player import Randomness, decision_seed
+from mattazza_env.view import View, engine_array
+
+_MOST_UNSEEN = 39
+LARGEST_HAND = 13
+
+
+def guess_hands(view: View, rng: Randomness = None) -> tuple[tuple[Card, ...], ...]:
+    """What each of the four seats might hold now. Every deal that fits the view is equally likely."""
+    hands = np.empty(4, np.int64)
+    _guess(engine_array(view), np.uint64(decision_seed(rng)), hands)
+    return tuple(from_bitboard(hand) for hand in hands.tolist())
+
+
+@kernel
+def _guess(views: Array, key: Key, hands: Array) -> None:
+    ways = new_ways()
+    nth_deal(views[0], ways, random_deal_number(count_deals(views[0], ways), key), hands)
+
+
+@inline
+def new_ways() -> Array:
+    """Room for `count_deals` to work in.
+
+    `ways[n, a + 1, b + 1]` will count the ways to give the n lowest unseen cards to the three other seats, with `a` to
+    the first and `b` to the second. The border of zeros stands for a hand that is overfull.
+    """
+    return np.zeros((_MOST_UNSEEN + 1, LARGEST_HAND + 2, LARGEST_HAND + 2), np.int64)
+
+
+@inline
+def hand_size(view: Any, place: int) -> int:
+    """Of the seat that is `place` seats clockwise from the viewer."""
+    public, seat = view.public, (view.seat + place) & 3
+    return int((public.seated >> seat & 1) * (40 // public.players) - count(public.played[seat]))
+
+
+@inline
+def may_hold(view: Any, place: int, card: int) -> int:
+    return int(~view.public.voids[(view.seat + place) & 3] >> card // 10 & 1)
+
+
+@inline
+def count_deals(view: Any, ways: Array) -> int:
+    """The number of deals that fit the view. It fills `ways` for `nth_deal`."""
+    cards = unplayed(view.public) & ~view.hand
+    first, second = hand_size(view, 1), hand_size(view, 2)
+    ways[0, 1, 1] = 1
+    dealt = 0
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        may1, may2, may3 = may_hold(view, 1, card), may_hold(view, 2, card), may_hold(view, 3, card)
+        for a in range(1, first + 2):
+            for b in range(1, second + 2):
+                ways[dealt + 1, a, b] = (
+                    may1 * ways[dealt, a - 1, b] + may2 * ways[dealt, a, b - 1] + may3 * ways[dealt, a, b]
+                )
+        dealt += 1
+    return int(ways[dealt, first + 1, second + 1])
+
+
+@inline
+def nth_deal(view: Any, ways: Array, number: int, hands: Array) -> None:
+    """Write the four `hands` of deal `number`, which is from 0 to one less than `count_deals` gave."""
+    cards = unseen = unplayed(view.public) & ~view.hand
+    a, b = hand_size(view, 1) + 1, hand_size(view, 2) + 1
+    hand1 = hand2 = 0
+    for rest in range(count(unseen) - 1, -1, -1):
+        card = highest(cards)
+        cards ^= 1 << card
+        # The deals that give this card to the first seat come first, then the second seat's, then the third's.
+        ways1 = may_hold(view, 1, card) * ways[rest, a - 1, b]
+        ways2 = may_hold(view, 2, card) * ways[rest, a, b - 1]
+        past1, past2 = int(number >= ways1), int(number >= ways1 + ways2)
+        number -= past1 * ways1 + past2 * ways2
+        to1, to2 = 1 - past1, past1 - past2
+        hand1, hand2, a, b = hand1 | to1 << card, hand2 | to2 << card, a - to1, b - to2
+    hands[view.seat] = view.hand
+    hands[(view.seat + 1) & 3] = hand1
+    hands[(view.seat + 2) & 3] = hand2
+    hands[(view.seat + 3) & 3] = unseen ^ hand1 ^ hand2
+
+
+@inline
+def random_deal_number(total: int, key: Key) -> int:
+    """An exactly uniform number below `total`: draw just enough bits, and again while they are too large."""
+    mask = (1 << highest(total) + 1) - 1
+    number, attempt = total, 0
+    while number >= total:
+        number = int(np.int64(draw(key, attempt))) & mask
+        attempt += 1
+    return number

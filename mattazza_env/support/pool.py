@@ -1,0 +1,96 @@
+"""The worker pool, on joblib. Its processes are loky's, so a script that uses them needs no `__main__` guard."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, TypeVar
+
+from mattazza_env.support.checks import check_integer
+
+T = TypeVar("T")
+
+MOST_WORKERS = 1024
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+WorkerDiedError = BrokenProcessPool
+"""A worker process crashed or was killed, as happens when memory runs out."""
+
+
+def available_cores() -> int:
+    """Those that this process may run on, or fewer if its container has a quota."""
+    import joblib  # slow to import
+
+    return int(joblib.cpu_count())
+
+
+def check_workers(workers: int | None) -> int | None:
+    return None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
+
+
+def run_parallel(
+    jobs: Iterable[Callable[[], T]], workers: int, *, threads: bool = False, ordered: bool = True
+) -> Generator[T]:
+    """The jobs' results, in order or else as they come. Closing the generator ends any process that is still busy.
+
+    Each process has one math thread, and is kept for a few minutes for the next call. With one worker, the jobs run
+    in the calling thread.
+    """
+    import joblib
+
+    options = {} if threads else {"inner_max_num_threads": 1, "initializer": _start_worker, "initargs": (os.getpid(),)}
+    with joblib.parallel_config("threading" if threads else "loky", **options):
+        pool = joblib.Parallel(workers, return_as="generator" if ordered else "generator_unordered", batch_size=1)
+        results = pool((job, (), {}) for job in jobs)
+    try:
+        for result in results:  # noqa: UP028 - `yield from` would close it outside the filter below
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns that some results were not wanted
+            results.close()
+
+
+def run_isolated(job: Callable[[], T], *, timeout: float | None = None, stop: threading.Event | None = None) -> T:
+    """The job's result, from a new process that ends with it, so that its crashes and side effects reach no other job.
+
+    It raises TimeoutError after `timeout` seconds, or once `stop` is set. For several at once, use `run_parallel` with
+    threads.
+    """
+    from joblib.externals import loky
+
+    one_thread = dict.fromkeys(_THREAD_VARIABLES, "1")
+    process: Any = loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
+    try:
+        future, started = process.submit(job), time.monotonic()
+        while not loky.wait([future], 0.05).done:
+            if (stop and stop.is_set()) or (timeout is not None and time.monotonic() - started > timeout):
+                raise TimeoutError
+        result: T = future.result()
+        return result
+    finally:
+        process.shutdown(kill_workers=True)
+
+
+def _start_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends its workers
+    exit_with(parent)
+
+
+def exit_with(parent: int) -> None:
+    """End this process, and those that it has started, when `parent` ends, even by a kill."""
+    import psutil
+
+    def watch() -> None:
+        try:
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        finally:
+            for child in psutil.Process().children(recursive=True):
+                child.kill()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
