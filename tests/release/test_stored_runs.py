@@ -1,0 +1,73 @@
+"""Files that a release wrote open whole. Never remake those in data/stored: a new version adds its own beside them."""
+
+import json
+
+import pytest
+import safetensors.torch
+
+from mattazza_env import MattazzaError, Rules
+from mattazza_env.engine.storing import tables_from
+from mattazza_training import exploit, train
+from mattazza_training.run.migrations import RUN_VERSION
+from places import STORED
+from stored import copy, newer_text
+from tiny_runs import header_of, rewrite, same_tensors, saved_state
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "nfsp"])
+def test_a_run_of_version_2_is_loaded_whole_and_goes_on(algorithm, tmp_path):
+    folder = copy(f"run-2-{algorithm}", tmp_path)
+    tensors, before = safetensors.torch.load((folder / "state.safetensors").read_bytes()), saved_state(folder).counters
+    train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
+    assert same_tensors(saved_state(folder).tensors, tensors)
+    train(folder, resume=True, decisions=before.decisions + 1)
+    assert saved_state(folder).counters.updates == before.updates + 1
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "mmd", "dmc", "dqn", "nfsp"])
+def test_a_run_is_loaded_whole_and_goes_on(algorithm, tmp_path):
+    folder = copy(f"run-1-{algorithm}", tmp_path)
+    tensors, metrics = safetensors.torch.load((folder / "state.safetensors").read_bytes()), folder / "metrics.jsonl"
+    before, rows = saved_state(folder).counters, metrics.read_text()
+    train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
+    saved = saved_state(folder).tensors
+    assert header_of(folder / "state.safetensors")["version"] == RUN_VERSION
+    facts = {name.removeprefix("tables."): saved.pop(name)[0].numpy() for name in list(saved) if "tables." in name}
+    config = saved_state(folder).config
+    for row, stored in enumerate(tensors.pop("tables")[0].numpy()):  # the engine's layout is still that of version 1
+        own = {name: values[row : row + 1] for name, values in facts.items()}
+        rebuilt = [tables_from(own, Rules.parse(rules)) for rules in (config.rules, config.also_rules)]
+        assert stored.tobytes() in [table.tobytes() for table in rebuilt if table is not None]
+    assert same_tensors(saved, tensors)
+    status = train(folder, resume=True, decisions=before.decisions + 1)
+    assert (saved_state(folder).counters.updates, status.done) == (before.updates + 1, 1)
+    assert metrics.read_text().startswith(rows)
+
+
+def test_a_best_response_is_measured_again(tmp_path):
+    stored = json.loads((STORED / "exploit-1" / "exploit.json").read_text())
+    found = exploit("random", copy("exploit-1", tmp_path), resume=True, matches=stored["matches"])
+    assert (found.decisions, found.even) == (stored["decisions"], stored["even"])
+
+
+def test_every_version_up_to_todays_has_a_stored_file():
+    versions = list(range(1, RUN_VERSION + 1))
+    assert [header_of(STORED / f"run-{each}-ppo/state.safetensors")["version"] for each in versions] == versions
+
+
+def test_a_run_from_a_newer_release_is_refused_by_name_and_left_as_it_is(tmp_path):
+    path = copy(".", tmp_path) / "run-1-ppo/state.safetensors"
+    rewrite(path, version=99)
+    newer = path.read_bytes()
+    with pytest.raises(MattazzaError, match=rf"{path.name}.* version 99"):
+        train(path.parent, resume=True)
+    assert path.read_bytes() == newer
+
+
+def test_a_best_response_from_a_newer_release_is_refused_by_name_and_left_as_it_is(tmp_path):
+    path = copy(".", tmp_path) / "exploit-1/exploit.json"
+    newer_text(path, '"version": 1')
+    newer = path.read_bytes()
+    with pytest.raises(MattazzaError, match=rf"{path.name}.* version 99"):
+        exploit("random", path.parent, resume=True)
+    assert path.read_bytes() == newer
