@@ -6,8 +6,12 @@ from mattazza_env.cards import Card
 from mattazza_env.engine.episodes import win_chances
 from mattazza_env.engine.layout import Array
 from mattazza_env.players.checks import check_batch
+from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
+from mattazza_env.search.belief import uniform_deals
 from mattazza_env.search.finishing import RESULT, play_out
+from mattazza_env.search.guide import Guide
+from mattazza_env.search.study import Study
 from mattazza_env.support.checks import check_integer
 from mattazza_env.view import View, Views, engine_array
 
@@ -47,6 +51,10 @@ class MonteCarloPlayer(Player):
         odds = np.exp((scores - scores.max()) / _TEMPERATURE)
         columns = np.stack([odds / odds.sum(), results["chance"][0], results["error"][0]], axis=1).tolist()
         return ranked({card: Advice(*columns[card]) for card in view.legal_cards})
+
+    def study(self, view: View, seed: int, effort: int) -> Study:
+        array, rng, deals = engine_array(view), np.random.default_rng(seed), effort * self._deals
+        return Study(array, Guide(HeuristicPlayer()), uniform_deals(array, deals, rng), deals, rng)
 
     def _play_out(self, views: Array, seeds: Array) -> Array:
         results = np.zeros(len(views), RESULT)

@@ -17,6 +17,7 @@ from mattazza_env.search.evidence import Evidence
 from mattazza_env.search.guide import Guide
 from mattazza_env.search.habits import Habits
 from mattazza_env.search.kernels import kinds_of_card
+from mattazza_env.search.montecarlo import MonteCarloPlayer
 from mattazza_env.search.playouts import DEPTH, play_out
 from mattazza_env.search.study import Study
 from mattazza_env.search.watching import Watch
@@ -47,6 +48,11 @@ _STUDY_DOUBT = 0.3
 """A study is for games against anybody, and remembers none: it takes the others to pick this share at random."""
 _TEMPERATURE = 0.01
 """In `analyse`, a card that is worth this much less gets 1/e of the preference."""
+
+
+def study(judge: Player, view: View, seed: int, effort: int) -> Study | None:
+    """The judge's own rollouts, with `effort` times its deals; None unless it is a `search:` or `montecarlo`."""
+    return judge.study(view, seed, effort) if isinstance(judge, SearchPlayer | MonteCarloPlayer) else None
 
 
 class SearchPlayer(Player):

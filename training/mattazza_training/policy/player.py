@@ -47,7 +47,7 @@ class NeuralPlayer(Player):
 
     _packed: PackedNetwork | None = None
 
-    def __init__(self, policy: torch.nn.Module, name: str = "policy") -> None:
+    def __init__(self, policy: torch.nn.Module, name: str = "policy", *, compiled: bool = False) -> None:
         self.policy = as_policy(policy)
         self.name = name
         if type(self) is NeuralPlayer and self._network() is not None:  # a subclass may keep state, or be slow
