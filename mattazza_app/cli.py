@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -14,7 +15,6 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 from mattazza_app.commands import (
     advise,
     benchmark,
-    compare,
     evaluate,
     exploit,
     export,
@@ -23,12 +23,10 @@ from mattazza_app.commands import (
     replay,
     review,
     serve,
-    tournament,
     train,
 )
 from mattazza_app.output.console import err, tolerate_any_encoding
 from mattazza_env.errors import MattazzaError, fit_message
-from mattazza_env.support.sizes import fitting
 
 
 class _BareFlags:
@@ -41,7 +39,15 @@ class _BareFlags:
         return parameters
 
 
-class _Command(_BareFlags, TyperCommand): ...
+class _Command(_BareFlags, TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer would keep only the last value of a repeated option, unless the option takes a list."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, TyperOption) and not option.multiple:
+                joined = ", with its parts joined by commas" * option.opts[0].endswith("rules")
+                ctx.fail(f"{' or '.join(option.opts + option.secondary_opts)} is repeated: give it once{joined}")
+        return super().parse_args(ctx, args)
 
 
 @contextlib.contextmanager
@@ -60,22 +66,24 @@ class _Group(_BareFlags, TyperGroup):
     invoke = _fitting_usage_errors()(TyperGroup.invoke)
 
 
+_COMMANDS: dict[str, Any] = {
+    "train": train.command,
+    "eval": evaluate.evaluate,
+    "compare": evaluate.compare,
+    "tournament": evaluate.tournament,
+    "exploit": exploit.command,
+    "export": export.command,
+    "benchmark": benchmark.command,
+    "players": players.command,
+    "serve": serve.command,
+    "play": play.command,
+    "replay": replay.command,
+    "review": review.command,
+    "advise": advise.command,
+}
 app = typer.Typer(cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command("train")(train.command)
-app.command("eval")(evaluate.command)
-app.command("compare")(compare.command)
-app.command("tournament")(tournament.command)
-app.command("exploit")(exploit.command)
-app.command("export")(export.command)
-app.command("benchmark")(benchmark.command)
-app.command("players")(players.command)
-app.command("serve")(serve.command)
-app.command("play")(play.command)
-app.command("replay")(replay.command)
-app.command("review")(review.command)
-app.command("advise")(advise.command)
-for _each in app.registered_commands:
-    _each.cls = _Command
+for _name, _command in _COMMANDS.items():
+    app.command(_name, cls=_Command)(_command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -103,10 +111,10 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     warnings.showwarning = _show_warning
     try:
-        with fitting("the command"):
-            app(prog_name="mattazza")
-    except (MattazzaError, OSError) as error:
-        err.print(fit_message(f"error: {error}"), style="red", soft_wrap=True)
+        app(prog_name="mattazza")
+    except (MattazzaError, OSError, MemoryError) as error:
+        cause = "the command ran out of memory: ask for less, or free some" if isinstance(error, MemoryError) else error
+        err.print(fit_message(f"error: {cause}"), style="red", soft_wrap=True)
         sys.exit(1)
     except Exception as error:
         err.print(*map(fit_message, traceback.format_exception(error)), sep="", end="", soft_wrap=True)

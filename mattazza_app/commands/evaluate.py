@@ -1,4 +1,4 @@
-"""`mattazza eval`"""
+"""`mattazza eval`, `compare` and `tournament`"""
 
 import contextlib
 import json
@@ -9,11 +9,13 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from mattazza_app.output.console import err
-from mattazza_app.output.progress import evaluation_progress
+from mattazza_app.output.progress import evaluation_progress, match_progress
+from mattazza_env.errors import OptionError
+from mattazza_env.support.names import printable
 
-_FIRST_LOOK = {"montecarlo": 200}
+_DEFAULT_LIMITS = {"montecarlo": 200}
 """The matches against a slow opponent, when neither the opponents nor the matches are given."""
-_FIRST_LOOK_SECONDS = 27
+_DEFAULT_SECONDS = 27
 """Of play, on two cores or more. Starting, and each opponent's untimed first matches, take the rest of a minute."""
 
 Seed = Annotated[int, Option(metavar="K", help="Fixes the deals and the players' random numbers.")]
@@ -26,7 +28,7 @@ OnIllegal = Annotated[
 ]
 
 
-def command(
+def evaluate(
     context: Context,
     player: Annotated[str, Argument(metavar="SPEC", help="The player to measure: see mattazza players.")],
     against: Annotated[
@@ -54,8 +56,8 @@ def command(
     opponents = against or DEFAULT_OPPONENTS
     limits, seconds = [matches] * len(opponents), None
     if not against and getattr(context.get_parameter_source("matches"), "name", None) == "DEFAULT":
-        limits = [_FIRST_LOOK.get(opponent, matches) for opponent in opponents]
-        seconds = _FIRST_LOOK_SECONDS * (1 if (workers or available_cores()) > 1 else 2)
+        limits = [_DEFAULT_LIMITS.get(opponent, matches) for opponent in opponents]
+        seconds = _DEFAULT_SECONDS * (1 if (workers or available_cores()) > 1 else 2)
     results: list[Evaluation] = []
     try:
         # A bot's prints must stay out of the results.
@@ -72,3 +74,87 @@ def command(
             print(json.dumps([result.to_dict() for result in results], indent=2))
     if seconds and any(result.matches < limit for result, limit in zip(results, limits, strict=True)):
         err.print("It played fewer matches than usual, to answer soon. Choose how many with --matches.", soft_wrap=True)
+
+
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="A player: see mattazza players.")],
+    b: Annotated[str, Argument(metavar="B", help="The player to compare it with.")],
+    against: Annotated[str, Option(metavar="SPEC", help="The opponent that both meet three of.")] = "heuristic",
+    matches: Annotated[int, Option(metavar="N", help="For each of the two; rounded up to a multiple of four.")] = 2000,
+    stop_early: Annotated[
+        bool, Option("--stop-early", help="Stop once it is clear who wins more. The intervals widen to allow for it.")
+    ] = False,
+    seed: Seed = 0,
+    rules: RulesText = "default",
+    workers: Workers = None,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON object.")] = False,
+    on_illegal: OnIllegal = "raise",
+) -> None:
+    """Play two players on the same deals, and give A's win rate less B's, with its interval."""
+    from mattazza_app.output.evaluations import print_comparison
+    from mattazza_env.evaluation.compare import compare as play_both
+
+    # A bot's prints must stay out of the results.
+    with contextlib.redirect_stdout(sys.stderr), match_progress() as progress:
+        result = play_both(
+            a, b, against, matches=matches, stop_early=stop_early, seed=seed, rules=rules, workers=workers,
+            progress=progress, on_illegal=on_illegal,
+        )  # fmt: skip
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        print_comparison(result, illegal_cards=on_illegal == "replace")
+
+
+def tournament(
+    players: Annotated[
+        list[str], Argument(metavar="SPEC", help="The players: see mattazza players. heuristic always takes part.")
+    ],
+    matches: Annotated[
+        int, Option(metavar="N", help="For each cell of the cross-table; rounded up to a multiple of four.")
+    ] = 2000,
+    limit: Annotated[
+        list[str] | None,
+        Option(metavar="SPEC=N", help="Fewer matches for a slow player, as in ismcts=40; repeat for more."),
+    ] = None,
+    seed: Seed = 0,
+    rules: RulesText = "default",
+    workers: Workers = None,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON object.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save tournament.json and the heat map tournament.png here.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a tournament in --out.")] = False,
+) -> None:
+    """Rate players at mixed tables, and play each against three copies of each other one."""
+    from mattazza_app.output.evaluations import print_tournament
+    from mattazza_env.evaluation.tournament import HEAT_MAP, RESULTS, Tournament
+    from mattazza_env.evaluation.tournament import tournament as play_all
+
+    so_far: list[Tournament] = []
+    try:
+        # A bot's prints must stay out of the results.
+        with contextlib.redirect_stdout(sys.stderr), match_progress() as progress:
+            play_all(
+                players, matches=matches, limits=_read_limits(limit or []), seed=seed, rules=rules, workers=workers,
+                out=out, overwrite=overwrite, progress=progress, on_result=so_far.append,
+            )  # fmt: skip
+    finally:  # after a fault or Ctrl-C too, what was finished is reported
+        if so_far and as_json:
+            print(json.dumps(so_far[-1].to_dict(), indent=2))
+        elif so_far:
+            print_tournament(so_far[-1])
+    if out is not None:
+        err.print(printable(f"saved {out / RESULTS} and {out / HEAT_MAP}"), soft_wrap=True)
+
+
+def _read_limits(texts: list[str]) -> dict[str, int]:
+    limits = {}
+    for text in texts:
+        spec, _, matches = text.rpartition("=")
+        if not (spec and matches.isdecimal() and len(matches) < 20):
+            raise OptionError(f"--limit takes a player and its number of matches, as in ismcts=40, not {text!r}")
+        if spec in limits:
+            raise OptionError(f"{spec} has two limits: give one")
+        limits[spec] = int(matches)
+    return limits

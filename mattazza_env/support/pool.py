@@ -1,11 +1,12 @@
 """The worker pool, on joblib. Its processes are loky's, so a script that uses them needs no `__main__` guard."""
 
+import contextlib
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
@@ -42,7 +43,9 @@ def run_parallel(
     import joblib
 
     options = {} if threads else {"inner_max_num_threads": 1, "initializer": _start_worker, "initargs": (os.getpid(),)}
-    with joblib.parallel_config("threading" if threads else "loky", **options):
+    # loky replaces a worker that has grown, as one does by importing torch. No job is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    with joblib.parallel_config("threading" if threads else "loky", **options), _ignoring_ctrl_c():
         pool = joblib.Parallel(workers, return_as="generator" if ordered else "generator_unordered", batch_size=1)
         results = pool((job, (), {}) for job in jobs)
     try:
@@ -72,6 +75,15 @@ def run_isolated(job: Callable[[], T], *, timeout: float | None = None, stop: th
         return result
     finally:
         process.shutdown(kill_workers=True)
+
+
+@contextlib.contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """A process that starts in the block inherits this, so a Ctrl-C while it loads prints no traceback."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
 
 
 def _start_worker(parent: int) -> None:

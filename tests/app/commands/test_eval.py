@@ -56,8 +56,8 @@ def test_the_table_has_a_row_for_each_of_the_three_bots(run):
 
 
 def test_a_bare_command_plays_fewer_matches_against_montecarlo(run, monkeypatch):
-    monkeypatch.setattr("mattazza_app.commands.evaluate._FIRST_LOOK", {"montecarlo": 4})
-    monkeypatch.setattr("mattazza_app.commands.evaluate._FIRST_LOOK_SECONDS", 10**6)
+    monkeypatch.setattr("mattazza_app.commands.evaluate._DEFAULT_LIMITS", {"montecarlo": 4})
+    monkeypatch.setattr("mattazza_app.commands.evaluate._DEFAULT_SECONDS", 10**6)
     code, out, err = run("heuristic --rules out_at=1")
     assert (code, "2,000, 2,000 and 4 matches" in out, "fewer" in err) == (0, True, False)
     assert f"{evaluate('heuristic', 'random', rules='out_at=1').win_rate:.1%}" in out
@@ -65,7 +65,7 @@ def test_a_bare_command_plays_fewer_matches_against_montecarlo(run, monkeypatch)
 
 
 def test_a_bare_command_that_runs_out_of_time_says_so_and_its_results_can_be_repeated(run, monkeypatch):
-    monkeypatch.setattr("mattazza_app.commands.evaluate._FIRST_LOOK_SECONDS", 1e-9)
+    monkeypatch.setattr("mattazza_app.commands.evaluate._DEFAULT_SECONDS", 1e-9)
     code, out, err = run("random --rules out_at=1 --json")
     assert (code, "fewer matches than usual" in err) == (0, True)
     assert out == run("random --rules out_at=1 --json --matches 4")[1]
@@ -116,6 +116,10 @@ def test_a_record_that_cannot_be_written_is_refused_before_any_match(run):
     assert err.startswith("error: cannot write absent/out.txt")
 
 
+def test_a_floating_name_is_reported_with_the_numbered_one(run):
+    assert "Here novice is novice-1." in run("novice --against random --matches 4 --rules out_at=1")[1]
+
+
 def test_names_stay_text(run, folder):
     (folder / "[red]\x1b[2J.py").write_text(BOTS)
     code, out, _ = run("random --matches 4 --against", "[red]\x1b[2J.py:chatty")
@@ -126,7 +130,7 @@ def test_names_stay_text(run, folder):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_the_threads_and_reports_the_finished_opponents():
-    with start("random --against random --against montecarlo:64 --matches 4000 --workers 2 --json") as process:
+    with start("random --against random --against montecarlo:64 --matches 2000 --workers 2 --json") as process:
         try:
             assert any("against montecarlo" in line for line in process.stderr)
             time.sleep(1)  # for the threads to start

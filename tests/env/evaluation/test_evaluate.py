@@ -8,13 +8,25 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from mattazza_env import Game, OptionError, Player, PlayerError, Rules, evaluate, load_player, read_records
+from mattazza_env import (
+    Game,
+    OptionError,
+    Player,
+    PlayerError,
+    Rules,
+    compare,
+    evaluate,
+    load_player,
+    read_records,
+    tournament,
+)
 from mattazza_env.engine.tables import legal_at, new_tables
 from mattazza_env.evaluation import workers
 from mattazza_env.evaluation.evaluate import evaluate_each
 from mattazza_env.evaluation.intervals import win_interval
 from mattazza_env.evaluation.matches import FINISHED, Block, Outcomes, play_block, play_cards
 from mattazza_env.rules import MAX_ROUNDS
+from mattazza_env.specs.identity import identify
 from positions import SOME_RULES
 
 BOTS = """
@@ -249,19 +261,47 @@ def test_only_the_repeats_are_left_out_where_players_differ_now_and_then(tmp_pat
     assert evaluate("random", "random", matches=12).repeated == 0
 
 
-def test_a_fault_keeps_the_finished_matches_but_never_replaces_a_file(folder):
+@pytest.mark.parametrize(("stop", "raised"), [(KeyError, PlayerError), (KeyboardInterrupt, KeyboardInterrupt)])
+def test_a_fault_or_ctrl_c_keeps_the_finished_matches_but_never_replaces_a_file(folder, stop, raised):
+    def stopping(view, rng):
+        raise stop
+
     path, finished = folder / "matches.txt", []
-    with pytest.raises(PlayerError):
-        evaluate_each("random", ["random", "bots.py:broken"], matches=4, record=path, on_result=finished.append)
+    with pytest.raises(raised):
+        evaluate_each("random", ["random", stopping], matches=4, record=path, on_result=finished.append)
     saved = path.read_text()
     assert (len(finished), len(list(read_records(path)))) == (1, 4)
     with pytest.raises(OptionError, match="already exists"):
         evaluate("random", matches=4, record=path)
-    with pytest.raises(PlayerError):
-        evaluate_each("heuristic", ["random", "bots.py:broken"], matches=4, record=path, overwrite=True)
+    with pytest.raises(raised), pytest.warns(UserWarning, match="matches-interrupted-1.txt"):
+        evaluate_each("heuristic", ["random", stopping], matches=4, record=path, overwrite=True)
     assert path.read_text() == saved
+    assert [record.players.count("heuristic") for record in read_records("matches-interrupted-1.txt")] == [1] * 4
     evaluate("heuristic", "random", matches=4, record=path, overwrite=True)
     assert path.read_text() != saved
+
+
+def test_a_result_and_its_records_name_the_weights_that_played(folder):
+    result = evaluate("heuristic", "novice", matches=4, rules="out_at=1", record="m.txt").to_dict()
+    assert result["player_identity"] == {"spec": "heuristic", "sha256": None}
+    assert result["opponent_identity"] == {"spec": "novice-1", "sha256": identify("novice-1").sha256}
+    tags = next(read_records("m.txt")).tags
+    assert (tags["bot-1"], tags["sha256-1"], "bot-0" in tags) == ("novice-1", identify("novice-1").sha256, False)
+
+
+def test_a_single_round_is_won_by_getting_no_game_point():
+    (result,) = evaluate_each("heuristic", ["random"], matches=200, single_round=True)
+    points = result.player_game_points
+    assert (1 - result.win_rate, result.truncated) == (pytest.approx(points.no_trick + points.most_points), 0)
+    assert 0.8 < result.win_rate < 1
+
+
+def test_a_printed_result_passes_no_escape_code_through():
+    player = Spy()
+    player.name = "a\x1b[2J"
+    options = {"matches": 4, "rules": "out_at=1"}
+    for result in (evaluate(player, **options), compare(player, "random", **options), tournament([player], **options)):
+        assert "a\\x1b[2J" in str(result)
 
 
 @pytest.mark.parametrize(

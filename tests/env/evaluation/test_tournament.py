@@ -59,6 +59,16 @@ def test_the_heat_map_puts_each_rate_in_its_row_and_column(results):
     assert f"{rate:.1%}" in [text.get_text() for text in table.texts if text.get_position() == (column, row + 0.02)]
 
 
+def test_a_folder_from_before_manifests_is_known_as_ours(folder):
+    tournament(["random"], out=folder, **QUICK)
+    (folder / ".mattazza-tournament.json").unlink()
+    with pytest.raises(OptionError, match="ask to overwrite it"):
+        tournament(["casual"], out=folder, **QUICK)
+    tournament(["casual"], out=folder, overwrite=True, **QUICK)
+    ratings = json.loads((folder / "tournament.json").read_text())["ratings"]
+    assert {each["identity"]["spec"] for each in ratings} == {"casual", "heuristic"}
+
+
 def test_names_stay_text_in_the_heat_map():
     figure = tournament({r"$\nope{$": "random", "a\nb\x1b": "random", "x" * 500: "random"}, **QUICK).heat_map()
     figure.savefig(io.BytesIO())  # as mathematics, the first name would not parse
