@@ -22,6 +22,8 @@ BENCHMARKED = ("ppo", "mmd", "dmc", "dqn", "nfsp")
 ALGORITHMS = (*BENCHMARKED, "vine")
 WITH_CRITIC = ("ppo", "mmd", "vine")
 MOST_WIDTH, MOST_BLOCKS = 2048, 32
+DEFAULT_WIDTH, DEFAULT_BLOCKS = 56, 2
+DEFAULT_CRITIC_WIDTH, DEFAULT_CRITIC_BLOCKS = 40, 2
 
 OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("network", "mlp"): {"width": 192},
