@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mattazza_app.table.errors import NoSuchMatchError, TableError
-from mattazza_app.table.saves import HUMAN, SaveFile, saved_matches
+from mattazza_app.table import NoSuchMatchError, TableError
+from mattazza_app.table.bots import HUMAN
+from mattazza_app.table.saves import SaveFile, saved_matches
 from mattazza_env.errors import RecordError
 from mattazza_env.game import Game
 from mattazza_env.record.files import RecordText, split_records

@@ -8,13 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from mattazza_app.table.bots import Bot
-from mattazza_app.table.errors import StaleError, TableError
-from mattazza_app.table.saves import Save, SaveFile, Seats
+from mattazza_app.table import StaleError, TableError
+from mattazza_app.table.bots import Bot, Seats
+from mattazza_app.table.saves import Save, SavedMatch, SaveFile
 from mattazza_env.cards import Card, CardLike
-from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import QUICK_JUDGE
-from mattazza_env.coach.results import Hint
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.game import Game
 from mattazza_env.players.heuristic import HeuristicPlayer
@@ -23,14 +20,14 @@ from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
 from mattazza_env.rounds import Round
 from mattazza_env.rules import MAX_ROUNDS, RulesLike
-from mattazza_env.specs.loading import PlayerLike
+from mattazza_env.specs.identity import LoadedPlayer
 from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import Memory, View
 
-Loader: TypeAlias = Callable[[str], Player]
-"""Turns a spec into a player. It gets the specs of saved files too, so it decides what a file can make us load."""
+Loader: TypeAlias = Callable[[str], LoadedPlayer | Player]
+"""Turns a spec into a player. The identity of a `LoadedPlayer` is the one that gets saved."""
 Casting: TypeAlias = Callable[[Seats], Seats]
-"""Given the bots of a saved match, those that play in their seats here. It may refuse."""
+"""Given the bots of a saved match, returns those that take their seats here, or refuses. Only these are loaded."""
 _Place: TypeAlias = tuple[int, int]
 """The finished rounds, and the cards played in the open one."""
 
@@ -50,21 +47,21 @@ class Position:
 
 
 class Table:
-    """Whatever changes the match is saved before it shows, and a refusal changes nothing. Threads may share a table.
+    """A match in play. Every move is saved before it is shown, and a refused move changes nothing.
 
-    Those methods take the `version` that the caller last saw, and raise `StaleError` if the match has moved on since.
-    A front end loops: `play` if it `is_your_turn`, else `advance`, until `is_over`.
+    A front end loops: `play` if it `is_your_turn`, else `advance`, until `is_over`. Each move takes the `version` that
+    the caller last saw, and raises `StaleError` if the match has moved on since. Threads may share a table.
     """
 
     def __init__(self, file: SaveFile, save: Save, data: bytes, load: Loader, cast: Casting) -> None:
         self._file, self._load, self._cast = file, load, cast
         self._lock = threading.RLock()
-        self._players: dict[str, Player] = {}
+        self._save, self._data, self._game = save, data, save.record.to_game()
+        self.loaded_bots: Seats | None = None
+        """The bots that play at this table. Once loaded, they stay the same whatever happens to their files."""
+        self._players: list[Player] = []
         self._memories: dict[int, tuple[_Place, Memory]] = {}
         """By seat: where in the match its bot was last asked, and what it remembers. They are not saved."""
-        self._playing = save.bots
-        """The bots of the change that is being made."""
-        self._save, self._data, self._game = save, data, save.record.to_game()
 
     @classmethod
     def start(
@@ -77,31 +74,46 @@ class Table:
         folder: Path | None = None,
     ) -> "Table":
         """A new match, dealt but with no card played. `bots` are by seat, with None for the human, if any."""
-        return cls.take_over(Game(rules, seed), bots, load, folder=folder)
+        return cls.take_over(Game(rules, seed), bots, load, folder=folder, is_practice=False)
 
     @classmethod
     def take_over(
-        cls, game: Game, bots: Sequence[Bot | str | None], load: Loader, *, folder: Path | None = None
+        cls,
+        game: Game,
+        bots: Sequence[Bot | str | None],
+        load: Loader,
+        cast: Casting = tuple,
+        *,
+        folder: Path | None = None,
+        is_practice: bool = True,
     ) -> "Table":
-        """A new match that goes on from where a game stands."""
+        """A new match that goes on from where a game stands. Practice does not count in the player's record."""
         if len(bots) != 4 or bots.count(None) > 1:
             raise OptionError("a table takes four seats, of which at most one is the human's")
-        save = Save.of(game, tuple(Bot.named(bot) if isinstance(bot, str) else bot for bot in bots), 0)
-        table = cls(SaveFile.new(folder), save, save.record.to_text().encode(), load, tuple)
-        table.load_bots()
-        table._file.replace(None, table._data)
+        seats = tuple(Bot.named(bot) if isinstance(bot, str) else bot for bot in bots)
+        table = cls(SaveFile.new(folder), Save.of(game, seats, 0, is_practice), b"", load, cast)
+        table._store(game, 0, None)
         return table
 
     @classmethod
     def reopen(cls, id: str, load: Loader, cast: Casting = tuple, *, folder: Path | None = None) -> "Table":
-        """A saved match. Its bots are cast and loaded when they first have to play, and saved with the next move."""
+        """A saved match. Its bots are cast and loaded by `load_bots` or the next move, and that move saves them."""
         file = SaveFile.named(id, folder)
         data = file.read()
-        return cls(file, Save.parse(data, file.path), data, load, cast)
+        return cls(file, SavedMatch.parse(id, data).save, data, load, cast)
 
-    def load_bots(self) -> None:
-        for bot in dict.fromkeys(filter(None, self._cast(self.bots))):
-            self._player(bot).notice_rules(self._game.rules)
+    def load_bots(self) -> Seats:
+        """Load the bots, unless they are loaded already, and return them with the hashes of what was loaded."""
+        if self.loaded_bots is None:
+            bots = self._cast(self.bots)
+            specs = dict.fromkeys(bot.spec for bot in bots if bot)
+            loaded = {spec: LoadedPlayer.load(self._load(spec), self._game.rules) for spec in specs}
+            # `heuristic` plays the human's cards in `skip_to_end`.
+            self._players = [loaded[bot.spec].player if bot else HeuristicPlayer() for bot in bots]
+            self.loaded_bots = tuple(
+                bot and _as_loaded(bot, loaded[bot.spec], saved) for bot, saved in zip(bots, self.bots, strict=True)
+            )
+        return self.loaded_bots
 
     @property
     def id(self) -> str:
@@ -129,6 +141,10 @@ class Table:
     def bots(self) -> Seats:
         """As they were when the match was last saved."""
         return self._save.bots
+
+    @property
+    def is_practice(self) -> bool:
+        return self._save.is_practice
 
     @property
     def rounds(self) -> tuple[Round, ...]:
@@ -179,7 +195,9 @@ class Table:
         """Catch up with what other processes have saved, and keep other threads out for the block."""
         with self._lock:
             if (data := self._file.read()) != self._data:
-                save = Save.parse(data, self.path)
+                save = SavedMatch.parse(self.id, data).save
+                if save.bots != self.bots:  # the other process has seated other players
+                    self.loaded_bots = None
                 self._save, self._data, self._game = save, data, save.record.to_game()
                 self._memories.clear()  # the other process may have taken moves back
             if version is not None and version != self.version:
@@ -215,33 +233,27 @@ class Table:
             while not game.is_over and len(game.rounds) < last:
                 game.play(self._choose(game))
 
-    def hint(
-        self, player: PlayerLike | None = None, version: int | None = None, *, judge: PlayerLike | None = QUICK_JUDGE
-    ) -> Hint:
-        """The human's legal cards as `advise` ranks them, from the human's view alone."""
-        with self.held(version):
-            if not self.is_your_turn:
-                raise TableError("there is no hint: it is not your turn")
-            view = self._game.view()
-        return advise(view, player, judge=judge)
-
     @contextlib.contextmanager
     def _changing(self, version: int | None) -> Iterator[Game]:
         """A copy of the game, which is saved and takes its place if the block succeeds."""
         with self._lock, self.held(self.version if version is None else version):
             if self.is_over:
                 raise TableError("the match is over")
-            game, self._playing = self._game.copy(), self._cast(self.bots)
+            self.load_bots()
+            game = self._game.copy()
             try:
                 yield game
-                save = Save.of(game, _under_old_names(self._playing, self.bots), self.version + 1)
-                data = save.record.to_text().encode()
-                self._file.replace(self._data, data)
-                self._save, self._data, self._game = save, data, game
+                self._store(game, self.version + 1, self._data)
             finally:
-                self._forget_the_future()
+                self._drop_stale_memories()
 
-    def _forget_the_future(self) -> None:
+    def _store(self, game: Game, version: int, old: bytes | None) -> None:
+        save = Save.of(game, self.load_bots(), version, self.is_practice)
+        data = save.record.to_text().encode()
+        self._file.replace(old, data)
+        self._save, self._data, self._game = save, data, game
+
+    def _drop_stale_memories(self) -> None:
         """A bot starts afresh if it was asked about a move that was undone or never saved."""
         game = self._game
         self._memories = {
@@ -267,15 +279,7 @@ class Table:
         place = _place(game)
         memory = self._memories[view.seat][1] if view.seat in self._memories else {}
         self._memories[view.seat] = place, memory
-        player = self._player(self._playing[view.seat])
-        return player.choose(view.with_memory(memory), derive_seed(game.seed, "table", *place))
-
-    def _player(self, bot: Bot | None) -> Player:
-        if bot is None:
-            return HeuristicPlayer()
-        if bot.spec not in self._players:
-            self._players[bot.spec] = self._load(bot.spec)
-        return self._players[bot.spec]
+        return self._players[view.seat].choose(view.with_memory(memory), derive_seed(game.seed, "table", *place))
 
     def _put_down(self, game: Game, card: CardLike) -> Position:
         rounds = len(game.rounds)
@@ -305,12 +309,10 @@ class Table:
         return False
 
 
-def _under_old_names(playing: Seats, saved: Seats) -> Seats:
-    """A seat keeps its name for as long as it has the same player."""
-    return tuple(
-        dataclasses.replace(bot, name=old.name) if bot and old and bot.plays_as(old) else bot
-        for bot, old in zip(playing, saved, strict=True)
-    )
+def _as_loaded(bot: Bot, loaded: LoadedPlayer, saved: Bot | None) -> Bot:
+    """The bot with the identity of what was loaded. A seat keeps its saved name while it has the same player."""
+    bot = Bot(bot.name, loaded.identity.absolute()) if loaded.identity else bot
+    return Bot(saved.name, bot.identity) if saved and bot.plays_as(saved) else bot
 
 
 def _place(game: Game) -> _Place:

@@ -12,6 +12,7 @@ from mattazza_app.table.errors import TableError
 from mattazza_app.web.answers import Json
 from mattazza_app.web.lobby import Lobby
 from mattazza_app.web.recent import Recent
+from mattazza_env.coach.advice import advise
 from mattazza_env.coach.players import load_coach
 from mattazza_env.coach.reviewing import review
 from mattazza_env.record.model import Record
@@ -56,7 +57,11 @@ def add_coach_routes(app: FastAPI, lobby: Lobby) -> None:
 
     @app.get("/api/tables/{id}/hint")
     def give_hint(id: str, version: int) -> Response:
-        return JSONResponse(lobby.table(id).hint(coach(), version).to_dict())
+        with (table := lobby.table(id)).held(version):
+            if not table.is_your_turn:
+                raise TableError("there is no hint: it is not your turn")
+            view = table.position.view
+        return JSONResponse(advise(view, coach()).to_dict())
 
     @app.get("/api/records/{id}/review")
     async def review_seat(id: str, seat: Seat, request: Request) -> Response:

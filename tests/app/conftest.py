@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 import mattazza_checkpoints
+from mattazza_app.table.bots import current_name
 
 
 @pytest.fixture
@@ -14,5 +15,7 @@ def ship_a_champion(tmp_path_factory, monkeypatch):
         for file in mattazza_checkpoints._FOLDER.glob("novice-1.*"):
             shutil.copy(file, folder / file.name.replace("novice-1", "champion-99"))
         monkeypatch.setattr(mattazza_checkpoints, "_FOLDER", folder)
+        current_name.cache_clear()
 
-    return ship
+    yield ship
+    current_name.cache_clear()

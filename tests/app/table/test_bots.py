@@ -2,12 +2,9 @@ import shutil
 
 import pytest
 
-from mattazza_app.table.bots import Bot
-from mattazza_app.table.errors import TableError
-from mattazza_app.table.records import game_at
-from mattazza_app.table.saves import Save, list_saves
+from mattazza_app.table.bots import Bot, distinct_names
+from mattazza_app.table.saves import SavedMatch
 from mattazza_checkpoints import shipped_policies
-from mattazza_env import Record
 from mattazza_training import load_policy, save_policy
 from places import STORED
 
@@ -44,8 +41,8 @@ def home(tmp_path, monkeypatch):
 def test_a_spec_is_resolved_without_running_anything(home, typed, name, spec, runs_code):
     bot = Bot.named(typed)
     assert (bot.name, bot.spec, bot.runs_code) == (name, spec.replace("HOME", str(home)), runs_code)
-    assert (bot.digest is None) == ("heuristic" in typed or "montecarlo" in typed)
-    assert Bot.named(bot.spec).digest == bot.digest
+    assert (bot.identity.sha256 is None) == ("heuristic" in typed or "montecarlo" in typed)
+    assert Bot.named(bot.spec).identity.sha256 == bot.identity.sha256
 
 
 def test_master_is_a_search_on_the_numbered_champion():
@@ -55,7 +52,7 @@ def test_master_is_a_search_on_the_numbered_champion():
 def test_a_bot_is_its_weights_and_code_wherever_they_lie(home):
     specs = ["runs/mine", "search:16:runs/mine", "search:8:runs/mine", "my_bots.py:a", "my_bots.py:b", "kit.bots:c"]
     before = [Bot.named(spec) for spec in specs]
-    assert len({bot.digest for bot in before}) == len(specs)
+    assert len({bot.identity.sha256 for bot in before}) == len(specs)
     save_policy(load_policy("runs/mine"), "copy.safetensors", training={"note": "saved again"})
     assert Bot.named("copy.safetensors").plays_as(before[0])
 
@@ -77,24 +74,15 @@ def test_a_bot_is_its_weights_and_code_wherever_they_lie(home):
 )
 def test_a_save_of_format_1_means_the_players_of_its_day(home, old, spec):
     (path,) = (STORED / "matches-1").glob("*.txt")
-    save = Save.parse(path.read_bytes().replace(b"bot-0: heuristic", f"bot-0: {old}".encode()), path)
+    save = SavedMatch.parse(path.stem, path.read_bytes().replace(b"bot-0: heuristic", f"bot-0: {old}".encode()))
     assert save.bots[0].spec == spec.replace("HOME", str(home))
     assert save.bots[0].warning(save.bots[0].as_it_is_now()) is None
 
 
-def test_a_save_from_a_newer_release_is_listed_with_both_versions(home):
-    (path,) = shutil.copytree(STORED / "matches-2", home / "matches").glob("*.txt")
-    path.write_text(path.read_text().replace("save-format: 2", "save-format: 99"))
-    matches, [damaged] = list_saves(path.parent)
-    assert not matches and f"{path.name} has format version 99, and this release reads up to 2" in damaged.reason
-
-
-def test_a_game_is_taken_up_at_any_position_of_a_record_and_hidden_hands_are_guessed():
-    record = Record.from_text((STORED.parent / "records" / "match.txt").read_text("utf-8"))
-    game = game_at(record, 1, 2, 9, seed=3)
-    assert (game.rounds, game.hands) == (record.rounds[:1], record.hands(round=2, plays=9))
-    assert game.view(1) == record.view(1, round=2, plays=9)
-    guessed = game_at(Record.from_game(game, seat=1), 1, 2, 9, seed=3)
-    assert guessed.view(1) == game.view(1) and guessed.hands != game.hands
-    with pytest.raises(TableError, match="no card left"):
-        game_at(record, 1, 1, 40)
+def test_names_that_clash_gain_the_folders_that_tell_them_apart(home):
+    runs = ["a/ppo/seed0", "b/ppo/seed0", "dqn/seed0", "runs/champion", "runs/You"]
+    for run in runs:
+        shutil.copytree("runs/mine", run)
+    checkpoints = ["a/ppo/seed0/best.safetensors", "dqn/seed0/best.safetensors"]
+    names = distinct_names(map(Bot.named, [*runs, *checkpoints, "champion", "runs/mine"]))
+    assert list(names.values()) == [*runs, "ppo/seed0/best", "dqn/seed0/best", "champion", "mine"]

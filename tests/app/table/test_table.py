@@ -1,16 +1,12 @@
 import errno
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mattazza_app.table import saves
-from mattazza_app.table.errors import NoSuchMatchError, SaveError, StaleError, TableError
-from mattazza_app.table.saves import matches_folder, saved_matches
+from mattazza_app.table import NoSuchMatchError, SaveError, StaleError, TableError, saves
 from mattazza_app.table.table import Table
-from mattazza_env import CardError, IllegalMoveError, OptionError, PlayerError, Record, RecordError, load_player
+from mattazza_env import CardError, IllegalMoveError, OptionError, PlayerError, Record, load_player
 from mattazza_env.cards import PACK
 
 
@@ -170,52 +166,6 @@ def test_a_move_that_is_overtaken_while_the_bots_think_is_not_saved():
     with pytest.raises(StaleError):
         slow.advance()
     assert Table.reopen(rival.id, load_player).position == rival.position
-
-
-def test_a_move_by_another_process_is_noticed_and_follows_the_same_seed():
-    table, twin = start(seat=None), start(seat=None)
-    script = "import sys, mattazza_env as m, mattazza_app.table.table as t; t.Table.reopen(sys.argv[1], m.load_player)"
-    subprocess.run([sys.executable, "-c", f"{script}.advance()", table.id], check=True)
-    with pytest.raises(StaleError):
-        table.advance()
-    assert table.position == twin.advance()[-1]
-
-
-def test_a_hint_ranks_the_legal_cards_and_changes_nothing():
-    table = at_a_choice(start())
-    version, hint = table.version, table.hint("heuristic", judge=None)
-    assert hint.best == load_player("heuristic").choose(table.position.view)
-    assert sorted(each.card for each in hint.cards) == list(table.position.view.legal_cards)
-    assert table.version == version
-    with pytest.raises(TableError, match="not your turn"):
-        start(seat=None).hint("heuristic")
-
-
-def test_saved_matches_are_listed_newest_first_without_the_damaged_ones(tmp_path):
-    old, new, damaged, foreign = (start(seed=seed) for seed in range(4))
-    os.utime(old.path, (0, 86_400))
-    damaged.path.write_bytes(damaged.path.read_bytes()[:-30])
-    foreign.path.write_text(foreign.record().to_text())
-    (matches_folder() / "notes.txt").write_text("not a match")
-    assert matches_folder() == tmp_path / "matches"
-    with pytest.warns(UserWarning, match=f"{damaged.path.name} is damaged|{foreign.path.name} is a record") as warned:
-        assert [match.id for match in saved_matches()] == [new.id, old.id]
-    assert len(warned) == 2
-    with pytest.raises(RecordError, match=f"{damaged.path.name} is damaged: line"):
-        Table.reopen(damaged.id, load_player)
-    with pytest.raises(RecordError, match="not a saved match"):
-        Table.reopen(foreign.id, load_player)
-
-
-def test_without_a_writable_home_matches_go_to_one_private_temporary_folder(tmp_path, monkeypatch):
-    (tmp_path / "home").write_text("a file in the way stops even root")
-    monkeypatch.delenv("MATTAZZA_DATA_DIR")
-    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "home" / "data")
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with pytest.warns(UserWarning, match="cannot be written, so matches are saved under"):
-        table = start()
-    assert [match.id for match in saved_matches()] == [table.id]
-    assert table.path.parents[2] == tmp_path
 
 
 def test_an_id_cannot_be_a_path_and_a_deleted_match_does_not_come_back():

@@ -48,11 +48,10 @@ def test_the_browsers_one_player_tells_its_tables_and_seats_apart(name):
     assert tables[0].rounds == tables[1].rounds
 
 
-def test_a_hint_or_a_refused_card_makes_no_bot_forget():
+def test_a_refused_card_makes_no_bot_forget():
     table = start(loader(strict))
     while not table.is_over:
         if table.is_your_turn and table.position.view.plays:
-            table.hint(forgiving, judge=None)
             with pytest.raises(IllegalMoveError):
                 table.play(table.position.view.plays[0][1])
         move(table)
