@@ -12,8 +12,9 @@ import time
 import numpy as np
 
 from mattazza_env import Game, Mistake, Player, advise, load_player, review
-from mattazza_env.coach.players import load_coach, study
+from mattazza_env.coach.advice import load_coach
 from mattazza_env.engine.episodes import win_chances
+from mattazza_env.search.player import study
 
 _LONG_LOOK = 12
 """Times the guessed deals. They are played to the end of the round, so the critic has no say."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from mattazza_env import Game, Record, advise, load_player, review
-from mattazza_env.coach.players import load_coach
+from mattazza_env.coach.advice import load_coach
 from measuring import Options, Row
 
 

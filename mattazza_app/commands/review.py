@@ -57,7 +57,7 @@ def command(
     from mattazza_app.terminal.ink import using_pack
     from mattazza_app.terminal.review import report
     from mattazza_env.cards import pack_named
-    from mattazza_env.coach.players import default_coach
+    from mattazza_env.coach.advice import default_coach
 
     path = last_played() if file is None else file
     record = pick_match(path, match)

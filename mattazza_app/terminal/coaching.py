@@ -4,8 +4,7 @@ import functools
 
 from mattazza_app.output.progress import progress_bar
 from mattazza_app.terminal.hints import load_with_spinner
-from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import default_coach
+from mattazza_env.coach.advice import advise, default_coach
 from mattazza_env.coach.results import Hint, Review
 from mattazza_env.coach.reviewing import review
 from mattazza_env.errors import PlayerSpecError

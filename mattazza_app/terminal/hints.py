@@ -3,7 +3,6 @@
 from rich.text import Text
 
 from mattazza_app.terminal.ink import card_text, say, sign, waiting
-from mattazza_env.coach.reasons import with_cards
 from mattazza_env.coach.results import Hint, Suggestion
 from mattazza_env.players.player import Player
 from mattazza_env.specs.loading import load_player
@@ -34,7 +33,7 @@ def show_hint(hint: Hint) -> None:
 
 
 def reason_text(reason: str) -> Text:
-    return Text.assemble(*with_cards(reason, card_text))
+    return Text.assemble(*[reason])
 
 
 def show_caveat(caveat: str | None) -> None:

@@ -1,159 +1,275 @@
-"""Saying why one card is better than another, from what happens when both are played out in the same deals.
+"""Naming the idea that makes one card better than another, and choosing the figures that show it.
 
-A reason is a sentence or two, addressed to the seat that chooses. Cards are in it as their text, such as QD, and
-nothing else in it looks like that, so a front end can write them as its pack does.
+The goal comes first: the change in who gets the game point that does most for the chance of winning. Then comes the
+tactic that serves that goal. A sentence is used only if the position and the rollouts bear out all that it says.
 """
 
-import math
-import re
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mattazza_env.cards import PACK, Card
-from mattazza_env.coach.players import Estimate
+from mattazza_env.cards import Card
+from mattazza_env.coach.events import Rollouts
+from mattazza_env.coach.results import Direction, Event, Explanation, Row, fill
 from mattazza_env.engine.episodes import win_chances
-from mattazza_env.engine.layout import Array
-from mattazza_env.engine.scoreboards import read_scoreboard
-from mattazza_env.search.kernels import kinds_of_card
-from mattazza_env.search.study import Study
+from mattazza_env.engine.layout import LAST_TRICK_POINTS
 from mattazza_env.support.checks import listing
-from mattazza_env.view import View, engine_array
+from mattazza_env.view import View
 
-SMALLEST_MISTAKE = 0.01
-"""A card that costs less of the chance of winning is not worth a word."""
-_SMALLEST_GAP = 0.03
-"""An outcome is a reason only if the cards differ in it by this share of the deals, and by its standard error."""
-_MAIN_SHARE = 2 / 3
-"""One way of losing the round is named alone if it makes this much of the difference."""
-
-_CARD = re.compile(rf"\b({'|'.join(map(str, PACK))})\b")
-_NO_TRICK = "you then end with no trick"
-_POINTS = np.array([card.penalty_points for card in PACK])
+_GOAL_GAP = 0.02
+"""The least difference in who gets the game point that counts as a goal."""
+_TACTIC_GAP = 0.2
+"""The least difference in who takes a trick that counts as a tactic."""
+_UNLIKELY, _LIKELY, _NEARLY_CERTAIN = 0.3, 0.5, 0.9
+_JACK = 4
+"""The strength of the lowest card that counts as high."""
 _NEIGHBOURS = {1: "the player on your left", 2: "the player across", 3: "the player on your right"}
-
-T = TypeVar("T")
-
-
-def with_cards(reason: str, write: Callable[[Card], T]) -> list[str | T]:
-    """The parts of a reason, with each card as `write` gives it."""
-    return [write(Card(part)) if place % 2 else part for place, part in enumerate(_CARD.split(reason))]
+_VAGUE = ("fewer_points", "trick_later", "opponent_loses", "safer", "wins_more")
 
 
-class _Outcome(NamedTuple):
-    """Something that happens in a share of the deals, after the first card and after the second."""
-
-    clause: str
-    shares: tuple[float, float]
-    gap: float = 0
-    """By how much of the deals the first card does better in this."""
-    is_clear: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.clause} in {self.shares[0]:.0%} of deals"
+class _Idea(NamedTuple):
+    name: str
+    sentence: str
+    rows: Sequence[Row] = ()
 
 
-def why_best(view: View, study: Study, chances: dict[Card, Estimate]) -> str:
-    """For the first of the legal cards, against the highest-ranked that is worse, or else against the runner-up."""
-    best, kinds = next(iter(chances)), kinds_of_card(engine_array(view))
-    rivals = [card for card in chances if kinds[card] != kinds[best]]
-    worse = [card for card in rivals if chances[best].value - chances[card].value >= SMALLEST_MISTAKE]
-    rival = (worse or rivals or [best])[0]
-    playouts = _Playouts(view, study, (best, rival))
-    if not rivals:
-        twins = [card for card in chances if card != best]
-        same = f" {listing(twins)} would do just the same." if twins else ""
-        return f"{playouts.trick(0)}, and {playouts.defeat()}.{same}"
-    return playouts.comparison((chances[best].value, chances[rival].value))
+def plain_text(explanation: Explanation, seat: int) -> str:
+    return "".join(fill(explanation.sentence, str, lambda other: _NEIGHBOURS[(other - seat) % 4]))
 
 
-def why_better(view: View, study: Study, better: Card, played: Card, chances: tuple[float, float]) -> str:
-    """`chances` are those of winning after each."""
-    return _Playouts(view, study, (better, played)).comparison(chances)
+def why_better(rollouts: Rollouts, better: Card, worse: Sequence[Card], show_win: bool) -> Explanation:
+    """Against the first of the `worse` cards that shows a tactic, or else against the first."""
+    found = [(pair := _Pair(rollouts, better, card), pair.idea()) for card in worse]
+    pair, idea = min(found, key=lambda each: each[1].name in _VAGUE)
+    return pair.explain(idea, show_win)
 
 
-class _Playouts:
-    """What became of two cards."""
+def why_not_advised(rollouts: Rollouts, better: Card, advised: Card, show_win: bool) -> Explanation:
+    """For an adviser whose card the judge finds worse than another."""
+    pair = _Pair(rollouts, better, advised)
+    sentence = f"The judge disagrees: {{{better}}} gives you a better chance of winning the match than {{{advised}}}."
+    return pair.explain(_Idea("disputed", sentence), show_win)
 
-    def __init__(self, view: View, study: Study, cards: tuple[Card, Card]) -> None:
-        self._view, self._study, self._cards = view, study, cards
-        self._ends = ends = study.endings(cards[:1])[[0, 0]] if cards[0] == cards[1] else study.endings(cards)
-        start = len(view.plays) - len(view.trick)
-        end = start + len(view.seated)
-        # Whoever takes a trick leads the next.
-        taker = np.where(ends["plays"] > end, ends["seats"][..., min(end, 39)], ends["turn"])
-        self._takes = self._shares(taker == view.seat)
-        self._points = self._shares((taker == view.seat) * _POINTS[ends["cards"][..., start:end]].sum(axis=-1), 15)
-        self._scorers = ends["game_points"] > view.game_points
 
-    def _shares(self, values: Array, most: int = 1) -> tuple[float, float]:
-        first, second = most * self._study.evidence(values / most).chances()[0]
-        return float(first), float(second)
+def why_equal(rollouts: Rollouts, cards: Sequence[Card], show_win: bool) -> Explanation:
+    """For legal cards of which none is measurably worse than the first."""
+    view, best = rollouts.view, cards[0]
+    others = [card for card in cards if not rollouts.are_alike(card, best)]
+    if view.game_points[view.seat] == view.rules.out_at:
+        idea, others = _Idea("out", "You are out of the match, so no card changes your result."), []
+    elif len(cards) == 1:
+        idea = _Idea("forced", f"{{{best}}} is the only card that you may play.")
+    elif not others:
+        alike = listing([f"{{{card}}}" for card in sorted(cards)])
+        idea = _Idea("alike", f"It makes no difference: {alike} do exactly the same here.")
+    else:
+        pair = _Pair(rollouts, best, others[0])
+        return pair.explain_tie(show_win)
+    return Explanation(idea.name, idea.sentence, (best,), (), rollouts.deals, rollouts.exact)
 
-    def _outcome(self, clause: str, happens: Array, *, welcome: bool = False) -> _Outcome:
-        leads, errors = self._study.evidence(happens.astype(float)).leads()
-        gap = float(-leads[1] if welcome else leads[1])
-        return _Outcome(clause, self._shares(happens), gap, gap >= max(_SMALLEST_GAP, errors[1]))
 
-    def comparison(self, chances: tuple[float, float]) -> str:
-        rival, tricks = self._cards[1], [self._trick(place, "it") for place in range(2)]
-        if self._view.seat not in read_scoreboard(self._view.game_points, self._view.rules).standing:
-            return f"{self.trick(0)}, and {rival} {tricks[1]}. You are out, so neither changes your result."
-        outcome = self._main_difference() if chances[0] > chances[1] else None
-        if outcome is None and abs(chances[0] - chances[1]) < SMALLEST_MISTAKE:
-            return f"{self.trick(0)}, and {self.defeat()}. {rival} is about as good for your chance of winning."
-        outcome = outcome or _Outcome("you then go on to win the match", chances)
-        if outcome.clause == _NO_TRICK and math.isclose(self._takes[0], 1):
-            risk = outcome._replace(shares=outcome.shares[::-1])
-            return f"{self.trick(0)}, so you have the trick that you need. {rival} {tricks[1]}, and {risk}."
-        other = f"After {rival}" if tricks[0] == tricks[1] else f"{rival} {tricks[1]}, and then"
-        return f"{self.trick(0)}, and {outcome}. {other} it is {outcome.shares[1]:.0%}."
+def _why_little_matters(view: View) -> str:
+    """From what is certain in the position."""
+    left = LAST_TRICK_POINTS + sum(card.penalty_points for card in (*view.hand, *view.unseen_cards))
+    left += sum(card.penalty_points for _, card in view.trick)
+    opponents = [seat for seat in view.seated if seat != view.seat]
+    lead = view.penalty_points[view.seat] - max(view.penalty_points[seat] for seat in opponents)
+    if lead >= left and (trickless := [f"{{{seat}}}" for seat in opponents if not view.tricks_won[seat]]):
+        return f"you have the most penalty points, so your only hope is that {listing(trickless, 'or')} takes no trick"
+    if lead >= left:
+        return "nobody can pass your penalty points, so you will get a game point"
+    if lead + left < 0 and view.tricks_won[view.seat]:
+        return "you have a trick and cannot end with the most penalty points, so you are safe in this round"
+    return "your chances are about the same after each"
 
-    def trick(self, place: int) -> str:
-        return f"{self._cards[place]} {self._trick(place, 'this trick')}"
 
-    def _trick(self, place: int, noun: str) -> str:
-        share = self._takes[place]
-        if not (tenths := round(10 * share)):
-            return f"{'hardly ever takes' if share else 'does not take'} {noun}"
-        points = round(self._points[place] / share)
-        often = f" {tenths} time{'s' * (tenths > 1)} in 10" if tenths < 10 else " nearly always" * (share < 1 - 1e-9)
-        is_last = len(self._view.trick) == len(self._view.seated) - 1
-        if len(self._view.hand) == 1:
-            return f"takes {noun}{often}"
-        price = f"{'about ' * (not is_last)}{points}" if points else "hardly any" if self._points[place] else "no"
-        return f"takes {noun}{often}, with {price} penalty point{'s' * (points != 1)}"
+class _Pair:
+    """Two cards, of which the first is the better."""
 
-    def defeat(self) -> _Outcome:
-        return self._outcome("you then lose the round", self._scorers[..., self._view.seat])
+    def __init__(self, rollouts: Rollouts, best: Card, other: Card) -> None:
+        self._rollouts, self._view, self._you = rollouts, rollouts.view, rollouts.view.seat
+        self._best, self._other = best, other
+        self._card, self._other_card = f"{{{best}}}", f"{{{other}}}"
+        view = rollouts.view
+        self._opponents = [seat for seat in view.seated if seat != view.seat]
+        self._standing = [seat for seat in self._opponents if view.game_points[seat] < view.rules.out_at]
+        self._takes, self._other_takes = self._row("this_trick", "lower").values
 
-    def _main_difference(self) -> _Outcome | None:
-        """What does most to make the first card better: how you lose the round, or else who does."""
-        seat = self._view.seat
-        if (defeat := self.defeat()).is_clear:
-            lost, has_trick = self._scorers[..., seat], self._ends["tricks_won"][..., seat] > 0
-            ways = (
-                self._outcome("you then end with the most points", lost & has_trick),
-                self._outcome(_NO_TRICK, lost & ~has_trick),
-            )
-            # One way alone would mislead if the other took most of the gain back.
-            return next((way for way in ways if _MAIN_SHARE <= way.gap / defeat.gap <= 1 / _MAIN_SHARE), defeat)
-        return next((each for each in map(self._setback, self._best_losers()) if each.is_clear), None)
+    def explain(self, idea: _Idea, show_win: bool) -> Explanation:
+        """The idea's own rows, and any in which your risk of a game point differs."""
+        risks = [row for row in (self._row("no_trick", "lower"), self._row("most_points", "lower")) if _differs(row)]
+        return self._explanation(idea._replace(rows=[*idea.rows, *risks]), show_win)
 
-    def _best_losers(self) -> list[int]:
-        """The opponents whose game point would help most, unless all would help alike."""
-        view = self._view
-        chances = win_chances(view.rules.out_at)[..., view.seat]
-        worth = {
-            seat: round(chances[tuple(np.add(view.game_points, np.arange(4) == seat))], 9)
-            for seat in read_scoreboard(view.game_points, view.rules).standing
-            if seat != view.seat
+    def explain_tie(self, show_win: bool) -> Explanation:
+        sentence = f"No card is clearly better than another: {_why_little_matters(self._view)}."
+        return self._explanation(_Idea("no_difference", sentence, [self._row("game_point", "lower")]), show_win)
+
+    def _explanation(self, idea: _Idea, show_win: bool) -> Explanation:
+        rows = dict.fromkeys([*idea.rows, self._row("win", "higher")] if show_win else idea.rows)
+        cards, rollouts = (self._best, self._other), self._rollouts
+        return Explanation(idea.name, idea.sentence, cards, tuple(rows), rollouts.deals, rollouts.exact)
+
+    def _row(self, event: Event, better: Direction, seat: int | None = None, card: Card | None = None) -> Row:
+        return self._rollouts.row((self._best, self._other), event, self._you if seat is None else seat, better, card)
+
+    def _gain(self, row: Row, least: float = _GOAL_GAP) -> float:
+        """By how much the better card does better in a row; 0 unless that is clear and shows in the rounded figures."""
+        values = self._rollouts.count(row.event, row.seat, row.card)
+        rise = self._rollouts.rise(values if row.better == "higher" else -values, self._best, self._other)
+        return rise.value if rise.clearly_above(least) and _differs(row) else 0
+
+    def _worth(self, seat: int) -> float:
+        """Your chance of winning if this seat alone gets the game point."""
+        board = np.add(self._view.game_points, np.arange(4) == seat)
+        return float(win_chances(self._view.rules.out_at)[*board, self._you])
+
+    def idea(self) -> _Idea:
+        """Each goal is weighed by what it adds to the chance of winning."""
+        typical = np.mean([self._worth(seat) for seat in self._standing])
+        risk, no_trick, most = (self._row(event, "lower") for event in ("game_point", "no_trick", "most_points"))
+        own = (risk.values[1] - risk.values[0]) * (typical - self._worth(self._you))
+        if not (self._gain(no_trick) or self._gain(most) or self._gain(risk)):
+            own = 0
+        least = min(map(self._worth, self._standing))
+        targets = {
+            seat: self._gain(self._row("game_point", "higher", seat)) * (self._worth(seat) - least)
+            for seat in self._standing
+            if self._view.game_points[seat] > min(self._view.game_points[other] for other in self._standing)
         }
-        return [seat for seat in worth if min(worth.values()) < worth[seat] == max(worth.values())]
+        if targets and max(targets.values()) > max(own, 0):
+            return self._against(max(targets, key=targets.__getitem__))
+        if own <= 0:
+            return self._without_a_goal()
+        if self._gain(no_trick) > self._gain(most):
+            return self._get_a_trick(no_trick)
+        if self._gain(most):
+            return self._keep_from_a_trick(most) or self._avoid_points(most)
+        return _Idea("safer", f"Play {self._card}: it makes you less likely to get this round's game point.", [risk])
 
-    def _setback(self, seat: int) -> _Outcome:
-        points, who = self._view.game_points[seat], _NEIGHBOURS[(seat - self._view.seat) % 4]
-        clause = f"{who}, who has {points or 'no'} game point{'s' * (points != 1)}, then loses the round"
-        clause = f"{who} then goes out" if points + 1 == self._view.rules.out_at else clause
-        return self._outcome(clause, self._scorers[..., seat], welcome=True)
+    def _without_a_goal(self) -> _Idea:
+        """Your own risk is no lower, but an opponent may get a game point as well as you, or with another."""
+        for seat in self._standing:
+            if self._gain(row := self._row("no_trick", "higher", seat)):
+                return self._starve(row, "a player who ends the round with no trick gets a game point")
+            if self._gain(row := self._row("game_point", "higher", seat)):
+                sentence = f"Play {self._card}: {{{seat}}} is then more likely to get a game point."
+                return _Idea("opponent_loses", sentence, [row])
+        return _Idea("wins_more", f"Play {self._card}: it gives you a better chance of winning the match.")
+
+    def _get_a_trick(self, risk: Row) -> _Idea:
+        card, rule = self._card, "if you end the round with no trick, you get a game point"
+        if self._gain(takes := self._row("this_trick", "higher"), _TACTIC_GAP / 2):
+            verb = "Get" if self._takes > _NEARLY_CERTAIN else "Try for"
+            return _Idea("get_trick", f"{verb} your trick now with {card}: {rule}.", [takes, risk])
+        if self._other.strength > self._best.strength and self._other_wins_later() >= _UNLIKELY:
+            sentence = f"Play {card} and keep {self._other_card} to take a trick later: {rule}."
+            return _Idea("keep_winner", sentence, [risk])
+        return _Idea("trick_later", f"Play {card} for a better chance of taking a trick: {rule}.", [risk])
+
+    def _other_wins_later(self) -> float:
+        """How often the other card ends up in your tricks, if the better one is played now."""
+        return self._rollouts.mean(self._rollouts.count("trick_with_card", self._you, self._other), self._best)
+
+    def _keep_from_a_trick(self, risk: Row) -> _Idea | None:
+        """If the card mostly helps in rounds where you take the most points, but somebody else has no trick."""
+        ends = self._rollouts.ends
+        has_most = ends["penalty_points"][..., self._you] == ends["penalty_points"].max(axis=-1)
+        rescued = has_most & (ends["tricks_won"][..., self._opponents] == 0).any(axis=-1)
+        row = max((self._row("no_trick", "higher", seat) for seat in self._standing), key=self._gain)
+        if not self._gain(row) or self._rollouts.rise(rescued, self._best, self._other).value < self._gain(risk) / 2:
+            return None
+        return self._starve(row, "if anybody ends the round with no trick, your penalty points do not count")
+
+    def _starve(self, row: Row, why: str) -> _Idea:
+        takes = self._row("this_trick", "lower", row.seat)
+        rows = [takes, row] if self._gain(takes, _TACTIC_GAP / 2) else [row]
+        verb = "keep" if row.values[0] > _NEARLY_CERTAIN else "try to keep"
+        return _Idea("keep_from_trick", f"Play {self._card} to {verb} {{{row.seat}}} from taking a trick: {why}.", rows)
+
+    def _avoid_points(self, risk: Row) -> _Idea:
+        tactic = (
+            self._avoid_the_last_trick(risk) or self._lose_this_trick() or self._take_this_trick() or self._prepare()
+        )
+        return tactic._replace(rows=[*tactic.rows, risk])
+
+    def _avoid_the_last_trick(self, risk: Row) -> _Idea | None:
+        """If that explains most of the lower risk. The earlier it is in the round, the more it must."""
+        last, cards_left = self._row("last_trick", "lower"), len(self._view.hand)
+        if cards_left > 4 or not self._gain(last, max(0.8 * self._gain(risk), _TACTIC_GAP * (cards_left > 2))):
+            return None
+        verb = "avoid" if last.values[0] < 1 - _NEARLY_CERTAIN else "try to avoid"
+        why = f"it costs {LAST_TRICK_POINTS} extra penalty points"
+        return _Idea("avoid_last_trick", f"Play {self._card} now to {verb} the last trick: {why}.", [last])
+
+    def _lose_this_trick(self) -> _Idea | None:
+        card, takes = self._card, self._row("this_trick", "lower")
+        comes_back = self._row("trick_with_card", "lower", card=self._best)
+        sheds = self._takes < _UNLIKELY and self._gain(comes_back, _TACTIC_GAP / 2)
+        if sheds and self._best.penalty_points == 3:
+            why = "it is worth 3 penalty points, and if you keep it, you may have to take them yourself"
+            return _Idea("shed_ace", f"Get rid of {card} now: {why}.", [comes_back])
+        if self._gain(takes, _TACTIC_GAP):
+            outcome = "takes" if not self._takes else f"is {'' if self._takes < _UNLIKELY else 'more '}likely to take"
+            if not self._view.trick:
+                verb = "Give" if self._takes < _UNLIKELY else "Try to give"
+                sentence = f"{verb} up the lead with {card}: somebody else {outcome} this trick and lead"
+                return _Idea("get_off_lead", f"{sentence}{'' if self._takes else 's'} the next.", [takes])
+            has_points = any(each.penalty_points for each in (self._best, *(each for _, each in self._view.trick)))
+            prize = " and its penalty points" if has_points else ""
+            return _Idea("duck", f"Duck: play {card}, so that somebody else {outcome} this trick{prize}.", [takes])
+        if sheds and self._best.strength >= _JACK:
+            why = "if you keep it, it may take a trick later, with the penalty points in it"
+            return _Idea("shed_high_card", f"Get rid of {card} now: {why}.", [comes_back])
+        return None
+
+    def _take_this_trick(self) -> _Idea | None:
+        takes, totals = self._row("this_trick", "higher"), self._rollouts.ends["penalty_points"][..., self._you]
+        saved = self._rollouts.rise(totals, self._other, self._best)
+        if self._takes < _LIKELY or not self._gain(takes, _TACTIC_GAP) or not saved.clearly_above(0.2):
+            return None
+        verb = "Take" if self._takes > _NEARLY_CERTAIN else "Try to take"
+        why = "a trick now tends to cost you fewer penalty points than waiting does"
+        return _Idea("take_now", f"{verb} this trick with {self._card}: {why}.", [takes])
+
+    def _prepare(self) -> _Idea:
+        """Tactics that shape the hand for later tricks."""
+        view, best, other, card = self._view, self._best, self._other, self._card
+        if other.strength < min(best.strength, _JACK) and self._other_wins_later() < _LIKELY:
+            keep = f"{card} and keep {self._other_card}: a low card helps you to avoid a trick later"
+            is_yours = min(self._takes, self._other_takes) > 1 - 1e-9
+            return _Idea(
+                "keep_low_card", f"{'This trick is yours either way, so play' if is_yours else 'Play'} {keep}."
+            )
+        held, unseen = ([each.suit for each in cards] for cards in (view.hand, view.unseen_cards))
+        if held.count(best.suit) == 1 < held.count(other.suit) and unseen.count(best.suit) >= len(view.seated):
+            why = "when that suit is led again, you may throw away any card"
+            return _Idea("void_suit", f"Play {card}, your last card of its suit: {why}.")
+        why = "you are then less likely to get a game point for the most penalty points"
+        return _Idea("fewer_points", f"Play {card}: {why}.")
+
+    def _against(self, seat: int) -> _Idea:
+        """Steering the game point to an opponent who has more of them than another has."""
+        rollouts, card, who, points = self._rollouts, self._card, f"{{{seat}}}", self._view.game_points[seat]
+        state = f"already has {points} game point{'s' * (points > 1)}"
+        if points + 1 == self._view.rules.out_at:
+            state = "is one game point from going out"
+        scores = self._row("game_point", "higher", seat)
+        if self._gain(starved := self._row("no_trick", "higher", seat)) > self._gain(scores) / 2:
+            return self._starve(starved, f"a round with no trick costs a game point, and {who} {state}")
+        takes = self._row("this_trick", "higher", seat)
+        gift = rollouts.count("this_trick", seat) * rollouts.points_in_trick
+        if takes.values[0] > _LIKELY and rollouts.rise(gift, self._best, self._other).clearly_above(0.5):
+            verb = "give" if takes.values[0] > _NEARLY_CERTAIN else "try to give"
+            sentence = f"Play {card} to {verb} penalty points to {who}, who {state}."
+            return _Idea("give_points", sentence, [takes, scores] if self._gain(takes) else [scores])
+        aim = f"{who}, who {state}, is then more likely to get a game point"
+        for other in self._standing:
+            spared = self._row("no_trick", "lower", other)
+            if other != seat and self._gain(spared) > self._gain(scores) / 2:
+                return _Idea("give_trick", f"Play {card} to help {{{other}}} take a trick: {aim}.", [spared, scores])
+        return _Idea("opponent_loses", f"Play {card}: {aim}.", [scores])
+
+
+def _differs(row: Row) -> bool:
+    return row.texts[0] != row.texts[1]

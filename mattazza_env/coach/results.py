@@ -1,15 +1,71 @@
-"""What the coach says. Chances are from 0 to 1, errors are standard errors, and `to_dict` gives JSON's types."""
+"""Hints and reviews. Chances are from 0 to 1, errors are standard errors, and `to_dict` gives JSON's types."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, TypeVar
 
 from mattazza_env.cards import Card
+from mattazza_env.specs.identity import Identity
 from mattazza_env.view import View
+
+T = TypeVar("T")
+
+Event = Literal["this_trick", "trick_with_card", "last_trick", "no_trick", "most_points", "game_point", "win"]
+"""What a row counts, for its seat: it takes this trick, the trick that a given card falls in, or the last trick; it
+gets a game point for no trick, for the most penalty points, or for either; it wins the match."""
+Direction = Literal["higher", "lower"]
+
+
+def fill(template: str, write_card: Callable[[Card], T], name_seat: Callable[[int], T]) -> list[str | T]:
+    """The parts of a sentence or label, with each card, as in `{QD}`, and each seat, as in `{2}`, written out."""
+    parts = re.split(r"\{(\w+)\}", template)
+    return [
+        part if place % 2 == 0 else name_seat(int(part)) if part.isdecimal() else write_card(Card(part))
+        for place, part in enumerate(parts)
+    ]
 
 
 class _Result:
     def to_dict(self: Any) -> dict[str, Any]:
         return {field.name: plain(getattr(self, field.name)) for field in fields(self)}
+
+
+@dataclass(frozen=True)
+class Row(_Result):
+    """How often one event happened in the rollouts, after each of the two cards of an `Explanation`."""
+
+    event: Event
+    seat: int
+    """Whom the event happens to."""
+    card: Card | None
+    """The card of `trick_with_card`; None for other events."""
+    label: str
+    """The event in words, as a template."""
+    better: Direction
+    """Which figure is better for the seat that chooses."""
+    values: tuple[float, ...]
+    errors: tuple[float, ...]
+    texts: tuple[str, ...]
+    """The values as percentages, no more precise than their errors allow."""
+
+
+@dataclass(frozen=True)
+class Explanation(_Result):
+    """Why one card is better than another. In templates, `{QD}` is a card and `{2}` is another seat."""
+
+    idea: str
+    """A name for what the sentence says, such as "duck"."""
+    sentence: str
+    """A template, addressed to the seat that chooses."""
+    cards: tuple[Card, ...]
+    """The better card, then the other. There is only one if no other legal card would do anything different."""
+    rows: tuple[Row, ...]
+    """Empty if there is only one card."""
+    deals: int
+    """The number of deals in which the cards were played out."""
+    exact: bool
+    """Whether those were all the deals that fit the view."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +76,12 @@ class Suggestion(_Result):
     preference: float
     """The adviser's. The preferences for the legal cards sum to 1."""
     win_chance: float | None
-    """The chance of winning the match after this card; None if nobody was asked who knows it."""
+    """The chance of winning the match after this card; None without a judge."""
     error: float | None
+    win_text: str | None
+    """`win_chance` as a percentage, no more precise than its error allows."""
+    good: bool
+    """Whether this is the best card, or is not measurably worse."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +95,13 @@ class Hint(_Result):
     cards: tuple[Suggestion, ...]
     """Best first."""
     reason: str | None
-    """Why the best card is best, from playouts; None without a judge."""
+    """The explanation's sentence as plain text; None without a judge."""
+    explanation: Explanation | None
     caveat: str | None
     """Why the player may be a poor adviser under these rules."""
+    player_identity: Identity | None
+    """None for a player that was given as an object."""
+    judge_identity: Identity | None
 
     @property
     def best(self) -> Card:
@@ -79,7 +143,8 @@ class Mistake(_Result):
     error: float
     """Of `cost`."""
     reason: str
-    """What each of the two cards leads to, from playouts."""
+    """The explanation's sentence as plain text."""
+    explanation: Explanation
 
 
 @dataclass(frozen=True)
@@ -99,6 +164,8 @@ class Review(_Result):
     """All that were found, costliest first."""
     caveat: str | None
     """Why the judge may be a poor one under these rules."""
+    judge_identity: Identity | None
+    """None for a judge that was given as an object."""
 
 
 _VIEW_FIELDS = (
@@ -111,6 +178,8 @@ def plain(value: Any) -> Any:
     """In JSON's types, with cards as text."""
     if isinstance(value, _Result):
         return value.to_dict()
+    if isinstance(value, Identity):
+        return asdict(value)
     if isinstance(value, View):
         return {name: plain(getattr(value, name)) for name in _VIEW_FIELDS} | {"rules": str(value.rules)}
     if isinstance(value, tuple):

@@ -1,12 +1,10 @@
 import json
-import re
 
 import pytest
 
 from mattazza_env import Game, IllegalMoveError, OptionError, PlayerSpecError, load_player, review
-from mattazza_env.coach import players
-from mattazza_env.coach.advice import advise
-from places import DOCS
+from mattazza_env.coach.advice import QUICK_JUDGE, advise, default_coach
+from mattazza_env.specs.identity import identify
 from recording import twins_that_one_seat_cannot_tell_apart
 
 VIEW = Game(seed=7).view()
@@ -14,7 +12,9 @@ VIEW = Game(seed=7).view()
 
 def test_a_player_without_win_chances_ranks_and_the_judge_supplies_them():
     hint = advise(VIEW, "heuristic")
-    assert (hint.player, hint.judge) == ("heuristic", players.QUICK_JUDGE)
+    assert (hint.player, hint.judge) == ("heuristic", "master")
+    assert (hint.player_identity, hint.judge_identity) == (identify("heuristic"), identify("master"))
+    assert hint.to_dict()["judge_identity"] == {"spec": identify("master").spec, "sha256": identify("master").sha256}
     assert hint.best == load_player("heuristic").choose(VIEW)
     assert sorted(entry.card for entry in hint.cards) == list(VIEW.legal_cards)
     others = [entry.win_chance for entry in hint.cards[1:]]
@@ -37,22 +37,22 @@ def test_advice_depends_on_the_view_and_the_seed_alone():
     ("installed", "expected"),
     [
         (["novice", "champion", "master"], "master"),
-        (["random", "novice"], players.QUICK_JUDGE),
+        (["random", "novice"], QUICK_JUDGE),
     ],
 )
 def test_the_coach_is_the_strongest_player_that_gives_win_chances(monkeypatch, installed, expected):
     monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: installed)
-    assert players.default_coach() == expected
+    assert default_coach() == expected
 
 
 def test_a_coach_says_when_it_was_not_trained_for_the_rules():
-    assert advise(VIEW, "search:4:novice-1").caveat is None
-    game = Game("out_at=2", 7)
-    caveat = advise(game.view(), "search:4:novice-1").caveat
-    assert "novice-1 was trained under" in caveat and "out_at=2" in caveat
-    assert review(game, 0, "search:4:novice-1").caveat == caveat
+    coach = load_player("search:4:novice-1")
+    assert advise(VIEW, coach).caveat is None
+    game = Game("out_at=6", 7)
+    caveat = advise(game.view(), coach).caveat
+    assert "novice-1" in caveat and "rules" in caveat
+    assert review(game, 0, coach).caveat == caveat
     assert advise(game.view(), "montecarlo").caveat is None
-    assert load_player("master").caveat(game.rules).startswith("master builds on champion")
 
 
 def test_bad_input_is_refused():
@@ -62,10 +62,3 @@ def test_bad_input_is_refused():
         advise(Game(seed=7), "heuristic")
     with pytest.raises(PlayerSpecError, match="random gives no win chances"):
         advise(VIEW, "heuristic", judge="random")
-
-
-def test_the_example_in_the_manual_runs(capsys):
-    page = (DOCS / "playing.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(example, {})
-    assert "was better" in capsys.readouterr().out

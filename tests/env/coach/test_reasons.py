@@ -1,122 +1,216 @@
-import re
+"""Every figure of an explanation is recounted from whole games, and every sentence is held to its position."""
+
+import functools
+from unittest import mock
 
 import numpy as np
 import pytest
 
-from mattazza_env import Game, advise, guess_hands, load_player, review
-from mattazza_env.coach.players import Estimate
-from mattazza_env.coach.reasons import why_best, why_better, with_cards
-from mattazza_env.search.belief import Deals
-from mattazza_env.search.guide import Guide
-from mattazza_env.search.study import Study
-from mattazza_env.view import engine_array
+from mattazza_env import Game, View, advise, load_player
+from mattazza_env.cards import from_bitboard
+from mattazza_env.coach import advice
+from mattazza_env.coach.events import percent
+from mattazza_env.coach.results import fill
+from referee import Referee, win_chance
 
 HEURISTIC = load_player("heuristic")
+TABLES = [
+    ("default", (0, 0, 0, 0)),
+    ("default", (1, 4, 0, 3)),
+    ("default", (1, 5, 4, 2)),
+    ("romagna", (4, 2, 5, 4)),
+    ("direction=anticlockwise,out_at=2", (1, 0, 0, 2)),
+    ("out_at=1", (0, 0, 0, 0)),
+]
 
 
-def study_of(view, deals):
-    hands = np.array([[sum(1 << card for card in hand) for hand in deal] for deal in deals])
-    every = Deals(hands, np.full(len(hands), 1 / len(hands)), True)
-    return Study(engine_array(view), Guide(HEURISTIC), every, len(hands), np.random.default_rng(0))
+def positions(seeds):
+    """Every decision of a round at each kind of table, under play that is sometimes careless."""
+    for seed in seeds:
+        (rules, points), rng = TABLES[seed % len(TABLES)], np.random.default_rng(seed)
+        options = Game(rules).rules
+        seats = [seat for seat in range(4) if points[seat] < options.out_at or not options.eliminated_leave]
+        hands = dict(zip(seats, np.split(rng.permutation(range(4 - len(seats), 40)), len(seats)), strict=True))
+        game = Game.from_deal([hands.get(seat, []) for seat in range(4)], seats[0], points, rules=rules)
+        while not game.rounds:
+            if len(game.legal_cards) > 1:
+                yield game.view()
+            game.play(rng.choice(game.legal_cards) if rng.random() < 0.2 else HEURISTIC.choose(game.view()))
 
 
-def facts(view, deals, card):
-    """How often each clause of a reason is true, from whole games."""
-    counts, seat = {}, view.seat
+@functools.cache
+def explained():
+    hint = functools.partial(advise, player=load_player("montecarlo:32"))
+    return [(view, hint(view)) for view in positions(range(30))]
+
+
+def play_out(view, deals, card):
+    """A referee for each deal, after `card` and then `heuristic`'s play to the end of the round."""
+    rules, referees = view.rules, []
     for deal in deals:
-        game = Game.from_view(view, deal, seed=0)
+        game = Game.from_view(view, [from_bitboard(int(hand)) for hand in deal], seed=0)
         game.play(card)
-        while len(game.view().tricks) == len(view.tricks):
-            game.play(HEURISTIC.choose(game.view()))
-        takes = game.turn == seat
-        true = {"takes": takes, "points": game.view().penalty_points[seat] - view.penalty_points[seat]}
         while not game.rounds:
             game.play(HEURISTIC.choose(game.view()))
-        lost, tricks = seat in game.rounds[0].losers, game.rounds[0].tricks_won[seat]
-        true |= {"lose the round": lost, "most points": lost and tricks > 0, "no trick": not tricks}
-        for place, who in enumerate(("your left", "across", "your right"), 1):
-            true[who] = (seat + place) % 4 in game.rounds[0].losers
-        counts = {name: counts.get(name, 0) + value for name, value in true.items()}
-    return {name: count / len(deals) for name, count in counts.items()}
+        referee = Referee(view.dealer, view.game_points, rules.direction, rules.out_at, rules.eliminated_leave)
+        referee.deal([[str(each) for each in hand] for hand in game.rounds[0].hands])
+        referee.taker_of = {}
+        for _, played in game.rounds[0].plays:
+            trick, before = [*(each for _, each in referee.trick), str(played)], list(referee.tricks_won)
+            referee.play(str(played))
+            referee.taker_of |= {
+                each: seat for each in trick for seat in range(4) if referee.tricks_won[seat] > before[seat]
+            }
+        referees.append(referee)
+    return referees
 
 
-def test_every_figure_in_a_reason_is_what_whole_games_in_the_same_deals_give():
-    clauses = set()
-    for seed in range(24):
-        rules, points = ("default", (1, 5, 4, 2)) if seed % 4 == 3 else ("romagna", (1, 4, 0, 3))
-        pack = np.random.default_rng(seed).permutation(range(5 in points, 40)).tolist()
-        hands = [pack[:13], [], pack[13:26], pack[26:]] if 5 in points else Game(seed=seed).hands
-        game = Game.from_deal(hands, game_points=points, rules=rules)
-        while len(game.view().plays) < seed or len(game.legal_cards) == 1:
-            game.play(HEURISTIC.choose(game.view()))
-        view, cards = game.view(), (game.legal_cards[0], game.legal_cards[-1])
-        deals = [guess_hands(view, each) for each in range(20)]
-        truths = {card: facts(view, deals, card) for card in cards}
-        for better, worse in (cards, cards[::-1]):
-            reason = why_better(view, study_of(view, deals), better, worse, (0.61, 0.42))
-            first, _ = reason.split(". ")
-            clause = next((name for name in list(truths[better])[2:] if name in reason), "win")
-            expected = [0.61, 0.42] if clause == "win" else [truths[card][clause] for card in (better, worse)]
-            said = ["0"] * ("the trick that you need" in first) + re.findall(r"(\d+)%", reason)
-            assert said == [f"{100 * share:.0f}" for share in expected], reason
-            assert (expected[0] < expected[1]) == (clause in ("lose the round", "most points", "no trick")), reason
-            takes = truths[better]["takes"]
-            assert ("does not take" in first) == (takes == 0), reason
-            if said := re.search(r"(\d) times? in 10", first):
-                assert abs(int(said[1]) - 10 * takes) <= 0.5 + 1e-9, reason
-            if said := re.search(r"(\d+) penalty", first):
-                assert abs(int(said[1]) - truths[better]["points"] / takes) <= 0.5 + 1e-9, reason
-            clauses.add("opponent" if clause in ("your left", "across", "your right") else clause)
-    assert clauses == {"lose the round", "most points", "no trick", "opponent", "win"}
+def count(row, view, card, end):
+    scored = end.game_points[row.seat] > view.game_points[row.seat]
+    return {
+        "this_trick": end.taker_of[str(card)] == row.seat,
+        "trick_with_card": end.taker_of.get(str(row.card)) == row.seat,
+        "last_trick": end.taker_of[end.plays[-1][1]] == row.seat,
+        "no_trick": scored and end.tricks_won[row.seat] == 0,
+        "most_points": scored
+        and end.penalty_points[row.seat] == max(end.penalty_points)
+        and end.tricks_won[row.seat] > 0,
+        "game_point": scored,
+        "win": float(win_chance(tuple(end.game_points), view.rules.out_at, row.seat)),
+    }[row.event]
 
 
-def test_the_only_chance_of_a_trick_is_the_reason_for_a_hint_and_for_a_mistake():
-    hands = ["4C AC 4D 5D 6D 4H 5H 6H 4S 5S", "5C QC 7D JD QD 7H JH QH 6S 7S"]
-    hands += ["6C KC 2C KD AD KH AH JS QS KS", "7C JC 3C 2D 3D 2H 3H AS 2S 3S"]
-    game = Game.from_deal(hands, dealer=2, game_points=(4, 2, 2, 2))
-    for card in ("5C", "6C", "7C"):
-        game.play(card)
-    hint = advise(game.view(), "search:novice-1")
-    game.play("4C")
-    for reason in (hint.reason, review(game, 0, "search:novice-1").mistakes[0].reason):
-        assert re.fullmatch(
-            r"AC takes this trick, with 3 penalty points, so you have the trick that you need\. "
-            r"4C does not take it, and you then end with no trick in [4-9]\d% of deals\.",
-            reason,
-        )
+@pytest.mark.parametrize(("judge", "seeds"), [("montecarlo:3", range(6)), ("search:8:heuristic", range(6, 12))])
+def test_every_figure_is_what_a_referee_counts_in_the_same_weighted_deals(judge, seeds):
+    studies, events, judge = [], set(), load_player(judge)
+
+    def keep(*arguments, study=advice.study):
+        studies.append(study(*arguments))
+        return studies[-1]
+
+    for view in list(positions(seeds))[::2]:
+        with mock.patch.object(advice, "study", keep):
+            hint = advise(view, judge)
+        explanation, study = hint.explanation, studies[-1]
+        assert explanation.deals == len(study.hands)
+        for column, card in enumerate(explanation.cards if explanation.rows else ()):
+            ends = play_out(view, study.hands, card)
+            for row in explanation.rows:
+                expected = np.average([count(row, view, card, end) for end in ends], weights=study.weights)
+                assert row.values[column] == pytest.approx(expected), (view, row)
+                assert abs(int(row.texts[column].strip("<>%")) - 100 * expected) <= 10
+                events.add(row.event)
+    assert events >= {"this_trick", "trick_with_card", "last_trick", "no_trick", "most_points", "game_point", "win"}
 
 
-def test_a_hint_is_set_against_the_first_card_that_is_worse_and_a_close_call_is_called_one():
-    view = Game(seed=7).view()
-    study, (best, near, far) = study_of(view, [guess_hands(view, 0)]), view.legal_cards[::4]
-    reason = why_best(view, study, {best: Estimate(0.5, 0), near: Estimate(0.501, 0), far: Estimate(0.4, 0)})
-    assert str(far) in reason and str(near) not in reason
-    assert f"{near} is about as good" in why_best(view, study, {best: Estimate(0.5, 0), near: Estimate(0.501, 0)})
+def claims(view, explanation):
+    """For each idea: the events that its table must show to be better, and what must be true of the position."""
+    you, (best, other) = view.seat, explanation.cards
+    named = [part for part in fill(explanation.sentence, str, int) if isinstance(part, int)]
+    first, last = (named[0], named[-1]) if named else (None, None)
+    points, no_trick = ("most_points", you, "lower"), ("no_trick", you, "lower")
+    is_ahead = named and view.game_points[last] > min(view.game_points[seat] for seat in view.seated if seat != you)
+    return {
+        "get_trick": ([("this_trick", you, "higher"), no_trick], not view.tricks_won[you]),
+        "keep_winner": ([no_trick], not view.tricks_won[you] and other.strength > best.strength),
+        "trick_later": ([no_trick], not view.tricks_won[you]),
+        "keep_from_trick": ([("no_trick", first, "higher")], named and not view.tricks_won[first]),
+        "avoid_last_trick": ([("last_trick", you, "lower"), points], True),
+        "shed_ace": ([("trick_with_card", you, "lower"), points], str(best)[0] == "A"),
+        "shed_high_card": ([("trick_with_card", you, "lower"), points], str(best)[0] in "JQK23"),
+        "duck": ([("this_trick", you, "lower"), points], view.trick),
+        "get_off_lead": ([("this_trick", you, "lower"), points], not view.trick),
+        "take_now": ([("this_trick", you, "higher"), points], True),
+        "keep_low_card": ([points], str(other)[0] in "4567" and other.strength < best.strength),
+        "void_suit": ([points], [card.suit for card in view.hand].count(best.suit) == 1),
+        "fewer_points": ([points], True),
+        "safer": ([("game_point", you, "lower")], True),
+        "give_points": ([("game_point", last, "higher")], is_ahead),
+        "give_trick": ([("no_trick", first, "lower"), ("game_point", last, "higher")], is_ahead),
+        "opponent_loses": ([("game_point", last, "higher")], True),
+        "wins_more": ([], True),
+    }[explanation.idea]
 
 
-def test_cards_that_do_the_same_are_said_to():
-    hands = ["4C 5C 4D 5D 6D 4H 5H 6H 4S 5S", "AC QC 7D JD QD 7H JH QH 6S 7S"]
-    hands += ["6C KC 2C KD AD KH AH JS QS KS", "7C JC 3C 2D 3D 2H 3H AS 2S 3S"]
-    game = Game.from_deal(hands, dealer=2)
-    for card in ("QC", "6C", "7C"):
-        game.play(card)
-    assert re.fullmatch(
-        r"5C does not take this trick, .*\. 4C would do just the same\.", advise(game.view(), "montecarlo").reason
-    )
+def test_every_sentence_is_true_of_its_position_and_agrees_with_its_table():
+    ideas = set()
+    for view, hint in explained():
+        explanation, good = hint.explanation, {entry.card for entry in hint.cards if entry.good}
+        ideas.add(explanation.idea)
+        assert explanation.cards[0] == hint.best and "%" not in hint.reason and ". " not in hint.reason
+        if explanation.idea in ("alike", "no_difference", "out"):
+            assert good == set(view.legal_cards)
+            assert (explanation.idea == "out") == (view.game_points[view.seat] == view.rules.out_at)
+            continue
+        needed, holds = claims(view, explanation)
+        rows = {(row.event, row.seat, row.better): row for row in explanation.rows}
+        assert holds and explanation.cards[1] not in good, (view, hint.reason)
+        for key in [*needed, ("win", view.seat, "higher")]:
+            first, second = rows[key].values
+            assert first > second if key[2] == "higher" else first < second, (view, hint.reason)
+            assert key[0] == "win" or len(set(rows[key].texts)) == 2, (view, hint.reason)
+        if "one game point from going out" in hint.reason:
+            assert view.game_points[needed[-1][1]] == view.rules.out_at - 1
+    assert ideas >= {
+        "get_trick",
+        "duck",
+        "shed_ace",
+        "keep_from_trick",
+        "give_points",
+        "get_off_lead",
+        "avoid_last_trick",
+    }
 
 
-@pytest.mark.parametrize("rules", ["out_at=1", "romagna,out_at=1"])
-def test_every_turn_of_a_match_has_a_reason_that_starts_with_the_best_card(rules):
-    game, reasons = Game(rules, 4), []
-    while not game.is_over:
-        hint = advise(game.view(), "search:4:heuristic")
-        assert with_cards(hint.reason, lambda card: card)[:2] == ["", hint.best]
-        assert ("You are out" in hint.reason) <= (game.turn not in game.standing)
-        reasons.append(hint.reason)
-        game.play(hint.best)
-    assert len(game.rounds) > 1 and any("You are out" in each for each in reasons) == ("romagna" in rules)
+def test_what_is_said_to_be_certain_happens_in_every_rollout():
+    said = set()
+    for _, hint in explained():
+        for words, risk in (("you will get a game point", 1), ("you are safe", 0)):
+            if words in hint.reason:
+                said.add(words)
+                assert hint.explanation.rows[0].values == pytest.approx((risk, risk))
+    assert len(said) == 2
 
 
-def test_a_front_end_can_write_the_cards_its_own_way():
-    parts = with_cards("QD takes it 7 times in 10. After 5D it is 31%.", lambda card: card.name("italian"))
-    assert "".join(parts) == "cavallo di denari takes it 7 times in 10. After 5 di denari it is 31%."
+def test_a_seat_with_most_of_the_points_is_told_that_its_hope_is_an_opponent_with_no_trick():
+    plays = "KS 3S AS 4S AH 5H 6H JH AD 4D 7D 5D KD QD 5S JD 2D JC 3H AC"
+    view = View.from_position(1, "6D 3D 4H 2H QS", dealer=1, plays=plays)
+    assert view.penalty_points[1] == 21
+    assert "no trick" in advise(view).reason
+
+
+def test_the_only_chance_of_a_trick_is_named_and_its_rows_are_labelled():
+    view = View.from_position(0, "4C AC 4D 5D 6D 4H 5H 6H 4S 5S", dealer=2, plays="5C 6C 7C", game_points=(4, 2, 2, 2))
+    hint = advise(view, "montecarlo")
+    assert hint.reason == "Get your trick now with AC: if you end the round with no trick, you get a game point."
+    takes, risk, *_, win = hint.explanation.rows
+    assert (takes.label, takes.better, takes.texts) == ("You take this trick", "higher", ("100%", "0%"))
+    assert (risk.label, risk.better, risk.texts[0]) == ("You get a game point for no trick", "lower", "0%")
+    assert win.texts == tuple(entry.win_text for entry in hint.cards)
+    assert [entry.good for entry in hint.cards] == [True, False]
+
+
+def test_cards_that_do_the_same_need_no_table():
+    view = View.from_position(0, "4C 5C 4D 5D 6D 4H 5H 6H 4S 5S", dealer=2, plays="QC 6C 7C")
+    hint = advise(view, "montecarlo")
+    assert hint.reason == "It makes no difference: 4C and 5C do exactly the same here." and not hint.explanation.rows
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (0.283, 0, "28%"),
+        (0.283, 0.03, "30%"),
+        (0.24, 0.06, "20%"),
+        (0, 0.03, "0%"),
+        (0.01, 0.03, "<5%"),
+        (0.999, 0, ">99%"),
+    ],
+)
+def test_figures_are_rounded_to_their_noise_but_never_to_a_certainty(value, error, text):
+    assert percent(value, error) == text
+
+
+def test_a_front_end_writes_cards_and_players_its_own_way():
+    parts = fill("Play {QD} to keep {2} from a trick.", lambda card: card.name("italian"), "SWNE".__getitem__)
+    assert "".join(parts) == "Play cavallo di denari to keep N from a trick."

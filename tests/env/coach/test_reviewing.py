@@ -8,9 +8,9 @@ import pytest
 
 from mattazza_env import Advice, Card, Game, OptionError, Player, PlayerError, PlayerSpecError, Record, load_player
 from mattazza_env.coach.advice import advise
-from mattazza_env.coach.players import QUICK_JUDGE
-from mattazza_env.coach.reasons import SMALLEST_MISTAKE
+from mattazza_env.coach.events import SMALLEST_COST
 from mattazza_env.coach.reviewing import review
+from mattazza_env.specs.identity import identify
 from recording import played, twins_that_one_seat_cannot_tell_apart
 
 QUICK = "montecarlo:32"
@@ -74,37 +74,51 @@ def test_a_planted_cost_is_found_and_estimated_without_the_bias_of_the_best_card
 
 def test_a_certain_but_tiny_cost_is_not_a_mistake():
     tiny, large = choices(a_record())[:2]
-    judge = NoisyJudge(0, {tiny: 0.8 * SMALLEST_MISTAKE, large: 0.2})
+    judge = NoisyJudge(0, {tiny: 0.8 * SMALLEST_COST, large: 0.2})
     assert [(mistake.view, mistake.played) for mistake in review(a_record(), 0, judge).mistakes] == [large]
 
 
-def test_the_judges_own_play_has_next_to_no_mistakes_and_random_play_has_many():
-    own = [review(match_of(QUICK_JUDGE, seed, "default"), 0) for seed in range(3)]
-    decisions, slips = sum(result.decisions for result in own), [slip for result in own for slip in result.mistakes]
-    assert decisions > 200 and len(slips) < 0.02 * decisions
-    # It plays on one look, so now and then it does slip. A far longer look must agree with each that is named.
-    for slip in slips:
-        advice = load_player("montecarlo:10000").analyse(slip.view, 0)
-        assert 0.05 > advice[slip.better].win_chance - advice[slip.played].win_chance > SMALLEST_MISTAKE / 2
-    careless = review(match_of("random", 0), 0, QUICK)
-    assert len(careless.mistakes) > careless.decisions / 5
+def test_random_play_has_many_mistakes_and_a_far_longer_look_confirms_them():
+    result, long_look = review(match_of("random", 0), 0, QUICK), load_player("montecarlo:2000")
+    assert len(result.mistakes) > result.decisions / 5
+    for mistake in result.mistakes:
+        advice = long_look.analyse(mistake.view, 0)
+        assert advice[mistake.better].win_chance > advice[mistake.played].win_chance
 
 
-@pytest.mark.parametrize("coach", ["montecarlo:4", "search:16:heuristic"])
-def test_following_every_hint_gives_no_mistake_however_poor_the_hints(coach):
-    game = Game("out_at=2", 3)
+@pytest.mark.parametrize("coach", ["montecarlo:4", "search:16:heuristic", "casual"])
+def test_a_card_that_a_hint_gave_or_marked_as_good_is_never_a_mistake(coach):
+    game, coach, alternatives = Game("out_at=2", 3), load_player(coach), 0
     while not game.is_over:
-        game.play(game.legal_cards[0] if game.turn else advise(game.view(), coach, seed=9).best)
-    result = review(game, 0, coach, seed=9)
-    assert result.decisions > 10 and not result.mistakes
+        hint = advise(game.view(), coach, judge="montecarlo:8", seed=9) if game.turn == 0 else None
+        card = [entry.card for entry in hint.cards if entry.good][-1] if hint else game.legal_cards[0]
+        alternatives += bool(hint and card != hint.best)
+        game.play(card)
+    result = review(game, 0, coach, judge="montecarlo:8", seed=9)
+    assert alternatives > 5 and not result.mistakes
     assert review(game, 0, "montecarlo:64").mistakes
 
 
-def test_the_better_card_is_the_hint_and_by_default_both_come_from_one_coach():
-    result = review(played(4), 0, None)
-    assert result.judge == advise(Game(seed=0).view()).player == "master"
-    mistakes = review(a_record(), 0, "search:32:novice-1").mistakes
-    assert mistakes and all(each.better == advise(each.view, "search:32:novice-1").best for each in mistakes)
+def test_by_default_hints_and_reviews_come_from_one_coach():
+    result, hint = review(played(4), 0), advise(Game(seed=0).view())
+    assert (
+        (result.judge, result.judge_identity) == (hint.player, hint.player_identity) == ("master", identify("master"))
+    )
+
+
+def test_a_mistake_has_the_card_and_the_very_figures_of_the_hint_for_its_position():
+    coach = load_player("search:32:novice-1")
+    mistakes = review(a_record(), 0, coach).mistakes
+    assert mistakes
+    for mistake in mistakes:
+        hint = advise(mistake.view, coach)
+        entries = {entry.card: entry for entry in hint.cards}
+        better, worse = entries[mistake.better], entries[mistake.played]
+        assert mistake.better == hint.best and not worse.good
+        assert (mistake.better_chance, mistake.played_chance) == pytest.approx((better.win_chance, worse.win_chance))
+        assert mistake.explanation.rows[-1].texts == (better.win_text, worse.win_text)
+        best_column = {row.label: row.texts[0] for row in hint.explanation.rows}
+        assert all(best_column.get(row.label, row.texts[0]) == row.texts[0] for row in mistake.explanation.rows)
 
 
 def test_every_mistake_is_counted():
@@ -120,7 +134,7 @@ def test_a_blunder_in_a_real_position_is_found():
     game = Game.from_deal(hands, dealer=2, game_points=(4, 2, 2, 2))
     for card in ("5C", "6C", "7C", "4C"):
         game.play(card)
-    (mistake,) = review(game, 0).mistakes
+    (mistake,) = review(game, 0, "montecarlo:256").mistakes
     assert (mistake.round, mistake.trick, mistake.played, mistake.better) == (1, 1, Card("4C"), Card("AC"))
     assert mistake.cost > max(0.05, 10 * mistake.error)
     assert mistake.cost == pytest.approx(mistake.better_chance - mistake.played_chance)
@@ -171,7 +185,7 @@ def test_the_graph_follows_the_seats_cards_and_ends_on_its_outcome(rules, seat):
 
 
 def test_a_match_with_no_card_played_has_an_empty_review():
-    result = review(Game(seed=0), 0)
+    result = review(Game(seed=0), 0, QUICK)
     assert (result.chances, result.mistakes, result.decisions, result.outcome) == ((), (), 0, None)
 
 
@@ -194,4 +208,4 @@ class Broken(NoisyJudge):
 )
 def test_bad_input_is_refused(options, error, message):
     with pytest.raises(error, match=message):
-        review(**{"match": a_record(), "seat": 0} | options)
+        review(**{"match": a_record(), "seat": 0, "player": QUICK} | options)

@@ -1,0 +1,123 @@
+"""Counting named events in rollouts. Every legal card is played to the end of the round in the same weighted deals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mattazza_env.cards import PACK, Card
+from mattazza_env.coach.results import Direction, Event, Row
+from mattazza_env.engine.episodes import win_chances
+from mattazza_env.engine.layout import Array
+from mattazza_env.search.rollouts import kinds_of_card
+from mattazza_env.search.study import Study
+from mattazza_env.view import View, engine_array
+
+SMALLEST_COST = 0.01
+"""A card that costs less than this much of the chance of winning is never a mistake."""
+_CLEAR_ERRORS = 1.5
+"""A difference between two cards is clear if it is at least this many standard errors."""
+
+_POINTS = np.array([card.penalty_points for card in PACK])
+_LABELS: dict[Event, tuple[str, str]] = {
+    "this_trick": ("You take this trick", "{seat} takes this trick"),
+    "trick_with_card": ("{card} ends up in one of your tricks", ""),
+    "last_trick": ("You take the last trick", ""),
+    "no_trick": ("You get a game point for no trick", "{seat} gets a game point for no trick"),
+    "most_points": ("You get a game point for the most penalty points", ""),
+    "game_point": ("You get a game point", "{seat} gets a game point"),
+    "win": ("You win the match", ""),
+}
+"""For the seat that chooses, and for an opponent."""
+
+
+class Estimate(NamedTuple):
+    """A mean, or a difference between two, with its standard error."""
+
+    value: float
+    error: float
+
+    def clearly_above(self, least: float) -> bool:
+        return self.value >= max(least, _CLEAR_ERRORS * self.error)
+
+
+def percent(value: float, error: float) -> str:
+    """Rounded to a step no finer than the error. Only "never" is 0%, and only "always" is 100%."""
+    step = next((step for step in (1, 2, 5) if 100 * error <= step), 10)
+    rounded = step * round(100 * value / step)
+    if rounded == 0 and value > 1e-9:
+        return f"<{step}%"
+    if rounded == 100 and value < 1 - 1e-9:
+        return f">{100 - step}%"
+    return f"{rounded}%"
+
+
+class Rollouts:
+    """The finished rounds after each legal card. Arrays are [kinds of card, deals].
+
+    Of cards that do exactly the same, only the first in `cards` is played out, and the others share its figures.
+    """
+
+    def __init__(self, view: View, study: Study, cards: Sequence[Card]) -> None:
+        self.view, self._study = view, study
+        kinds = kinds_of_card(engine_array(view))
+        distinct = list(dict.fromkeys(kinds[card] for card in cards))
+        self._rows = {card: distinct.index(kinds[card]) for card in cards}
+        played = [next(card for card in cards if kinds[card] == kind) for kind in distinct]
+        self.ends = ends = study.endings(played, to_end=True)
+        size = len(view.seated)
+        # Whoever takes a trick leads the next, and after the last trick it is still that seat's turn.
+        self._takers = np.dstack([ends["seats"][..., size : 36 + size : size], ends["turn"]])
+        start = size * len(view.tricks)
+        self.points_in_trick: Array = _POINTS[ends["cards"][..., start : start + size]].sum(axis=-1)
+        self.deals, self.exact = len(study.weights), study.evidence(self.points_in_trick).exact
+
+    def are_alike(self, card: Card, other: Card) -> bool:
+        return self._rows[card] == self._rows[other]
+
+    def count(self, event: Event, seat: int, card: Card | None = None) -> Array:
+        """Whether the event happened in each rollout; for "win", its probability given the final scoreboard."""
+        ends = self.ends
+        scored, has_trick = ends["game_points"][..., seat] > self.view.game_points[seat], ends["tricks_won"][..., seat]
+        match event:
+            case "this_trick":
+                happened = self._takers[..., len(self.view.tricks)] == seat
+            case "trick_with_card":
+                trick = ends["trick_number"][..., card, None].astype(int) - 1
+                happened = np.take_along_axis(self._takers, trick, axis=-1)[..., 0] == seat
+            case "last_trick":
+                happened = self._takers[..., -1] == seat
+            case "no_trick":
+                happened = scored & (has_trick == 0)
+            case "most_points":
+                happened = scored & (has_trick > 0)
+            case "game_point":
+                happened = scored
+            case "win":
+                happened = win_chances(self.view.rules.out_at)[*np.moveaxis(ends["game_points"], -1, 0), seat]
+        return np.asarray(happened, float)
+
+    def mean(self, values: Array, card: Card) -> float:
+        return float(np.average(values[self._rows[card]], weights=self._study.weights))
+
+    def rise(self, values: Array, card: Card, other: Card) -> Estimate:
+        """How much higher the mean is after `card` than after `other`. It is paired by deal, so most luck cancels."""
+        leads, errors = self._study.evidence(values[[self._rows[other], self._rows[card]]].astype(float)).leads()
+        return Estimate(float(leads[1]), float(errors[1]))
+
+    def chances(self, values: Array) -> dict[Card, Estimate]:
+        means, errors = self._study.evidence(values).chances()
+        return {card: Estimate(float(means[row]), float(errors[row])) for card, row in self._rows.items()}
+
+    def row(self, cards: Sequence[Card], event: Event, seat: int, better: Direction, card: Card | None = None) -> Row:
+        chances = self.chances(self.count(event, seat, card))
+        values, errors = zip(*(chances[each] for each in cards), strict=True)
+        texts = percents(chances)
+        label = _LABELS[event][seat != self.view.seat].format(seat=f"{{{seat}}}", card=f"{{{card}}}")
+        return Row(event, seat, card, label, better, values, errors, tuple(texts[each] for each in cards))
+
+
+def percents(chances: dict[Card, Estimate]) -> dict[Card, str]:
+    """All in one step, so that a card's figure is the same whichever card it stands beside."""
+    error = max(chance.error for chance in chances.values())
+    return {card: percent(chance.value, error) for card, chance in chances.items()}
