@@ -1,4 +1,4 @@
-"""Checks that a scoreboard, dealer and deal can arise under the rules."""
+"""Deals: who gets which cards, and checks that a scoreboard, dealer and deal can arise under the rules."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -48,6 +48,11 @@ def pack(players: int) -> tuple[Card, ...]:
 
 def hand_size(players: int) -> int:
     return len(pack(players)) // players
+
+
+def as_dealt(hands: Iterable[Iterable[Card]], plays: Sequence[tuple[int, Card]]) -> tuple[tuple[Card, ...], ...]:
+    """The hands at the start of a round, from what the seats hold now and what they have played."""
+    return tuple(tuple(sorted([*hand, *(card for by, card in plays if by == seat)])) for seat, hand in enumerate(hands))
 
 
 def check_distinct(cards: Iterable[Card], players: int, names: Pack = FRENCH) -> None:

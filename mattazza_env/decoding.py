@@ -1,4 +1,4 @@
-"""An observation back to the view that it encodes. Nothing is lost on the way but the observer's seat number."""
+"""The inverses of the encodings: from an observation to its view, and from an action to its card."""
 
 from collections.abc import Mapping
 from typing import Any, overload
@@ -91,7 +91,7 @@ def _cards(flags: Array) -> list[Card]:
 
 
 def _in_order(start: View, played: Array, trick_numbers: Array) -> list[Card]:
-    """The cards of `played` (by seat) as they fell, found by letting the engine say whose turn each was."""
+    """The cards of `played` (by seat) in order of play. The engine is replayed to tell whose turn each was."""
     cards = {(seat, trick_numbers[card]): card for seat in range(4) for card in _cards(played[seat])}
     array, plays = engine_array(start), []
     public = array["public"][0]

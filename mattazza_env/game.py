@@ -1,21 +1,71 @@
-"""One match, for people and scripts."""
+"""`Game`, a match with every hand in it, and the rounds that it has played."""
 
 import copy
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from mattazza_env import deals
-from mattazza_env.cards import Card, CardLike, from_bitboard, spell, to_bitboard
+from mattazza_env.cards import PACK, Card, CardLike, from_bitboard, spell, to_bitboard
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE, TABLE
 from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import DealError, IllegalMoveError
-from mattazza_env.rounds import Round, finished_round
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_integer, check_seat
 from mattazza_env.support.seeds import check_seed
-from mattazza_env.view import View, check_could_hold, check_held, check_view, refusal, view_at
+from mattazza_env.view import Play, View, check_could_hold, check_held, check_view, refusal, view_at
+
+# Shared pairs make a record a third of the size in memory.
+_PLAYS = {(seat, int(card)): (seat, card) for seat in range(4) for card in PACK}
+
+
+@dataclass(frozen=True)
+class Round:
+    """A finished round. Tuples of four are by seat."""
+
+    dealer: int
+    hands: tuple[tuple[Card, ...], ...]
+    """As dealt."""
+    plays: tuple[Play, ...]
+    penalty_points: tuple[int, ...]
+    tricks_won: tuple[int, ...]
+    losers: tuple[int, ...]
+    """The seats that took no trick, or else the most penalty points."""
+    game_points_before: tuple[int, ...]
+    game_points: tuple[int, ...]
+    """The scoreboard after the round."""
+
+
+@dataclass(frozen=True)
+class OpenRound:
+    """A round that is dealt but not finished. Tuples of four are by seat."""
+
+    dealer: int
+    hands: tuple[tuple[Card, ...] | None, ...]
+    """As dealt. Either all are known, or one is and the rest are None."""
+    plays: tuple[Play, ...]
+    game_points_before: tuple[int, ...]
+
+
+def finished_round(end: np.void, losers: int, before: tuple[int, ...], after: tuple[int, ...]) -> Round:
+    """`end` is the public state after the round's last card, and `losers` a set of seats as bits."""
+    return Round(
+        dealer=int(end["dealer"]),
+        hands=tuple(map(from_bitboard, end["played"].tolist())),
+        plays=plays_of(end),
+        penalty_points=tuple(end["penalty_points"].tolist()),
+        tricks_won=tuple(end["tricks_won"].tolist()),
+        losers=tuple(seat for seat in range(4) if losers >> seat & 1),
+        game_points_before=before,
+        game_points=after,
+    )
+
+
+def plays_of(public: np.void) -> tuple[Play, ...]:
+    seats, cards = (public[name][: public["plays"]].tolist() for name in ("seats", "cards"))
+    return tuple(map(_PLAYS.__getitem__, zip(seats, cards, strict=True)))
 
 
 class Game:
@@ -64,13 +114,11 @@ class Game:
         check_view(view)
         if not any(view.hand_sizes):
             raise DealError("the view's round is over: give a view with cards still to play")
-        dealt = [list(hand) for hand in check_held(view, hands)]
-        for seat, hand in enumerate(dealt):
+        held = check_held(view, hands)
+        for seat, hand in enumerate(held):
             for card in hand:
                 check_could_hold(view, seat, card)
-        for seat, card in view.plays:
-            dealt[seat].append(card)
-        game = cls.from_deal(dealt, view.dealer, view.game_points, view.rules, seed)
+        game = cls.from_deal(deals.as_dealt(held, view.plays), view.dealer, view.game_points, view.rules, seed)
         for _, card in view.plays:
             game.play(card)
         return game

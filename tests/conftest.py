@@ -12,7 +12,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """A new home folder, inside a new working folder. The compile cache stays where it is."""
-    from mattazza_env.engine.compiling.folder import cache_folder
+    from mattazza_env.engine.jit import cache_folder
 
     monkeypatch.setenv("MATTAZZA_CACHE_DIR", str(cache_folder()))
     monkeypatch.chdir(tmp_path)

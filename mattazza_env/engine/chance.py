@@ -1,4 +1,4 @@
-"""Random numbers without state: each is a hash of a key and a counter, so none depends on what was drawn before."""
+"""Counter-based random numbers: each is a hash of a key and a counter, so none depends on earlier draws."""
 
 from typing import Any, TypeAlias
 

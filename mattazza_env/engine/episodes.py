@@ -1,6 +1,7 @@
 """Episodes and rewards: the step that every environment shares.
 
-A seat's rewards are the changes in its payoff, which a table gives for each scoreboard.
+A seat's reward is the change in its payoff, which `payoff_table` gives for each scoreboard. The dense reward is
+potential-based shaping: the potential is the win probability given the scoreboard.
 """
 
 import functools
@@ -22,17 +23,17 @@ def _every_scoreboard(out_at: int) -> Array:
 
 @functools.cache
 def win_chances(out_at: int) -> Array:
-    """Each seat's chance of winning if every round cost one random standing seat a game point.
+    """Each seat's win probability if every round cost one random standing seat a game point.
 
     The shape is [out_at + 1] * 4 + [4]: four game points, then the seat.
     """
     boards = read_scoreboards(_every_scoreboard(out_at), Rules(out_at=out_at))
-    chances = boards.won.astype(np.float64)
+    probs = boards.won.astype(np.float64)
     for board in np.argwhere(~boards.over)[::-1].tolist():
         seats = np.flatnonzero(boards.standing[*board]).tolist()
         later = [(*board[:seat], board[seat] + 1, *board[seat + 1 :]) for seat in seats]
-        chances[*board] = sum(chances[other] for other in later) / len(seats)
-    return chances
+        probs[*board] = sum(probs[other] for other in later) / len(seats)
+    return probs
 
 
 @functools.cache

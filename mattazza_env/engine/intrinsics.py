@@ -1,4 +1,8 @@
-"""Operations on bitboards that Numba lacks, as LLVM intrinsics. Only compiled code can call them."""
+"""LLVM intrinsics for what Numba lacks: bit counting, and vector stores. Only compiled code can call them.
+
+The stores exist because a plain loop over int8 stays a byte at a time: LLVM must assume that each store may change
+the source.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +14,7 @@ from numba.extending import intrinsic
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _PDEP = "llvm.x86.bmi.pdep.64"
+_CACHE_LINE = 64
 
 
 def _on_bitboard(emit: Callable[[Any, Any], Any]) -> Any:
@@ -56,14 +61,6 @@ nth_lowest: Callable[[int, int], int] = intrinsic(_nth_lowest)
 """`nth_lowest(bits, n)`: the position of the n-th set bit, from 0."""
 
 
-# Writing memory a vector at a time, as LLVM intrinsics. Only compiled code can call them.
-#
-# Plain loops over int8 stay a byte at a time, because the compiler must assume that each store may change the source.
-
-
-_CACHE_LINE = 64
-
-
 def _is_row(array: Any) -> bool:
     return bool(array.ndim == 1 and array.layout == "C")
 
@@ -76,7 +73,7 @@ def _store(context: Any, builder: Any, row_type: Any, row: Any, start: Any, vect
 
 
 def _spreader(*widths: int) -> Any:
-    """`widths` are the vectors that make up the stretch: whole registers, because 40 lanes at once compile badly."""
+    """`widths` are the lanes of each store. They are whole registers, because 40 lanes at once compile badly."""
 
     def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:

@@ -1,8 +1,7 @@
-"""How a table lies in memory.
+"""The memory layout of a table, as NumPy record types.
 
-A set of cards is a bitboard: bit n of an int64 is card n. A set of seats is four bits, likewise. A table is what
-everybody knows plus the secrets, and a view is what everybody knows plus one hand. Code that is given `public` and a
-hand therefore cannot cheat.
+A set of cards is a bitboard: bit n of an int64 is card n. A set of seats is four bits, likewise. A table is the public
+state plus every hand and the random key. A view is the public state plus one hand, so code that takes one cannot cheat.
 """
 
 from typing import Any, TypeAlias

@@ -1,4 +1,4 @@
-"""What scoreboards mean, for callers in Python."""
+"""Who is standing, who is dealt in and who has won, given the game points. It is for callers in Python."""
 
 import functools
 from typing import NamedTuple

@@ -1,11 +1,11 @@
-"""Arrays of tables: making them, looking at them and playing on them. `rows` always lists the tables to work on."""
+"""Arrays of tables: making, viewing, playing and storing them. `rows` always lists the tables to work on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from mattazza_env.engine.chance import draw, random_card
-from mattazza_env.engine.intrinsics import copy_record
+from mattazza_env.engine.intrinsics import copy_record, count
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import TABLE, VIEW, Array
 from mattazza_env.engine.match import (
@@ -13,11 +13,12 @@ from mattazza_env.engine.match import (
     RANDOM_DEALER,
     TERMINATED,
     close_round,
+    match_is_over,
     open_round,
     round_losers,
     start_match,
 )
-from mattazza_env.engine.play import legal_cards, legal_now, play_card, round_is_over, show_card
+from mattazza_env.engine.play import legal_cards, legal_now, pack, play_card, round_is_over, show_card
 from mattazza_env.rules import Rules
 
 TURN = -1
@@ -145,3 +146,48 @@ def play_random_cards(tables: Array, key: int) -> None:
         if round_is_over(table.public) and close_round(table, NO_LIMIT) & TERMINATED:
             table.episode += 1
             start_match(table, no_game_points, RANDOM_DEALER)
+
+
+def facts_of(tables: Array) -> dict[str, Array]:
+    """Tables as named integer arrays that do not depend on the memory layout, for storing.
+
+    `dealt` holds the round's hands as bitboards, and `cards` the `plays` cards that have been played from them.
+    """
+    public = tables["public"]
+    facts = {"dealt": tables["hands"] | public["played"], "key": tables["key"].astype(np.int64)}
+    facts |= {name: tables[name].copy() for name in ("episode", "round")}
+    return facts | {name: public[name].copy() for name in ("game_points", "dealer", "cards", "plays")}
+
+
+def tables_from(facts: Mapping[str, Array], rules: Rules) -> Array | None:
+    """The inverse of `facts_of`, or None if the facts break the rules. Kernels trust a table, so it is replayed."""
+    limits = {"game_points": rules.out_at, "dealer": 3, "cards": 39, "plays": 39}
+    if any(((facts[name] < 0) | (facts[name] > most)).any() for name, most in limits.items()):
+        return None
+    tables = np.zeros(len(facts["dealt"]), TABLE)
+    set_rules(tables["public"], rules)
+    tables["hands"], tables["key"] = facts["dealt"], facts["key"].astype(np.uint64)
+    tables["episode"], tables["round"] = facts["episode"], facts["round"]
+    tables["public"]["game_points"], tables["public"]["dealer"] = facts["game_points"], facts["dealer"]
+    return tables if _replay(tables, facts["cards"], facts["plays"]) else None
+
+
+@kernel
+def _replay(tables: Array, cards: Array, plays: Array) -> bool:
+    for row in range(len(tables)):
+        table = tables[row]
+        if match_is_over(table.public):
+            return False
+        open_round(table.public)
+        dealt = 0
+        for seat in range(4):
+            dealt |= table.hands[seat]
+            if count(table.hands[seat]) != (table.public.seated >> seat & 1) * (40 // table.public.players):
+                return False
+        if dealt != pack(table.public) or plays[row] >= count(dealt):
+            return False
+        for place in range(plays[row]):
+            if not legal_now(table) >> cards[row, place] & 1:
+                return False
+            play_card(table, cards[row, place])
+    return True

@@ -1,7 +1,9 @@
-"""The compiled steps of `BatchEnv`."""
+"""`BatchEnv`: many tables for self-play, stepped by one kernel that may run on several threads."""
 
-import math
+import functools
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,30 +11,63 @@ from numpy.typing import DTypeLike
 
 from mattazza_env.decoding import action_refusal
 from mattazza_env.engine.episodes import advance
-from mattazza_env.engine.intrinsics import count, lowest, prefetch
-from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.intrinsics import count, fetch_and_add, lowest, prefetch
+from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.match import ROUND_END, TERMINATED, TRUNCATED
 from mattazza_env.engine.play import legal_now, turn
-from mattazza_env.engine.storing import facts_of, tables_from
-from mattazza_env.engine.tables import new_tables, take_views
-from mattazza_env.engine.threads import run_shared, take_rows
-from mattazza_env.envs.initial_states import StartsLike, check_starts, not_dealt, start_episode, start_episodes
-from mattazza_env.envs.kernels import NO_CARD
+from mattazza_env.engine.tables import facts_of, new_tables, tables_from, take_views
+from mattazza_env.envs.initial_states import StartsLike, check_starts, start_episode, start_episodes
+from mattazza_env.envs.options import not_dealt
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.observation.cards import STATE_SIZE, write_state
-from mattazza_env.observation.encodings import Encoding, check_encoding, for_each_encoding
-from mattazza_env.options import EpisodeOptions
+from mattazza_env.observation.encodings import Encoding, EpisodeOptions, check_encoding, for_each_encoding
 from mattazza_env.players.checks import check_actions
 from mattazza_env.players.player import Memories
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_flag, check_integer
 from mattazza_env.support.seeds import fold_seed
-from mattazza_env.support.sizes import check_fits
 from mattazza_env.view import Views
+
+MAX_TABLES = 2**20
+"""In a `BatchEnv` or a vector environment. That many float32 observations take 2 GB."""
+NO_CARD = -1
+"""In place of an action, for a table that is only to be observed."""
 
 _ROWS_AHEAD = 4
 """Far enough for a prefetched row to arrive before it is written."""
+_MIN_ROWS_PER_THREAD = 1024
+"""Below this, waking a thread takes longer than the work."""
+_CHUNK = 128
+_NEXT, _STOP, _SLICE_WIDTH = 0, 1, 16
+"""A thread's slice is its next row and its end, in an int64 row that is too wide to share a cache line."""
+
+
+@functools.cache
+def _slices(rows: int, threads: int) -> Array:
+    slices, bounds = np.zeros((threads, _SLICE_WIDTH), np.int64), np.arange(threads + 1) * rows // threads
+    slices[:, _NEXT], slices[:, _STOP] = bounds[:-1], bounds[1:]
+    return slices
+
+
+@functools.cache
+def _executor(process: int, thread: int) -> ThreadPoolExecutor:
+    """One for each thread, so that a slice stays in the same core's cache. A forked process needs its own.
+
+    Numba's `parallel=True` is no alternative, because it kills forked children.
+    """
+    return ThreadPoolExecutor(1, f"mattazza-{thread}")
+
+
+@inline
+def _take_rows(slices: Array, thread: int) -> tuple[int, int]:
+    """Claim a chunk of rows from the thread's own slice, or else steal one. The range is empty when none are left."""
+    for offset in range(len(slices)):
+        part = slices[(thread + offset) % len(slices)]
+        start = fetch_and_add(part, _CHUNK)
+        if start < part[_STOP]:
+            return start, min(start + _CHUNK, part[_STOP])
+    return 0, 0
 
 
 @kernel
@@ -52,7 +87,7 @@ def step_tables(encoding: Encoding) -> Callable[..., None]:
         skip_forced: bool, starts: Array | None, legal: Array, seat: Array, observation: Array, action_mask: Array,
         rewards: Array, round_end: Array, match_end: Array, truncated: Array, state: Array | None,
     ) -> None:  # fmt: skip
-        start, stop = take_rows(slices, thread)
+        start, stop = _take_rows(slices, thread)
         while start < stop:
             for row in range(start, stop):
                 prefetch(observation, row + _ROWS_AHEAD)
@@ -77,7 +112,7 @@ def step_tables(encoding: Encoding) -> Callable[..., None]:
                 write_observation(table.public, mover, table.hands[mover], observation[row])
                 if state is not None:
                     write_state(table, state[row])
-            start, stop = take_rows(slices, thread)
+            start, stop = _take_rows(slices, thread)
 
     return compiled
 
@@ -109,10 +144,8 @@ class BatchEnv:
     A table whose episode ends starts its next in the same step. With `skip_forced`, the environment plays every card
     that is the only legal one, so that each row is a decision. Results do not depend on `num_tables` or `threads`.
 
-    With `starts`, every episode begins from one drawn from that list. An item is a scoreboard of four game points,
-    which gets a fresh deal; a `Game` or a `Record`, where it stands; or `(record, round, plays)`, as `Record.view`
-    counts them. Text, as an item or in place of the list, is scoreboards such as "4-4-0-0,3-3-3-3", or the path of a
-    record file: that gives every decision of its finished matches, and the position where each other one stops.
+    With `starts`, every episode begins from one drawn from that list. An item is a scoreboard of four game points, a
+    `Game`, a `Record`, a `(record, round, plays)` or a record file's path; docs/environments.md describes each.
     """
 
     def __init__(
@@ -130,10 +163,10 @@ class BatchEnv:
         encoding: str = "cards",
         starts: StartsLike = None,
     ) -> None:
-        self._size = size = check_integer("num_tables", num_tables, 1)
+        self._size = size = check_integer("num_tables", num_tables, 1, MAX_TABLES)
         self._options = options = EpisodeOptions.check(rules, episode, reward, dtype)
         self._skip_forced = check_flag("skip_forced", skip_forced)
-        self._threads = check_integer("threads", threads, 1, 1024)
+        self._threads = min(check_integer("threads", threads, 1, 1024), max(size // _MIN_ROWS_PER_THREAD, 1))
         self._encoding = check_encoding(encoding)
         self._layout: list[tuple[tuple[int, ...], np.dtype[Any]] | None] = [
             ((size,), np.dtype(np.int64)),
@@ -143,8 +176,6 @@ class BatchEnv:
             *[((size,), np.dtype(np.bool_))] * 3,
             ((size, STATE_SIZE), options.dtype) if check_flag("state", state) else None,
         ]
-        batch_bytes = sum(math.prod(field[0]) * field[1].itemsize for field in self._layout if field)
-        check_fits(f"a BatchEnv with num_tables = {size:,}", size * TABLE.itemsize + batch_bytes)
         self._seed = fold_seed(seed)
         self._starts = check_starts(starts, options.rules, self._skip_forced)
         self._tables: Array | None = None
@@ -201,7 +232,7 @@ class BatchEnv:
         return self._memories.attach(take_views(dealt, rows), rows, dealt["episode"][rows])
 
     def snapshot(self) -> Array:
-        """Every table, hidden cards and deals to come included, as uint8[tables, bytes] for `restore`."""
+        """Every table, with its hidden cards and future deals, as uint8[tables, bytes] for `restore`."""
         return self._dealt().view(np.uint8).reshape(self._size, TABLE.itemsize).copy()
 
     def restore(self, snapshot: Array, *, out: Batch | None = None) -> Batch:
@@ -240,15 +271,14 @@ class BatchEnv:
         return out
 
     def _run(self, actions: Array, batch: Batch) -> Batch:
+        """Step without checks. A table whose action is `NO_CARD` stays as it is."""
         tables, options, step = self._dealt(), self._options, step_tables(self._encoding)
-
-        def work(slices: Array, thread: int) -> None:
-            step(
-                tables, slices, thread, actions, options.payoffs, options.single_round, self._skip_forced, self._starts,
-                self._legal, *batch,
-            )  # fmt: skip
-
-        run_shared(work, self._size, self._threads)
+        slices = _slices(self._size, self._threads).copy()
+        rest = actions, options.payoffs, options.single_round, self._skip_forced, self._starts, self._legal, *batch
+        helpers = [_executor(os.getpid(), n).submit(step, tables, slices, n, *rest) for n in range(1, self._threads)]
+        step(tables, slices, 0, *rest)
+        for helper in helpers:
+            helper.result()
         return batch
 
     def __repr__(self) -> str:

@@ -1,292 +1,33 @@
-"""Each table's `np_random` and `np_random_seed`, and the deals that follow from them."""
+"""The Gymnasium environments, single and vector: one seat against three opponents."""
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
 
-from mattazza_env.decoding import action_refusal
-from mattazza_env.engine.layout import TABLE, VIEW, Array
+from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
-from mattazza_env.engine.scoreboards import read_scoreboard
-from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
-from mattazza_env.envs import kernels
-from mattazza_env.envs.initial_states import check_reset_options, episode_is_over, not_dealt, start_episodes
-from mattazza_env.envs.kernels import FORFEITED, NO_CARD, RANDOM_SEAT
-from mattazza_env.envs.options import (
-    RENDER_FPS,
-    RENDER_MODES,
-    CheckedOptions,
-    Frame,
-    Observation,
-    OptionKeywords,
-    render_table,
-)
-from mattazza_env.errors import DealError, OptionError
-from mattazza_env.players.player import Memories, ask
+from mattazza_env.envs import options as common
+from mattazza_env.envs.batch import MAX_TABLES
+from mattazza_env.envs.learner_tables import UNKNOWN_SEED, LearnerTables, Pool
+from mattazza_env.envs.learner_tables import OpponentsLike as OpponentsLike
+from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords, episode_is_over
+from mattazza_env.errors import OptionError
+from mattazza_env.players.checks import check_actions
 from mattazza_env.rules import Rules
-from mattazza_env.specs.loading import PlayerLike, load_player
-from mattazza_env.support.checks import as_integer, check_integer
-from mattazza_env.support.seeds import derive_seed, fold_seed
+from mattazza_env.support.checks import as_integer, check_choice, check_integer, listing
 from mattazza_env.view import View, Views
 
-UNKNOWN_SEED = -1
-"""Gymnasium's `np_random_seed` for a generator that was assigned."""
-
-
-class Seeding:
-    """A seed fixes all of a table's episodes. A generator that was assigned gives a new seed for each."""
-
-    def __init__(self) -> None:
-        self.seeds: dict[int, int] = {}
-        self.assigned: dict[int, np.random.Generator] = {}
-        self._made: dict[int, np.random.Generator] = {}
-
-    def assign(self, rows: Sequence[int], generators: Sequence[object]) -> None:
-        self.assigned |= dict(zip(rows, map(_check_generator, generators), strict=True))
-
-    def seed(self, row: int, first: int) -> int:
-        """`first` is the seed of table 0, for the tables that were given none."""
-        return UNKNOWN_SEED if row in self.assigned else self.seeds.get(row, first + row)
-
-    def generator(self, row: int, first: int) -> np.random.Generator:
-        if row not in self.assigned and row not in self._made:
-            self._made[row] = np.random.default_rng(self.seed(row, first))
-        return self.assigned.get(row) or self._made[row]
-
-    @contextlib.contextmanager
-    def dealing(self, rows: Sequence[int], seeds: Sequence[object], first: int) -> Iterator[dict[int, int]]:
-        """The engine's seed for each of `rows` that starts anew. Nothing is taken in unless the block succeeds."""
-        given = {
-            row: first + row if seed is None else check_integer("seed", seed, 0)
-            for row, seed in zip(rows, seeds, strict=True)
-            if seed is not None or (row not in self.seeds and row not in self.assigned)
-        }
-        yield self.draw([row for row in rows if row not in given]) | {row: fold_seed(given[row]) for row in given}
-        self.seeds |= given
-        for row in given:
-            self.assigned.pop(row, None)
-            self._made.pop(row, None)
-
-    def draw(self, rows: Sequence[int]) -> dict[int, int]:
-        """The engine's seed for the next episode of those `rows` that have a generator."""
-        drawn = {row: self.assigned[row].integers(2**63) for row in rows if row in self.assigned}
-        return {row: derive_seed(int(number), "generator") for row, number in drawn.items()}
-
-
-def _check_generator(generator: Any) -> np.random.Generator:
-    if isinstance(generator, np.random.Generator | np.random.RandomState):
-        with contextlib.suppress(TypeError):  # NumPy before 2.2 cannot wrap a RandomState
-            return np.random.default_rng(generator)
-    raise OptionError(f"np_random must be a Generator, as np.random.default_rng gives, not {generator!r}")
-
-
-OpponentsLike: TypeAlias = PlayerLike | Sequence[PlayerLike] | None
-
-
-class Opponents:
-    """The distinct players, each loaded once, and the places where each may sit."""
-
-    def __init__(self, opponents: OpponentsLike, pool: Sequence[PlayerLike] | None, rules: Rules) -> None:
-        places = _specs_by_place(opponents, pool)
-        specs: list[PlayerLike] = []
-        for spec in (spec for place in places for spec in place):
-            if spec not in specs:
-                specs.append(spec)
-        self.candidates = np.array([[specs.index(spec) for spec in place] for place in places], np.int64)
-        """[3, choices]: the players, by number, from which each place after the learner's is filled."""
-        self._players = [load_player(spec) for spec in specs]
-        for player in self._players:
-            player.notice_rules(rules)
-        self._memories = Memories()
-
-    def forget(self) -> None:
-        self._memories = Memories()
-
-    def choose(self, tables: Array, rows: Array, numbers: Array, player_keys: Array, matches: Array) -> Array:
-        """A legal card for each of `rows`, from the player whose number it has. Each player is asked once.
-
-        `matches` counts the episodes that each table has begun.
-        """
-        if len(self._players) == 1:
-            return self._ask(0, tables, rows, player_keys, matches)
-        cards = np.empty(len(rows), np.int64)
-        for number in np.flatnonzero(np.bincount(numbers)):
-            theirs = numbers == number
-            cards[theirs] = self._ask(int(number), tables, rows[theirs], player_keys, matches)
-        return cards
-
-    def _ask(self, number: int, tables: Array, rows: Array, player_keys: Array, matches: Array) -> Array:
-        seeds = np.empty(len(rows), np.uint64)
-        decision_seeds(tables, rows, player_keys, seeds)
-        return ask(self._players[number], self._memories.attach(take_views(tables, rows), rows, matches[rows]), seeds)
-
-
-def _specs_by_place(opponents: OpponentsLike, pool: Sequence[PlayerLike] | None) -> list[Sequence[PlayerLike]]:
-    if pool is not None:
-        if opponents is not None:
-            raise OptionError("give opponents or a pool, not both")
-        if isinstance(pool, str) or not isinstance(pool, Sequence) or not pool:
-            raise OptionError(f"pool must be a list of one or more players, not {pool!r}")
-        return [pool] * 3
-    if isinstance(opponents, str) or not isinstance(opponents, Sequence):
-        return [["heuristic" if opponents is None else opponents]] * 3
-    if len(opponents) != 3:
-        raise OptionError(
-            f"opponents must be one player or a list of three, not of {len(opponents)}; to draw from a list, use pool"
-        )
-    return [[spec] for spec in opponents]
-
-
-OUT_OF_STEPS = 16
-"""A flag beside those of `ENDED`. As under `TimeLimit`, the last observation keeps its mask."""
-
-
-class LearnerTables:
-    """Between calls, each table waits for its learner's card or has ended its episode. `rows` lists tables."""
-
-    def __init__(
-        self,
-        size: int,
-        options: CheckedOptions,
-        opponents: OpponentsLike,
-        pool: Sequence[PlayerLike] | None,
-        seat: object,
-    ) -> None:
-        self.options = options
-        self._seat = _check_seat(seat)
-        self._opponents = Opponents(opponents, pool, options.episodes.rules)
-        self.all_rows = np.arange(size)
-        self.seats = np.zeros(size, np.int64)
-        self.ended = np.zeros(size, np.int64)
-        """The flags of how each episode ended; 0 while it lasts."""
-        self._tables = np.zeros(size, TABLE)
-        self._player_keys = np.zeros(size, np.uint64)
-        self._lineups = np.zeros((size, 4), np.int64)
-        self._matches = np.zeros(size, np.int64)
-        """The episodes that each table has begun. Unlike a table's own count, it goes on through a new seed."""
-        self._memories = Memories()
-        """The learners'."""
-        self.seeding = Seeding()
-        self._is_dealt = False
-
-    @property
-    def tables(self) -> Array:
-        if not self._is_dealt:
-            raise not_dealt()
-        return self._tables
-
-    @contextlib.contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
-        """If an opponent fails or the user interrupts, every table goes back to where it was.
-
-        The opponents then start afresh, because they remember moves that did not stand.
-        """
-        arrays = (self._tables, self.seats, self.ended, self._player_keys, self._lineups, self._matches)
-        saved = [array.tobytes() for array in arrays]
-        assigned = self.seeding.assigned
-        states = {each: each.bit_generator.state for each in set(assigned.values())} if assigned else {}
-        try:
-            yield
-        except BaseException:
-            for array, data in zip(arrays, saved, strict=True):
-                array[...] = np.frombuffer(data, array.dtype).reshape(array.shape)
-            for generator, state in states.items():
-                generator.bit_generator.state = state
-            self._opponents.forget()
-            raise
-
-    def reset(self, rows: Array, seeds: Sequence[object], options: Mapping[str, Any] | None, first_seed: int) -> None:
-        """Start `Game(rules, seed)` at each of `rows`, or the table's next episode where its seed is None.
-
-        A table that has had neither seed nor generator takes `first_seed` plus its number.
-        """
-        rules = self.options.episodes.rules
-        start = check_reset_options(options, rules)
-        if start is not None and self._seat != RANDOM_SEAT:
-            board = tuple(start["game_points"][0].tolist())
-            if self._seat not in read_scoreboard(board, rules).standing:
-                raise DealError(f"with game points {board} the learner, in seat {self._seat}, is already out")
-        if not self._is_dealt and len(rows) < len(self.all_rows):
-            raise OptionError("the first reset() must deal every table, so it takes no reset_mask")
-        with self.all_or_nothing(), self.seeding.dealing(rows.tolist(), seeds, first_seed) as fresh:
-            self._begin(rows, fresh, start)
-        self._is_dealt = True
-
-    def next_episodes(self, rows: Array) -> None:
-        if len(rows):
-            self._begin(rows, self.seeding.draw(rows.tolist()) if self.seeding.assigned else {}, None)
-
-    def _begin(self, rows: Array, fresh: Mapping[int, int], start: Array | None) -> None:
-        """`fresh` has the seeds of those rows that do not go on to their next episode."""
-        self._tables["episode"][rows] += 1
-        if fresh:
-            seeds = np.array(list(fresh.values()), np.uint64)
-            self._tables[list(fresh)] = new_tables(self.options.episodes.rules, seeds, np.zeros(len(fresh)))
-            self._player_keys[list(fresh)] = [derive_seed(seed, "opponents") for seed in fresh.values()]
-        start_episodes(self._tables, rows, start)
-        self._matches[rows] += 1
-        kernels.take_seats(
-            self._tables, rows, self._player_keys, self._seat, self._opponents.candidates, self.seats, self._lineups
-        )
-        self.play(rows, np.full(len(rows), NO_CARD))  # the learner plays to the first trick, so this pays nothing
-
-    def cards_of(self, rows: Array, actions: Array, name_table: bool) -> Array:
-        """The card of each row's action. If any is illegal, this raises or warns, as `on_illegal` says."""
-        encoding, cards = self.options.encoding, np.empty(len(rows), np.int64)
-        if (place := kernels.read_actions(encoding)(self.tables, rows, actions, cards)) >= 0:
-            reason = action_refusal(encoding, self.view(rows[place]), actions[place])
-            self.options.report_illegal(f"table {rows[place]}: {reason}" if name_table else str(reason))
-        return cards
-
-    def play(self, rows: Array, cards: Array) -> Array:
-        """Play the learners' cards, then the opponents' up to the learners' next turns. Returns [tables] rewards."""
-        episodes, rewards = self.options.episodes, np.zeros((len(self.seats), 4))
-        while True:
-            rows, opponents = kernels.play_to_next_decision(
-                self._tables, rows, cards, episodes.payoffs, episodes.single_round, self.seats, self._lineups,
-                self.ended, rewards,
-            )  # fmt: skip
-            if not len(rows):
-                return rewards[self.all_rows, self.seats]
-            cards = self._opponents.choose(self._tables, rows, opponents, self._player_keys, self._matches)
-
-    def observe(self, rows: Array | slice = slice(None)) -> Observation:
-        """The learners' observations and masks, in new arrays."""
-        options, encoding, tables = self.options, self.options.encoding, self.tables[rows]
-        observations = np.empty((len(tables), encoding.size), options.episodes.dtype)
-        masks = np.empty((len(tables), encoding.actions), options.mask_dtype)
-        kernels.observe_learners(encoding)(tables, self.seats[rows], self.ended[rows], observations, masks)
-        return {options.observation_key: observations, options.mask_key: masks}
-
-    def infos(self) -> dict[str, Array]:
-        rounds = self._tables["round"].astype(np.int64) + 1
-        return {"seat": self.seats.copy(), "round": rounds, "forfeit": self.ended & FORFEITED != 0}
-
-    def view(self, row: int) -> View:
-        rows = np.array([row])
-        return self._memories.attach(take_views(self.tables, rows, int(self.seats[row])), rows, self._matches[rows])[0]
-
-    def views(self) -> Views:
-        views = np.empty(len(self.seats), VIEW)
-        for seat in range(4):
-            rows = np.flatnonzero(self.seats == seat)
-            views[rows] = take_views(self.tables, rows, seat)
-        return self._memories.attach(views, self.all_rows, self._matches.copy())
-
-    def render(self, mode: str | None, row: int) -> Frame:
-        return render_table(mode, self.tables, row, int(self.seats[row]), self.options.face_up)
-
-
-def _check_seat(seat: object) -> int:
-    if isinstance(seat, str) and seat == "random":
-        return RANDOM_SEAT
-    number = as_integer(seat)
-    if number is None or not 0 <= number < 4:
-        raise OptionError(f"seat must be 0, 1, 2, 3 or 'random', not {seat!r}")
-    return number
+_OUT_OF_STEPS = 16
+"""A flag in `LearnerTables.ended`, outside `ENDED`: as under `TimeLimit`, the last observation keeps its mask."""
+_OWN_OPTIONS = ("opponents", "pool", "seat", "autoreset_mode", "max_episode_steps")
+_BATCHED = ("action_masks", "state", "render")
+_SHARED = ("rules", "render_mode", "metadata", "spec", "observation_space", "action_space", "state_space")
+_ATTRIBUTES = (*_BATCHED, "view", "np_random", "np_random_seed", *_SHARED)
+"""The attributes of a single environment that the vector environment's `call` offers."""
 
 
 class MattazzaEnv(gymnasium.Env[Any, Any]):
@@ -297,13 +38,13 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
     "random" for a new one each episode. The other options are those of `MattazzaAECEnv`.
     """
 
-    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+    metadata: dict[str, Any] = common.RENDER_METADATA.copy()
 
     def __init__(
         self,
         opponents: OpponentsLike = None,
         *,
-        pool: Sequence[PlayerLike] | None = None,
+        pool: Pool = None,
         seat: int | str = 0,
         **options: Unpack[OptionKeywords],
     ) -> None:
@@ -326,8 +67,8 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
         `options` may give this episode's `hands`, `dealer` and `game_points`.
         """
         if seed is None and self.np_random_seed == UNKNOWN_SEED:
-            self._learner.seeding.assign([0], [self.np_random])
-        self._learner.reset(self._learner.all_rows, [seed], options, self.np_random_seed)
+            self._learner.assign_generators([self.np_random])
+        self._learner.reset({0: seed}, options, self.np_random_seed)
         super().reset(seed=as_integer(seed))
         return self._show()
 
@@ -347,7 +88,7 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         observation = {key: batch[0] for key, batch in self._learner.observe().items()}
-        return observation, {key: batch.item() for key, batch in self._learner.infos().items()}
+        return observation, self._learner.info(0)
 
     def action_masks(self) -> Array:
         """The action mask of the last observation. sb3-contrib's MaskablePPO calls this."""
@@ -365,4 +106,192 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
 
     def render(self) -> Any:
         """The table from the learner's seat. The other hands show only with `face_up=True`."""
-        return self._learner.render(self.render_mode, 0)
+        return _render(self._learner, self.render_mode, 0)
+
+
+class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
+    """`num_envs` copies of `MattazzaEnv`, with its options. It equals a `SyncVectorEnv` of them step for step.
+
+    `autoreset_mode` is an `AutoresetMode` or its value: "NextStep", "SameStep" or "Disabled".
+    `max_episode_steps` truncates each episode as Gymnasium's `TimeLimit` does.
+    """
+
+    metadata: dict[str, Any] = MattazzaEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: OpponentsLike = None,
+        *,
+        pool: Pool = None,
+        seat: int | str = 0,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Unpack[OptionKeywords],
+    ) -> None:
+        self.num_envs = check_integer("num_envs", num_envs, 1, MAX_TABLES)
+        mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
+        self.autoreset_mode = AutoresetMode(check_choice("autoreset_mode", mode, [one.value for one in AutoresetMode]))
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        unlimited = max_episode_steps is None or as_integer(max_episode_steps) == -1  # as `gymnasium.make` has it
+        self._step_limit = None if unlimited else check_integer("max_episode_steps", max_episode_steps, 1)
+        self._user_attributes: dict[str, tuple[Any, ...]] = {}
+        """What `set_attr` was given under the caller's own names."""
+        checked = CheckedOptions(options, _OWN_OPTIONS)
+        self.render_mode = checked.render_mode
+        self.single_observation_space = checked.observation_space()
+        self.single_action_space = checked.action_space()
+        self.single_state_space = checked.state_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._learners = LearnerTables(self.num_envs, checked, opponents, pool, seat)
+        self._rngs: dict[int, np.random.Generator] = {}
+        """The `np_random` of each table that has been asked for one. It has no effect on the deals."""
+
+    @property
+    def rules(self) -> Rules:
+        return self._learners.options.episodes.rules
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Once one is assigned, every table draws its deals from it, until a reset with a seed."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self.set_attr("np_random", [value] * self.num_envs)
+        self._np_random, self._np_random_seed = value, UNKNOWN_SEED
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Reset table i with `seed + i`, or with its entry in a list of seeds.
+
+        `options` are those of `MattazzaEnv.reset`, plus `reset_mask`: a bool array of the tables to reset.
+        """
+        seeds, chosen = self._seeds(seed), np.ones(self.num_envs, np.bool_)
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            options = dict(options)
+            chosen = options.pop("reset_mask")
+            if not (isinstance(chosen, np.ndarray) and chosen.dtype == np.bool_ and chosen.shape == (self.num_envs,)):
+                raise OptionError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+        rows = np.flatnonzero(chosen).tolist()
+        self._learners.reset({row: seeds[row] for row in rows}, options, self.np_random_seed or 0)
+        self._steps[rows] = 0
+        self._rngs = {row: rng for row, rng in self._rngs.items() if seeds[row] is None or not chosen[row]}
+        super().reset(seed=None if seeds[0] is None else int(seeds[0]))
+        return self._show(chosen)
+
+    def _seeds(self, seed: object) -> Sequence[Any]:
+        if seed is None:
+            return [None] * self.num_envs
+        if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim == 1):
+            if len(seed) != self.num_envs:
+                raise OptionError(f"a list of seeds must have {self.num_envs}, one for each table, not {len(seed)}")
+            return [None if each is None else check_integer("seed", each, 0) for each in seed]
+        first = check_integer("seed", seed, 0)
+        return range(first, first + self.num_envs)
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+        """Play a card at every table. If this raises, no table has changed."""
+        learners = self._learners
+        numbers = check_actions(actions, self.num_envs, learners.options.encoding)
+        playing, finished = np.flatnonzero(learners.ended == 0), np.flatnonzero(learners.ended)
+        if len(finished) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise episode_is_over(f"table {finished[0]}: ")
+        cards = learners.cards_of(playing, numbers[playing], name_table=True)
+        with learners.all_or_nothing():
+            learners.start_episodes(finished)
+            rewards = learners.play(playing, cards)
+            terminated, truncated = learners.ended & TERMINATED != 0, learners.ended & TRUNCATED != 0
+            if self._step_limit:
+                steps = self._steps + 1
+                steps[finished] = 0
+                learners.ended[steps >= self._step_limit] |= _OUT_OF_STEPS
+                truncated |= steps >= self._step_limit
+            finals = self._restart(terminated | truncated) if self.autoreset_mode == AutoresetMode.SAME_STEP else {}
+        if self._step_limit:
+            self._steps = steps * ~(terminated | truncated)
+        observations, infos = self._show(np.ones(self.num_envs, np.bool_))
+        return observations, rewards, terminated, truncated, infos | finals
+
+    def _restart(self, done: Array) -> dict[str, Any]:
+        """Start the next episode where one is `done`, and return the infos that tell how it ended."""
+        rows = np.flatnonzero(done)
+        if not len(rows):
+            return {}
+        (observation_key, observations), (mask_key, masks) = self._learners.observe(rows).items()
+        final = np.full(self.num_envs, None, object)
+        final[rows] = [{observation_key: one, mask_key: mask} for one, mask in zip(observations, masks, strict=True)]
+        infos = _vector_infos({"final_obs": final, "final_info": self._infos(done)}, done)
+        self._learners.start_episodes(rows)
+        return infos
+
+    def _show(self, present: Array) -> tuple[Observation, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        return self._learners.observe(), self._infos(present)
+
+    def _infos(self, present: Array) -> dict[str, Any]:
+        return _vector_infos({key: values * present for key, values in self._learners.infos().items()}, present)
+
+    def action_masks(self) -> Array:
+        """[num_envs, actions]: 1 for each legal action; all ones at a table whose episode is over."""
+        return self._learners.observe()[self._learners.options.mask_key]
+
+    def views(self) -> Views:
+        """What each learner may know, with its `memory` for the episode, as `Player.choose_batch` takes it."""
+        return self._learners.views()
+
+    def state(self) -> Array:
+        """[num_envs, STATE_SIZE]: the tables with every hand in them, for a critic."""
+        return self._learners.options.states(self._learners.tables)
+
+    def render(self) -> Any:
+        """A tuple with a frame for each table."""
+        return tuple(_render(self._learners, self.render_mode, row) for row in range(self.num_envs))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What a method of `MattazzaEnv` gives at each table, or an attribute. `reset` and `step` are the vector's."""
+        learners, rows = self._learners, range(self.num_envs)
+        if name in _BATCHED:
+            return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "view":
+            return tuple(learners.view(row) for row in rows)
+        if name == "np_random_seed":
+            seeds = learners.seeds | dict.fromkeys(learners.generators, UNKNOWN_SEED)
+            return tuple(seeds.get(row, (self.np_random_seed or 0) + row) for row in rows)
+        if name == "np_random":
+            known = enumerate(self.call("np_random_seed"))
+            self._rngs = {row: np.random.default_rng(seed) for row, seed in known if seed != UNKNOWN_SEED} | self._rngs
+            return tuple(learners.generators.get(row) or self._rngs[row] for row in rows)
+        if name in _SHARED:
+            return (getattr(self, f"single_{name}" if name.endswith("_space") else name),) * self.num_envs
+        if name not in self._user_attributes:
+            raise AttributeError(f"a table has {listing([*_ATTRIBUTES, *self._user_attributes])}, but not {name!r}")
+        return tuple(value(*args, **kwargs) if callable(value) else value for value in self._user_attributes[name])
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `np_random`, or an attribute of your own: to one value, or to a list or tuple with one for each table."""
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise OptionError(f"a list of values must have {self.num_envs}, one for each table, not {len(values)}")
+        if name == "np_random":
+            self._learners.assign_generators(values)
+        elif name in (*_ATTRIBUTES, *_OWN_OPTIONS, *OptionKeywords.__annotations__):
+            raise OptionError(f"cannot set {name!r}: give options when you make the environment, and seeds to reset()")
+        else:
+            self._user_attributes[name] = values
+
+
+def _render(learners: LearnerTables, mode: str | None, row: int) -> common.Frame:
+    return common.render_table(mode, learners.tables[row : row + 1], int(learners.seats[row]), learners.options.face_up)
+
+
+def _vector_infos(values: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Gymnasium's form, in which `_key` says which tables have a value under `key`."""
+    return values | {f"_{key}": present.copy() for key in values}

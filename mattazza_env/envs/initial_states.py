@@ -1,4 +1,4 @@
-"""Where an episode starts: a scoreboard, a deal or a position. Also the errors that ask for a reset."""
+"""Initial states of episodes: the `options` of `reset`, and the `starts` of a `BatchEnv`."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from mattazza_env.engine.layout import Array, Table
 from mattazza_env.engine.match import RANDOM_DEALER, start_match
 from mattazza_env.engine.play import legal_now, play_card
 from mattazza_env.engine.tables import ONLY_ROW, new_tables
-from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError, OptionError
+from mattazza_env.errors import DealError, MattazzaError, OptionError
 from mattazza_env.game import Game
 from mattazza_env.record.files import read_records
 from mattazza_env.record.model import Record
@@ -41,7 +41,7 @@ START = np.dtype(
 _NAMES = ("hands", "dealer", "game_points")
 _NO_GAME_POINTS = np.zeros(4, np.int8)
 _WHICH_START = MAX_ROUNDS + 1
-"""The first counter of an episode's stream that neither its dealer nor a shuffle uses."""
+"""The random counter that picks an episode's start. The lower ones pick its dealer and shuffle its rounds."""
 
 
 def one_start(
@@ -105,14 +105,6 @@ def start_episodes(tables: Array, rows: Array, starts: Array | None) -> None:
         start_episode(tables[row], starts)
 
 
-def not_dealt() -> OptionError:
-    return OptionError("no cards are dealt yet: call reset() first")
-
-
-def episode_is_over(where: str = "") -> IllegalMoveError:
-    return IllegalMoveError(f"{where}the episode is over: call reset()")
-
-
 _Text: TypeAlias = str | os.PathLike[str]
 StartsLike: TypeAlias = _Text | Iterable[Sequence[int] | Array | Game | Record | tuple[Record, int, int] | _Text] | None
 
@@ -122,10 +114,10 @@ _KINDS = "a scoreboard of four game points, a Game, a Record, a (record, round, 
 
 
 def check_starts(starts: StartsLike, rules: Rules, skip_forced: bool) -> Array | None:
-    """With `skip_forced`, each position comes back at its next decision."""
-    if starts is None:
-        return None
-    starts = _without_array(starts)
+    """`starts` as a START array. With `skip_forced`, each position is advanced to its next decision."""
+    if starts is None or (isinstance(starts, np.ndarray) and starts.dtype == START):  # checked already
+        return starts
+    starts = starts.tolist() if isinstance(starts, np.ndarray) else starts
     if isinstance(starts, str | os.PathLike):
         items: dict[str, object] = {"starts": starts}
     elif isinstance(starts, Iterable) and not isinstance(starts, Mapping | Set | bytes):
@@ -137,16 +129,12 @@ def check_starts(starts: StartsLike, rules: Rules, skip_forced: bool) -> Array |
     found = []
     for name, item in items.items():
         try:
-            found.append(_read(_without_array(item), rules))
-            if skip_forced and not _skip_forced_cards(found[-1], _spare_table(rules)).all():
+            found.append(_read(item, rules))
+            if skip_forced and not _skip_forced_cards(found[-1], new_tables(rules, 0, ONLY_ROW)).all():
                 raise DealError("every card left in the round is forced, so skip_forced leaves no decision in it")
         except MattazzaError as error:
             raise type(error)(f"{name}: {error}") from None
     return np.concatenate(found)
-
-
-def _without_array(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _read(item: Any, rules: Rules) -> Array:
@@ -165,9 +153,9 @@ def _read(item: Any, rules: Rules) -> Array:
         case (Record() as record, round, plays):
             _check_rules(record, rules)
             return _position(record.view(round=round, plays=plays), record.hands(round=round, plays=plays))
-        case (Record(), *_):
-            pass
-        case Sequence():
+        case np.ndarray():
+            return _read(item.tolist(), rules)
+        case Sequence() if not any(isinstance(part, Record) for part in item):
             return one_start(deals.check_game_points(item, rules))
     raise OptionError(f"a start is {_KINDS}, not {reprlib.repr(item)}")
 
@@ -179,7 +167,7 @@ def _read_scoreboard(text: str, rules: Rules) -> Array:
 
 
 def _read_file(path: _Text, rules: Rules) -> Array:
-    """A finished match stands for all its decisions, and an unfinished one for the position where it stops."""
+    """Every decision of the file's finished matches, and the last position of each unfinished one."""
     found = []
     for number, record in enumerate(read_records(path), 1):
         try:
@@ -200,7 +188,7 @@ def _every_decision(record: Record, rules: Rules) -> Array:
     lengths = [len(round.plays) for round in record.rounds]
     starts = np.repeat(np.concatenate(rounds), lengths)
     starts["plays"] = np.concatenate([np.arange(length) for length in lengths])
-    _skip_forced_cards(skipped := starts.copy(), _spare_table(rules))
+    _skip_forced_cards(skipped := starts.copy(), new_tables(rules, 0, ONLY_ROW))
     decisions: Array = starts[skipped["plays"] == starts["plays"]]
     return decisions
 
@@ -223,17 +211,12 @@ def _position(view: View, hands: Sequence[Sequence[Card]] | None) -> Array:
         raise DealError(f"a start needs every hand, but the record has only that of seat {view.seat} in this round")
     if not any(hands):
         raise DealError(f"the round is over after {len(view.plays)} plays: give fewer, or the next round with 0")
-    dealt = [[*hand, *(card for by, card in view.plays if by == seat)] for seat, hand in enumerate(hands)]
-    return one_start(view.game_points, view.dealer, dealt, [card for _, card in view.plays])
+    return one_start(view.game_points, view.dealer, deals.as_dealt(hands, view.plays), [card for _, card in view.plays])
 
 
 def _check_rules(match: Game | Record, rules: Rules) -> None:
     if match.rules != rules:
         raise OptionError(f"the match has the rules '{match.rules}', but the environment has '{rules}'")
-
-
-def _spare_table(rules: Rules) -> Array:
-    return new_tables(rules, 0, ONLY_ROW)
 
 
 @kernel

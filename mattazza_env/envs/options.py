@@ -1,6 +1,5 @@
-"""Rendering a table in an environment's render mode."""
+"""What the PettingZoo and Gymnasium environments share: their options, spaces, rendering and errors."""
 
-import contextlib
 import os
 import sys
 import warnings
@@ -12,71 +11,41 @@ from gymnasium import spaces
 from numpy.typing import DTypeLike
 
 from mattazza_env.cards import from_bitboard
-from mattazza_env.engine.layout import Array
-from mattazza_env.engine.tables import take_views
+from mattazza_env.engine.jit import inline
+from mattazza_env.engine.layout import ALL_CARDS, Array, Table
+from mattazza_env.engine.match import TERMINATED, TRUNCATED
+from mattazza_env.engine.play import legal_now
 from mattazza_env.errors import IllegalMoveError, OptionError
-from mattazza_env.observation.cards import STATE_PARTS, STATE_SIZE, bounds, write_states
-from mattazza_env.observation.encodings import check_encoding
-from mattazza_env.options import EpisodeOptions
+from mattazza_env.observation.cards import STATE_PARTS, STATE_SIZE, bounds, check_dtype, write_states
+from mattazza_env.observation.encodings import EpisodeOptions, check_encoding
 from mattazza_env.rules import RulesLike
 from mattazza_env.support.checks import check_choice, check_flag
-from mattazza_env.view import View
+from mattazza_env.view import view_at
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
-RENDER_FPS = 2
+RENDER_METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
+
+FORFEITED = 8
+"""A flag beside TERMINATED and TRUNCATED, for an episode that an illegal card ended. It comes with TERMINATED."""
+ENDED = TERMINATED | TRUNCATED | FORFEITED
 
 Frame: TypeAlias = str | Array | None
-
-
-def view_at(tables: Array, row: int, seat: int) -> View:
-    return View(take_views(tables, np.array([row]), seat).tobytes())
-
-
-def render_table(mode: str | None, tables: Array, row: int, seat: int, face_up: bool) -> Frame:
-    """The table from one seat. Unless it is `face_up`, the renderer is given that seat's view alone."""
-    if mode is None:
-        warnings.warn(f"render() draws nothing without a render_mode: pass one of {RENDER_MODES}", stacklevel=3)
-        return None
-    view = view_at(tables, row, seat)
-    hands = tuple(map(from_bitboard, tables["hands"][row].tolist())) if face_up else None
-    if mode == "rgb_array":
-        from mattazza_env.render.picture import render_rgb
-
-        return render_rgb(view, hands)
-
-    from mattazza_env.render.text import render_text
-
-    if mode == "ansi":
-        return render_text(view, hands)
-    print(render_text(view, hands, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")), end="\n\n")
-    return None
-
-
-Observation = dict[str, Array]
+Observation: TypeAlias = dict[str, Array]
 
 
 class OptionKeywords(TypedDict, total=False):
-    """The options as a caller passes them to any PettingZoo or Gymnasium environment: unchecked, and all optional."""
+    """The keyword arguments that every environment takes. docs/environments.md describes them."""
 
     rules: RulesLike
     episode: str
-    """Either "match" (the default) or "round"."""
     reward: str
-    """Either "outcome" (the default) or "dense"."""
     on_illegal: str
-    """Either "forfeit" (the default) or "raise"."""
     dtype: DTypeLike
-    """Of observations and states: float32 (the default) or int8."""
     mask_dtype: DTypeLike
-    """Of action masks: int8 (the default), which the spaces' `sample` takes, or bool."""
     observation_keys: Sequence[str]
-    """The names of the observation and of the mask; by default ("observation", "action_mask")."""
     render_mode: str | None
-    """None (the default), "ansi", "human" or "rgb_array"."""
     face_up: bool
-    """Whether a render shows every hand. By default it shows one seat's."""
     encoding: str
-    """Of observations and actions: "cards" (the default) or "slots"."""
 
 
 class CheckedOptions:
@@ -94,13 +63,13 @@ class CheckedOptions:
             keywords.get("reward", "outcome"),
             keywords.get("dtype", np.float32),
         )
-        self._raises = (
-            check_choice("on_illegal", keywords.get("on_illegal", "forfeit"), ("forfeit", "raise")) == "raise"
-        )
-        self.observation_key, self.mask_key = _check_keys(
-            keywords.get("observation_keys", ("observation", "action_mask"))
-        )
-        self.mask_dtype = _check_mask_dtype(keywords.get("mask_dtype", np.int8))
+        self._on_illegal = check_choice("on_illegal", keywords.get("on_illegal", "forfeit"), ("forfeit", "raise"))
+        match keywords.get("observation_keys", ("observation", "action_mask")):
+            case (str(observation), str(mask)) if observation != mask:
+                self.observation_key, self.mask_key = observation, mask
+            case keys:
+                raise OptionError(f"observation_keys must be two different names, like ('obs', 'mask'), not {keys!r}")
+        self.mask_dtype: Any = check_dtype(keywords.get("mask_dtype", np.int8), "mask_dtype", ("int8", "bool"))
         mode = keywords.get("render_mode")
         self.render_mode = None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
         self.face_up = check_flag("face_up", keywords.get("face_up", False))
@@ -133,7 +102,7 @@ class CheckedOptions:
 
         The warning's text never changes, so that Python shows it once to a learner that ignores the mask.
         """
-        if self._raises:
+        if self._on_illegal == "raise":
             raise IllegalMoveError(reason)
         self._warning = self._warning or (
             f"an illegal card forfeits the episode; choose among the cards in the action mask (the first: {reason})"
@@ -141,15 +110,31 @@ class CheckedOptions:
         warnings.warn(self._warning, stacklevel=4)
 
 
-def _check_mask_dtype(dtype: DTypeLike) -> Any:
-    with contextlib.suppress(TypeError, ValueError):
-        if np.dtype(dtype) in (np.int8, np.bool_):
-            return np.dtype(dtype)
-    raise OptionError(f"mask_dtype must be int8 or bool, not {dtype!r}")
+def render_table(mode: str | None, table: Array, seat: int, face_up: bool) -> Frame:
+    """An array of one table, from a seat. Unless it is `face_up`, the renderer gets only that seat's view."""
+    if mode is None:
+        warnings.warn(f"render() draws nothing without a render_mode: pass one of {RENDER_MODES}", stacklevel=3)
+        return None
+    from mattazza_env.render.picture import render_rgb  # these load Pillow and Rich
+    from mattazza_env.render.text import render_text
+
+    view = view_at(table, seat)
+    hands = tuple(map(from_bitboard, table["hands"][0].tolist())) if face_up else None
+    if mode != "human":
+        return render_rgb(view, hands) if mode == "rgb_array" else render_text(view, hands)
+    print(render_text(view, hands, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")), end="\n\n")
+    return None
 
 
-def _check_keys(keys: object) -> tuple[str, str]:
-    match keys:
-        case (str(observation), str(mask)) if observation != mask:
-            return observation, mask
-    raise OptionError(f"observation_keys must be two different names, such as ('obs', 'mask'), not {keys!r}")
+@inline
+def masked_in(table: Table, seat: int, ended: int) -> int:
+    """The cards in a seat's action mask. Out of turn that is all of them, since libraries cannot sample from zeros."""
+    return legal_now(table) if seat == table.public.turn and not ended else ALL_CARDS
+
+
+def not_dealt() -> OptionError:
+    return OptionError("no cards are dealt yet: call reset() first")
+
+
+def episode_is_over(where: str = "") -> IllegalMoveError:
+    return IllegalMoveError(f"{where}the episode is over: call reset()")

@@ -1,37 +1,72 @@
-"""One table with an agent in every seat: what the two PettingZoo environments share."""
+"""The PettingZoo environments, AEC and parallel: one table with an agent in every seat."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NoReturn, Unpack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
 from mattazza_env.decoding import action_refusal
+from mattazza_env.engine.episodes import advance, forfeit
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import ROUND_END, TERMINATED, TRUNCATED
+from mattazza_env.engine.play import legal_now
 from mattazza_env.engine.tables import ONLY_ROW, new_tables
-from mattazza_env.envs import kernels
-from mattazza_env.envs.initial_states import check_reset_options, episode_is_over, not_dealt, start_episodes
-from mattazza_env.envs.kernels import ENDED, FORFEITED, REFUSED, TURN_SHIFT
-from mattazza_env.envs.options import (
-    RENDER_FPS,
-    RENDER_MODES,
-    CheckedOptions,
-    Frame,
-    Observation,
-    OptionKeywords,
-    render_table,
-    view_at,
-)
+from mattazza_env.envs import options as common
+from mattazza_env.envs.initial_states import check_reset_options, start_episodes
+from mattazza_env.envs.options import ENDED, FORFEITED, CheckedOptions, Observation, OptionKeywords, masked_in
 from mattazza_env.errors import IllegalMoveError, OptionError
+from mattazza_env.observation.encodings import Encoding, for_each_encoding
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_integer, listing
 from mattazza_env.support.seeds import fold_seed
-from mattazza_env.view import View
+from mattazza_env.view import View, view_at
 
 AGENTS = ("player_0", "player_1", "player_2", "player_3")
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
+_NO_REWARDS = dict.fromkeys(AGENTS, 0.0)
+_REFUSED, _TURN_SHIFT = -1, 4
+
+
+@for_each_encoding
+def observe_seat(encoding: Encoding) -> Callable[..., None]:
+    write_observation, write_mask = encoding.write_observation, encoding.write_mask
+
+    def compiled(tables: Array, seat: int, ended: int, observation: Array, mask: Array) -> None:
+        write_observation(tables[0].public, seat, tables[0].hands[seat], observation)
+        write_mask(masked_in(tables[0], seat, ended), mask)
+
+    return compiled
+
+
+@for_each_encoding
+def try_action(encoding: Encoding) -> Callable[..., int]:
+    """Play an action, and return the event flags with the next seat above them. An illegal one returns _REFUSED.
+
+    It also observes for that seat, because entering a second kernel would cost more than the work.
+    """
+    write_observation, write_mask, card_of = encoding.write_observation, encoding.write_mask, encoding.card_of
+
+    def compiled(
+        tables: Array, action: int, payoffs: Array, single_round: bool, rewards: Array, observation: Array, mask: Array
+    ) -> int:
+        table, public = tables[0], tables[0].public
+        card = card_of(public, public.turn, table.hands[public.turn], action)
+        if not legal_now(table) >> card & 1:
+            return _REFUSED
+        events = advance(table, card, payoffs, single_round, rewards)
+        write_observation(public, public.turn, table.hands[public.turn], observation)
+        write_mask(masked_in(table, public.turn, events & ENDED), mask)
+        return int(events | public.turn << _TURN_SHIFT)
+
+    return compiled
+
+
+@kernel
+def forfeit_table(tables: Array, payoffs: Array, single_round: bool, rewards: Array) -> None:
+    forfeit(tables[0], payoffs, single_round, rewards)
 
 
 class SeatsKeywords(OptionKeywords, total=False):
@@ -40,14 +75,9 @@ class SeatsKeywords(OptionKeywords, total=False):
 
 
 class AllSeats:
-    """The table, the spaces, and every method that only looks at the table."""
+    """The base of both environments: the table, the spaces, and playing one card."""
 
-    metadata: dict[str, Any] = {  # noqa: RUF012
-        "name": "mattazza_v0",
-        "render_modes": list(RENDER_MODES),
-        "render_fps": RENDER_FPS,
-        "is_parallelizable": False,
-    }
+    metadata = {"name": "mattazza_v0", "is_parallelizable": False} | common.RENDER_METADATA
 
     def __init__(self, **options: Unpack[SeatsKeywords]) -> None:
         max_cycles = options.pop("max_cycles", None)
@@ -61,59 +91,59 @@ class AllSeats:
         self.state_space = checked.state_space()
         self._tables: Array | None = None
         self._turn = self._ended = self._cycles = 0
-        self._payments = np.zeros(4)
-        self._unread: Observation | None = None
-        """What the seat to play sees, until `observe` has given it away."""
+        self._rewards = np.zeros(4)
+        self._next_observation: Observation | None = None
+        """What the last step computed for the seat to play. `observe` hands it out once, so arrays are never shared."""
 
     @property
     def rules(self) -> Rules:
         return self._options.episodes.rules
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        return self.observation_spaces[agent] if agent in self.observation_spaces else _no_such_agent(agent)
+        return self.observation_spaces[AGENTS[_seat_of(agent)]]
 
     def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
-        return self.action_spaces[agent] if agent in self.action_spaces else _no_such_agent(agent)
+        return self.action_spaces[AGENTS[_seat_of(agent)]]
 
     def observe(self, agent: str) -> Observation:
         """The agent's observation and action mask, in new arrays. The mask is all ones unless it is to play."""
-        if (unread := self._unread) and agent is AGENTS[self._turn]:
-            self._unread = None
-            return unread
+        if (ready := self._next_observation) and agent is AGENTS[self._turn]:
+            self._next_observation = None
+            return ready
         options, encoding = self._options, self._options.encoding
         observation = np.empty(encoding.size, options.episodes.dtype)
         mask = np.empty(encoding.actions, options.mask_dtype)
-        kernels.observe_seat(encoding)(self._dealt(), seat_of(agent), self._ended, observation, mask)
+        observe_seat(encoding)(self._dealt(), _seat_of(agent), self._ended, observation, mask)
         return {options.observation_key: observation, options.mask_key: mask}
 
     def view(self, agent: str | None = None) -> View:
         """What an agent may know, as a `Player` takes it; by default the agent to play."""
-        return view_at(self._dealt(), 0, self._turn if agent is None else seat_of(agent))
+        return view_at(self._dealt(), self._turn if agent is None else _seat_of(agent))
 
     def state(self) -> Array:
         """The table with every hand in it, for a centralised critic."""
         state: Array = self._options.states(self._dealt())[0]
         return state
 
-    def render(self, agent: str | None = None) -> Frame:
+    def render(self, agent: str | None = None) -> common.Frame:
         """The table as `agent` sees it, with no other hand.
 
         By default that is the agent to play; with `face_up=True` it is every hand, seen from seat 0.
         """
         face_up = self._options.face_up and agent is None
-        seat = seat_of(agent) if agent is not None else 0 if face_up else self._turn
-        return render_table(self.render_mode, self._dealt(), 0, seat, face_up)
+        seat = _seat_of(agent) if agent is not None else 0 if face_up else self._turn
+        return common.render_table(self.render_mode, self._dealt(), seat, face_up)
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def _dealt(self) -> Array:
         if self._tables is None:
-            raise not_dealt()
+            raise common.not_dealt()
         return self._tables
 
     def _nobody_to_play(self) -> Exception:
-        return not_dealt() if self._tables is None else episode_is_over()
+        return common.not_dealt() if self._tables is None else common.episode_is_over()
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         start = check_reset_options(options, self.rules)
@@ -122,7 +152,7 @@ class AllSeats:
         else:
             self._tables["episode"] += 1
         start_episodes(self._tables, ONLY_ROW, start)
-        self._turn, self._ended, self._unread = int(self._tables["public"]["turn"][0]), 0, None
+        self._turn, self._ended, self._next_observation = int(self._tables["public"]["turn"][0]), 0, None
         self.agents, self._cycles = list(AGENTS), 0
         if self.render_mode == "human":
             self.render()
@@ -133,25 +163,25 @@ class AllSeats:
         episodes, encoding = options.episodes, options.encoding
         number = encoding.check_action(action)
         seen, mask = np.empty(encoding.size, episodes.dtype), np.empty(encoding.actions, options.mask_dtype)
-        events = kernels.try_action(encoding)(
-            tables, number, episodes.payoffs, episodes.single_round, self._payments, seen, mask
+        events = try_action(encoding)(
+            tables, number, episodes.payoffs, episodes.single_round, self._rewards, seen, mask
         )
-        self._unread = None if events == REFUSED else {options.observation_key: seen, options.mask_key: mask}
-        if events == REFUSED:
+        self._next_observation = None if events == _REFUSED else {options.observation_key: seen, options.mask_key: mask}
+        if events == _REFUSED:
             options.report_illegal(str(action_refusal(encoding, self.view(), number)))
-            kernels.forfeit_table(tables, episodes.payoffs, episodes.single_round, self._payments)
-            events = ROUND_END | TERMINATED | FORFEITED | self._turn << TURN_SHIFT
+            forfeit_table(tables, episodes.payoffs, episodes.single_round, self._rewards)
+            events = ROUND_END | TERMINATED | FORFEITED | self._turn << _TURN_SHIFT
         if self.max_cycles is not None and not events & ENDED and self._ends_a_cycle():
             self._cycles += 1
             if self._cycles >= self.max_cycles:
-                events, self._unread = events | ROUND_END | TRUNCATED, None
-        self._turn, self._ended = events >> TURN_SHIFT, events & ENDED
+                events, self._next_observation = events | ROUND_END | TRUNCATED, None
+        self._turn, self._ended = events >> _TURN_SHIFT, events & ENDED
         if self.render_mode == "human":
             self.render()
         if not events & ROUND_END:
             return None
-        payments, self._payments = self._payments, np.zeros(4)
-        return dict(zip(AGENTS, payments.tolist(), strict=True))
+        paid, self._rewards = self._rewards, np.zeros(4)
+        return dict(zip(AGENTS, paid.tolist(), strict=True))
 
     def _ends_a_cycle(self) -> bool:
         """Whether, with the last card, every agent at the table has had its step."""
@@ -166,18 +196,11 @@ class AllSeats:
         return {agent: {"seat": seat, "round": number, "forfeit": seat == offender} for agent, seat in _SEATS.items()}
 
 
-def seat_of(agent: str) -> int:
+def _seat_of(agent: str) -> int:
     try:
         return _SEATS[agent]
     except (KeyError, TypeError):
-        _no_such_agent(agent)
-
-
-def _no_such_agent(agent: object) -> NoReturn:
-    raise OptionError(f"the agents are {listing(AGENTS)}, not {agent!r}") from None
-
-
-_NOTHING = dict.fromkeys(AGENTS, 0.0)
+        raise OptionError(f"the agents are {listing(AGENTS)}, not {agent!r}") from None
 
 
 class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
@@ -197,8 +220,8 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
         `options` may give this episode's `hands`, `dealer` and `game_points`.
         """
         self._deal(seed, options)
-        self.rewards, self._cumulative_rewards = _NOTHING.copy(), _NOTHING.copy()
-        self._announce()
+        self.rewards, self._cumulative_rewards = _NO_REWARDS.copy(), _NO_REWARDS.copy()
+        self._set_flags_and_infos()
         self.agent_selection = AGENTS[self._turn]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
@@ -221,23 +244,23 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
     def step(self, action: object) -> None:
         """Play a card for the selected agent. Once the episode is over, each agent steps once more, with None."""
         if self._ended:
-            self._retire(action)
+            self._step_finished_agent(action)
             return
         rewards = self._play(action)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.agent_selection = AGENTS[self._turn]
-        self.rewards = rewards or _NOTHING.copy()
+        self.rewards = rewards or _NO_REWARDS.copy()
         if rewards:
             self._accumulate_rewards()
-            self._announce()
+            self._set_flags_and_infos()
 
     def _ends_a_cycle(self) -> bool:
         return not self._dealt()["public"]["led"][0]
 
-    def _announce(self) -> None:
+    def _set_flags_and_infos(self) -> None:
         self.terminations, self.truncations, self.infos = self._flags(TERMINATED), self._flags(TRUNCATED), self._infos()
 
-    def _retire(self, action: object) -> None:
+    def _step_finished_agent(self, action: object) -> None:
         if not self.agents:
             raise self._nobody_to_play()
         agent = self.agent_selection
@@ -281,7 +304,7 @@ class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         if not self.agents:
             raise self._nobody_to_play()
-        rewards = self._play(self._active_action(actions)) or dict.fromkeys(AGENTS, 0.0)
+        rewards = self._play(self._active_action(actions)) or _NO_REWARDS.copy()
         if self._ended:
             self.agents = []
         return self._observations(), rewards, self._flags(TERMINATED), self._flags(TRUNCATED), self._infos()
@@ -292,7 +315,7 @@ class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
     def _active_action(self, actions: Mapping[str, object]) -> object:
         if not isinstance(actions, Mapping):
             raise OptionError(f"actions must be a dict from agent to card, not {actions!r}")
-        if self._turn not in [seat_of(agent) for agent in actions]:
+        if self._turn not in [_seat_of(agent) for agent in actions]:
             raise OptionError(f"{AGENTS[self._turn]} is to play, but the actions hold no card for it")
         return actions[AGENTS[self._turn]]
 

@@ -1,6 +1,5 @@
-"""The match loop: a batch of whole matches, with any four players at each table."""
+"""Blocks of whole matches for evaluations, with any four players at each table."""
 
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -14,6 +13,7 @@ from mattazza_env.engine.match import ROUND_END, close_round, scorers, way_lost
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.engine.scoreboards import read_scoreboards
 from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
+from mattazza_env.envs.match_loop import NOBODY, play_turns
 from mattazza_env.errors import PlayerError
 from mattazza_env.game import Game
 from mattazza_env.players.checks import RowError
@@ -21,9 +21,8 @@ from mattazza_env.players.player import Memories, Player, ask
 from mattazza_env.rules import MAX_ROUNDS, Rules
 from mattazza_env.support.checks import check_integer
 from mattazza_env.support.seeds import derive_seed
+from mattazza_env.view import Views
 
-FINISHED = -1
-"""In place of the player that a table waits for."""
 MOST_CARDS = 40 * MAX_ROUNDS
 
 
@@ -45,7 +44,7 @@ def play_cards(
             plays[row] += 1
             play_card(table, card)
             if round_is_over(table.public) and _count_and_close(table, earned, row) != ROUND_END:
-                waiting[row] = FINISHED
+                waiting[row] = NOBODY
                 break
             legal = legal_now(table)
             if count(legal) > 1:
@@ -68,10 +67,8 @@ Order: TypeAlias = Callable[[Array], Iterable[Question]]
 """The next questions, from the player that each row waits for. That array changes as each question is answered."""
 
 GROUPS_A_BLOCK = 128
-"""Unless the players ask for another size."""
+"""The deals in a block, unless the players ask for another `batch_size`."""
 MOST_TABLES = 65_536
-_FULL_ENOUGH = 0.75
-"""Of the tables in play. Waiting for the last few would cost more questions than it saves."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +126,7 @@ def play_block(
 ) -> Outcomes:
     """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them.
 
-    `order` says whom to ask next, in place of `_in_turn`.
+    `order` says whom to ask next.
     """
     size = len(block.tables)
     tables = new_tables(block.rules, block.seed, np.array(block.tables))
@@ -139,68 +136,42 @@ def play_block(
     replaced = np.zeros(len(players), np.int64)
     log = np.empty((size, MOST_CARDS if block.keep_cards else 0), np.uint8)
     memories = Memories()
+    keys = np.array([derive_seed(block.seed, "players", table, block.rotation) for table in block.tables], np.uint64)
 
-    @functools.cache
-    def keys() -> Array:
-        return np.array(
-            [derive_seed(block.seed, "players", table, block.rotation) for table in block.tables], np.uint64
-        )
+    def question(rows: Array) -> tuple[Views, Array]:
+        check_in()
+        decision_seeds(tables, rows, keys, seeds := np.empty(len(rows), np.uint64))
+        return memories.attach(take_views(tables, rows), rows), seeds
 
-    order = order or _in_turn(players, seating)
-    while waiting.max() != FINISHED:
-        for number, rows, seeds in order(waiting):
-            if not len(rows):
-                continue
-            check_in()
-            if seeds is None:
-                decision_seeds(tables, rows, keys(), seeds := np.empty(len(rows), np.uint64))
-            bad = np.zeros(len(rows), bool) if block.replace_illegal else None
-            try:
-                cards = ask(players[number], memories.attach(take_views(tables, rows), rows), seeds, bad)
-            except RowError as fault:
-                row = rows[fault.row]
-                match = f"Game('{block.rules}', seed={block.seed}, table={block.tables[row]})"
-                where = (
-                    f"It sat in seat {tables[row]['public']['turn']}, in round {tables[row]['round'] + 1} of {match}"
-                )
-                raise PlayerError(f"{fault}\n{where}") from fault.__cause__
-            if bad is not None:
-                replaced[number] += bad.sum()
-            play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
-            if block.rounds is not None:
-                waiting[tables["round"] >= block.rounds] = FINISHED
+    def play(rows: Array, cards: Array) -> None:
+        play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
+        if block.rounds is not None:
+            waiting[tables["round"] >= block.rounds] = NOBODY
+
+    while order and waiting.max() != NOBODY:
+        for number, rows, given in order(waiting):
+            if len(rows):
+                views, seeds = question(rows)
+                play(rows, ask(players[number], views, seeds if given is None else given))
+    try:
+        play_turns(players, waiting, question, play, replaced=replaced if block.replace_illegal else None)
+    except RowError as fault:
+        table, match = tables[fault.row], f"Game('{block.rules}', seed={block.seed}, table={block.tables[fault.row]})"
+        where = f"It sat in seat {table['public']['turn']}, in round {table['round'] + 1} of {match}"
+        raise PlayerError(f"{fault}\n{where}") from fault.__cause__
     kept = [log[row, : plays[row]].tobytes() for row in range(size) if block.keep_cards]
     return Outcomes(block, earned, kept, replaced)
 
 
-def _in_turn(players: Sequence[Player], seating: Array) -> Order:
-    """Each in turn, but the quick bots again and again while many tables wait for them, to fill the others' batches."""
-    seated = np.unique(seating).tolist()
-    quick = [number for number in seated if players[number].batch_size is None]
-    others = [number for number in seated if number not in quick]
-
-    def order(waiting: Array) -> Iterator[Question]:
-        for number in quick:
-            yield number, (waiting == number).nonzero()[0], None
-        if quick and others:
-            ready = sum(np.count_nonzero(waiting == number) for number in others)
-            if ready < _FULL_ENOUGH * np.count_nonzero(waiting != FINISHED):
-                return
-        for number in others:
-            yield number, (waiting == number).nonzero()[0], None
-
-    return order
-
-
 def block_size(players: Iterable[Player]) -> int:
-    """It depends on the players alone, so that the batches that they see don't depend on the number of workers."""
+    """The matches in a block. It ignores the number of workers, so that the players' batches never depend on it."""
     sizes = [(player.name, player.batch_size) for player in players if player.batch_size is not None]
     checked = (check_integer(f"the batch_size of {name}", size, 1, MOST_TABLES) for name, size in sizes)
     return min(checked, default=GROUPS_A_BLOCK)
 
 
 def _spans(groups: int, size: int, first: int | None = None) -> Iterator[range]:
-    """The deal groups, `size` at a time. From `first` they double up to that, for a caller that may stop after any."""
+    """Ranges of `size` deals. With `first`, they start at that size and double, for a caller that may stop early."""
     start = 0
     while start < groups:
         span = range(start, min(start + min(max(first or size, start), size), groups))

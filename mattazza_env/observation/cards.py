@@ -1,9 +1,10 @@
-"""A view as numbers: the observation, the action mask and the critic's state.
+"""The default encoding, "cards": the observation, the action mask and the centralised critic's state.
 
 Seats are relative. Row 0 of a part is the observer, and rows 1-3 follow in the direction of play, counting a seat
 that has left. Every entry is an integer from 0 to 35, and so exact in int8 and float32 alike.
 """
 
+import contextlib
 import itertools
 import math
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ ArrayOrTensor = TypeVar("ArrayOrTensor", bound=Any)
 
 @dataclass(frozen=True)
 class Part:
-    """A named stretch of the observation or the state."""
+    """A named slice of the observation or the state."""
 
     name: str
     shape: tuple[int, ...]
@@ -74,13 +75,11 @@ _STARTS = tuple(itertools.accumulate((part.size for part in STATE_PARTS[:-1]), i
 ) = _STARTS  # fmt: skip
 
 
-def check_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    try:
-        if dtype is not None and np.dtype(dtype) in (np.float32, np.int8):
+def check_dtype(dtype: DTypeLike, name: str = "dtype", choices: tuple[str, str] = ("float32", "int8")) -> np.dtype[Any]:
+    with contextlib.suppress(TypeError, ValueError):
+        if dtype is not None and np.dtype(dtype) in map(np.dtype, choices):
             return np.dtype(dtype)
-    except (TypeError, ValueError):
-        pass
-    raise OptionError(f"dtype must be float32 or int8, not {dtype!r}")
+    raise OptionError(f"{name} must be {' or '.join(choices)}, not {dtype!r}")
 
 
 def bounds(parts: tuple[Part, ...]) -> Array:

@@ -1,4 +1,4 @@
-"""The encodings that an environment can speak: what its observation is, and what its actions stand for."""
+"""What an environment shows and pays: the two encodings of observations and actions, and the episode options."""
 
 import functools
 from collections.abc import Callable
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mattazza_env.cards import Card
+from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.intrinsics import spread
 from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import Array, Public
@@ -15,6 +17,7 @@ from mattazza_env.errors import CardError
 from mattazza_env.observation import cards as v1
 from mattazza_env.observation import slots
 from mattazza_env.observation.cards import ArrayOrTensor, Part
+from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import as_integer, check_choice
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,7 +25,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Encoding:
-    """An observation and its actions. The last three functions are `inline`, for kernels `for_each_encoding`."""
+    """An observation and its actions. The last three functions are inlined into `for_each_encoding` kernels."""
 
     name: str
     parts: tuple[Part, ...]
@@ -31,7 +34,7 @@ class Encoding:
     """What an int8 observation's entries are multiplied by, to make them whole."""
     actions: int
     action_is: str
-    """For messages."""
+    """What an action is, for error messages."""
     actions_are_cards: bool
     write_observations: Callable[[Array, Array], None]
     """`(views, out)`"""
@@ -142,3 +145,20 @@ def split_observation(observation: ArrayOrTensor) -> dict[str, ArrayOrTensor]:
         if tuple(getattr(observation, "shape", ()))[-1:] == (encoding.size,):
             return v1.split_into(encoding.parts, observation)
     return v1.split_observation(observation)
+
+
+@dataclass(frozen=True)
+class EpisodeOptions:
+    """What an episode is, what it pays and how it is observed."""
+
+    rules: Rules
+    single_round: bool
+    payoffs: Array
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def check(cls, rules: RulesLike, episode: str, reward: str, dtype: DTypeLike) -> "EpisodeOptions":
+        rules = Rules.parse(rules)
+        single_round = check_choice("episode", episode, ("match", "round")) == "round"
+        dense = check_choice("reward", reward, ("outcome", "dense")) == "dense"
+        return cls(rules, single_round, payoff_table(rules.out_at, single_round, dense), v1.check_dtype(dtype))

@@ -1,15 +1,15 @@
 """The "slots" encoding: a view as features that a plain MLP can learn from, and an action as a slot.
 
-The legal cards fill the first of 13 slots, so that a slot always holds the same kind of card. They are sorted by their
-power in this trick, least first; cards with the same, such as all those that cannot take it, are sorted by their power
-in a later trick, most first. A seat that is not to play has every slot empty.
+The legal cards fill the first of 13 slots, so that a slot always holds the same kind of card. They are sorted by the
+probability that they take this trick, lowest first. Ties, such as all the cards that cannot take it, are sorted by
+`power`, highest first. A seat that is not to play has every slot empty.
 
-A part's meaning gives a share or a truth, capped at 1. Its entry is that, stretched from the part's `low` to its `high`
-and rounded to fiftieths; int8 holds the fiftieths. An empty slot is 0 in every part. So is the scoreboard at 0-0-0-0,
-unless one game point puts a seat out: a network that trained on first rounds alone still has its small first weights
-there, and takes little notice of it in a whole match.
+Each feature is a ratio or a flag, clipped to [0, 1], scaled to its part's range and rounded to fiftieths; int8 holds
+the fiftieths. An empty slot is 0 in every part. The scoreboard features are 0 at 0-0-0-0 (unless `out_at` is 1), so a
+network that trained only on first rounds keeps its small initial weights for them, and can still play whole matches.
 
-A chance supposes that each unseen card is with any of the opponents who may hold its suit. Nothing here is fitted.
+Probabilities assume that each unseen card is equally likely to be with any opponent who may hold its suit. Nothing
+here is fitted.
 """
 
 import itertools
@@ -94,7 +94,7 @@ _LOW, _HIGH = bounds(SLOT_PARTS)
 ) = itertools.accumulate((part.size for part in SLOT_PARTS[:-1]), initial=0)  # fmt: skip
 
 _LACKS = np.array([[math.prod([1 - 1 / max(holders, 1)] * cards) for cards in range(10)] for holders in range(4)])
-"""[holders, cards]: the chance that a given one of a suit's holders has none of so many of its cards."""
+"""[holders, cards]: the probability that a given one of a suit's holders has none of so many of its cards."""
 
 
 class _Others(NamedTuple):
@@ -139,14 +139,14 @@ def _rivals(others: _Others, card: int) -> _Rivals:
 
 
 @inline
-def _all_of(chance: float, seats: int) -> float:
-    """The chance that something holds for each of up to three seats, as if they were independent."""
-    return (chance if seats > 0 else 1.0) * (chance if seats > 1 else 1.0) * (chance if seats > 2 else 1.0)
+def _all_of(prob: float, seats: int) -> float:
+    """The probability that something holds for each of up to three seats, as if they were independent."""
+    return (prob if seats > 0 else 1.0) * (prob if seats > 1 else 1.0) * (prob if seats > 2 else 1.0)
 
 
 @inline
 def _ducks(rivals: _Rivals) -> float:
-    """The chance that one holder can stay under a card: it has a lower one, or none of the suit."""
+    """The probability that one holder can stay under a card: it has a lower one, or none of the suit."""
     return float(1 - _LACKS[rivals.holders, rivals.lower] + _LACKS[rivals.holders, rivals.lower + rivals.higher])
 
 
@@ -162,11 +162,11 @@ def _takes(public: Public, card: int, rivals: _Rivals) -> float:
 
 @inline
 def _unbeatable(rivals: _Rivals) -> float:
-    """The chance that every higher card is with a seat that has played to the trick already."""
-    chance = 1.0
+    """The probability that every higher card is with a seat that has played to the trick already."""
+    prob = 1.0
     for _ in range(rivals.higher):
-        chance *= 1 - rivals.to_play / rivals.holders
-    return chance
+        prob *= 1 - rivals.to_play / rivals.holders
+    return prob
 
 
 @inline
@@ -175,8 +175,8 @@ def _power(rivals: _Rivals) -> float:
 
 
 @inline
-def _hundredths(chance: float) -> int:
-    return int(100 * chance + 0.5)
+def _hundredths(prob: float) -> int:
+    return int(100 * prob + 0.5)
 
 
 @inline

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import RecordError
 from mattazza_env.observation.cards import OBSERVATION_SIZE
-from mattazza_env.options import EpisodeOptions
+from mattazza_env.observation.encodings import EpisodeOptions
 from mattazza_env.record.files import each_record, read_records
 from mattazza_env.record.kernels import encode_cards
 from mattazza_env.record.model import Record

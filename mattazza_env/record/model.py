@@ -8,13 +8,12 @@ from mattazza_env.cards import FRENCH, Card, Pack, pack_named
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import OptionError, RecordError
-from mattazza_env.game import Game
+from mattazza_env.game import Game, OpenRound, Round
 from mattazza_env.record import syntax
 from mattazza_env.record.playback import Playback, Wording, only
 from mattazza_env.record.reader import read_one
 from mattazza_env.record.syntax import FIRST_LINE, spell_numbers, spell_text
 from mattazza_env.record.tricks import trick_lines
-from mattazza_env.rounds import OpenRound, Round
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_flag, check_integer, check_seat
 from mattazza_env.support.names import Names, check_names

@@ -10,12 +10,12 @@ from mattazza_env import deals
 from mattazza_env.cards import Card, Pack, pack_named
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.errors import DealError, MattazzaError, RecordError
+from mattazza_env.game import Round
 from mattazza_env.record import syntax
 from mattazza_env.record.lines import quote, read_cards, read_number, read_scores, read_seat, unknown
 from mattazza_env.record.playback import Playback, Wording
 from mattazza_env.record.syntax import spell_numbers
 from mattazza_env.record.tricks import play_trick, read_trick
-from mattazza_env.rounds import Round
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import listing
 from mattazza_env.support.seeds import MAX_SEED

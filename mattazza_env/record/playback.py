@@ -8,8 +8,8 @@ from mattazza_env.cards import FRENCH, Card, Pack, from_bitboard, to_bitboard
 from mattazza_env.engine import tables
 from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
 from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError
+from mattazza_env.game import OpenRound, Round, finished_round, plays_of
 from mattazza_env.record import kernels
-from mattazza_env.rounds import OpenRound, Round, finished_round, plays_of
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable, shorten

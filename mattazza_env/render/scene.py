@@ -7,7 +7,7 @@ from functools import cached_property
 from mattazza_env import deals
 from mattazza_env.cards import Card, Pack, pack_named
 from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
-from mattazza_env.rounds import Round
+from mattazza_env.game import Round
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import Names, check_names, printable
 from mattazza_env.view import Play, View, check_held, check_view

@@ -164,7 +164,8 @@ def test_any_kind_of_integers_will_do_as_actions(convert):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("num_tables", 0), ("num_tables", 2.0), ("rules", "roma"), ("episode", "trick"), ("reward", "sparse"),
+        ("num_tables", 0), ("num_tables", 2.0), ("num_tables", 10**9), ("rules", "roma"),
+        ("episode", "trick"), ("reward", "sparse"),
         ("dtype", np.float64), ("dtype", None), ("state", "yes"), ("skip_forced", 1), ("threads", 0), ("seed", -1),
     ],
 )  # fmt: skip

@@ -24,7 +24,7 @@ from mattazza_env.engine.tables import legal_at, new_tables
 from mattazza_env.evaluation import workers
 from mattazza_env.evaluation.evaluate import evaluate_each
 from mattazza_env.evaluation.intervals import win_interval
-from mattazza_env.evaluation.matches import FINISHED, Block, Outcomes, play_block, play_cards
+from mattazza_env.evaluation.matches import Block, Outcomes, play_block, play_cards
 from mattazza_env.rules import MAX_ROUNDS
 from mattazza_env.specs.identity import identify
 from positions import SOME_RULES
@@ -138,7 +138,7 @@ def test_a_match_stops_at_the_limit_of_rounds_and_nobody_wins_it():
     tables, row = new_tables(rules, 0, np.arange(1)), np.arange(1)
     tables["round"] = MAX_ROUNDS - 1
     waiting, earned, plays = np.zeros(1, np.int64), np.zeros((1, 4, 2), np.int8), np.zeros(1, np.int64)
-    while waiting[0] != FINISHED:
+    while waiting[0] >= 0:
         card = np.array([legal_at(tables, 0).bit_length() - 1])
         play_cards(tables, row, card, np.zeros((1, 4), np.int64), waiting, earned, plays, np.empty((1, 0), np.uint8))
     outcomes = Outcomes(Block(rules, 0, range(1), np.zeros((1, 4)), 0), earned, [], np.zeros(1))
