@@ -44,12 +44,15 @@ class Identity:
         return self.sha256 == other.sha256 if self.sha256 and other.sha256 else self.spec == other.spec
 
 
-def identify(spec: str) -> Identity:
-    """The player that a spec means now. A wrong spec is left for `load_player` to refuse."""
+def identify(spec: str, helpers: bool = True) -> Identity:
+    """The player that a spec means now. A wrong spec is left for `load_player` to refuse.
+
+    Without `helpers` the hash leaves out the modules that a bot imports, as that in a saved match of format 2 does.
+    """
     spec = next((f"search:{rung.improves}" for rung in LADDER if rung.improves and rung.name == spec), spec)
     spec = contents = _map_files(spec, str, _numbered)
     with contextlib.suppress(*_NOT_A_FILE):
-        contents = _map_files(spec, code_hash, _weights_hash)
+        contents = _map_files(spec, lambda source: code_hash(source, helpers), _weights_hash)
     return Identity(spec, None if contents == spec else hashlib.sha256(contents.encode()).hexdigest())
 
 

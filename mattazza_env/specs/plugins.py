@@ -63,15 +63,14 @@ def find_plugin(source: str, name: str) -> object | None:
     return found
 
 
-def code_hash(source: str) -> str:
+def code_hash(source: str, helpers: bool = True) -> str:
     """The SHA-256 of a file or module, and of the user's own modules that it imports. It runs none of them."""
     path = Path(source).expanduser() if source.endswith(".py") else _find_module(source, Path.cwd())
     if path is None or not path.is_file():
         raise FileNotFoundError(source)
-    own, *helpers = (
-        hashlib.sha256(file.read_bytes()).hexdigest() for file in (path, *_helper_modules(source).values())
-    )
-    return hashlib.sha256("".join([own, *helpers]).encode()).hexdigest() if helpers else own
+    files = [path, *_helper_modules(source).values()] if helpers else [path]
+    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    return hashes[0] if len(files) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
 def user_modules() -> list[str]:

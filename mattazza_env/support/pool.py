@@ -21,6 +21,10 @@ WorkerDiedError = BrokenProcessPool
 """A worker process crashed or was killed, as happens when memory runs out."""
 
 
+# loky replaces a worker that has grown, as one does by importing torch. No job is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+
+
 def available_cores() -> int:
     """Those that this process may run on, or fewer if its container has a quota."""
     import joblib  # slow to import
@@ -32,10 +36,8 @@ def check_workers(workers: int | None) -> int | None:
     return None if workers is None else check_integer("workers", workers, 1, MOST_WORKERS)
 
 
-def run_parallel(
-    jobs: Iterable[Callable[[], T]], workers: int, *, threads: bool = False, ordered: bool = True
-) -> Generator[T]:
-    """The jobs' results, in order or else as they come. Closing the generator ends any process that is still busy.
+def run_parallel(jobs: Iterable[Callable[[], T]], workers: int, *, threads: bool = False) -> Generator[T]:
+    """The jobs' results, in order. Closing the generator ends any process that is still busy.
 
     Each process has one math thread, and is kept for a few minutes for the next call. With one worker, the jobs run
     in the calling thread.
@@ -43,10 +45,8 @@ def run_parallel(
     import joblib
 
     options = {} if threads else {"inner_max_num_threads": 1, "initializer": _start_worker, "initargs": (os.getpid(),)}
-    # loky replaces a worker that has grown, as one does by importing torch. No job is lost.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     with joblib.parallel_config("threading" if threads else "loky", **options), _ignoring_ctrl_c():
-        pool = joblib.Parallel(workers, return_as="generator" if ordered else "generator_unordered", batch_size=1)
+        pool = joblib.Parallel(workers, return_as="generator", batch_size=1)
         results = pool((job, (), {}) for job in jobs)
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it outside the filter below
@@ -56,25 +56,18 @@ def run_parallel(
             results.close()
 
 
-def run_isolated(job: Callable[[], T], *, timeout: float | None = None, stop: threading.Event | None = None) -> T:
-    """The job's result, from a new process that ends with it, so that its crashes and side effects reach no other job.
+def isolated_process() -> Any:
+    """One worker process as an executor, for jobs whose crashes and side effects must reach no other worker.
 
-    It raises TimeoutError after `timeout` seconds, or once `stop` is set. For several at once, use `run_parallel` with
-    threads.
+    `shutdown(kill_workers=True)` ends it, with any processes that it has started.
     """
     from joblib.externals import loky
 
     one_thread = dict.fromkeys(_THREAD_VARIABLES, "1")
-    process: Any = loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
-    try:
-        future, started = process.submit(job), time.monotonic()
-        while not loky.wait([future], 0.05).done:
-            if (stop and stop.is_set()) or (timeout is not None and time.monotonic() - started > timeout):
-                raise TimeoutError
-        result: T = future.result()
-        return result
-    finally:
-        process.shutdown(kill_workers=True)
+    process = loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
+    with _ignoring_ctrl_c():
+        process.submit(int)  # which starts it
+    return process
 
 
 @contextlib.contextmanager

@@ -9,16 +9,18 @@ from functools import partial
 import psutil
 import pytest
 
-from mattazza_env.support.pool import WorkerDiedError, run_isolated, run_parallel
+from mattazza_env.support.pool import WorkerDiedError, isolated_process, run_parallel
 
 SCRIPT = """
 import functools, sys
-from mattazza_env.support.pool import run_isolated, run_parallel
+from mattazza_env.support.pool import isolated_process, run_parallel
 job = "import os, subprocess, time; child = subprocess.Popen(['sleep', '600'])\\n"
 job = functools.partial(exec, job + "print(os.getpid(), child.pid, flush=True); time.sleep(600)")
+process = isolated_process()
 try:
-    run_isolated(job) if sys.argv[1] == "isolated" else list(run_parallel([job], 2))
+    process.submit(job).result() if sys.argv[1] == "isolated" else list(run_parallel([job], 2))
 except KeyboardInterrupt:
+    process.shutdown(kill_workers=True)
     sys.exit(130)
 """
 
@@ -30,22 +32,11 @@ def test_results_come_in_order_from_processes_with_one_math_thread(monkeypatch):
     assert (slept, process != os.getpid(), threads) == (None, True, "1")
 
 
-def test_an_isolated_job_has_a_process_of_its_own_and_may_use_multiprocessing():
-    assert run_isolated(partial(eval, "__import__('multiprocessing').Pool(1).apply(abs, [-2])")) == 2
-    assert len({os.getpid(), run_isolated(os.getpid), run_isolated(os.getpid)}) == 3
-
-
-@pytest.mark.parametrize(
-    ("job", "timeout", "error"),
-    [
-        (partial(int, "x"), None, ValueError),
-        (partial(os._exit, 4), None, WorkerDiedError),
-        (partial(time.sleep, 600), 0.2, TimeoutError),
-    ],
-)
-def test_an_isolated_job_that_raises_dies_or_hangs_says_which(job, timeout, error):
-    with pytest.raises(error):
-        run_isolated(job, timeout=timeout)
+def test_an_isolated_process_may_use_multiprocessing_and_its_death_spares_another():
+    with isolated_process() as first, isolated_process() as second:
+        with pytest.raises(WorkerDiedError):
+            first.submit(os._exit, 4).result()
+        assert second.submit(eval, "__import__('multiprocessing').Pool(1).apply(abs, [-2])").result() == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs signals and process groups")
