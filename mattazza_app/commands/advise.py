@@ -8,8 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from mattazza_app.commands.options import PackOfRecord
-from mattazza_env.errors import OptionError
+from mattazza_app.commands.options import PackOfRecord, refuse
 
 
 def _typed(metavar: str, help: str) -> Any:
@@ -46,46 +45,38 @@ def command(
     """Rank your legal cards at a real table. With no position, it asks for the cards as they are played."""
     follow = follow or (file is None and hand is None)
     if file is not None:
-        _refuse("does not go with a record", hand=hand, played=played, leader=leader, game_points=game_points)
-        _refuse("does not go with a record", rules=rules, follow=follow or None, record=record)
+        refuse("does not go with a record", hand=hand, played=played, leader=leader, game_points=game_points)
+        refuse("does not go with a record", rules=rules, follow=follow, record=record)
     else:
-        _refuse("needs a record", match=match, seat=seat, round=round, trick=trick)
+        refuse("needs a record", match=match, seat=seat, round=round, trick=trick)
     if record is None:
-        _refuse("needs --record", overwrite=overwrite or None)
+        refuse("needs --record", overwrite=overwrite)
     if hand is None:
-        _refuse("needs --hand", played=played)
+        refuse("needs --hand", played=played)
     if follow:
-        _refuse("needs one position: give --hand or a record, without --follow", json=as_json or None)
+        refuse("needs one position: give --hand or a record, without --follow", json=as_json)
 
     from mattazza_app.table.records import pick_match
-    from mattazza_app.terminal.advise import advising
-    from mattazza_app.terminal.advise.companion import Companion
-    from mattazza_app.terminal.advise.saving import Recorder
-    from mattazza_app.terminal.coaching import Coach
-    from mattazza_app.terminal.ink import using_pack
+    from mattazza_app.terminal import advise, console
+    from mattazza_app.terminal.coach import Coach
 
     recorded = None if file is None else pick_match(file, match or 1)
-    with using_pack(pack or (recorded.pack if recorded else "french")), Recorder() as recorder:
+    console.use_pack(pack or (recorded.pack if recorded else "french"))
+    with advise.Recorder() as recorder:
         if record is not None:
             recorder.use(record, overwrite)
         if recorded is not None:
-            view = advising.decision_in(recorded, seat, round, trick)
+            view = advise.decision_in(recorded, seat, round, trick)
         else:
-            typed = advising.typed_round(rules, game_points, hand, played, leader)
+            typed = advise.typed_round(rules, game_points, hand, played, leader)
             if follow:
-                Companion(typed, Coach(player, seed).hint, recorder).run()
+                advise.Companion(typed, Coach(player, seed), recorder).run()
                 return
-            view = advising.your_turn(typed)
+            view = advise.your_turn(typed)
             recorder.save([typed])
-        with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
-            hint = Coach(player, seed).hint(view)
-        if as_json:
-            print(json.dumps(hint.to_dict(), indent=2))
-        else:
-            advising.show_advice(view, hint)
-
-
-def _refuse(reason: str, **options: object) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise OptionError(f"--{name.replace('_', '-')} {reason}")
+    with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
+        hint = (coach := Coach(player, seed)).hint(view)
+    if as_json:
+        print(json.dumps(hint.to_dict(), indent=2))
+    else:
+        advise.show_advice(view, hint, coach)

@@ -1,14 +1,12 @@
 """`mattazza play`"""
 
+import contextlib
 from typing import Annotated
 
 from typer import Option
 
-from mattazza_app.commands.options import Pack
-from mattazza_env.errors import OptionError
+from mattazza_app.commands.options import PACE, Pack, refuse
 from mattazza_env.rules import Rules
-
-PACE = 0.3
 
 
 def command(
@@ -18,7 +16,7 @@ def command(
             metavar="SPEC",
             help="Your opponents, as `mattazza players` lists them. Three times: left, across and right. "
             "With --resume they take over, as when a run has moved.",
-            show_default="the top of the ladder",
+            show_default="the next rung of the ladder for your record",
         ),
     ] = None,
     seed: Annotated[int | None, Option(metavar="K", help="Fixes the deals.", show_default="random")] = None,
@@ -28,7 +26,7 @@ def command(
     match: Annotated[
         str | None, Option(metavar="N", help="Go on with this match instead: its number in --list, or its id.")
     ] = None,
-    list_matches: Annotated[bool, Option("--list", help="List your unfinished matches.")] = False,
+    list_matches: Annotated[bool, Option("--list", help="List your unfinished matches and your record.")] = False,
     coach: Annotated[
         str | None,
         Option(metavar="SPEC", help="Who gives the hints and the review.", show_default="the strongest player"),
@@ -37,17 +35,20 @@ def command(
     pack: Pack = "french",
 ) -> None:
     """Play a match against bots in the terminal."""
-    if (resume or match is not None) and any(option is not None for option in (seed, seat, rules)):
-        raise OptionError("a resumed match keeps its seed, seat and rules: give --resume or --match without them")
-    from mattazza_app.terminal.ink import using_pack
-    from mattazza_app.terminal.play.lobby import Lobby, Setup
-    from mattazza_app.terminal.play.resuming import show_unfinished
+    resume = resume or match is not None
+    if list_matches:
+        refuse("does not go with --list", against=against, match=match, resume=resume, coach=coach)
+        refuse("does not go with --list", seed=seed, seat=seat, rules=rules)
+    if resume:
+        refuse("cannot be changed: a resumed match keeps its seed, seat and rules", seed=seed, seat=seat, rules=rules)
+    from mattazza_app.terminal import console, play
+    from mattazza_app.terminal.coach import Coach
 
-    with using_pack(pack):
+    console.use_pack(pack)
+    with contextlib.suppress(*console.LEAVING):
         if list_matches:
-            show_unfinished()
-        elif resume or match is not None:
-            Lobby(coach, pace).resume(match, against or ())
+            play.show_saved()
+        elif resume:
+            play.Lobby(Coach(coach), pace).resume(match, against or ())
         else:
-            setup = Setup.of(against or (), seat or 0, Rules.parse(rules), seed)
-            Lobby(coach, pace).start(setup)
+            play.Lobby(Coach(coach), pace).start(against or (), seat or 0, Rules.parse(rules), seed)

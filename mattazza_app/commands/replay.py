@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mattazza_app.commands.options import PackOfRecord
+from mattazza_app.commands.options import Match, PackOfRecord, refuse
 
 
 def command(
     file: Annotated[
         Path, Argument(metavar="RECORD", help="A file of match records, such as `mattazza eval --record` writes.")
     ],
-    match: Annotated[int, Option(metavar="N", min=1, help="Which match of the file, counting from 1.")] = 1,
+    match: Match = None,
     seat: Annotated[
         int | None,
         Option(metavar="S", min=0, max=3, help="Show only what this seat saw. By default every hand is face up."),
@@ -30,11 +30,12 @@ def command(
 ) -> None:
     """Step through a recorded match."""
     from mattazza_app.table.records import pick_match
-    from mattazza_app.terminal.replay import keys, screens
+    from mattazza_app.terminal import replay
 
     if list_matches:
-        screens.print_matches(file)
-    elif keys.at_a_terminal() if step is None else step:
-        keys.step_through(screens.FileReplay(file, match, seat, round, pack))
+        refuse("does not go with --list", match=match, seat=seat, round=round, step=step, pack=pack)
+        replay.print_matches(file)
+    elif replay.at_a_terminal() if step is None else step:
+        replay.step_through(replay.FileReplay(file, match or 1, seat, round, pack))
     else:
-        screens.print_through(screens.Replay(pick_match(file, match), seat, round, pack))
+        replay.print_through(replay.Replay(pick_match(file, match or 1), seat, round, pack))

@@ -5,16 +5,12 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from mattazza_app.commands.options import PackOfRecord
-from mattazza_app.commands.play import PACE
+from mattazza_app.commands.options import PACE, Match, PackOfRecord, refuse
 from mattazza_env.errors import OptionError
-
-if TYPE_CHECKING:
-    from mattazza_env.record.model import Record
 
 
 def command(
@@ -23,70 +19,54 @@ def command(
         Argument(metavar="RECORD", help="A file of match records.", show_default="the match that you played last"),
     ] = None,
     seat: Annotated[
-        int | None,
-        Option(
-            metavar="S",
-            min=0,
-            max=3,
-            help="Whose play to review.",
-            show_default="the record's own, or 0",
-        ),
+        int | None, Option(metavar="S", min=0, max=3, help="Whose play to review.", show_default="the record's own")
     ] = None,
-    match: Annotated[int, Option(metavar="N", min=1, help="Which match of the file, counting from 1.")] = 1,
+    match: Match = None,
     player: Annotated[
-        str | None,
-        Option(
-            metavar="SPEC",
-            help="The judge: a player that gives win chances, such as the quicker montecarlo:256.",
-            show_default="the strongest player",
-        ),
+        str | None, Option(metavar="SPEC", help="The coach, as for `advise`.", show_default="the strongest player")
     ] = None,
     seed: Annotated[int, Option(metavar="K", help="Fixes the judge's guesses.")] = 0,
-    top: Annotated[int, Option(metavar="N", min=0, help="How many mistakes to show with their position.")] = 3,
+    top: Annotated[
+        int | None, Option(metavar="N", min=0, help="How many mistakes to show in full.", show_default="3")
+    ] = None,
     pack: PackOfRecord = None,
     try_again: Annotated[
         str | None,
-        Option(metavar="ROUND:TRICK", help="In place of a review, play on from your turn in that trick, such as 3:7."),
+        Option(metavar="ROUND:TRICK", help="In place of a review, practise from your turn in that trick, such as 3:7."),
+    ] = None,
+    against: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="The opponents for --try-again.", show_default="the match's own")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the review as a JSON object.")] = False,
 ) -> None:
     """Show a seat's chance of winning over a match, and its costliest decisions."""
+    if try_again is None:
+        refuse("needs --try-again", against=against)
+    else:
+        refuse("does not go with --try-again, which plays a match", json=as_json, top=top)
+    if as_json:
+        refuse("does not go with --json, which has every mistake", top=top)
     from mattazza_app.table.records import last_played, own_seat, pick_match
-    from mattazza_app.terminal.coaching import review_with_progress
-    from mattazza_app.terminal.hints import load_with_spinner
-    from mattazza_app.terminal.ink import using_pack
-    from mattazza_app.terminal.review import report
-    from mattazza_env.cards import pack_named
-    from mattazza_env.coach.advice import default_coach
+    from mattazza_app.terminal import advise, console, play
+    from mattazza_app.terminal.coach import Coach, introduce
 
     path = last_played() if file is None else file
-    record = pick_match(path, match)
-    seat = own_seat(record) or 0 if seat is None else seat
-    pack = pack_named(pack or record.pack).name  # a wrong one is refused before the wait
+    record = pick_match(path, match or 1)
+    seat = (own_seat(record) or 0) if seat is None else seat
+    console.use_pack(pack or record.pack)
     if try_again is not None:
-        if as_json:
-            raise OptionError("--json does not go with --try-again, which plays a match")
-        with using_pack(pack):
-            _try_again(record, seat, try_again, player)
+        if not (found := re.fullmatch(r"\s*0*([1-9][0-9]{0,4})[\s:.,/-]+0*([1-9][0-9]?)\s*", try_again)):
+            raise OptionError(f"--try-again takes a round and a trick, as in 3:7, not {try_again!r}")
+        round, trick = map(int, found.groups())
+        plays = len(advise.decision_in(record, seat, round, trick).plays)
+        with contextlib.suppress(*console.LEAVING):
+            play.Lobby(Coach(player, seed), PACE).try_again(record, seat, round, plays, against or ())
         return
-    # A judge's prints must stay out of the results.
-    with contextlib.redirect_stdout(sys.stderr):
-        judge = load_with_spinner(default_coach() if player is None else player)
-        result = review_with_progress(record, seat, judge, seed)
+    with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
+        result = (coach := Coach(player, seed)).review(record, seat)
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
-        with using_pack(pack):
-            report.introduce(record, seat)
-            report.show_review(result, top)
-            report.offer_retry(result, [str(path), "--match", str(match)] if match > 1 else [str(path)])
-
-
-def _try_again(record: "Record", seat: int, place: str, coach: str | None) -> None:
-    from mattazza_app.terminal.advise.advising import decision_in
-    from mattazza_app.terminal.play.lobby import Lobby
-
-    if not (found := re.fullmatch(r"\s*0*([1-9][0-9]{0,4})[\s:.,/-]+0*([1-9][0-9]?)\s*", place)):
-        raise OptionError(f"--try-again takes a round and a trick, as in 3:7, not {place!r}")
-    round, trick = map(int, found.groups())
-    Lobby(coach, PACE).try_again(record, seat, round, len(decision_in(record, seat, round, trick).plays))
+        introduce(record, seat)
+        coach.show_review(result, 3 if top is None else top)
+        coach.offer_retry(result, [str(path), "--match", str(match)] if match else [str(path)])

@@ -1,1 +1,1 @@
-"""The parts of `mattazza play`, `mattazza review` and `mattazza advise`."""
+"""The screens of `mattazza play`, `advise`, `review` and `replay`."""

@@ -56,14 +56,13 @@ def advise(
     if gives_chances(advice):
         source = adviser
     elif judge is None:
-        cards = [
-            Suggestion(card, float(advice[card].preference), None, None, None, card == next(iter(advice)))
-            for card in advice
-        ]
+        best = next(iter(advice))
+        cards = [Suggestion(card, float(advice[card].preference), None, None, None, card == best) for card in advice]
         return Hint(adviser.player.name, None, tuple(cards), None, None, caveat, adviser.identity, None)
     else:
         source = load_coach(None if judge is ... else judge)
     analysis = Analysis(view, advice, source.player, seed)
+    # Preferences go by rank, so they still fall if the rollouts have moved another card to the top.
     texts, preferences = percents(analysis.chances), [float(entry.preference) for entry in advice.values()]
     cards = [
         Suggestion(card, preference, *analysis.chances[card], texts[card], not analysis.is_worse(card, analysis.best))
@@ -146,8 +145,10 @@ class Analysis:
 
     def is_worse(self, card: Card, better: Card) -> bool:
         cost = self.cost(card, better)
-        if cost.clearly_above(SMALLEST_COST) or not (self.has_rollouts and cost.clearly_above(1e-9)):
-            return cost.clearly_above(SMALLEST_COST)
+        if cost.clearly_above(SMALLEST_COST):
+            return True
+        if not (self.has_rollouts and cost.clearly_above(1e-9)):
+            return False
         risk = self.rollouts.rise(self.rollouts.count("game_point", self.view.seat), card, better)
         return risk.clearly_above(_SMALLEST_RISK)
 

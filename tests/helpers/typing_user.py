@@ -17,7 +17,7 @@ class _Keyboard(io.TextIOBase):
     def __init__(self, script, screen):
         self._script, self._screen, self._read = script, screen, 0
 
-    def readline(self):
+    def readline(self, size=-1):
         shown = self._screen.getvalue()
         new, self._read = shown[self._read :], len(shown)
         line = _answer(self._script, new)

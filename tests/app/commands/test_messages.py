@@ -9,7 +9,7 @@ import pytest
 from rich.table import Table
 
 from mattazza_app.output.console import out
-from mattazza_app.terminal.cards import read_cards, read_choice
+from mattazza_app.terminal.board import read_cards, read_choice
 from mattazza_env import Card, Game, MattazzaError, OptionError, PlayerError, Rules, load_player
 from mattazza_training.toml_files import reading_toml
 

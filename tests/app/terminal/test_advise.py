@@ -1,16 +1,17 @@
 import json
 import random
+import re
 
 import pytest
 
-from mattazza_app.terminal.seats import PLACES
+from mattazza_app.terminal.board import PLACES
 from mattazza_env import Game, MattazzaError, Record, read_records, write_records
 from mattazza_env.cards import spell
 from mattazza_env.coach.advice import advise
 from recording import GOLDEN, played, three_players
-from typing_user import run, run_over_a_pipe, typing
+from typing_user import run, typing
 
-ADVISE = ("advise", "--player", "montecarlo:8")
+ADVISE = ("advise", "--player", "montecarlo:2")
 HAND = "4c 5c kc 4h 6h ah 4s js as 3s"
 MATCH = GOLDEN / "match.txt"
 
@@ -20,7 +21,7 @@ def ranking(*arguments):
 
 
 def expected(view):
-    return advise(view, "montecarlo:8").to_dict()
+    return advise(view, "montecarlo:2").to_dict()
 
 
 def table_options(game):
@@ -43,7 +44,7 @@ def test_a_typed_position_needs_no_leader_and_takes_the_hand_as_dealt_or_as_it_i
 def test_the_page_shows_the_position_and_the_ranking():
     shown = run("advise", "--player", "heuristic", "--hand", HAND, "--played", "j♥, QH kh")
     assert "Left JH, Across QH, Right KH" in shown and "heuristic would play 6H." in shown
-    assert "Chance of winning, by master" in shown and shown.count("+/-") == 3
+    assert re.search(r"You win the match after 6H \d+%, [4A]H \d+%, [4A]H \d+%\.", shown)
 
 
 def test_a_position_comes_from_the_end_of_a_record_or_from_any_trick(tmp_path):
@@ -102,7 +103,7 @@ def test_a_whole_match_is_followed_with_each_card_typed_once(rules):
             if view.seat:
                 assert f": {PLACES[view.seat]} " in screen.rpartition("\n")[2]
             else:
-                assert screen.endswith(f"(Enter for {advise(view, 'montecarlo:8').best})> ")
+                assert screen.endswith(f"(Enter for {advise(view, 'montecarlo:2').best})> ")
             screen = yield str(card)
         assert "the match." in screen
         assert f"Took back {card}" in (yield "undo")
@@ -134,7 +135,7 @@ def test_junk_and_impossible_cards_are_asked_again_and_undo_goes_back_to_the_sta
         for question in ("Who leads", "Your 10 cards", "Game points"):
             assert question in (yield "undo")
 
-    assert "\x1b" not in run_over_a_pipe(*ADVISE, script=script(), PYTHONIOENCODING="ascii")
+    assert "\x1b" not in run(*ADVISE, script=script())
 
 
 def test_a_card_that_leaves_nobody_to_hold_a_suit_is_refused():

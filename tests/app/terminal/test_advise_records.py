@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from mattazza_app.terminal.replay.screens import print_matches
-from mattazza_app.terminal.seats import PLACES
+from mattazza_app.terminal.board import PLACES
+from mattazza_app.terminal.replay import print_matches
 from mattazza_env import Card, MattazzaError, Record, read_records
 from mattazza_env.cards import PACKS
 from places import STORED

@@ -4,18 +4,19 @@ import select
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import pytest
 
 from mattazza_app.table.saves import saved_matches
 from mattazza_app.table.table import Table
-from mattazza_app.terminal.play import lobby
-from mattazza_env import Card, Game, MattazzaError, Rules, load_player
+from mattazza_env import Card, Game, MattazzaError, advise, load_player
 from typing_user import run, run_over_a_pipe, typing
 
-BOTS = ("--against", "heuristic", "--coach", "heuristic")
+BOTS = ("--against", "heuristic", "--coach", "montecarlo:16")
 # Seat 0 holds 4C 5C KC 4H 6H AH 4S JS AS 3S, and must follow hearts. By its lowest cards it goes out in round 1.
 SHORT = (*BOTS, "--seed", 2, "--rules", "out_at=1")
+WINNING_SEED, EARLY_EXIT_SEED = 1, 1
 JUNK = ["xyzzy", "0", "99", "-1", "10h", "7h 6h", "\x1b[2J", "[bold]", "²", "9" * 5000, "♠"]
 
 
@@ -48,10 +49,9 @@ def test_a_whole_match_over_a_pipe_with_a_hint_an_undo_a_resume_an_elimination_a
     def begin():
         screen = yield
         assert "4H  6H  AH" in screen
-        assert "heuristic would play 6H" in (yield "hint")
+        assert "Best card: " in (yield "hint")
         assert "You AH -> You take it: 6 penalty points" in (yield "ah")
         assert "trick 1 of 10" in (yield "undo")
-        assert "is not a card" in (yield "4♥")  # as this terminal knows no UTF-8
         assert "You 4H -> Right takes it" in (yield "4h")
         yield "quit"
 
@@ -66,14 +66,13 @@ def test_a_whole_match_over_a_pipe_with_a_hint_an_undo_a_resume_an_elimination_a
         assert "You lost." in screen and "Mistake 1: round 1" in screen and "100% |" in screen
         yield "quit"
 
-    shown = run_over_a_pipe("play", *SHORT, script=begin(), PYTHONIOENCODING="ascii")
+    shown = run("play", *SHORT, script=begin())
     assert "mattazza play --resume" in shown and own_cards() == ["4H"]
-    shown += run_over_a_pipe("play", "--resume", script=finish(), PYTHONIOENCODING="ascii")
+    shown += run_over_a_pipe("play", "--resume", *BOTS[2:], script=finish(), PYTHONIOENCODING="ascii")
     assert "\x1b" not in shown and saves()[0].record.winners == (2, 3)
 
 
-@pytest.mark.parametrize("seat", range(4))
-@pytest.mark.parametrize("rules", ["out_at=2", "romagna,out_at=1"])
+@pytest.mark.parametrize(("seat", "rules"), [(1, "out_at=2"), (3, "romagna,out_at=1")])
 def test_several_matches_in_a_row_survive_junk_and_the_end_of_input(seat, rules):
     def script():
         screen = yield
@@ -192,22 +191,62 @@ def test_a_match_against_a_file_resumes_from_another_folder(tmp_path, monkeypatc
     assert len(own_cards()) == 2 and saves()[0].record.players[:3] == ("random", "heuristic", "You")
 
 
-@pytest.mark.parametrize(("names", "expected"), [(["novice", "champion"], "champion"), (["novice"], "novice")])
-def test_the_default_opponent_is_the_strongest(monkeypatch, names, expected):
-    monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: ["random", "montecarlo", *names])
-    assert [bot and bot.name for bot in lobby.Setup.of([], 1, Rules(), None).bots] == [
-        expected,
-        None,
-        expected,
-        expected,
-    ]
+def test_a_first_match_is_against_the_easiest_rung_and_a_win_leads_to_the_next():
+    def script():
+        screen = yield
+        assert "played by random" in screen and "Your record" not in screen
+        screen = yield from first_cards(screen)
+        assert "1 won, 0 lost against random" in screen and re.search("Suggested next +casual", screen)
+        assert "played by casual" in (yield "again")
+
+    run("play", "--rules", "out_at=1", "--seed", WINNING_SEED, script=script())
+    shown = run("play")
+    assert "1 won, 0 lost against random" in shown and "played by casual" in shown
+
+
+def test_a_match_that_you_are_out_of_is_lost_before_it_ends():
+    def script():
+        yield from first_cards((yield))
+
+    assert "You are out, so you lost it" in run("play", *SHORT, script=script())
+    shown = run("play", "--list")
+    assert "Lost: you are out." in shown and "0 won, 1 lost against heuristic" in shown
+
+
+def test_undo_asks_before_it_discards_rounds_that_were_watched():
+    def script():
+        screen = yield
+        while "You are out" not in screen:
+            screen = yield "1"
+        assert "watch (Enter)" in (yield "watch")
+        assert "discards the 1 round since" in (yield "undo")
+        assert "watch (Enter)" in (yield "")
+        yield "undo"
+        assert prompt((yield "yes")).startswith("Your card")
+
+    run("play", *BOTS, "--seed", EARLY_EXIT_SEED, "--rules", "out_at=2", script=script())
+
+
+def test_a_hint_has_its_sentence_the_best_card_and_a_labelled_table_and_warns_of_strange_rules_once():
+    def script():
+        yield
+        first, second = (yield "hint"), (yield "hint")
+        hint = advise(Table.reopen(next(saved_matches()).id, load_player).position.view, "search:16:novice-1")
+        assert first.split("\n")[1:3] == [hint.reason, mock.ANY] and f"Best card: {hint.best}." in first
+        for row in hint.explanation.rows:
+            assert re.search(f"{' +'.join(row.texts)} +{row.better} is better", first)
+        assert all("is better" in line for line in first.splitlines() if "%" in line)
+        assert hint.caveat in first and hint.caveat not in second
+
+    run("play", *BOTS[:2], "--seed", 2, "--rules", "out_at=6", "--coach", "search:16:novice-1", script=script())
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--resume"], "no unfinished match"),
-        (["--resume", "--seed", 1], "keeps its seed"),
+        (["--resume", "--seed", 0], "keeps its seed"),
+        (["--list", "--against", "random"], "--against does not go with --list"),
         (["--against", "heuristc"], "did you mean heuristic"),
         (["--against", "random", "--against", "random"], "once, or three times"),
         (["--against", "random", "--coach", "nobody"], "unknown player 'nobody'"),

@@ -1,6 +1,5 @@
 import os
 import shutil
-import time
 
 import pytest
 
@@ -23,9 +22,6 @@ def home(tmp_path, monkeypatch):
 
 
 def begin(spec):
-    """As the last one played."""
-    for saved in saved_matches():
-        os.utime(path(saved), (0, saved.played_at.timestamp() - 60))
     run("play", "--against", spec, *GAME)
     return next(saved_matches())
 
@@ -50,7 +46,7 @@ def test_a_match_against_an_earlier_champion_resumes_against_it_with_no_question
     ship_a_champion()
     assert f"played by {saved.save.bots[1].spec}." in run("play", "--resume", script=typing("1"))
     assert moves_since(saved) == 1
-    assert next(saved_matches()).save.bots[1].digest == saved.save.bots[1].digest
+    assert next(saved_matches()).save.bots[1].identity.sha256 == saved.save.bots[1].identity.sha256
 
 
 def test_a_saved_matchs_code_runs_only_on_a_yes_or_when_it_is_named(home):
@@ -79,7 +75,7 @@ def test_a_moved_run_blocks_no_other_match_and_goes_on_once_it_is_found():
     other, moved = begin("random"), begin("runs/mine")
     os.rename("runs/mine", "runs/kept")  # noqa: PTH104
     shown = run("play", "--resume", script=typing("7", "2", "1"))
-    assert f"--match {moved.id} --against SPEC" in shown and "a number from 1 to 2" in shown
+    assert f"--match {moved.id} --against {moved.bots[1].spec}" in shown and "a number from 1 to 2" in shown
     assert (moves_since(other), moves_since(moved)) == (1, 0)
     with pytest.raises(MattazzaError, match="no such file or folder"):
         run("play", "--match", 2)
@@ -87,6 +83,22 @@ def test_a_moved_run_blocks_no_other_match_and_goes_on_once_it_is_found():
     run("play", "--resume", script=typing("1"))
     assert moves_since(moved) == 2
     assert "goes to another player, random" in run("play", "--resume", "--against", "random")
+
+
+def test_opponents_of_one_name_are_told_apart_and_the_command_for_a_missing_one_names_them_all():
+    for folder in ("ppo/seed0", "dqn/seed0"):
+        shutil.copytree("runs/mine", folder)
+    shown = run("play", "--against", "ppo/seed0", "--against", "dqn/seed0", "--against", "random", *GAME)
+    assert "Left is ppo/seed0, Across is dqn/seed0 and Right is random" in shown
+    shutil.rmtree("dqn")
+    with pytest.raises(MattazzaError, match=r"--against \S+ppo/seed0 --against \S+dqn/seed0 --against random$"):
+        run("play", "--resume")
+
+
+def test_a_matchs_date_is_when_it_was_played_whatever_its_files_time():
+    saved = begin("random")
+    os.utime(path(saved), (0, 10**9))
+    assert f"Played on {saved.id[:4]}-" in run("play", "--list")
 
 
 def test_the_list_numbers_the_unfinished_matches_with_their_rules_and_names_a_damaged_one():
@@ -97,7 +109,6 @@ def test_the_list_numbers_the_unfinished_matches_with_their_rules_and_names_a_da
     assert "[2] Against heuristic, round 1. Standard rules, out at 5." in shown and "[3]" not in shown
     assert f"{damaged.id}.txt is damaged" in shown
     run("play", "--resume", "--match", 2, script=typing("1"))
-    os.utime(path(damaged), (0, time.time() + 60))
     with pytest.warns(UserWarning, match=f"{damaged.id}.txt is damaged"):
         assert last_played().stem == first.id
 

@@ -4,7 +4,8 @@ import shlex
 
 import pytest
 
-from mattazza_app.terminal.review.chart import chart
+from mattazza_app.table.saves import matches_folder, saved_matches
+from mattazza_app.terminal.coach import chart
 from mattazza_env import Game, MattazzaError, Record, read_records, write_records
 from mattazza_env.coach.results import Moment
 from mattazza_env.coach.reviewing import review
@@ -24,21 +25,22 @@ def test_the_page_and_the_json_tell_what_the_function_does():
     arguments = ("review", MATCH, "--seat", 1, "--seed", 3, *QUICK)
     assert json.loads(run(*arguments, "--json")) == expected.to_dict()
     shown, worst = run(*arguments, "--top", 2), expected.mistakes[0]
-    assert f"You played {worst.played} ({worst.played_chance:.1%}), but {worst.better} was better" in shown
-    assert f"That took {worst.cost:.1%} +/- {worst.error:.1%} off" in shown
+    assert (
+        f"You played {worst.played}, but {worst.better} was better: it wins about {100 * worst.cost:.0f} more" in shown
+    )
+    assert re.search(f"You win the match +{' +'.join(worst.explanation.rows[-1].texts)} +higher is better", shown)
     assert shown.count("Your hand") == 2 and shown.count("was better") == len(expected.mistakes) > 2
-    assert all(mistake.reason in shown for mistake in expected.mistakes) and shown.count("In other hands") == 2
+    assert worst.reason in shown and shown.count("In other hands") == 2
     assert re.search("Left +seat 2", shown) and "You lost." in shown
 
 
-def test_advice_and_the_review_come_from_one_coach_which_gives_reasons_and_owns_up_to_strange_rules(tmp_path):
-    write_records(file := tmp_path / "short.txt", Record.from_game(played(4, "out_at=2"), tags={"measured": "2"}))
+def test_advice_and_the_review_come_from_one_coach_which_is_identified_and_warns_of_strange_rules(tmp_path):
+    write_records(file := tmp_path / "short.txt", Record.from_game(played(4, "out_at=6"), tags={"measured": "2"}))
     hint, result = (
         json.loads(run(*command, "--json")) for command in (("advise", file, "--trick", 1), ("review", file))
     )
     assert (hint["player"], hint["judge"], result["judge"], result["seat"]) == ("master", "master", "master", 2)
-    advice = run("advise", file, "--trick", 1)
-    assert hint["reason"] in advice or "only legal card" in advice
+    assert hint["judge_identity"] == result["judge_identity"] and hint["judge_identity"]["sha256"]
     assert result["caveat"] in run("review", file)
 
 
@@ -83,11 +85,40 @@ def test_the_command_that_a_review_offers_plays_on_from_its_worst_mistake(tmp_pa
         ([MATCH, "--try-again", "3"], "takes a round and a trick, as in 3:7, not '3'"),
         ([MATCH, "--try-again", "1:11"], "in round 1, the record has no turn of seat 0 in trick 11"),
         ([MATCH, "--try-again", "1:1", "--json"], "--json does not go with --try-again"),
+        ([MATCH, "--against", "random"], "--against needs --try-again"),
+        ([MATCH, "--top", 0, "--json"], "--top does not go with --json"),
     ],
 )
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(MattazzaError, match=message):
         run("review", *arguments)
+
+
+def test_trying_again_is_practice_against_the_matchs_own_opponents():
+    run("play", "--against", "casual", "--against", "heuristic", "--against", "random", script=typing("1", "1"))
+    (path,) = matches_folder().glob("*.txt")
+    shown = run("review", path, "--try-again", "1:1")
+    assert "Left is casual, Across is heuristic and Right is random" in shown and "does not count" in shown
+    assert "stands in" not in shown and "Practice." in run("play", "--list")
+    assert "Left is heuristic, Across is random and Right is casual" in run(
+        "review", path, "--seat", 1, "--try-again", "1:1"
+    )
+    assert [saved.is_practice for saved in saved_matches()] == [True, True, False]
+
+
+def test_trying_again_says_who_stands_in_for_unknown_players_and_its_result_does_not_count(tmp_path):
+    def to_the_end():
+        screen = yield
+        while "review (Enter)" not in screen:
+            screen = yield "1" if "Your card" in screen else "skip"
+
+    write_records(
+        file := tmp_path / "club.txt", Record.from_game(played(rules="out_at=1"), ["Ada", "Bo", "casual", ""])
+    )
+    shown = run("review", file, "--try-again", "1:9", script=to_the_end())
+    assert "no known player for Left and Right, so random stands in" in shown and "Across is casual" in shown
+    assert "Your record" not in shown + run("play", "--list")
+    assert "are played by heuristic" in run("review", file, "--try-again", "1:9", "--against", "heuristic")
 
 
 def test_the_graph_is_as_high_as_the_chance_and_marks_rounds_and_mistakes():

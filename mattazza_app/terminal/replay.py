@@ -1,19 +1,26 @@
-"""What `mattazza replay` shows: a match frame by frame, or the list of a file's matches."""
+"""`mattazza replay`: a recorded match card by card, or the list of a file's matches."""
 
+import contextlib
+import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import typer
+from rich.console import Group
 from rich.text import Text
 
 from mattazza_app.output.console import out
 from mattazza_app.table.records import last_round, match_text, numbered_matches, pick_match
+from mattazza_app.table.words import Words
 from mattazza_env.cards import pack_named
 from mattazza_env.deals import seated
 from mattazza_env.errors import MattazzaError, RecordError
+from mattazza_env.game import Round
 from mattazza_env.record.model import Record
-from mattazza_env.render.scene import result, verdict
+from mattazza_env.render.scene import result
 from mattazza_env.render.text import render_text
-from mattazza_env.rounds import Round
 from mattazza_env.support.checks import check_integer
 from mattazza_env.support.names import printable
 
@@ -25,7 +32,7 @@ class _Frame(NamedTuple):
 
 
 class Replay:
-    """A record, and a place in it."""
+    """A record, and the current position in it."""
 
     def __init__(self, record: Record, seat: int | None, round: int | None, pack: str | None = None) -> None:
         self._record, self._seat, self._pack = record, seat, pack_named(pack or record.pack).name
@@ -59,19 +66,18 @@ class Replay:
         # The record of one seat is shown from that seat throughout.
         seat = record.seat if self._seat is None else self._seat
         hands = record.hands(round=number, plays=plays) if seat is None else None
-        colour = out.color_system is not None and out.encoding.startswith("utf")
         view = record.view(seat, round=number, plays=plays)
-        table = render_text(view, hands, record.players, colour, pack=self._pack)
+        table = render_text(view, hands, record.players, out.is_terminal, pack=self._pack)
         lines = [f"Round {number}. {table}"]
         if isinstance(played := self._rounds[number], Round) and plays == len(played.plays):
-            lines.append(verdict(played))
+            lines.append(Words([f"Seat {each}" for each in range(4)], None, record.rules.out_at).verdict(played))
         if self.at_the_end:
             lines.append(f"End: {_outcome(record)}.")
         return Text.from_ansi("\n".join(lines))
 
 
 class FileReplay:
-    """The replay of one match of a file. A match that cannot be shown leaves its error, and the way to the others."""
+    """A replay that can move between a file's matches. For a match that cannot be read, it shows the error."""
 
     def __init__(self, file: Path, match: int, seat: int | None, round: int | None, pack: str | None) -> None:
         self._file, self._match, self._seat, self._pack = file, match, seat, pack
@@ -79,7 +85,7 @@ class FileReplay:
         self._fault = ""
 
     def move(self, step: int, unit: str) -> None:
-        """As a `Replay` does, or by a "match"."""
+        """Like `Replay.move`, with the extra unit "match"."""
         if unit == "match":
             if self._match + step >= 1:
                 self._open(self._match + step)
@@ -101,7 +107,7 @@ class FileReplay:
 
 
 def print_through(replay: Replay) -> None:
-    """Each deal and each finished trick, from the replay's place on."""
+    """Print each deal and each finished trick, from the current position on."""
     out.print(replay.screen(), soft_wrap=True)
     while not replay.at_the_end:
         replay.move(1, "trick")
@@ -110,7 +116,7 @@ def print_through(replay: Replay) -> None:
 
 
 def print_matches(file: Path) -> None:
-    """All of them, and then the error of the first that is bad."""
+    """List every match, then raise the error of the first that cannot be read."""
     faults = []
     for number, text in numbered_matches(file):
         try:
@@ -129,3 +135,56 @@ def _outcome(record: Record) -> str:
     if record.is_over:
         return f"{result(record.winners)} in round {last_round(record)}"
     return f"the record stops {'after' if record.open_round is None else 'in'} round {last_round(record)}"
+
+
+_HELP = "n/p card, t/T trick, r/R round, m/M match, s start, e end, q quit; or the arrows"
+# Letters, then what a terminal sends for arrows, page keys, Home and End: in its two ANSI modes, and on Windows.
+_KEYS = {
+    (1, "card"): ("n", " ", "\r", "\n", "", "\x1b[C", "\x1bOC", "\xe0M"),
+    (-1, "card"): ("p", "\x7f", "\b", "\x1b[D", "\x1bOD", "\xe0K"),
+    (1, "trick"): ("t", "\x1b[B", "\x1bOB", "\xe0P"),
+    (-1, "trick"): ("T", "\x1b[A", "\x1bOA", "\xe0H"),
+    (1, "round"): ("r", "\x1b[6~", "\xe0Q"),
+    (-1, "round"): ("R", "\x1b[5~", "\xe0I"),
+    (1, "match"): ("m",),
+    (-1, "match"): ("M",),
+    (1, "end"): ("e", "\x1b[F", "\x1bOF", "\xe0O"),
+    (-1, "end"): ("s", "\x1b[H", "\x1bOH", "\xe0G"),
+}
+_MOVES = {key: move for move, keys in _KEYS.items() for key in keys}
+_QUIT = ("q", "Q", "quit", "\x1b", "\x03", "\x04")
+_ONE_KEY = re.compile(r"\x1b[\[O][0-9;]*.|\xe0.|.", re.DOTALL)
+
+
+def at_a_terminal() -> bool:
+    return sys.stdin.isatty() and out.is_interactive
+
+
+def step_through(replay: FileReplay) -> None:
+    """On a terminal each key acts at once, on a screen of its own. Otherwise each line of input is a key."""
+    if at_a_terminal():
+        with contextlib.suppress(EOFError, KeyboardInterrupt), out.screen() as screen:
+            for _ in _steps(replay, _pressed_keys()):
+                screen.update(Group(replay.screen(), Text(f"\n{_HELP}", "dim")))
+        out.print(replay.screen(), soft_wrap=True)
+        return
+    out.print(_HELP.partition(";")[0], soft_wrap=True)
+    for _ in _steps(replay, (line.strip() for line in sys.stdin)):
+        out.print()
+        out.print(replay.screen(), soft_wrap=True)
+
+
+def _steps(replay: FileReplay, keys: Iterator[str]) -> Iterator[None]:
+    """Yields whenever the screen must be drawn: at the start, and after each key that moves."""
+    yield
+    for key in keys:
+        if key in _QUIT:
+            return
+        if key in _MOVES:
+            replay.move(*_MOVES[key])
+            yield
+
+
+def _pressed_keys() -> Iterator[str]:
+    while pressed := typer.getchar():
+        yield from _ONE_KEY.findall(pressed)  # a held key arrives several at a time

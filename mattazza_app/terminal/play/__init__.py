@@ -1,1 +1,0 @@
-"""`mattazza play`"""
