@@ -11,7 +11,7 @@ from mattazza_app.terminal.console import card_text, hand_text, pack, quoted, sa
 from mattazza_env.cards import FRENCH, ITALIAN, Card, count_cards, split_cards
 from mattazza_env.deals import hand_size
 from mattazza_env.errors import CardError, IllegalMoveError, OptionError
-from mattazza_env.rounds import Round
+from mattazza_env.game import Round
 from mattazza_env.support.checks import listing
 from mattazza_env.view import Play, View
 

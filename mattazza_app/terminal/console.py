@@ -1,5 +1,6 @@
 """Writing cards and sentences, and asking for lines, on a terminal or over a pipe."""
 
+import contextlib
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -78,7 +79,7 @@ class Quit(Exception):
 
 LEAVING = (Quit, KeyboardInterrupt)
 
-if sys.platform != "win32":
+with contextlib.suppress(ImportError):
     import readline  # noqa: F401 - gives `input` its arrow keys, which Windows has without it
 
 

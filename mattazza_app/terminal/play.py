@@ -41,7 +41,7 @@ from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
-from mattazza_env.support.seeds import MAX_SEED
+from mattazza_env.support.seeds import MAX_SEED, check_seed
 from mattazza_env.view import View
 
 _WORDS = {"h": "hint", "u": "undo", "?": "help"} | {word: word for word in ("hint", "undo", "help", "cards", "skip")}
@@ -233,7 +233,7 @@ class Lobby:
 
     def start(self, against: Sequence[str], seat: int, rules: Rules, seed: int | None) -> None:
         """Without `against`, each match is against the rung of the ladder that the player's record suggests."""
-        seeds = (None if seed is None else (seed + number) % (MAX_SEED + 1) for number in itertools.count())
+        seeds = (None if seed is None else (check_seed(seed) + number) % (MAX_SEED + 1) for number in itertools.count())
 
         def deal() -> Table:
             return Table.start(_seat(against or [_suggested()], seat), self._load, rules=rules, seed=next(seeds))
@@ -382,7 +382,7 @@ def _show_record() -> None:
                 "" if place else "Your record",
                 f"{tally.won} won, {tally.lost} lost against {printable(tally.opponent)}",
             )
-        board.row("Suggested next", (next_rung(record), "bold"), ", whom mattazza play seats if you name nobody")
+        board.row("Suggested next", (next_rung(record), "bold"), ", the default of mattazza play")
 
 
 def show_saved() -> None:

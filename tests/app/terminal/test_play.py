@@ -143,9 +143,28 @@ def test_going_out_can_be_undone():
     assert saves()[0].record.game_points == (0, 0, 0, 0)
 
 
+def test_the_review_of_a_match_faults_no_hint_of_a_coach_that_gives_no_win_chances():
+    def script():
+        screen = yield
+        while prompt(screen).startswith("Your card"):
+            screen = yield re.search(r"(?:would play |^)([2-7JQKA][CDHS])", (yield "hint"), re.MULTILINE)[1]
+        while not prompt(screen).startswith("review"):
+            screen = yield "skip"
+        assert "no clear mistake" in (yield "review")
+
+    with (
+        mock.patch("mattazza_env.coach.advice.installed_ladder", list),
+        mock.patch("mattazza_env.coach.advice.QUICK_JUDGE", "montecarlo:32"),
+    ):
+        shown = run("play", *BOTS[:2], "--seed", 2, "--rules", "out_at=1", "--coach", "random", script=script())
+    assert "--player" not in shown
+
+
 def test_a_coach_that_fails_does_not_end_the_match(tmp_path):
     (tmp_path / "bad_coach.py").write_text("def bot(view, rng):\n    raise KeyError\n")
-    shown = run("play", *SHORT, "--coach", f"{tmp_path / 'bad_coach.py'}:bot", script=typing("hint", "6h"))
+    shown = run(
+        "play", *BOTS[:2], "--seed", 2, "--coach", f"{tmp_path / 'bad_coach.py'}:bot", script=typing("hint", "6h")
+    )
     assert "There is no hint" in shown and own_cards() == ["6H"]
 
 

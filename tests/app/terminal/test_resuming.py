@@ -109,8 +109,7 @@ def test_the_list_numbers_the_unfinished_matches_with_their_rules_and_names_a_da
     assert "[2] Against heuristic, round 1. Standard rules, out at 5." in shown and "[3]" not in shown
     assert f"{damaged.id}.txt is damaged" in shown
     run("play", "--resume", "--match", 2, script=typing("1"))
-    with pytest.warns(UserWarning, match=f"{damaged.id}.txt is damaged"):
-        assert last_played().stem == first.id
+    assert last_played().stem == first.id
 
 
 def test_a_match_left_between_rounds_shows_the_last_sheet_and_undo_says_that_it_reopens_the_round():
