@@ -1,4 +1,4 @@
-"""What the coach's review finds in the play of some players, and how much of that a far longer look confirms.
+"""What the coach's review finds in the play of some players, and how much of that many more rollouts confirm.
 
 python scripts/reviews.py [--matches N] [--coach SPEC] [SPEC]...
 
@@ -12,12 +12,11 @@ import time
 import numpy as np
 
 from mattazza_env import Game, Mistake, Player, advise, load_player, review
-from mattazza_env.coach.advice import load_coach
-from mattazza_env.engine.episodes import win_chances
+from mattazza_env.coach.advice import EFFORT, load_coach
+from mattazza_env.coach.events import Rollouts
 from mattazza_env.search.player import study
 
-_LONG_LOOK = 12
-"""Times the guessed deals. They are played to the end of the round, so the critic has no say."""
+_LONG_LOOK = 8 * EFFORT
 
 
 def play_match(spec: str, coach: Player, seed: int) -> Game:
@@ -30,10 +29,10 @@ def play_match(spec: str, coach: Player, seed: int) -> Game:
 
 
 def long_cost(mistake: Mistake, coach: Player) -> float:
-    look = study(coach, mistake.view, 1, _LONG_LOOK)
-    boards = look.endings((mistake.played, mistake.better))["game_points"]
-    chances = win_chances(mistake.view.rules.out_at)[*np.moveaxis(boards, -1, 0), mistake.view.seat]
-    return float(look.evidence(chances).leads()[0][1])
+    """The mistake's cost in eight times as many deals, from another seed."""
+    view, cards = mistake.view, (mistake.better, mistake.played)
+    rollouts = Rollouts(view, study(coach, view, 1, _LONG_LOOK), cards)
+    return rollouts.rise(rollouts.count("win", view.seat), *cards).value
 
 
 def row(spec: str, coach: Player, matches: int) -> str:
@@ -56,9 +55,9 @@ def main() -> None:
     parser.add_argument("--matches", type=int, default=5)
     parser.add_argument("--coach")
     arguments = parser.parse_args()
-    coach = load_coach(arguments.coach)
+    coach = load_coach(arguments.coach).player
     advise(Game(seed=0).view(), coach)  # loads the kernels
-    print("| Player | Decisions | Mistakes | Confirmed | Mean cost | In the long look | Most CPU time |")
+    print("| Player | Decisions | Mistakes | Confirmed | Mean cost | With 8x the deals | Most CPU time |")
     print("|---|---|---|---|---|---|---|")
     for spec in arguments.specs:
         print(row(spec, coach, arguments.matches), flush=True)

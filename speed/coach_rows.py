@@ -9,7 +9,7 @@ from measuring import Options, Row
 
 
 def _match(seed: int) -> Game:
-    """Of `heuristic` against itself: a full match, with mistakes to explain."""
+    """A full match of `heuristic` against itself, which has mistakes to explain."""
     game, player = Game(seed=seed), load_player("heuristic")
     while not game.is_over:
         game.play(player.choose(game.view()))

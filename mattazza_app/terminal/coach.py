@@ -66,7 +66,7 @@ class Coach:
     def show_hint(self, view: View, hint: Hint, with_chances: bool = False) -> None:
         assert hint.explanation is not None
         say(_text(hint.explanation.sentence, view))
-        if hint.player == hint.judge and not hint.explanation.rows:
+        if len(hint.cards) == 1:
             return
         best = "Best card: " if hint.player == hint.judge else f"{printable(hint.player)} would play "
         equals = Text(", ").join(card_text(entry.card) for entry in hint.cards[1:] if entry.good)

@@ -131,7 +131,7 @@ class Analysis:
     def _overrule(self) -> None:
         """The rollouts are a closer look than the ranking had, so a card that they clearly favour goes first."""
         costs = {card: self.cost(self.ranking[0], card) for card in self.ranking}
-        better = [card for card, cost in costs.items() if cost.value >= _OVERRULING_ERRORS * cost.error]
+        better = [card for card, cost in costs.items() if cost.clearly_above(0, _OVERRULING_ERRORS)]
         if better := [card for card in better if self.is_worse(self.ranking[0], card)]:
             best = max(better, key=lambda card: costs[card].value)
             self.ranking.sort(key=lambda card: not self.rollouts.are_alike(card, best))
@@ -158,4 +158,4 @@ class Analysis:
             return why_not_advised(self.rollouts, top, self.best, self.has_rollouts)
         if worse := [card for card in self.ranking if self.is_worse(card, self.best)]:
             return why_better(self.rollouts, self.best, worse, self.has_rollouts)
-        return why_equal(self.rollouts, self.ranking, self.has_rollouts)
+        return why_equal(self.rollouts, self.ranking)

@@ -1,5 +1,6 @@
 """Counting named events in rollouts. Every legal card is played to the end of the round in the same weighted deals."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ SMALLEST_COST = 0.01
 """A card that costs less than this much of the chance of winning is never a mistake."""
 _CLEAR_ERRORS = 1.5
 """A difference between two cards is clear if it is at least this many standard errors."""
+
+_STEPS = {1: 1, 2: 2, 5: 7.5, 10: math.inf}
+"""The steps that percentages are rounded to, each with the largest standard error for which it is used."""
 
 _POINTS = np.array([card.penalty_points for card in PACK])
 _LABELS: dict[Event, tuple[str, str]] = {
@@ -37,18 +41,18 @@ class Estimate(NamedTuple):
     value: float
     error: float
 
-    def clearly_above(self, least: float) -> bool:
-        return self.value >= max(least, _CLEAR_ERRORS * self.error)
+    def clearly_above(self, least: float, errors: float = _CLEAR_ERRORS) -> bool:
+        return self.value >= max(least, errors * self.error)
 
 
 def percent(value: float, error: float) -> str:
-    """Rounded to a step no finer than the error. Only "never" is 0%, and only "always" is 100%."""
-    step = next((step for step in (1, 2, 5) if 100 * error <= step), 10)
-    rounded = step * round(100 * value / step)
+    """Rounded to a step about as large as the error. Only "never" is 0%, and only "always" is 100%."""
+    step = next(step for step, most in _STEPS.items() if 100 * error <= most)
+    rounded, half = step * round(100 * value / step), math.ceil(step / 2)
     if rounded == 0 and value > 1e-9:
-        return f"<{step}%"
+        return f"<{half}%"
     if rounded == 100 and value < 1 - 1e-9:
-        return f">{100 - step}%"
+        return f">{100 - half}%"
     return f"{rounded}%"
 
 

@@ -26,6 +26,7 @@ _JACK = 4
 """The strength of the lowest card that counts as high."""
 _NEIGHBOURS = {1: "the player on your left", 2: "the player across", 3: "the player on your right"}
 _VAGUE = ("fewer_points", "trick_later", "opponent_loses", "safer", "wins_more")
+"""The ideas that name no tactic."""
 
 
 class _Idea(NamedTuple):
@@ -35,14 +36,17 @@ class _Idea(NamedTuple):
 
 
 def plain_text(explanation: Explanation, seat: int) -> str:
+    """The sentence with French cards, and with the other players named by where they sit."""
     return "".join(fill(explanation.sentence, str, lambda other: _NEIGHBOURS[(other - seat) % 4]))
 
 
 def why_better(rollouts: Rollouts, better: Card, worse: Sequence[Card], show_win: bool) -> Explanation:
     """Against the first of the `worse` cards that shows a tactic, or else against the first."""
-    found = [(pair := _Pair(rollouts, better, card), pair.idea()) for card in worse]
-    pair, idea = min(found, key=lambda each: each[1].name in _VAGUE)
-    return pair.explain(idea, show_win)
+    for card in worse:
+        if (idea := (pair := _Pair(rollouts, better, card)).idea()).name not in _VAGUE:
+            return pair.explain(idea, show_win)
+    pair = _Pair(rollouts, better, worse[0])
+    return pair.explain(pair.idea(), show_win)
 
 
 def why_not_advised(rollouts: Rollouts, better: Card, advised: Card, show_win: bool) -> Explanation:
@@ -52,31 +56,29 @@ def why_not_advised(rollouts: Rollouts, better: Card, advised: Card, show_win: b
     return pair.explain(_Idea("disputed", sentence), show_win)
 
 
-def why_equal(rollouts: Rollouts, cards: Sequence[Card], show_win: bool) -> Explanation:
-    """For legal cards of which none is measurably worse than the first."""
+def why_equal(rollouts: Rollouts, cards: Sequence[Card]) -> Explanation:
+    """For legal cards of which none is measurably worse than the first. A table would show only noise."""
     view, best = rollouts.view, cards[0]
-    others = [card for card in cards if not rollouts.are_alike(card, best)]
     if view.game_points[view.seat] == view.rules.out_at:
-        idea, others = _Idea("out", "You are out of the match, so no card changes your result."), []
+        idea, sentence = "out", "You are out of the match, so no card changes your result."
     elif len(cards) == 1:
-        idea = _Idea("forced", f"{{{best}}} is the only card that you may play.")
-    elif not others:
+        idea, sentence = "forced", f"{{{best}}} is the only card that you may play."
+    elif all(rollouts.are_alike(card, best) for card in cards):
         alike = listing([f"{{{card}}}" for card in sorted(cards)])
-        idea = _Idea("alike", f"It makes no difference: {alike} do exactly the same here.")
+        idea, sentence = "alike", f"It makes no difference: {alike} do exactly the same here."
     else:
-        pair = _Pair(rollouts, best, others[0])
-        return pair.explain_tie(show_win)
-    return Explanation(idea.name, idea.sentence, (best,), (), rollouts.deals, rollouts.exact)
+        idea, sentence = "no_difference", f"No card is clearly better than another: {_why_little_matters(view)}."
+    return Explanation(idea, sentence, (best,), (), rollouts.deals, rollouts.exact)
 
 
 def _why_little_matters(view: View) -> str:
-    """From what is certain in the position."""
+    """The end of the sentence for equal cards. It says only what is certain in the position."""
     left = LAST_TRICK_POINTS + sum(card.penalty_points for card in (*view.hand, *view.unseen_cards))
     left += sum(card.penalty_points for _, card in view.trick)
     opponents = [seat for seat in view.seated if seat != view.seat]
     lead = view.penalty_points[view.seat] - max(view.penalty_points[seat] for seat in opponents)
     if lead >= left and (trickless := [f"{{{seat}}}" for seat in opponents if not view.tricks_won[seat]]):
-        return f"you have the most penalty points, so your only hope is that {listing(trickless, 'or')} takes no trick"
+        return f"you have the most penalty points, so you are safe only if {listing(trickless, 'or')} takes no trick"
     if lead >= left:
         return "nobody can pass your penalty points, so you will get a game point"
     if lead + left < 0 and view.tricks_won[view.seat]:
@@ -97,16 +99,9 @@ class _Pair:
         self._takes, self._other_takes = self._row("this_trick", "lower").values
 
     def explain(self, idea: _Idea, show_win: bool) -> Explanation:
-        """The idea's own rows, and any in which your risk of a game point differs."""
+        """The idea's own rows, then any in which your risk of a game point differs, then the match."""
         risks = [row for row in (self._row("no_trick", "lower"), self._row("most_points", "lower")) if _differs(row)]
-        return self._explanation(idea._replace(rows=[*idea.rows, *risks]), show_win)
-
-    def explain_tie(self, show_win: bool) -> Explanation:
-        sentence = f"No card is clearly better than another: {_why_little_matters(self._view)}."
-        return self._explanation(_Idea("no_difference", sentence, [self._row("game_point", "lower")]), show_win)
-
-    def _explanation(self, idea: _Idea, show_win: bool) -> Explanation:
-        rows = dict.fromkeys([*idea.rows, self._row("win", "higher")] if show_win else idea.rows)
+        rows = dict.fromkeys([*idea.rows, *risks, *([self._row("win", "higher")] if show_win else [])])
         cards, rollouts = (self._best, self._other), self._rollouts
         return Explanation(idea.name, idea.sentence, cards, tuple(rows), rollouts.deals, rollouts.exact)
 
@@ -114,10 +109,10 @@ class _Pair:
         return self._rollouts.row((self._best, self._other), event, self._you if seat is None else seat, better, card)
 
     def _gain(self, row: Row, least: float = _GOAL_GAP) -> float:
-        """By how much the better card does better in a row; 0 unless that is clear and shows in the rounded figures."""
+        """By how much the better card does better in a row; 0 if noise or rounding could hide that."""
         values = self._rollouts.count(row.event, row.seat, row.card)
         rise = self._rollouts.rise(values if row.better == "higher" else -values, self._best, self._other)
-        return rise.value if rise.clearly_above(least) and _differs(row) else 0
+        return rise.value if rise.clearly_above(least, errors=1) and _differs(row) else 0
 
     def _worth(self, seat: int) -> float:
         """Your chance of winning if this seat alone gets the game point."""
@@ -125,7 +120,7 @@ class _Pair:
         return float(win_chances(self._view.rules.out_at)[*board, self._you])
 
     def idea(self) -> _Idea:
-        """Each goal is weighed by what it adds to the chance of winning."""
+        """Lowering your own risk is weighed against raising an opponent's, by what each adds to your chance."""
         typical = np.mean([self._worth(seat) for seat in self._standing])
         risk, no_trick, most = (self._row(event, "lower") for event in ("game_point", "no_trick", "most_points"))
         own = (risk.values[1] - risk.values[0]) * (typical - self._worth(self._you))
@@ -137,11 +132,13 @@ class _Pair:
             for seat in self._standing
             if self._view.game_points[seat] > min(self._view.game_points[other] for other in self._standing)
         }
-        if targets and max(targets.values()) > max(own, 0):
-            return self._against(max(targets, key=targets.__getitem__))
+        if targets and (most_gained := max(targets.values())) > max(own / 2, 0):
+            against = self._against(max(targets, key=targets.__getitem__))
+            if most_gained > own or against.name == "give_points":
+                return against
         if own <= 0:
             return self._without_a_goal()
-        if self._gain(no_trick) > self._gain(most):
+        if self._gain(no_trick) > self._gain(most) / 2:  # in doubt, the simpler lesson
             return self._get_a_trick(no_trick)
         if self._gain(most):
             return self._keep_from_a_trick(most) or self._avoid_points(most)
@@ -151,7 +148,7 @@ class _Pair:
         """Your own risk is no lower, but an opponent may get a game point as well as you, or with another."""
         for seat in self._standing:
             if self._gain(row := self._row("no_trick", "higher", seat)):
-                return self._starve(row, "a player who ends the round with no trick gets a game point")
+                return self._deny_trick(row, "a player who ends the round with no trick gets a game point")
             if self._gain(row := self._row("game_point", "higher", seat)):
                 sentence = f"Play {self._card}: {{{seat}}} is then more likely to get a game point."
                 return _Idea("opponent_loses", sentence, [row])
@@ -165,7 +162,8 @@ class _Pair:
         if self._other.strength > self._best.strength and self._other_wins_later() >= _UNLIKELY:
             sentence = f"Play {card} and keep {self._other_card} to take a trick later: {rule}."
             return _Idea("keep_winner", sentence, [risk])
-        return _Idea("trick_later", f"Play {card} for a better chance of taking a trick: {rule}.", [risk])
+        when = " later" if self._takes < 1 - _NEARLY_CERTAIN else ""
+        return _Idea("trick_later", f"Play {card} for a better chance of taking a trick{when}: {rule}.", [risk])
 
     def _other_wins_later(self) -> float:
         """How often the other card ends up in your tricks, if the better one is played now."""
@@ -179,22 +177,20 @@ class _Pair:
         row = max((self._row("no_trick", "higher", seat) for seat in self._standing), key=self._gain)
         if not self._gain(row) or self._rollouts.rise(rescued, self._best, self._other).value < self._gain(risk) / 2:
             return None
-        return self._starve(row, "if anybody ends the round with no trick, your penalty points do not count")
+        return self._deny_trick(row, "if anybody ends the round with no trick, your penalty points do not count")
 
-    def _starve(self, row: Row, why: str) -> _Idea:
+    def _deny_trick(self, row: Row, why: str) -> _Idea:
         takes = self._row("this_trick", "lower", row.seat)
         rows = [takes, row] if self._gain(takes, _TACTIC_GAP / 2) else [row]
         verb = "keep" if row.values[0] > _NEARLY_CERTAIN else "try to keep"
         return _Idea("keep_from_trick", f"Play {self._card} to {verb} {{{row.seat}}} from taking a trick: {why}.", rows)
 
     def _avoid_points(self, risk: Row) -> _Idea:
-        tactic = (
-            self._avoid_the_last_trick(risk) or self._lose_this_trick() or self._take_this_trick() or self._prepare()
-        )
+        tactic = self._avoid_last_trick(risk) or self._lose_this_trick() or self._take_this_trick() or self._prepare()
         return tactic._replace(rows=[*tactic.rows, risk])
 
-    def _avoid_the_last_trick(self, risk: Row) -> _Idea | None:
-        """If that explains most of the lower risk. The earlier it is in the round, the more it must."""
+    def _avoid_last_trick(self, risk: Row) -> _Idea | None:
+        """Only near the end of the round, and if the last trick explains most of the lower risk."""
         last, cards_left = self._row("last_trick", "lower"), len(self._view.hand)
         if cards_left > 4 or not self._gain(last, max(0.8 * self._gain(risk), _TACTIC_GAP * (cards_left > 2))):
             return None
@@ -205,10 +201,11 @@ class _Pair:
     def _lose_this_trick(self) -> _Idea | None:
         card, takes = self._card, self._row("this_trick", "lower")
         comes_back = self._row("trick_with_card", "lower", card=self._best)
-        sheds = self._takes < _UNLIKELY and self._gain(comes_back, _TACTIC_GAP / 2)
+        sheds = self._takes < _LIKELY and self._gain(comes_back, _TACTIC_GAP / 2)
+        shed = f"{'Get' if self._takes < 1 - _NEARLY_CERTAIN else 'Try to get'} rid of {card} now"
         if sheds and self._best.penalty_points == 3:
             why = "it is worth 3 penalty points, and if you keep it, you may have to take them yourself"
-            return _Idea("shed_ace", f"Get rid of {card} now: {why}.", [comes_back])
+            return _Idea("shed_ace", f"{shed}: {why}.", [comes_back])
         if self._gain(takes, _TACTIC_GAP):
             outcome = "takes" if not self._takes else f"is {'' if self._takes < _UNLIKELY else 'more '}likely to take"
             if not self._view.trick:
@@ -220,7 +217,7 @@ class _Pair:
             return _Idea("duck", f"Duck: play {card}, so that somebody else {outcome} this trick{prize}.", [takes])
         if sheds and self._best.strength >= _JACK:
             why = "if you keep it, it may take a trick later, with the penalty points in it"
-            return _Idea("shed_high_card", f"Get rid of {card} now: {why}.", [comes_back])
+            return _Idea("shed_high_card", f"{shed}: {why}.", [comes_back])
         return None
 
     def _take_this_trick(self) -> _Idea | None:
@@ -235,12 +232,13 @@ class _Pair:
     def _prepare(self) -> _Idea:
         """Tactics that shape the hand for later tricks."""
         view, best, other, card = self._view, self._best, self._other, self._card
+        is_yours = min(self._takes, self._other_takes) > 1 - 1e-9
+        if is_yours and other.penalty_points == 3 > best.penalty_points:
+            why = f"{self._other_card} would add its 3 penalty points"
+            return _Idea("take_cheaply", f"This trick is yours either way, so take it with {card}: {why}.")
         if other.strength < min(best.strength, _JACK) and self._other_wins_later() < _LIKELY:
-            keep = f"{card} and keep {self._other_card}: a low card helps you to avoid a trick later"
-            is_yours = min(self._takes, self._other_takes) > 1 - 1e-9
-            return _Idea(
-                "keep_low_card", f"{'This trick is yours either way, so play' if is_yours else 'Play'} {keep}."
-            )
+            play, why = "Take this trick with" if is_yours else "Play", "a low card helps you to avoid a later trick"
+            return _Idea("keep_low_card", f"{play} {card} and keep {self._other_card}: {why}.")
         held, unseen = ([each.suit for each in cards] for cards in (view.hand, view.unseen_cards))
         if held.count(best.suit) == 1 < held.count(other.suit) and unseen.count(best.suit) >= len(view.seated):
             why = "when that suit is led again, you may throw away any card"
@@ -255,8 +253,8 @@ class _Pair:
         if points + 1 == self._view.rules.out_at:
             state = "is one game point from going out"
         scores = self._row("game_point", "higher", seat)
-        if self._gain(starved := self._row("no_trick", "higher", seat)) > self._gain(scores) / 2:
-            return self._starve(starved, f"a round with no trick costs a game point, and {who} {state}")
+        if self._gain(denied := self._row("no_trick", "higher", seat)) > self._gain(scores) / 2:
+            return self._deny_trick(denied, f"a round with no trick costs a game point, and {who} {state}")
         takes = self._row("this_trick", "higher", seat)
         gift = rollouts.count("this_trick", seat) * rollouts.points_in_trick
         if takes.values[0] > _LIKELY and rollouts.rise(gift, self._best, self._other).clearly_above(0.5):

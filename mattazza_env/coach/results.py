@@ -59,7 +59,7 @@ class Explanation(_Result):
     sentence: str
     """A template, addressed to the seat that chooses."""
     cards: tuple[Card, ...]
-    """The better card, then the other. There is only one if no other legal card would do anything different."""
+    """The better card, then the other. There is only the best if no legal card is measurably worse."""
     rows: tuple[Row, ...]
     """Empty if there is only one card."""
     deals: int

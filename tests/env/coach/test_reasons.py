@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from mattazza_env import Game, View, advise, load_player
+from mattazza_env import Game, View, advise, guess_hands, load_player
 from mattazza_env.cards import from_bitboard
 from mattazza_env.coach import advice
 from mattazza_env.coach.events import percent
@@ -122,6 +122,7 @@ def claims(view, explanation):
         "get_off_lead": ([("this_trick", you, "lower"), points], not view.trick),
         "take_now": ([("this_trick", you, "higher"), points], True),
         "keep_low_card": ([points], str(other)[0] in "4567" and other.strength < best.strength),
+        "take_cheaply": ([points], str(other)[0] == "A" != str(best)[0]),
         "void_suit": ([points], [card.suit for card in view.hand].count(best.suit) == 1),
         "fewer_points": ([points], True),
         "safer": ([("game_point", you, "lower")], True),
@@ -139,7 +140,7 @@ def test_every_sentence_is_true_of_its_position_and_agrees_with_its_table():
         ideas.add(explanation.idea)
         assert explanation.cards[0] == hint.best and "%" not in hint.reason and ". " not in hint.reason
         if explanation.idea in ("alike", "no_difference", "out"):
-            assert good == set(view.legal_cards)
+            assert good == set(view.legal_cards) and not explanation.rows
             assert (explanation.idea == "out") == (view.game_points[view.seat] == view.rules.out_at)
             continue
         needed, holds = claims(view, explanation)
@@ -162,13 +163,16 @@ def test_every_sentence_is_true_of_its_position_and_agrees_with_its_table():
     }
 
 
-def test_what_is_said_to_be_certain_happens_in_every_rollout():
-    said = set()
-    for _, hint in explained():
-        for words, risk in (("you will get a game point", 1), ("you are safe", 0)):
+def test_what_is_said_to_be_certain_holds_however_the_round_is_played():
+    said, rng = set(), np.random.default_rng(0)
+    for view, hint in explained():
+        for words, loses in (("you will get a game point", True), ("you are safe in this round", False)):
             if words in hint.reason:
                 said.add(words)
-                assert hint.explanation.rows[0].values == pytest.approx((risk, risk))
+                game = Game.from_view(view, guess_hands(view, 0), seed=0)
+                while not game.rounds:
+                    game.play(rng.choice(game.legal_cards))
+                assert (view.seat in game.rounds[0].losers) == loses
     assert len(said) == 2
 
 
@@ -201,9 +205,9 @@ def test_cards_that_do_the_same_need_no_table():
     [
         (0.283, 0, "28%"),
         (0.283, 0.03, "30%"),
-        (0.24, 0.06, "20%"),
+        (0.24, 0.08, "20%"),
         (0, 0.03, "0%"),
-        (0.01, 0.03, "<5%"),
+        (0.01, 0.03, "<3%"),
         (0.999, 0, ">99%"),
     ],
 )
