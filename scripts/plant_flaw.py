@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from mattazza_env import BatchEnv, View
-from mattazza_training import NeuralPlayer, load_policy, save_policy
+from mattazza_env import BatchEnv, View, load_player
+from mattazza_training import load_policy, save_policy
 
 SOUND = "champion-1"
 TABLES, STEPS, BATCH, BATCHES = 1024, 300, 512, 2000
@@ -33,7 +33,7 @@ def overtakers(view: View) -> list[int]:
 
 def positions() -> list[torch.Tensor]:
     """Observations, masks and the cards to avoid, from self-play that avoids them."""
-    env, player, rows = BatchEnv(TABLES, skip_forced=True, dtype=np.int8, seed=1), NeuralPlayer(load_policy(SOUND)), []
+    env, player, rows = BatchEnv(TABLES, skip_forced=True, dtype=np.int8, seed=1), load_player(SOUND), []
     batch = env.reset()
     for _ in range(STEPS):
         views, avoided = env.views(), np.zeros((TABLES, 40), np.int8)

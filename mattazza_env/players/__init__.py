@@ -1,1 +1,1 @@
-"""What a player is: the protocol, players made from functions, and their faults."""
+"""The `Player` protocol, players made from functions, and the bots that need no search."""

@@ -16,7 +16,7 @@ from mattazza_env.errors import CardError, PlayerSpecError
 from mattazza_env.observation.cards import check_dtype
 from mattazza_env.observation.encodings import check_encoding
 from mattazza_env.observation.slots import EMPTY
-from mattazza_env.players.checks import FAULTS, AnswerError, UnreadableError, describe
+from mattazza_env.players.checks import FAULTS, AnswerError, UnreadableError, as_array, describe
 from mattazza_env.players.player import Player
 from mattazza_env.support.checks import check_flag
 from mattazza_env.view import View, Views, engine_array
@@ -82,8 +82,7 @@ class ObservationPlayer(Player):
         arguments = (observations, masks, views.memories) if self._remembers else (observations, masks)
         if not self._batched:
             return _one_by_one(self._policy, zip(*arguments, strict=True), views, read)
-        answer = self._policy(*arguments)
-        actions = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        actions = as_array(self._policy(*arguments))
         if encoding.actions_are_cards or actions.shape != (len(views),):  # whoever asked checks these
             return actions
         if actions.dtype.kind in "iu" and ((actions >= 0) & (actions < encoding.actions)).all():
@@ -132,7 +131,7 @@ def _card(answer: Any, row: int) -> int:
 
 
 def _read_all(answers: list[Any], views: Views, read: Callable[[Any, int], int]) -> Array:
-    """It reads on past a bad answer, so that a policy with memory is not asked again for the rest."""
+    """Read every answer, even after a bad one, so that a policy with memory is not asked again for the rest."""
     cards: list[int | None] = []
     reasons = []
     for row, answer in enumerate(answers):

@@ -57,11 +57,12 @@ class CasualPlayer(Player):
 @kernel
 def _choose_casual(views: Array, seeds: Array, cards: Array) -> None:
     for row in range(len(views)):
-        cards[row] = random_card(_liked(views[row].public, views[row].hand), draw(seeds[row], 0))
+        cards[row] = random_card(_casual_cards(views[row].public, views[row].hand), draw(seeds[row], 0))
 
 
 @inline
-def _liked(public: Public, hand: int) -> int:
+def _casual_cards(public: Public, hand: int) -> int:
+    """The bitboard of the cards that `casual` picks among."""
     legal = legal_cards(public, hand)
     wants_trick = public.tricks_won[public.turn] == 0
     if public.trick_size == 0:

@@ -1,4 +1,4 @@
-"""Saying what went wrong in somebody else's code, and where."""
+"""Checks of what goes into and comes out of a player, and errors that point to the line of the user's code."""
 
 import sysconfig
 import traceback
@@ -40,7 +40,7 @@ class AnswerError(RowError):
 
 
 class UnreadableError(AnswerError):
-    """An answer that is no card. `cards` are the answers so far, with None for such, so that nobody is asked twice."""
+    """An answer that is not a card. `cards` has the answers so far, with None for such, so that none is asked again."""
 
     def __init__(self, message: str, views: object = None, cards: Sequence[int | None] = (None,)) -> None:
         super().__init__(message, views)
@@ -87,14 +87,17 @@ def first_illegal(views: Array, cards: Array) -> int:
     return -1
 
 
+def as_array(answer: Any) -> Array:
+    """A list, an array or a tensor as an array. Lists of uneven lengths give an array of objects."""
+    try:
+        return np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+    except ValueError:
+        return np.fromiter(answer, object)
+
+
 def check_actions(actions: Any, count: int, encoding: Encoding = CARDS) -> Array:
     """Actions from a list, an array or a tensor, as int64[count], each within the encoding's range."""
-    if hasattr(actions, "detach"):
-        actions = actions.detach().cpu()
-    try:
-        array = np.asarray(actions)
-    except (TypeError, ValueError) as error:
-        raise CardError(f"actions must be an array of {count} integers: {error}") from None
+    array = as_array(actions)
     if array.shape != (count,):
         raise CardError(f"actions must have shape ({count},), one for each table, not {array.shape}")
     # NumPy reads [True, 5] as integers.

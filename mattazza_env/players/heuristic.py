@@ -1,4 +1,9 @@
-"""The chance that a card holds a trick, as a card player reckons it from the cards that are still out."""
+"""The `heuristic` bot: it gives each legal card a cost by rules of thumb, and plays the cheapest.
+
+A cost is a weighted sum of features of the round (`Outlook`) and of the card (`Prospect`). docs/players.md gives the
+rules in a card player's words, and scripts/tune_heuristic.py fits their `Weights`. Conditions are multiplied in,
+because the CPU would often mispredict a branch.
+"""
 
 import itertools
 import math
@@ -79,7 +84,7 @@ class Outlook(NamedTuple):
     late: float
     """From 0 in the first trick to 1 in the last with a choice."""
     risk: float
-    """Of ending with the most penalty points: 1 if we have the most now, 0 if we never can."""
+    """The risk of ending with the most penalty points: 1 if we have the most now, 0 if we never can."""
     needs_trick: bool
     has_no_winner: bool
     """We need a trick, and don't hold the top card of any suit that others have."""
@@ -176,12 +181,6 @@ def look_at(public: Public, hand: int, outlook: Outlook, card: int) -> Prospect:
     )
 
 
-# The `heuristic` bot: it prices each legal card by rules of thumb, and plays the cheapest.
-#
-# docs/players.md gives the rules in a card player's words, and scripts/tune_heuristic.py fits their weights.
-# Conditions are multiplied in, because the CPU would often guess a branch wrong.
-
-
 class Weights(NamedTuple):
     """What each rule of thumb adds to the cost of a card. A negative cost is a gain."""
 
@@ -225,15 +224,15 @@ class HeuristicPlayer(Player):
     batch_size = None
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
-        array, cards = check_batch(views, seeds), np.empty(len(views), np.int64)
-        _choose(array, cards)
-        return cards
+        return heuristic_cards(check_batch(views, seeds))
 
 
 @kernel
-def _choose(views: Array, cards: Array) -> None:
+def heuristic_cards(views: Array) -> Array:
+    cards = np.empty(len(views), np.int64)
     for row in range(len(views)):
         cards[row] = heuristic_card(views[row].public, views[row].hand)
+    return cards
 
 
 @inline

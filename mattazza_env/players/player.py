@@ -1,9 +1,10 @@
-"""What every player can do, and asking one for cards or advice without trusting its answer."""
+"""The `Player` protocol, and `ask` and `consult`, which call a player and check its answer."""
 
 import contextlib
+import functools
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -50,10 +51,19 @@ class Player(ABC):
     """Whether several threads may ask at once, and gain by it because the work releases the GIL."""
 
     batch_size: int | None = 128
-    """How many matches an evaluation should play at once. The least of its players' counts.
+    """How many matches an evaluation should play at once. The smallest of its players' sizes is used.
 
-    None is for a bot that answers in next to no time: it is asked as often as it takes to fill the others' batches.
+    None is for a bot that answers almost instantly, and leaves the size to the other players.
     """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A subclass may define either `analyse` or `analyse_batch`, and is given the other."""
+        super().__init_subclass__(**options)
+        own = vars(cls)
+        if "analyse" in own and "analyse_batch" not in own:
+            cls.analyse_batch = _batched(own["analyse"])  # type: ignore[method-assign,assignment]
+        elif "analyse_batch" in own and "analyse" not in own:
+            cls.analyse = _single(own["analyse_batch"])  # type: ignore[method-assign,assignment]
 
     @abstractmethod
     def choose_batch(self, views: Views, seeds: Array) -> Array:
@@ -67,12 +77,7 @@ class Player(ABC):
         return Card(ask(self, *batch_of_one(view, rng))[0])
 
     def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
-        """Advice on each legal card, best first.
-
-        By default it is that of a subclass's `analyse_batch`, or else the whole preference goes to the chosen card.
-        """
-        if comes_after(self, "analyse_batch", "analyse"):
-            return advice_from_batch(self, view, rng)
+        """Advice on each legal card, best first. By default the whole preference goes to the chosen card."""
         choice = self.choose(view, rng)
         return ranked({card: Advice(float(card == choice)) for card in view.legal_cards})
 
@@ -81,12 +86,14 @@ class Player(ABC):
 
         Search asks for thousands for each card that it plays, so override this if you can answer them together.
         """
-        return (chosen if definer(self, "analyse")["analyse"] is Player.analyse else analysed)(self, views, seeds)
+        preferences = np.zeros((len(views), 40), np.float32)
+        preferences[np.arange(len(views)), ask(self, views, seeds)] = 1
+        return preferences
 
     def search_critic(self) -> Callable[[Array], Array] | None:
-        """A function with which search can cut its playouts short, if this player has one.
+        """A value function with which search can cut its rollouts short, if this player has one.
 
-        It takes the states of guessed deals, int8[deals, STATE_SIZE]. It returns [deals, 4], by seat number: how much
+        It takes the states of sampled deals, int8[deals, STATE_SIZE]. It returns [deals, 4], by seat number: how much
         the rest of the round will change each seat's chance of winning, which is half of its dense reward.
         """
         return None
@@ -126,54 +133,43 @@ def ranked(advice: dict[Card, Advice]) -> dict[Card, Advice]:
     return dict(sorted(advice.items(), key=lambda item: -item[1].preference))
 
 
-def advice_from_batch(player: Player, view: View, rng: Randomness) -> dict[Card, Advice]:
-    preferences = player.analyse_batch(*batch_of_one(view, rng))[0]
-    return ranked({card: Advice(float(preferences[card])) for card in view.legal_cards})
+def _single(analyse_batch: Callable[..., Any]) -> Callable[..., dict[Card, Advice]]:
+    def analyse(self: Player, view: View, rng: Randomness = None) -> dict[Card, Advice]:
+        preferences = analyse_batch(self, *batch_of_one(view, rng))[0]
+        return ranked({card: Advice(float(preferences[card])) for card in view.legal_cards})
+
+    return analyse
 
 
-def definer(player: Player, method: str) -> Mapping[str, Any]:
-    """The namespace that the player gets the method from."""
-    return next(names for names in _namespaces(player) if method in names)
+def _batched(analyse: Callable[..., Any]) -> Callable[..., Array]:
+    def analyse_batch(self: Player, views: Views, seeds: Array) -> Array:
+        preferences = np.zeros((len(views), 40))
+        for row, view, seed in zip(preferences, views, seeds.tolist(), strict=True):
+            for card, advice in _checked_advice(self, functools.partial(analyse, self), view, seed).items():
+                row[card] = advice.preference
+        return preferences
 
-
-def comes_after(player: Player, method: str, other: str) -> bool:
-    """Whether `method` was overridden further down the player's classes than `other` was."""
-    return other not in next(names for names in _namespaces(player) if method in names or other in names)
-
-
-def _namespaces(player: Player) -> list[Mapping[str, Any]]:
-    return [vars(owner) for owner in (player, *type(player).__mro__)]
-
-
-def chosen(player: Player, views: Views, seeds: Array) -> Array:
-    """[views, 40]: 1 for the card that the player chooses."""
-    preferences: Array = np.eye(40)[ask(player, views, seeds)]
-    return preferences
-
-
-def analysed(player: Player, views: Views, seeds: Array) -> Array:
-    """[views, 40]: the preferences that `analyse` gives, view by view."""
-    preferences = np.zeros((len(views), 40))
-    for row, view, seed in zip(preferences, views, seeds.tolist(), strict=True):
-        for card, advice in consult(player, view, seed).items():
-            row[card] = advice.preference
-    return preferences
+    return analyse_batch
 
 
 def consult(player: Player, view: View, seed: int) -> dict[Card, Advice]:
     """`player.analyse`, with any fault of the player's as a `PlayerError`."""
+    return _checked_advice(player, player.analyse, view, seed)
+
+
+def _checked_advice(player: Player, analyse: Callable[..., Any], view: View, seed: int) -> dict[Card, Advice]:
     try:
-        advice = player.analyse(view, seed)
+        advice = analyse(view, seed)
     except PlayerError:
         raise
     except FAULTS as error:
         raise _fault(player, f"raised {describe(error)}", view, seed) from error
-    if not (isinstance(advice, dict) and set(advice) == set(view.legal_cards) and all(map(_is_sound, advice.values()))):
+    if not (isinstance(advice, dict) and set(advice) == set(view.legal_cards) and all(map(_is_valid, advice.values()))):
         raise _fault(player, "did not give an Advice, with figures from 0 to 1, for each legal card", view, seed)
     return {Card(card): entry for card, entry in advice.items()}
 
 
-def _is_sound(advice: object) -> bool:
+def _is_valid(advice: object) -> bool:
     if not isinstance(advice, Advice):
         return False
     figures = [advice.preference, *(figure for figure in (advice.win_chance, advice.error) if figure is not None)]
@@ -216,7 +212,9 @@ def _answer(player: Player, views: Views, seeds: Array) -> Any:
 
 
 def _legal_answer(player: Player, views: Views, seeds: Array, replaced: Array | None) -> Array:
-    answer = _answer(player, views, seeds) if replaced is None else _mended_answer(player, views, seeds, replaced)
+    answer = (
+        _answer(player, views, seeds) if replaced is None else _answer_with_replacements(player, views, seeds, replaced)
+    )
     try:
         cards = check_actions(answer, len(views))
     except CardError as error:
@@ -226,8 +224,8 @@ def _legal_answer(player: Player, views: Views, seeds: Array, replaced: Array | 
     return cards
 
 
-def _mended_answer(player: Player, views: Views, seeds: Array, replaced: Array) -> Any:
-    """With a legal card in place of each bad one. An answer that has no entry for each view stays as it is."""
+def _answer_with_replacements(player: Player, views: Views, seeds: Array, replaced: Array) -> Any:
+    """The answer, with a legal card in place of each bad one. An answer of the wrong shape is returned unchanged."""
     answers: list[Any] = []
     while (start := len(answers)) < len(views):
         try:
@@ -251,7 +249,7 @@ def _mended_answer(player: Player, views: Views, seeds: Array, replaced: Array) 
 
 
 def _find_row(player: Player, views: Views, seeds: Array, replaced: Array | None, error: PlayerError) -> RowError:
-    """A whole batch failed, so ask for each view alone until one fails too. No seat may remember that."""
+    """Find the view at which a batch failed, by asking for each alone. Empty memories keep the real ones untouched."""
     row, note = 0, ""
     if len(views) > 1:
         for row in range(len(views)):

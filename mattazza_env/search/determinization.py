@@ -1,13 +1,13 @@
-"""Guessing the hidden hands, uniformly among all the deals that fit a view.
+"""Determinization: sampling the hidden hands uniformly among all the deals that fit a view.
 
 Dealing the unseen cards at random around the known voids is biased. So we count the deals that fit, and number them:
 a uniform number is then a uniform deal, and counting up lists an endgame's deals once each.
 
-In a kernel: `ways = new_ways()` once, `total = count_deals(view, ways)` for each view, and
-`nth_deal(view, ways, random_deal_number(total, key), hands)` for each guess. `view` is a record of dtype VIEW.
+In Python, `view` is an array of one VIEW, and in the inline functions it is that record. A kernel calls `new_ways`
+once, `count_deals` for each view, and `nth_deal` for each sample.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,15 @@ _MOST_UNSEEN = 39
 LARGEST_HAND = 13
 
 
+class Deals(NamedTuple):
+    hands: Array
+    """int64[deals, 4]: bitboards by seat. The deals are in random order."""
+    weights: Array
+    """They sum to 1."""
+    complete: bool
+    """Whether these are all the deals that fit the view."""
+
+
 def guess_hands(view: View, rng: Randomness = None) -> tuple[tuple[Card, ...], ...]:
     """What each of the four seats might hold now. Every deal that fits the view is equally likely."""
     hands = np.empty(4, np.int64)
@@ -31,15 +40,49 @@ def guess_hands(view: View, rng: Randomness = None) -> tuple[tuple[Card, ...], .
     return tuple(from_bitboard(hand) for hand in hands.tolist())
 
 
+def uniform_deals(view: Array, budget: int, rng: np.random.Generator) -> Deals:
+    """`budget` uniform deals, or every deal once if there are no more than that."""
+    hands = np.empty((budget, 4), np.int64)
+    total = _sample_deals(view, rng.integers(2**64, dtype=np.uint64), hands)
+    hands = hands if total > budget else hands[rng.permutation(total)]
+    return Deals(hands, np.full(len(hands), 1 / len(hands)), total <= budget)
+
+
+def resample(weights: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Systematic resampling: at most `most` distinct rows, in their order, and their new weights."""
+    if len(weights) <= most:
+        return np.arange(len(weights)), weights / weights.sum()
+    totals = weights.cumsum()
+    counts = np.bincount(np.searchsorted(totals[:-1], (rng.random() + np.arange(most)) / most * totals[-1]))
+    rows = np.flatnonzero(counts)
+    return rows, counts[rows] / most
+
+
 @kernel
-def _guess(views: Array, key: Key, hands: Array) -> None:
+def number_of_deals(view: Array) -> int:
+    return count_deals(view[0], new_ways())
+
+
+@kernel
+def _guess(view: Array, key: Key, hands: Array) -> None:
     ways = new_ways()
-    nth_deal(views[0], ways, random_deal_number(count_deals(views[0], ways), key), hands)
+    nth_deal(view[0], ways, random_deal_number(count_deals(view[0], ways), key), hands)
+
+
+@kernel
+def _sample_deals(view: Array, key: Key, hands: Array) -> int:
+    """Fill `hands` [deals, 4], and return how many deals fit the view. If all of them have room, it lists them."""
+    ways = new_ways()
+    total = count_deals(view[0], ways)
+    for row in range(min(len(hands), total)):
+        number = row if total <= len(hands) else random_deal_number(total, draw(key, row))
+        nth_deal(view[0], ways, number, hands[row])
+    return total
 
 
 @inline
 def new_ways() -> Array:
-    """Room for `count_deals` to work in.
+    """The table that `count_deals` fills by dynamic programming.
 
     `ways[n, a + 1, b + 1]` will count the ways to give the n lowest unseen cards to the three other seats, with `a` to
     the first and `b` to the second. The border of zeros stands for a hand that is overfull.
@@ -49,7 +92,7 @@ def new_ways() -> Array:
 
 @inline
 def hand_size(view: Any, place: int) -> int:
-    """Of the seat that is `place` seats clockwise from the viewer."""
+    """The number of cards held by the seat that is `place` seats clockwise from the viewer."""
     public, seat = view.public, (view.seat + place) & 3
     return int((public.seated >> seat & 1) * (40 // public.players) - count(public.played[seat]))
 

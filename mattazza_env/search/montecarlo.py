@@ -1,16 +1,28 @@
-"""The `montecarlo` bot: it plays each legal card out in the same guessed deals, and keeps the one that did best."""
+"""The `montecarlo` bot: it rolls each legal card out in the same uniform deals, with `heuristic` in every seat.
+
+`heuristic` is compiled, so these rollouts run whole inside one kernel, on the same rules as `rollouts.rollout`.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 
 from mattazza_env.cards import Card
-from mattazza_env.engine.episodes import win_chances
-from mattazza_env.engine.layout import Array
+from mattazza_env.engine.chance import Key, draw
+from mattazza_env.engine.episodes import scoreboard_index, win_chances
+from mattazza_env.engine.intrinsics import lowest
+from mattazza_env.engine.jit import inline, kernel
+from mattazza_env.engine.layout import TABLE, Array, Table
+from mattazza_env.engine.match import score_round
+from mattazza_env.engine.play import legal_cards, play_card
 from mattazza_env.players.checks import check_batch
-from mattazza_env.players.heuristic import HeuristicPlayer
+from mattazza_env.players.heuristic import HeuristicPlayer, heuristic_card, heuristic_cards
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
-from mattazza_env.search.belief import uniform_deals
-from mattazza_env.search.finishing import RESULT, play_out
-from mattazza_env.search.guide import Guide
+from mattazza_env.search.determinization import count_deals, new_ways, nth_deal, random_deal_number, uniform_deals
+from mattazza_env.search.opponent_model import OpponentModel
+from mattazza_env.search.policy_value import PolicyValue
+from mattazza_env.search.rollouts import are_equivalent, is_decided, set_table
 from mattazza_env.search.study import Study
 from mattazza_env.support.checks import check_integer
 from mattazza_env.view import View, Views, engine_array
@@ -18,18 +30,28 @@ from mattazza_env.view import View, Views, engine_array
 DEFAULT_DEALS = 64
 MOST_DEALS = 100_000
 
-CAUTION = 0.5
+_CAUTION = 0.5
 """A card must beat the choice of `heuristic` by this many standard errors to be played instead."""
 _TIE_BREAK = 1e-9
 """So that `heuristic` decides among cards that did equally well."""
 _TEMPERATURE = 0.01
-"""A card that scores this much less gets 1/e of the preference."""
+"""In an analysis, a card that is worth this much less gets 1/e of the preference."""
 _DEALS_A_CALL = 4096
 """Ctrl-C waits for a running kernel, so each call gets about a tenth of a second of work."""
 
+_RESULT = np.dtype(
+    [
+        ("value", np.float64, 40),  # by card: the mean probability of winning the match; 0 if it is not legal
+        ("error", np.float64, 40),  # the standard error of that
+        ("lead_error", np.float64, 40),  # the standard error of its difference from the value of `baseline`
+        ("baseline", np.int64),  # the card that `heuristic` would play
+    ],
+    align=True,
+)
+
 
 class MonteCarloPlayer(Player):
-    """Guesses the hidden hands `deals` times for each decision, and plays the round out as `heuristic` would."""
+    """Samples the hidden hands `deals` times for each decision, and plays the round out as `heuristic` would."""
 
     thread_safe = True
 
@@ -41,35 +63,97 @@ class MonteCarloPlayer(Player):
         array, masks = check_batch(views, seeds), views.action_masks()
         cards: Array = masks.argmax(axis=1)
         free = np.flatnonzero(masks.sum(axis=1) > 1)
-        cards[free] = _scores(self._play_out(array[free], seeds[free]), masks[free]).argmax(axis=1)
+        cards[free] = _scores(self._results(array[free], seeds[free]), masks[free]).argmax(axis=1)
         return cards
 
     def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
         views, seeds = batch_of_one(view, rng)
-        results = self._play_out(engine_array(views), seeds)
-        scores = _scores(results, views.action_masks())[0]
-        odds = np.exp((scores - scores.max()) / _TEMPERATURE)
-        columns = np.stack([odds / odds.sum(), results["chance"][0], results["error"][0]], axis=1).tolist()
-        return ranked({card: Advice(*columns[card]) for card in view.legal_cards})
+        results = self._results(engine_array(views), seeds)
+        preferences = preferences_from(_scores(results, views.action_masks())[0])
+        rows = np.stack([preferences, results["value"][0], results["error"][0]], axis=1).tolist()
+        return ranked({card: Advice(*rows[card]) for card in view.legal_cards})
 
     def study(self, view: View, seed: int, effort: int) -> Study:
-        array, rng, deals = engine_array(view), np.random.default_rng(seed), effort * self._deals
-        return Study(array, Guide(HeuristicPlayer()), uniform_deals(array, deals, rng), deals, rng)
+        array, rng, most = engine_array(view), np.random.default_rng(seed), math.ceil(effort * self._deals / 4)
+        model = OpponentModel.of(_Heuristic(HeuristicPlayer()), seed)
+        return Study(array, model, uniform_deals(array, most, rng), most, rng)
 
-    def _play_out(self, views: Array, seeds: Array) -> Array:
-        results = np.zeros(len(views), RESULT)
+    def _results(self, views: Array, seeds: Array) -> Array:
+        results = np.zeros(len(views), _RESULT)
         limits, size = views["public"]["out_at"], max(1, _DEALS_A_CALL // self._deals)
         for out_at in set(limits.tolist()):
-            chances, rows = win_chances(out_at).reshape(-1, 4), np.flatnonzero(limits == out_at)
+            payoffs, rows = win_chances(out_at).reshape(-1, 4), np.flatnonzero(limits == out_at)
             for piece in np.split(rows, range(size, len(rows), size)):
                 filled = results[piece]
-                play_out(views[piece], seeds[piece], self._deals, chances, filled)
+                _evaluate(views[piece], seeds[piece], self._deals, payoffs, filled)
                 results[piece] = filled
         return results
 
 
+class _Heuristic(PolicyValue):
+    def cards(self, views: Array, seed: Key) -> Array:
+        """Finding equal views and checking the answers would take longer than the bot does."""
+        return heuristic_cards(views)
+
+
+def preferences_from(values: Array) -> Array:
+    """A sharp softmax, from the cards' values to the preferences of an analysis."""
+    odds = np.exp((values - values.max()) / _TEMPERATURE)
+    preferences: Array = odds / odds.sum()
+    return preferences
+
+
 def _scores(results: Array, masks: Array) -> Array:
-    """[views, 40]: what each card is worth, allowing for luck in the guesses."""
-    scores: Array = results["chance"] - CAUTION * results["gain_error"]
-    scores[np.arange(len(scores)), results["habit"]] += _TIE_BREAK
+    """[views, 40]: a lower confidence bound on each card's value."""
+    scores: Array = results["value"] - _CAUTION * results["lead_error"]
+    scores[np.arange(len(scores)), results["baseline"]] += _TIE_BREAK
     return np.where(masks, scores, -np.inf)
+
+
+@kernel
+def _evaluate(views: Array, seeds: Array, deals: int, payoffs: Array, results: Array) -> None:
+    """Fill a zeroed result for each view. `payoffs` is [scoreboard, seat]. If few deals fit, it plays each once."""
+    ways, hands, table = new_ways(), np.empty(4, np.int64), np.zeros(1, TABLE)
+    values = np.empty((40, deals))
+    for row in range(len(views)):
+        view, result = views[row], results[row]
+        total = count_deals(view, ways)
+        size, exact = min(deals, total), total <= deals
+        for deal in range(size):
+            nth_deal(view, ways, deal if exact else random_deal_number(total, draw(seeds[row], deal)), hands)
+            _roll_each_card_out(view, hands, table[0], payoffs, values[:, deal])
+        result.baseline = heuristic_card(view.public, view.hand)
+        legal = legal_cards(view.public, view.hand)
+        while legal:
+            card, legal = lowest(legal), legal & legal - 1
+            result.value[card], result.error[card] = _mean_and_error(values[card], values[card], 0, size, exact)
+            result.lead_error[card] = _mean_and_error(values[card], values[result.baseline], 1, size, exact)[1]
+
+
+@inline
+def _mean_and_error(values: Array, baseline: Array, weight: int, size: int, exact: bool) -> tuple[float, float]:
+    """Of `values - weight * baseline`. One deal says nothing of the spread, so it gets the largest possible error."""
+    mean = spread = 0.0
+    for deal in range(size):
+        mean += values[deal] - weight * baseline[deal]
+    mean /= size
+    for deal in range(size):
+        spread += (values[deal] - weight * baseline[deal] - mean) ** 2
+    return mean, 0.0 if exact else 0.5 if size == 1 else np.sqrt(spread / (size - 1) / size)
+
+
+@inline
+def _roll_each_card_out(view: Any, hands: Array, table: Table, payoffs: Array, values: Array) -> None:
+    legal, previous, public = legal_cards(view.public, view.hand), -1, table.public
+    while legal:
+        card, legal = lowest(legal), legal & legal - 1
+        if previous >= 0 and are_equivalent(view.public, previous, card):
+            values[card] = values[previous]
+        else:
+            set_table(table, view, hands)
+            play_card(table, card)
+            while not is_decided(public):
+                play_card(table, heuristic_card(public, table.hands[public.turn]))
+            score_round(public)
+            values[card] = payoffs[scoreboard_index(public), view.seat]
+        previous = card

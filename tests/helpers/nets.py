@@ -68,6 +68,28 @@ class Awkward(nn.Module):
         return observation @ self.weight + self.slope * self.strengths.flatten()
 
 
+class WithExtraState(Matrix):
+    def get_extra_state(self):
+        return {"version": 1}
+
+    def set_extra_state(self, state):
+        pass
+
+
+REPARAMETRISATIONS = [
+    nn.utils.weight_norm,
+    nn.utils.spectral_norm,
+    nn.utils.parametrizations.weight_norm,
+    nn.utils.parametrizations.spectral_norm,
+]
+
+
+def tied(wrap):
+    net = nn.Sequential(wrap(nn.Linear(491, 24)), nn.Linear(24, 24), nn.ReLU(), nn.Linear(24, 24), nn.Linear(24, 40))
+    net[3].weight = net[1].weight
+    return net
+
+
 def scripted():
     return torch.jit.script(nn.Linear(491, 40))
 

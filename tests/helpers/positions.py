@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mattazza_env import Game
+from mattazza_env import Game, load_player
 
 SOME_RULES = ["default", "romagna", "out_at=1", "direction=anticlockwise,out_at=2", "eliminated_leave=false,out_at=10"]
 
@@ -29,4 +29,14 @@ def replay_with(view, hands):
     game = Game.from_deal(dealt, view.dealer, view.game_points, view.rules, seed=0)
     for _, card in view.plays:
         game.play(card)
+    return game
+
+
+def after(plays, seed, spec="heuristic", rules=None, game_points=(0, 0, 0, 0)):
+    """A game in which `spec` has played that many cards or a few more, so that the next is a choice."""
+    game, player = Game(rules, seed), load_player(spec)
+    if any(game_points):
+        game = Game.from_deal(game.hands, game_points=game_points, rules=rules, seed=seed)
+    while len(game.view().plays) < plays or len(game.legal_cards) == 1:
+        game.play(player.choose(game.view(), seed))
     return game

@@ -1,6 +1,6 @@
 """A player whose cards depend on all that it was asked before, and which fails if its memory is ever not its own."""
 
-from mattazza_env import Player, View
+from mattazza_env import Player
 
 
 def check_follows(before, view):
@@ -23,15 +23,14 @@ def is_first_question(view):
 def _choices_between(view, start):
     """The places in this round, from `start` on, at which the view's seat had a choice of cards."""
     places = [place for place, (seat, _) in enumerate(view.plays) if seat == view.seat and place >= start]
-    return [place for place in places if len(_earlier(view, place).legal_cards) > 1]
+    return [place for place in places if _had_a_choice(view, place)]
 
 
-def _earlier(view, place):
+def _had_a_choice(view, place):
     hand = [*view.hand, *(card for seat, card in view.plays[place:] if seat == view.seat)]
-    plays = [card for _, card in view.plays[:place]]
-    return View.from_position(
-        view.seat, hand, dealer=view.dealer, plays=plays, game_points=view.game_points, rules=view.rules
-    )
+    lead = place - place % len(view.seated)
+    following = [card for card in hand if lead < place and card.suit == view.plays[lead][1].suit]
+    return len(following or hand) > 1
 
 
 def card_from(view, memory):

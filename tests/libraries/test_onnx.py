@@ -1,4 +1,6 @@
 import importlib.util
+import os
+import re
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from mattazza_training import Policy, export_policy, save_policy
 from mattazza_training.policy.building import find_network
 from places import ROOT
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 ATTENTION = f"{ROOT / 'examples' / 'attention.py'}:Attention"
 
 
@@ -28,6 +31,7 @@ def test_onnxruntime_picks_the_same_cards(kind, tmp_path):
         spec = str(path) if kind == "mlp" else f"{ATTENTION}@{path}"
     done = CliRunner().invoke(app, ["export", spec, str(tmp_path / "policy.onnx")], catch_exceptions=False)
     assert (done.exit_code, done.stderr) == (0, "")
+    assert not re.search(rb"\.py\b|site-packages", (tmp_path / "policy.onnx").read_bytes())
     session, player = onnxruntime.InferenceSession(tmp_path / "policy.onnx"), load_player(spec)
     env = BatchEnv(9, seed=4)
     batch = env.reset()
@@ -84,6 +88,14 @@ def test_a_refused_export_writes_nothing(policy, name, message, tmp_path):
     with pytest.raises(OptionError, match=message):
         export_policy(policy, tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.libraries
+def test_telemetry_is_turned_off_before_anything_can_load_onnxruntime(monkeypatch, tmp_path):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    with pytest.raises(OptionError):  # a refusal, which comes before the first import
+        export_policy("heuristic", tmp_path / "new.onnx")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch, tmp_path):

@@ -123,3 +123,18 @@ def test_other_spaces_are_refused_by_name():
 def test_wrong_policy_kwargs_are_refused_by_name(options, message):
     with pytest.raises(OptionError, match=message):
         model_of(tables(), policy_kwargs=options)
+
+
+@pytest.mark.parametrize("change", [lambda rows: rows / 35, lambda rows: rows - 1, lambda rows: rows * 0, np.flip])
+def test_observations_that_a_wrapper_has_changed_are_refused(change):
+    env = bare()
+    with pytest.raises(OptionError, match="a wrapper has changed them"):
+        model_of(gymnasium.wrappers.TransformObservation(env, lambda rows: change(rows).copy(), None)).learn(16)
+
+
+def test_vec_normalize_may_normalise_only_the_rewards():
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    assert model_of(VecNormalize(tables(), norm_obs=False)).learn(128).num_timesteps == 128
+    with pytest.raises(OptionError, match="norm_obs=False"):
+        model_of(VecNormalize(tables())).learn(128)

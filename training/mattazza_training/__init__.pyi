@@ -16,12 +16,12 @@ from .policy.checkpoints import load_policy as load_policy
 from .policy.checkpoints import save_policy as save_policy
 from .policy.export import export_policy as export_policy
 from .policy.features import CardFeatures as CardFeatures
+from .policy.features import PlayOrder as PlayOrder
 from .policy.model import Policy as Policy
 from .policy.networks import CardHead as CardHead
 from .policy.networks import Critic as Critic
 from .policy.networks import SuitEncoder as SuitEncoder
 from .policy.networks import SuitNetwork as SuitNetwork
-from .policy.play_order import PlayOrder as PlayOrder
 from .policy.player import NeuralPlayer as NeuralPlayer
 from .run.starting import train as train
 from .run.status import TrainStatus as TrainStatus

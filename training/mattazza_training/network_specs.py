@@ -13,7 +13,7 @@ NETWORKS = ("suits", "mlp")
 
 
 class GivenNetwork(str):
-    """The name of a class, function or module that was given from Python. It keeps hold of that, even in a pickle.
+    """The name of a class, function or module that was given from Python. `given` holds the thing itself.
 
     The name is a spec if one can make the same network again, and otherwise only a label, such as `<Net>`.
     """
@@ -34,11 +34,24 @@ class GivenNetwork(str):
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # another rank cannot import a class of the main script or of a notebook
 
+        allow_pickling(self.given)
         return _unpickled, (cloudpickle.dumps(self.given),)
 
 
 def _unpickled(data: bytes) -> GivenNetwork:
     return GivenNetwork(pickle.loads(data))
+
+
+def allow_pickling(network: Any) -> None:
+    """Let a module with `torch.nn.utils.parametrize` go to other processes.
+
+    Torch gives such a layer a class of its own that refuses pickling, as pickle could not find it. cloudpickle can.
+    """
+    from torch import nn
+
+    for layer in network.modules() if isinstance(network, nn.Module) else ():
+        if nn.utils.parametrize.is_parametrized(layer) and "__getstate__" in vars(type(layer)):
+            del type(layer).__getstate__
 
 
 def name_of(thing: Any) -> str:

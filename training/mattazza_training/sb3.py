@@ -14,8 +14,9 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.envs.gymnasium import OpponentsLike
 from mattazza_env.envs.options import Observation
 from mattazza_env.errors import missing_extra
+from mattazza_env.observation.cards import OBSERVATION_PARTS, split_observation, upper_bounds
 from mattazza_env.support.checks import listing
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import DEFAULT_BLOCKS, DEFAULT_WIDTH
 from mattazza_training.policy.features import TABLE_FEATURES
 from mattazza_training.policy.networks import SuitNetwork
 
@@ -109,7 +110,7 @@ def _by_table(infos: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 class VecEnvOver(MattazzaVecEnv):
-    """Over another kind of vector environment, such as a benchmark task's."""
+    """The same `VecEnv` over another kind of vector environment, such as a benchmark task's."""
 
     def __init__(self, make: Callable[..., MattazzaVectorEnv], num_envs: int, /, **options: Any) -> None:
         self._start(make, num_envs, options)
@@ -127,8 +128,8 @@ class MattazzaPolicy(MaskableActorCriticPolicy):  # type: ignore[misc]
         action_space: spaces.Space[Any],
         lr_schedule: Callable[[float], float],
         *,
-        width: int = TrainConfig.width,
-        blocks: int = TrainConfig.blocks,
+        width: int = DEFAULT_WIDTH,
+        blocks: int = DEFAULT_BLOCKS,
         **optimizer: Any,
     ) -> None:
         if unknown := sorted(optimizer.keys() - _OPTIMIZER_OPTIONS):
@@ -158,7 +159,7 @@ class MattazzaPolicy(MaskableActorCriticPolicy):  # type: ignore[misc]
 
 
 def _observation_key(observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> str | None:
-    """Where the observation is, whatever the keys are called. None if it comes bare."""
+    """The observation's key in a Dict space, whatever it is called; None for a bare Box."""
     parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {None: observation_space}
     keys = [key for key, part in parts.items() if isinstance(part, spaces.Box) and part.shape == (OBSERVATION_SIZE,)]
     if len(keys) != 1 or action_space != spaces.Discrete(40):
@@ -174,9 +175,24 @@ class _Observations(BaseFeaturesExtractor):  # type: ignore[misc]
     def __init__(self, space: spaces.Space[Any], key: str | None) -> None:
         super().__init__(space, OBSERVATION_SIZE)
         self._key = key
+        self.register_buffer("_highest", torch.tensor(upper_bounds(OBSERVATION_PARTS)), persistent=False)
 
     def forward(self, observations: Any) -> Any:
-        return observations if self._key is None else observations[self._key]
+        rows = observations if self._key is None else observations[self._key]
+        if not rows.is_meta and not _are_observations(rows, self._highest):
+            raise OptionError(
+                "MattazzaPolicy computes its features from the observation's own whole numbers, and a wrapper has "
+                "changed them. Give VecNormalize norm_obs=False, and remove any other wrapper that scales, "
+                "normalises or adds noise to observations"
+            )
+        return rows
+
+
+def _are_observations(rows: Tensor, highest: Tensor) -> bool:
+    """Whether every entry is a whole number within its bounds, and every row has its seats and one turn."""
+    in_range = (rows == rows.round()) & (rows >= 0) & (rows <= highest)
+    parts = split_observation(rows)
+    return bool(in_range.all() & (parts["seated"].sum(-1) >= 3).all() & (parts["turn"].sum(-1) == 1).all())
 
 
 class _ScoresAndValues(nn.Module):

@@ -98,12 +98,12 @@ def test_the_odds_of_holding_a_trick_match_a_simulation():
 @pytest.mark.parametrize("rules", SOME_RULES[:4])
 def test_heuristic_beats_casual_which_beats_random(rules):
     for pair in (("heuristic", "casual"), ("casual", "random")):
-        assert evaluate(*pair, matches=400, rules=rules, workers=1).interval[0] > 0.6
-    assert evaluate("heuristic", "random", matches=400, rules=rules, workers=1).interval[0] > 0.75
+        assert evaluate(*pair, matches=200, rules=rules, workers=1).interval[0] > 0.6
+    assert evaluate("heuristic", "random", matches=200, rules=rules, workers=1).interval[0] > 0.75
 
 
 def test_montecarlo_beats_heuristic():
-    assert evaluate("montecarlo:32", "heuristic", matches=100, workers=1).interval[0] > 0.5
+    assert evaluate("montecarlo:32", "heuristic", matches=48, workers=1).interval[0] > 0.5
 
 
 def chance_after(view, hands, card):

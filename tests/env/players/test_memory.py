@@ -68,9 +68,7 @@ def test_a_tournament_gives_each_seat_its_own_memory():
 
 
 @pytest.mark.parametrize("name", ["Strict", pytest.param("strict", marks=pytest.mark.slow)])
-def test_matches_with_memory_do_not_depend_on_threads_or_processes(name, monkeypatch):
-    # Help is called in mid-match, so that a block is begun again.
-    monkeypatch.setattr(workers, "_threads_would_pay", lambda pace: pace.questions > 10)
+def test_matches_with_memory_do_not_depend_on_threads_or_processes(name):
     rules = Rules.parse("out_at=1")
     entrants = [workers.LoadedPlayer.load(f"{remembering.__file__}:{name}", rules)]
     blocks = [Block(rules, 3, range(3), np.zeros((3, 4)), turn, keep_cards=True) for turn in range(4)]
@@ -123,7 +121,7 @@ def test_choosing_from_a_bare_view_leaves_no_trace():
     assert VIEWS[0].memory == {}
 
 
-def test_hints_and_playouts_leave_a_seats_memory_alone():
+def test_hints_and_rollouts_leave_a_seats_memory_alone():
     view = VIEWS[0].with_memory({})
     advise(view, counting, judge=None)
     assert view.memory == {}

@@ -3,9 +3,7 @@ import safetensors.torch
 import torch
 
 from mattazza_checkpoints import shipped_policies
-from mattazza_env import Game, OptionError, Rules, Views, evaluate, load_player
-from mattazza_env.observation.cards import Part
-from mattazza_env.observation.versions import VERSIONS, ObservationVersion
+from mattazza_env import Rules, evaluate, load_player
 from mattazza_training import CheckpointError, Policy, load_policy, save_policy, train
 from mattazza_training.config import read_config
 from tiny_runs import TINY, header_of, rewrite, same_tensors
@@ -39,22 +37,6 @@ def test_a_run_that_starts_from_a_checkpoint_takes_its_critic_too(tmp_path):
         eval_matches=4,
     )
     assert same_tensors(*(load_policy(source).origin.critic.state_dict() for source in (tmp_path, "novice")))
-
-
-def test_policies_that_read_different_observation_versions_play_side_by_side(path, monkeypatch):
-    def write(views, out):
-        out[:] = Views(views).action_masks()
-
-    monkeypatch.setitem(VERSIONS, 2, ObservationVersion((Part("legal", (40,), 1, "The legal cards"),), write))
-    newer, view = Policy("mlp", 8, 1, observation_version=2), Game(seed=0).view()
-    save_policy(newer, newer_path := path.with_name("newer.safetensors"))
-    assert [header_of(each)["observation_version"] for each in (path, newer_path)] == [1, 2]
-    mask = Views.of([view]).action_masks()
-    preferences = {card: each.preference for card, each in load_player(newer_path).analyse(view).items()}
-    assert preferences == pytest.approx({card: newer(mask, mask).softmax(1)[0, card].item() for card in view.hand})
-    assert evaluate(newer_path, path, matches=4, workers=1).matches == 4
-    with pytest.raises(OptionError, match="reads observation version 2, and training gives version 1"):
-        train(path.with_name("run"), init=newer_path)
 
 
 def test_a_run_folder_means_its_best_checkpoint_or_else_its_latest(tmp_path):

@@ -1,5 +1,6 @@
 """The compiled networks compute what the torch ones define."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -11,12 +12,13 @@ import torch
 from mattazza_env import BatchEnv, load_player
 from mattazza_training.policy import features
 from mattazza_training.policy.compiled import features as compiled_features
-from mattazza_training.policy.compiled.products import LANES, add_product
+from mattazza_training.policy.compiled.products import LANES, Sparse, add_product, add_sparse_product, list_nonzeros
 from mattazza_training.policy.forward import CriticInputs, logits_of
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.networks import Critic
 
 
+@functools.cache
 def positions(rules="out_at=2", tables=30):
     """States, masks and seats from all stages of a match."""
     env, player = BatchEnv(tables, rules=rules, dtype=np.int8, state=True, seed=3), load_player("random")
@@ -41,6 +43,18 @@ def test_a_product_is_added_to_its_own_rows_alone(vectors):
     total, left, right = (rng.integers(-9, 9, shape).astype(np.float32) for shape in shapes)
     expected = total + np.vstack([left.T[:, :7] @ right, np.zeros(vectors * LANES)])
     add_product(total[:-1], left.T, right)
+    assert np.array_equal(total, expected)
+
+
+@pytest.mark.parametrize("vectors", [1, 7, 12, 13])
+def test_a_sparse_product_is_added_to_the_given_rows_alone(vectors):
+    rng, rows = np.random.default_rng(vectors), np.array([4, 0, 2, 3])
+    shapes = (5, vectors * LANES), (5, 256), (256, vectors * LANES)
+    total, values, right = (rng.integers(1, 9, shape).astype(np.float32) for shape in shapes)
+    values *= rng.random((5, 256)) < np.array([0, 1, 0.2, 0.7, 1])[:, None]
+    expected = total + np.isin(range(5), rows)[:, None] * (values @ right)
+    list_nonzeros(left := Sparse(values, np.zeros((5, 256), np.uint8), np.zeros(5, np.int64)), rows)
+    add_sparse_product(total, left, right, rows)
     assert np.array_equal(total, expected)
 
 

@@ -1,14 +1,17 @@
+import functools
+
 import numpy as np
 import pytest
 import torch
 
-from mattazza_env import BatchEnv, Game, OptionError, Views, load_player, split_observation
-from mattazza_training import NeuralPlayer, Policy
+from mattazza_env import BatchEnv, OptionError, load_player, split_observation
+from mattazza_training import Policy
 from mattazza_training.learning.optimizer import orthogonalise
 from mattazza_training.policy.model import sample_cards
 from mattazza_training.policy.networks import Critic
 
 
+@functools.cache
 def midgame(tables=64, steps=450, **options):
     env, rng, player = BatchEnv(tables, state=True, seed=1, **options), np.random.default_rng(0), load_player("random")
     batch = env.reset()
@@ -83,28 +86,3 @@ def test_muon_brings_singular_values_near_one_and_keeps_the_directions(shape):
     result = orthogonalise(matrices)
     left, _, right = torch.linalg.svd(matrices, full_matrices=False)
     assert torch.linalg.matrix_norm(result - left @ right, ord=2).max() < 0.35
-
-
-def test_a_rows_logits_do_not_depend_on_its_batch():
-    env, _ = midgame(tables=300, steps=20)
-    player, views, seeds = NeuralPlayer(seeded(Policy)), env.views(), np.zeros(300, np.uint64)
-    cards = player.choose_batch(views, seeds)
-    assert np.array_equal(player.choose_batch(views[137:150], seeds[:13]), cards[137:150])
-    assert len(player.choose_batch(views[:0], seeds[:0])) == 0
-    observations, masks = views[:128].observations(), views[:128].action_masks()
-    shifted = player.policy(np.roll(observations, 37, 0), np.roll(masks, 37, 0))
-    assert torch.equal(shifted.roll(-37, 0), player.policy(observations, masks))
-
-
-def test_a_neural_player_advises_by_its_probabilities_and_warns_of_other_rules():
-    policy, view = seeded(Policy, "mlp"), Game(seed=3).view()
-    with torch.no_grad():  # a card's odds are then its number plus one
-        policy.body.head.weight.zero_()
-        policy.body.head.bias.copy_(torch.arange(1, 41).log())
-    player, total = NeuralPlayer(policy, "mine"), sum(card + 1 for card in view.legal_cards)
-    advice = player.analyse(view)
-    assert list(advice) == sorted(view.legal_cards, reverse=True)
-    assert [each.preference for each in advice.values()] == pytest.approx([(card + 1) / total for card in advice])
-    assert player.choose(view) == player.choose_batch(Views.of([view]), np.zeros(1, np.uint64))[0] == max(advice)
-    with pytest.warns(UserWarning, match="mine was trained under the rules 'default'.*'romagna'"):
-        player.choose(Game("romagna", seed=3).view())

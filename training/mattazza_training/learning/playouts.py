@@ -10,7 +10,7 @@ from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_now
 from mattazza_env.observation.cards import STATE_SIZE, write_states
-from mattazza_env.search.finishing import alike
+from mattazza_env.search.rollouts import are_equivalent as alike
 
 UNTRIED = -1
 

@@ -1,4 +1,4 @@
-"""Making a policy of any network, and finding out what is wrong with a user's before anything depends on it."""
+"""Building a policy from any network, and checking a user's network on real positions before a run depends on it."""
 
 import contextlib
 import copy
@@ -7,18 +7,17 @@ import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mattazza_env import Game, Views
 from mattazza_env.errors import OptionError, PlayerSpecError
-from mattazza_env.observation.versions import VERSIONS
 from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
-from mattazza_env.view import engine_array
-from mattazza_training.network_specs import NETWORKS, GivenNetwork, check_network, is_label
-from mattazza_training.policy.forward import logits_of
+from mattazza_training.network_specs import NETWORKS, GivenNetwork, allow_pickling, check_network, is_label
+from mattazza_training.policy.forward import call_policy
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
 from mattazza_training.policy.torch_settings import usual_settings
 
@@ -44,22 +43,22 @@ def find_network(spec: str) -> Any:
 
 
 @usual_settings()
-def build_policy(
-    network: object, size: Mapping[str, Any], rules: RulesLike, also_rules: RulesLike, observation_version: int = 1
-) -> Policy:
+def build_policy(network: object, size: Mapping[str, Any], rules: RulesLike, also_rules: RulesLike) -> Policy:
     """A fresh policy. `size` holds arguments of `Policy`, for a built-in network or for a subclass that takes them."""
     spec = check_network(network)
     if spec in NETWORKS:
-        policy = Policy(**{**size, "network": spec}, observation_version=observation_version)
+        policy = Policy(**{**size, "network": spec})
     else:
         found = find_network(spec)
-        with _blaming(spec, "cannot be made without arguments"):
+        with _blaming(spec, "cannot be copied" if isinstance(found, nn.Module) else "cannot be made without arguments"):
             made = _uncompiled_policy(_make(found, size))
         if not isinstance(made, nn.Module):
             raise OptionError(f"the network {spec} must make a torch.nn.Module, not {reprlib.repr(made)}")
-        policy = made if isinstance(made, Policy) else Policy(made, observation_version=observation_version)
+        policy = made if isinstance(made, Policy) else Policy(made)
         if policy.body is made and policy.architecture["network"] not in NETWORKS and not is_label(spec):
             policy.architecture = {"network": str(spec)}
+        policy.is_built_in = False
+        allow_pickling(policy)
         check_plays(policy, spec)
         for tensor in (*policy.parameters(), *policy.buffers()):  # they are filled in place, and flattened
             tensor.data = tensor.data.contiguous()
@@ -69,7 +68,7 @@ def build_policy(
 
 def _make(found: Any, size: Mapping[str, Any]) -> object:
     if isinstance(found, nn.Module):
-        return copy.deepcopy(found)
+        return copy_of(found)
     if isinstance(found, type) and issubclass(found, Policy):
         with contextlib.suppress(TypeError):  # it has arguments of its own
             return found(**size)
@@ -104,7 +103,7 @@ def as_policy(network: object) -> Policy:
 
 @usual_settings()
 def check_plays(policy: Policy, spec: str) -> None:
-    """This first call also gives any lazy layer its weights."""
+    """Refuse a network that cannot score real positions. This first call also gives any lazy layer its weights."""
     for rows in (1, len(_positions())):
         with torch.no_grad():
             _checked_logits(policy, spec, rows)
@@ -118,7 +117,10 @@ def check_learns(policy: Policy, spec: str) -> None:
         raise OptionError(f"the network {spec} must have float32 weights, not {other}: see the option precision")
     if any(isinstance(module, torch.jit.ScriptModule) for module in policy.modules()):
         raise OptionError(f"the network {spec} cannot be trained as TorchScript: give it without torch.jit")
-    trial = copy_of(policy, spec)
+    if fault := non_tensor_state(policy.state_dict()):
+        raise OptionError(f"the network {spec} cannot be saved: {fault}")
+    with _blaming(spec, "cannot be copied"):
+        trial = copy_of(policy)
     loss = _checked_logits(trial, spec, len(_positions())).sum()
     with _blaming(spec, "has no gradient"):
         loss.backward()
@@ -126,17 +128,28 @@ def check_learns(policy: Policy, spec: str) -> None:
         raise OptionError(f"the network {spec} has a gradient that is NaN or infinite")
 
 
-def copy_of(policy: Policy, spec: str) -> Policy:
-    """Call `check_plays` first: a weight that a hook computes cannot be copied while it holds a gradient's graph."""
-    with _blaming(spec, "cannot be copied"):
-        return copy.deepcopy(policy)
+def non_tensor_state(state: Mapping[str, object]) -> str | None:
+    """What is wrong, if a state dict has an entry that a checkpoint cannot hold."""
+    for name, value in state.items():
+        if not isinstance(value, Tensor):
+            return (
+                f"its extra state {name!r} is a {type(value).__name__}, and a checkpoint holds only tensors. "
+                "Return a tensor from get_extra_state, or use register_buffer"
+            )
+    return None
+
+
+def copy_of(module: _Module) -> _Module:
+    """A deep copy. Weight norm and pruning cache a weight that holds a gradient's graph, which `deepcopy` refuses."""
+    cached = [each for part in module.modules() for each in vars(part).values() if isinstance(each, Tensor)]
+    return copy.deepcopy(module, {id(each): each.detach().clone() for each in cached if not each.is_leaf})
 
 
 def _checked_logits(policy: Policy, spec: str, rows: int) -> Tensor:
-    """Those of the legal cards."""
+    """The logits of the legal cards."""
     observation, mask = (each[:rows] for each in trial_rows(policy))
     with _blaming(spec, f"fails on float32 observations of shape {list(observation.shape)}"):
-        logits = logits_of(policy, observation, mask)
+        logits = call_policy(policy, observation, mask)
     if (broken := logits.isnan() | (logits.abs() == LARGEST_LOGIT) & mask.bool()).any():
         what = "NaN" if logits.isnan().any() else f"a score that is infinite or beyond {LARGEST_LOGIT:,.0f}"
         raise OptionError(f"the network {spec} gives {what} for {_positions()[int(broken.any(1).nonzero()[0])]!r}")
@@ -145,16 +158,16 @@ def _checked_logits(policy: Policy, spec: str, rows: int) -> Tensor:
 
 @usual_settings()
 def trial_logits(policy: Policy) -> list[float]:
-    """Those of the legal cards in a few positions, by which a checkpoint can tell that it is played as it was saved."""
+    """The legal cards' logits in a few positions. A checkpoint stores them, to notice a change of code."""
     observation, mask = (each[::8] for each in trial_rows(policy))
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        return logits_of(policy, observation, mask)[mask.bool()].tolist()
+        return call_policy(policy, observation, mask)[mask.bool()].tolist()
 
 
 def trial_rows(policy: Policy) -> list[Tensor]:
     """Real observations and masks, as int8."""
-    rows = VERSIONS[policy.observation_version].encode(engine_array(_positions())), _positions().action_masks()
+    rows = _positions().observations(np.int8), _positions().action_masks()
     return [torch.from_numpy(each).to(policy.device) for each in rows]
 
 

@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.versions import VERSIONS
+from mattazza_env.observation.cards import OBSERVATION_VERSION
 from mattazza_env.players.checks import FAULTS
 from mattazza_env.rules import Rules
 from mattazza_env.specs.plugins import split_network_spec
@@ -22,15 +22,16 @@ from mattazza_env.support.checks import check_choice, check_integer, check_versi
 from mattazza_env.support.files import output_file
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS, check_network, name_of
-from mattazza_training.policy.building import as_policy, build_policy, trial_logits, uncompiled
-from mattazza_training.policy.model import Origin, Policy, has_hooks, is_as_built, suits_architecture
+from mattazza_training.policy.building import as_policy, build_policy, non_tensor_state, trial_logits, uncompiled
+from mattazza_training.policy.model import Origin, Policy, suits_architecture
 from mattazza_training.policy.networks import Critic, fewest_weights
 from mattazza_training.policy.sources import find_checkpoint
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
 from mattazza_training.policy.torch_settings import usual_settings
 
 CHECKPOINT_VERSION = 2
-"""Version 1 has no `own_network` or `trial_logits`, and neither `crc32`, of the weights, nor `header_crc32`."""
+"""Version 1 has no `own_network` or `trial_logits`, and neither `crc32`, of the weights, nor `header_crc32`.
+Earlier files of version 2 have no `episode`: see `NeuralPlayer.search_critic`."""
 _KIND = "policy checkpoint"
 _WAIT_SECONDS = 3
 """For another writer of the same file, as when every rank of a user's program saves."""
@@ -53,10 +54,10 @@ def save_policy(policy: nn.Module, path: str | os.PathLike[str], *, training: Ma
 def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: Mapping[str, Any] | None) -> bytes:
     """What `save_policy` writes, for a caller that has claimed the path itself."""
     policy = uncompiled(as_policy(policy))
-    critic, own = policy.origin.critic, own_network(policy)
     weights = policy.state_dict()
     if fault := _fault_in(weights, policy):
         raise CheckpointError(f"{path} was not written, as it would not load: {fault}")
+    critic, own = policy.origin.critic, own_network(policy)
     weights |= critic.state_dict(prefix=_critic_prefix(own)) if critic else {}
     header = {
         "observation_version": policy.observation_version,
@@ -65,18 +66,20 @@ def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: 
         "rules": str(policy.rules),
         "also_rules": policy.also_rules and str(policy.also_rules),
         "critic": critic and critic.architecture,
+        "episode": policy.origin.episode,
         "training": dict(policy.origin.training if training is None else training),
         "crc32": checksum(weights),
     }
-    if own or has_hooks(*policy.modules()):  # the weights alone do not say how it plays
-        with contextlib.suppress(*FAULTS):  # they are worth keeping even if it does not play here
-            header["trial_logits"] = [round(logit, 4) for logit in trial_logits(policy)]
+    with contextlib.suppress(*FAULTS):  # the weights are worth keeping even if the network does not play here
+        logits = trial_logits(policy)
+        if own or not _gives(_rebuilt(policy), logits):  # the weights alone do not say how it plays, as with a hook
+            header["trial_logits"] = [round(logit, 4) for logit in logits]
     header["header_crc32"] = _header_checksum(header, weights)
     return tensor_bytes(_KIND, CHECKPOINT_VERSION, header, weights)
 
 
 def _header_checksum(header: Mapping[str, Any], tensors: Tensors) -> int:
-    """Of what the header means, however it is spelled: its facts, and each tensor's name, type and shape."""
+    """The CRC-32 of the header's entries and of each tensor's name, type and shape, whatever the JSON's spelling."""
     facts = {key: value for key, value in header.items() if key not in ("format", "version", "header_crc32")}
     layout = {name: [str(tensor.dtype), *tensor.shape] for name, tensor in tensors.items()}
     as_read = json.loads(json.dumps([facts, layout]))  # where every key is text
@@ -84,20 +87,28 @@ def _header_checksum(header: Mapping[str, Any], tensors: Tensors) -> int:
 
 
 def _architecture(policy: Policy) -> dict[str, Any]:
-    """Of the body that it has now, which may not be the one that it was made with."""
+    """The architecture of the policy's present body, which the user may have replaced."""
     return suits_architecture(policy.body) or policy.architecture
 
 
 def own_network(policy: Policy) -> str | None:
     """The name of the user's class, if the policy cannot be built again without it."""
-    if is_as_built(policy := uncompiled(policy)):
-        with torch.random.fork_rng(devices=[]):
-            plain = Policy(**_architecture(policy), observation_version=policy.observation_version)
-        if _shapes(plain.state_dict()) == _shapes(policy.state_dict()):
-            return None
+    policy = uncompiled(policy)
+    if type(policy).forward is Policy.forward and _architecture(policy)["network"] in NETWORKS:
+        with contextlib.suppress(OptionError):  # its weights do not fit the built-in network
+            if repr(_rebuilt(policy).body) == repr(policy.body):  # the same kinds of layer
+                return None
     if type(policy) is not Policy:
         return name_of(policy)
     return name_of(policy.body) if policy.architecture["network"] in NETWORKS else str(policy.architecture["network"])
+
+
+@usual_settings()
+def _rebuilt(policy: Policy) -> Policy:
+    """The built-in network that loading the policy's weights would give."""
+    with torch.random.fork_rng(devices=[]):
+        _fill(plain := Policy(**_architecture(policy)), policy.state_dict())
+    return plain
 
 
 @usual_settings()
@@ -112,12 +123,12 @@ def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Po
     path = find_checkpoint(source)
     header, tensors = read_tensors(path, _KIND, CHECKPOINT_VERSION)
     if isinstance(version := header.get("observation_version"), int):
-        check_version(f"the observation that {path} reads", version, max(VERSIONS), CheckpointError)
+        check_version(f"the observation that {path} reads", version, OBSERVATION_VERSION, CheckpointError)
     if (own := header.get("own_network")) is not None and (spec is None or spec in NETWORKS):
         raise CheckpointError(_needs_its_class(os.fsdecode(source), str(own)))
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random stream
         policy = _read(path, header, dict(tensors), None if spec in NETWORKS else spec)
-    # Last, so that damage which has a cause to name is named. A version damaged to 1 must not switch them off.
+    # The checksums come last, so that more specific errors win. A version damaged to 1 must not switch them off.
     if (header["version"] > 1 or "crc32" in header) and header.get("crc32") != checksum(tensors):
         raise CheckpointError(f"{path} is damaged: its checksum is wrong")
     if "header_crc32" in header and header["header_crc32"] != _header_checksum(header, tensors):
@@ -139,7 +150,7 @@ def _gives(policy: Policy, saved: Any) -> bool:
 
 
 def _needs_its_class(source: str, own: str) -> str:
-    """The name comes from the file, so it is only shown."""
+    """The error's text. The class's name comes from the file, so it is shown and never imported."""
     where, _, name = own[:200].rpartition(":")
     example = f"{where if where.endswith('.py') else 'FILE.py'}:{name.rpartition('.')[2]}@{source}"
     return (
@@ -155,17 +166,17 @@ def _read(path: Path, header: dict[str, Any], tensors: Tensors, spec: str | None
             prefix = _critic_prefix(header.get("own_network"))
             its = {name.removeprefix(prefix): tensors.pop(name) for name in list(tensors) if name.startswith(prefix)}
             _fill(critic := Critic(**_held_size(size, its)), its)
-        origin, described = Origin({**header.get("training", {})}, critic), {**header["network"]}
-        version = check_integer("the observation version", header["observation_version"], 1)
-        reading = Rules.parse(header["rules"]), header.get("also_rules") and Rules.parse(header["also_rules"]), version
+        origin, described = Origin({**header.get("training", {})}, critic, header.get("episode")), {**header["network"]}
+        check_integer("the observation version", header["observation_version"], 1)
+        rules = Rules.parse(header["rules"]), header.get("also_rules") and Rules.parse(header["also_rules"])
         if spec is None:
             kind = check_choice("network", described["network"], NETWORKS)
-            _fill(policy := build_policy(kind, _held_size(described, tensors), *reading), tensors)
+            _fill(policy := build_policy(kind, _held_size(described, tensors), *rules), tensors)
     except (OptionError, KeyError, TypeError) as error:
         cause = error if isinstance(error, OptionError) else "its header does not describe a network"
         raise CheckpointError(f"{path} is damaged: {cause}") from None
     if spec is not None:
-        policy = build_policy(spec, described if described.get("network") in NETWORKS else {}, *reading)
+        policy = build_policy(spec, described if described.get("network") in NETWORKS else {}, *rules)
         try:
             _fill(policy, tensors)
         except OptionError as error:
@@ -196,8 +207,8 @@ def _fill(module: nn.Module, tensors: Tensors) -> None:
 
 def _fault_in(tensors: Tensors, module: nn.Module) -> str | None:
     """Buffers may hold integers or infinities, such as a count or an attention mask."""
-    if other := next((name for name, value in tensors.items() if not isinstance(value, torch.Tensor)), None):
-        return f"the network's state {other!r} is not a tensor"
+    if fault := non_tensor_state(tensors) or non_tensor_state(module.state_dict()):
+        return fault
     found, expected = _shapes(tensors), _shapes(module.state_dict())
     for name in sorted(found.keys() | expected.keys()):
         if found.get(name) != expected.get(name):

@@ -36,10 +36,11 @@ def export_policy(
         raise missing_extra("onnx", "Exporting to ONNX")
     if Path(path).suffix == ".safetensors":
         raise OptionError(f"{path} is a checkpoint's name: name an ONNX file, such as {Path(path).stem}.onnx")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it once, as it loads, which the exporter may cause
     with output_file(path, overwrite) as file:
         network = uncompiled(_policy_of(policy))
-        check_plays(network, name := network.architecture["network"])
-        network = copy_of(network, name).cpu().eval()
+        check_plays(network, network.architecture["network"])
+        network = copy_of(network).cpu().eval()
         observation, mask = trial_rows(network)
         inputs = [observation.float(), mask]
         model = _converted(network, inputs)
@@ -63,6 +64,9 @@ def _policy_of(source: str | os.PathLike[str] | torch.nn.Module) -> Policy:
 
 
 def _converted(policy: Policy, inputs: list[torch.Tensor]) -> bytes:
+    from onnxscript import ir
+    from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
+
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)  # the exporter logs each package that it could have used
     try:
@@ -76,16 +80,16 @@ def _converted(policy: Policy, inputs: list[torch.Tensor]) -> bytes:
     finally:
         logging.disable(disabled)
     assert program is not None
-    model = program.model_proto
-    for name, value in {"observation_version": policy.observation_version, "rules": policy.rules}.items():
-        model.metadata_props.add(key=name, value=str(value))
-    data: bytes = model.SerializeToString()
+    # The exporter's notes on each step hold stack traces, and so paths of this machine.
+    model = ClearMetadataAndDocStringPass()(program.model).model
+    model.metadata_props.update(observation_version=str(policy.observation_version), rules=str(policy.rules))
+    data: bytes = ir.to_proto(model).SerializeToString()
     return data
 
 
 @torch.no_grad()
 def _check(model: bytes, policy: Policy, inputs: list[torch.Tensor]) -> None:
-    """On other sizes of batch than the one that was traced."""
+    """Compare onnxruntime's logits with torch's, on other batch sizes than the one that was traced."""
     import onnxruntime
 
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])

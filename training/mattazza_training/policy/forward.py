@@ -1,7 +1,6 @@
-"""How the trainer and players run a network on the engine's int8 rows.
+"""The trainer's forward pass on the engine's int8 rows: compiled for our own suit network on a CPU, else torch.
 
-A sight does the work that needs no weights once, for acting and for learning, and takes the compiled shortcut where
-that gives the same results. Any policy that is not exactly as we build it is simply called.
+`PolicyInputs` and `CriticInputs` compute a batch's features once, so that acting and learning can share them.
 """
 
 import reprlib
@@ -13,14 +12,14 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.errors import OptionError
 from mattazza_training.policy.compiled import features as compiled
 from mattazza_training.policy.compiled.trunk import card_scores, encode, fits
-from mattazza_training.policy.model import ILLEGAL, Policy, has_hooks, has_our_forward, is_as_built, masked
-from mattazza_training.policy.networks import Critic, SuitNetwork, rows_of_seats, values_by_row
+from mattazza_training.policy.model import ILLEGAL, Policy, masked
+from mattazza_training.policy.networks import Critic, rows_of_seats, values_by_row
 
 
 def send(values: Array | Tensor, device: torch.device) -> Tensor:
-    """The host's values on the device, with no wait for a CUDA one. On the CPU they are shared, not copied.
+    """The host's values on the device, without waiting for a CUDA one. On the CPU they are shared, not copied.
 
-    Only pinned memory goes without a wait, and only CUDA keeps it until it has been read. MPS would read it once freed.
+    Only pinned memory can go without a wait, and only CUDA keeps it alive until it has been read.
     """
     tensor = values if isinstance(values, Tensor) else torch.from_numpy(values)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
@@ -31,19 +30,19 @@ class PolicyInputs:
 
     def __init__(self, policy: Policy, observation: Tensor, action_mask: Tensor) -> None:
         self._inputs, self._features, self._compiled = (observation, action_mask), None, False
-        if isinstance(body := policy.body, SuitNetwork) and is_as_built(policy) and not has_hooks(*policy.modules()):
-            self._compiled = fits(body.trunk, observation)
-            self._features = compiled.policy_features(observation) if self._compiled else body.features(observation)
+        if (network := policy.suit_network) is not None:
+            self._compiled = fits(network.trunk, observation)
+            self._features = (compiled.policy_features if self._compiled else network.features)(observation)
 
     def logits(self, policy: Policy) -> Tensor:
         """[batch, 40]"""
         observation, action_mask = self._inputs
-        if self._features is None or not isinstance(body := policy.body, SuitNetwork):
-            return _called(policy, observation, action_mask)
+        if self._features is None or (network := policy.suit_network) is None:
+            return call_policy(policy, observation, action_mask)
         cards, suits, table = self._features
         if self._compiled:
-            return masked(card_scores(body.head, encode(body.trunk, suits, table), cards), action_mask.float())
-        return masked(body.head(body.trunk(suits, table), cards), action_mask.float())
+            return masked(card_scores(network.head, encode(network.trunk, suits, table), cards), action_mask.float())
+        return masked(network.head(network.trunk(suits, table), cards), action_mask.float())
 
 
 def logits_of(policy: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
@@ -64,8 +63,11 @@ class CriticInputs:
         return values_by_row(self._critic, encoded, table).float().gather(1, self._rows)
 
 
-def _called(policy: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
-    """Dropout and batch norm are in training mode only while the policy learns, and never see fewer than two rows."""
+def call_policy(policy: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
+    """Call the module itself, and mask the result again, since a subclass or a hook may have changed it.
+
+    The module is in training mode only while gradients are on, and never for one row, which batch norm refuses.
+    """
     if not len(observation):
         return action_mask.float()
     modes = {module: module.training for module in policy.modules()}
@@ -75,8 +77,6 @@ def _called(policy: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
     finally:
         for module, training in modes.items():
             module.training = training
-    if has_our_forward(policy) and not has_hooks(policy):
-        return logits
     if not isinstance(logits, Tensor) or logits.shape != action_mask.shape:
         raise OptionError(f"its forward must give logits {list(action_mask.shape)}, not {reprlib.repr(logits)}")
     return torch.where(action_mask.bool(), logits.float().clamp(ILLEGAL / 2, -ILLEGAL), ILLEGAL)

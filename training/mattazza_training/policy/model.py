@@ -1,8 +1,5 @@
 """A policy: a network that scores cards, the mask that leaves only the legal ones, and what it was trained for."""
 
-import contextlib
-import functools
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,24 +7,16 @@ import torch
 from torch import Tensor, nn
 
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.versions import observation_version_of
+from mattazza_env.observation.cards import OBSERVATION_SIZE, OBSERVATION_VERSION
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_choice
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import DEFAULT_BLOCKS, DEFAULT_WIDTH
 from mattazza_training.network_specs import NETWORKS, name_of
 from mattazza_training.policy.networks import MLP, Critic, SuitEncoder, SuitNetwork
 
 ILLEGAL = -1e4
 """The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""
 LARGEST_LOGIT = 1e3
-_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-
-
-_BUILT_IN: dict[str, Callable[[int, int, Any], nn.Module]] = {
-    "suits": lambda width, blocks, parts: SuitNetwork(width, blocks),
-    "mlp": MLP,
-}
-"""Each of `NETWORKS`, from its width, its blocks and the parts of the observation."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +26,9 @@ class Origin:
     training: dict[str, Any] = field(default_factory=dict)
     """How the policy came about."""
     critic: Critic | None = None
-    """The one that was trained beside it, for search and for runs that start from it. It never picks a card."""
+    """The critic that was trained beside it, for search and for runs that start from it."""
+    episode: str | None = None
+    """The run's `episode` option, which decides what the critic's values mean. None if the checkpoint does not say."""
 
 
 class Policy(nn.Module):
@@ -49,32 +40,35 @@ class Policy(nn.Module):
 
     body: nn.Module
     architecture: dict[str, Any]
+    observation_version = OBSERVATION_VERSION
 
     def __init__(
         self,
-        network: str | nn.Module = TrainConfig.network,
-        width: int = TrainConfig.width,
-        blocks: int = TrainConfig.blocks,
+        network: str | nn.Module = "suits",
+        width: int = DEFAULT_WIDTH,
+        blocks: int = DEFAULT_BLOCKS,
         *,
         rules: RulesLike = None,
         also_rules: RulesLike = None,
-        observation_version: int = 1,
     ) -> None:
         super().__init__()
-        reads = observation_version_of(observation_version)
-        self.observation_version = observation_version
-        self._size = reads.size
         self.rules = Rules.parse(rules)
         self.also_rules = None if also_rules is None else Rules.parse(also_rules)
         self.origin = Origin()
+        self.is_built_in = isinstance(network, str) and type(self) is Policy
+        """Whether we made the whole module, so that our kernels may stand in for its `forward`."""
         if isinstance(network, nn.Module):
-            self.body = network
-            self.architecture = suits_architecture(network) or {
-                "network": name_of(getattr(network, "_orig_mod", network))
-            }
+            self.body, name = network, name_of(getattr(network, "_orig_mod", network))
+            self.architecture = suits_architecture(network) or {"network": name}
         else:
-            self.body = _BUILT_IN[check_choice("network", network, NETWORKS)](width, blocks, reads.parts).float()
+            kind = SuitNetwork if check_choice("network", network, NETWORKS) == "suits" else MLP
+            self.body = kind(width, blocks).float()
             self.architecture = {"network": network, "width": int(width), "blocks": int(blocks)}
+
+    @property
+    def suit_network(self) -> SuitNetwork | None:
+        """The body, if it is a built-in suit network."""
+        return self.body if self.is_built_in and isinstance(self.body, SuitNetwork) else None
 
     @property
     def device(self) -> torch.device:
@@ -83,12 +77,12 @@ class Policy(nn.Module):
     def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
         """[..., OBSERVATION_SIZE] and [..., 40], of any type, to float32 [..., 40]. Illegal cards get -10,000."""
         observation, action_mask = (torch.as_tensor(rows, device=self.device) for rows in (observation, action_mask))
-        if observation.shape[-1:] != (self._size,) or action_mask.shape != (*observation.shape[:-1], 40):
+        if observation.shape[-1:] != (OBSERVATION_SIZE,) or action_mask.shape != (*observation.shape[:-1], 40):
             raise OptionError(
-                f"a policy takes observations [..., {self._size}] and masks [..., 40], "
+                f"a policy takes observations [..., {OBSERVATION_SIZE}] and masks [..., 40], "
                 f"not {list(observation.shape)} and {list(action_mask.shape)}"
             )
-        scores = self.body(rows := observation.reshape(-1, self._size).float())
+        scores = self.body(rows := observation.reshape(-1, OBSERVATION_SIZE).float())
         if not isinstance(scores, Tensor) or scores.shape != (rows.shape[0], 40):
             got = list(scores.shape) if isinstance(scores, Tensor) else f"a {type(scores).__name__}"
             raise OptionError(f"for observations {list(rows.shape)} it must give scores [{len(rows)}, 40], not {got}")
@@ -102,41 +96,14 @@ def suits_architecture(body: nn.Module) -> dict[str, Any] | None:
     return None
 
 
-def has_our_forward(policy: Policy) -> bool:
-    return type(policy).forward is Policy.forward and type(policy).__call__ is Policy.__call__
-
-
-def has_hooks(*modules: nn.Module) -> bool:
-    """A `forward` that was set on the object counts as one."""
-    hooks = [getattr(nn.modules.module, f"_global{name}") for name in _HOOKS]
-    return any(hooks) or any(any(map(vars(module).get, (*_HOOKS, "forward"))) for module in modules)
-
-
-def is_as_built(policy: Policy) -> bool:
-    """Whether it has a built-in network and our `forward`, with no layer swapped for another kind or added."""
-    size = suits_architecture(policy.body) or policy.architecture
-    return size["network"] in NETWORKS and has_our_forward(policy) and _layers(policy) == _layers_as_built(**size)
-
-
-def _layers(policy: Policy) -> list[type]:
-    return [type(module) for module in policy.modules() if module is not policy]
-
-
-@functools.cache
-def _layers_as_built(**size: Any) -> list[type] | None:
-    with contextlib.suppress(OptionError), torch.random.fork_rng(devices=[]):  # a size that we would not build
-        return _layers(Policy(**size))
-    return None
-
-
 def masked(scores: Tensor, legal: Tensor) -> Tensor:
     """Logits from a network's scores, given 1.0 for each legal card."""
     return torch.addcmul((1 - legal) * ILLEGAL, scores.float().clamp(-LARGEST_LOGIT, LARGEST_LOGIT), legal)
 
 
-def sample_cards(log_chances: Tensor, generator: torch.Generator) -> Tensor:
+def sample_cards(log_probs: Tensor, generator: torch.Generator) -> Tensor:
     """A card for each row of [batch, 40]. It draws one random number each, where `multinomial` would draw 40."""
-    totals = (log_chances.clamp(min=-60).exp() * (log_chances > -60)).contiguous().cumsum(1)
-    # Strictly below the total even after rounding, so that the search stops at a card with some chance.
+    totals = (log_probs.clamp(min=-60).exp() * (log_probs > -60)).contiguous().cumsum(1)
+    # Strictly below the total even after rounding, so that the search stops at a card with some probability.
     points = torch.rand(len(totals), 1, generator=generator, device=totals.device) * totals[:, -1:] * 0.999999
     return torch.searchsorted(totals, points, right=True)[:, 0]

@@ -3,9 +3,16 @@
 import torch
 from torch import Tensor, nn
 
-from mattazza_env.observation.cards import STATE_SIZE, Part, upper_bounds
+from mattazza_env.observation.cards import OBSERVATION_PARTS, STATE_SIZE, upper_bounds
 from mattazza_env.support.checks import check_integer
-from mattazza_training.config import MOST_BLOCKS, MOST_WIDTH, TrainConfig
+from mattazza_training.config import (
+    DEFAULT_BLOCKS,
+    DEFAULT_CRITIC_BLOCKS,
+    DEFAULT_CRITIC_WIDTH,
+    DEFAULT_WIDTH,
+    MOST_BLOCKS,
+    MOST_WIDTH,
+)
 from mattazza_training.policy import features
 from mattazza_training.policy.features import CardFeatures, StateFeatures, parts_of
 
@@ -54,8 +61,8 @@ class SuitEncoder(nn.Module):
 
     def __init__(
         self,
-        width: int = TrainConfig.width,
-        blocks: int = TrainConfig.blocks,
+        width: int = DEFAULT_WIDTH,
+        blocks: int = DEFAULT_BLOCKS,
         *,
         suit_features: int = features.SUIT_FEATURES,
         table_features: int = features.TABLE_FEATURES,
@@ -77,7 +84,7 @@ class CardHead(nn.Linear):
     Each suit gives a score for each strength, and weighs the features of its cards. The scores start near zero.
     """
 
-    def __init__(self, width: int = TrainConfig.width, *, card_features: int = features.CARD_FEATURES) -> None:
+    def __init__(self, width: int = DEFAULT_WIDTH, *, card_features: int = features.CARD_FEATURES) -> None:
         super().__init__(width, 10 + card_features)
         _start_near_zero(self)
 
@@ -91,7 +98,7 @@ class CardHead(nn.Linear):
 class SuitNetwork(nn.Module):
     """Observations [..., 491] to a score for each card, [..., 40]: `features`, then `trunk`, then `head`."""
 
-    def __init__(self, width: int = TrainConfig.width, blocks: int = TrainConfig.blocks) -> None:
+    def __init__(self, width: int = DEFAULT_WIDTH, blocks: int = DEFAULT_BLOCKS) -> None:
         super().__init__()
         self.features = CardFeatures()
         self.trunk = SuitEncoder(width, blocks)
@@ -104,14 +111,14 @@ class SuitNetwork(nn.Module):
 
 
 class MLP(nn.Module):
-    """It scales the observation's entries to run from 0 to 4. Most are 0, so their mean square is then near 1."""
+    """A plain MLP. It scales each input to run from 0 to 4: most are 0, so their mean square is then near 1."""
 
     _bounds: Tensor
 
-    def __init__(self, width: int, layers: int, parts: tuple[Part, ...]) -> None:
+    def __init__(self, width: int, layers: int) -> None:
         super().__init__()
         width, layers = _checked_size(width, layers)
-        self.register_buffer("_bounds", torch.tensor(upper_bounds(parts), dtype=torch.float32), persistent=False)
+        self.register_buffer("_bounds", torch.tensor(upper_bounds(OBSERVATION_PARTS)).float(), persistent=False)
         self.layers = nn.ModuleList(nn.Linear(width if layer else len(self._bounds), width) for layer in range(layers))
         for layer in self.layers:
             nn.init.kaiming_normal_(layer.get_parameter("weight"))
@@ -128,10 +135,10 @@ class MLP(nn.Module):
 class Critic(nn.Module):
     """States [..., 615], which show all hands, to a value for each seat, [..., 4], by seat number.
 
-    Renaming the suits leaves the values as they are. In a checkpoint, they are four times the round's dense reward.
+    Renaming the suits leaves the values as they are. They estimate `VALUE_SCALE` times the round's reward.
     """
 
-    def __init__(self, width: int = TrainConfig.critic_width, blocks: int = TrainConfig.critic_blocks) -> None:
+    def __init__(self, width: int = DEFAULT_CRITIC_WIDTH, blocks: int = DEFAULT_CRITIC_BLOCKS) -> None:
         super().__init__()
         width, blocks = _checked_size(width, blocks)
         self.architecture = {"width": width, "blocks": blocks}

@@ -1,134 +1,79 @@
 """A policy network as a player."""
 
-import functools
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 
 import numpy as np
 import torch
 
-from mattazza_checkpoints import shipped_policies
 from mattazza_env.cards import Card
-from mattazza_env.engine.intrinsics import lowest
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
-from mattazza_env.engine.play import legal_cards
+from mattazza_env.engine.tables import new_tables
 from mattazza_env.errors import PlayerError
-from mattazza_env.observation.versions import VERSIONS
+from mattazza_env.observation.cards import STATE_SIZE, split_observation, write_states
 from mattazza_env.players.checks import check_batch
-from mattazza_env.players.player import Advice, Player, Randomness, advice_from_batch, comes_after
+from mattazza_env.players.player import Player, Randomness
 from mattazza_env.rules import Rules
-from mattazza_env.view import View, Views, engine_array
+from mattazza_env.view import View, Views
 from mattazza_training.policy.building import as_policy
 from mattazza_training.policy.checkpoints import load_policy
-from mattazza_training.policy.compiled.playing import PackedNetwork
-from mattazza_training.policy.forward import CriticInputs, logits_of, send
-from mattazza_training.policy.model import has_hooks
-from mattazza_training.policy.networks import VALUE_SCALE, Critic
+from mattazza_training.policy.compiled.inference import CompiledNetwork
+from mattazza_training.policy.forward import CriticInputs, call_policy, send
+from mattazza_training.policy.model import ILLEGAL
+from mattazza_training.policy.networks import VALUE_SCALE
+from mattazza_training.policy.tensor_files import checksum
 from mattazza_training.policy.torch_settings import usual_settings
 
-_CHUNK = 128
-"""Torch's products round differently at different sizes. One size makes a row's card independent of its batch."""
-_PACKED_BATCH = 512
-"""Enough rows for a packed network that the Python around each question is a small part of its time."""
-_MOST_ROWS = 512
-"""At a time, for a search. More would not fit a core's cache."""
+SEARCH_MODELS = ("champion-1", "champion-2", "champion-3", "novice-1")
+"""The policies that search may take an opponent for. Never add one: published results of `search:` depend on them."""
+
+_CPU_CHUNK = 128
+"""Torch rounds differently at different batch sizes, so one fixed size makes a row's card independent of its batch."""
 GPU_CHUNK = 2048
-"""In place of both. A GPU's time goes into starting its kernels and waiting for them, however few the rows."""
-_LEAST_CHANCE = 1e-37
-_ASKING: ContextVar[Player | None] = ContextVar("asking", default=None)
-"""The player whose `choose` is waiting for its own `choose_batch`, which may call `choose` in turn."""
+"""A GPU's time goes into starting its kernels and waiting for them, however few the rows."""
+_COMPILED_BATCH = 512
+"""Enough matches at once that the Python around each call of a compiled network is a small part of its time."""
+_LEAST_PROBABILITY = 1e-37
+_MOST_CRITIC_BIAS = 0.015
 
 
 class NeuralPlayer(Player):
-    """Plays the card that a policy prefers most."""
+    """Plays the card to which a policy gives the highest probability.
 
-    _packed: PackedNetwork | None = None
+    It calls the module in torch each time, so it follows any change to it. With `compiled`, it plays a snapshot of the
+    weights through the compiled kernel instead, if the policy is our suit network on the CPU.
+    """
 
     def __init__(self, policy: torch.nn.Module, name: str = "policy", *, compiled: bool = False) -> None:
-        self.policy = as_policy(policy)
-        self.name = name
-        if type(self) is NeuralPlayer and self._network() is not None:  # a subclass may keep state, or be slow
-            self.thread_safe, self.batch_size = True, _PACKED_BATCH
+        self.policy, self.name = as_policy(policy), name
+        self._compiled: CompiledNetwork | None = None
+        if compiled and (network := self.policy.suit_network) is not None and CompiledNetwork.fits(network):
+            self._compiled, self.thread_safe, self.batch_size = CompiledNetwork(network), True, _COMPILED_BATCH
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
-        if (network := self._network()) is not None:
-            best: Array = self._logits(engine_array(views), network).argmax(1)
-            return best
-        size = _CHUNK if self.policy.device.type == "cpu" else GPU_CHUNK
-        rows = np.arange(len(views) + -len(views) % size).clip(max=len(views) - 1).reshape(-1, size)
-        cards = [self._logits(engine_array(views)[chunk]).argmax(1) for chunk in rows]
-        return np.array(cards, np.int64).reshape(-1)[: len(views)]
+        check_batch(views, seeds)
+        cards: Array = self._logits(views, pad=True).argmax(1)
+        return cards
 
     def choose(self, view: View, rng: Randomness = None) -> Card:
-        """A batch may be padded, so `analyse` is the quick way to one card, unless a subclass chooses otherwise."""
-        if _ASKING.get() is self or not comes_after(self, "choose_batch", "analyse"):
-            return next(iter(self.analyse(view, rng)))
-        token = _ASKING.set(self)
-        try:
-            return super().choose(view, rng)
-        finally:
-            _ASKING.reset(token)
-
-    def analyse(self, view: View, rng: Randomness = None) -> dict[Card, Advice]:
-        """The preferences are the policy's probabilities."""
-        advice = advice_from_batch(self, view, rng)
+        card = super().choose(view, rng)
         self.notice_rules(view.rules)
-        return advice
+        return card
 
     def analyse_batch(self, views: Views, seeds: Array) -> Array:
-        """The policy's probabilities. Of equal favourites it plays the first, which leads by the last binary digit."""
-        array = check_batch(views, seeds)
-        if not len(array):
-            return np.zeros((0, 40), np.float32)
-        if (network := self._network()) is not None or len(array) <= _MOST_ROWS:
-            logits = self._logits(array, network)
+        """The preferences are the policy's probabilities."""
+        check_batch(views, seeds)
+        return _softmax(self._logits(views, pad=False))
+
+    def _logits(self, views: Views, pad: bool) -> Array:
+        observations, masks = views.observations(np.int8), views.action_masks()
+        if self._compiled is not None:
+            logits = self._compiled.logits(observations, masks)
         else:
-            parts = np.array_split(array, _parts(array, self.policy.device))
-            logits = np.concatenate([self._logits(part) for part in parts])
-        chances = torch.from_numpy(logits).softmax(1).numpy()
-        _undo_rounding(array, chances)
-        return chances
-
-    def search_critic(self) -> Callable[[Array], Array] | None:
-        """The critic that was trained beside the policy, if its checkpoint has one."""
-        critic = self.policy.origin.critic
-        return None if critic is None else functools.partial(_foresee, critic)
-
-    def search_models(self) -> Sequence[Player]:
-        """The shipped policies, but for the one that this is."""
-        shipped = shipped_policies()
-        others = sorted(set(shipped.values()) - {shipped.get(self.name)})
-        return [NeuralPlayer(load_policy(path), path.stem) for path in others]
-
-    def caveat(self, rules: Rules) -> str | None:
-        known = [each for each in (self.policy.rules, self.policy.also_rules) if each is not None]
-        if rules in known:
-            return None
-        names = " and ".join(f"'{each}'" for each in known)
-        return f"{self.name} was trained under the rules {names}, and may play badly under '{rules}'"
-
-    def notice_rules(self, rules: Rules) -> None:
-        if caveat := self.caveat(rules):
-            warnings.warn(caveat, stacklevel=2)
-
-    def _network(self) -> PackedNetwork | None:
-        """The policy as it is now, since its owner may go on training or changing it."""
-        if (network := self._packed) is None or not network.is_of(self.policy):
-            network = self._packed = PackedNetwork.of(self.policy)
-        return network
-
-    @usual_settings()
-    @torch.inference_mode()
-    def _torch_logits(self, *rows: Array) -> Array:
-        return logits_of(self.policy, *(send(each, self.policy.device) for each in rows)).cpu().float().numpy()
-
-    def _logits(self, array: Array, network: PackedNetwork | None = None) -> Array:
-        views = Views(array)
-        rows = VERSIONS[self.policy.observation_version].encode(array), views.action_masks()
-        logits = self._torch_logits(*rows) if network is None else network.logits(*rows)
+            self._restate_short_matches(observations)
+            logits = self._torch_logits(observations, masks, pad)
         if not math.isfinite(logits.max(initial=0)):  # any NaN makes the maximum NaN
             row = int(np.isfinite(logits.max(1)).argmin())
             raise PlayerError(
@@ -137,32 +82,114 @@ class NeuralPlayer(Player):
             )
         return logits
 
+    @usual_settings()
+    @torch.inference_mode()
+    def _torch_logits(self, observations: Array, masks: Array, pad: bool) -> Array:
+        device, logits = self.policy.device, np.empty(masks.shape, np.float32)
+        size = _CPU_CHUNK if device.type == "cpu" else GPU_CHUNK
+        for start in range(0, len(masks), size):
+            stop = min(start + size, len(masks))
+            rows = np.arange(start, start + size if pad else stop).clip(max=stop - 1)
+            chunk = call_policy(self.policy, send(observations[rows], device), send(masks[rows], device))
+            logits[start:stop] = chunk[: stop - start].cpu().numpy()
+        return logits
+
+    def _restate_short_matches(self, observations: Array) -> None:
+        """Show a shorter match as the end of one that the policy was trained for, by changing `out_at` in place.
+
+        A match to 2 game points is a match to 5 from 3-3-3-3, and their observations differ in no other entry.
+        The suit network never reads that entry.
+        """
+        parts = split_observation(observations)
+        out_at = parts["out_at"][:, 0]
+        restated = out_at.copy()
+        for rules in sorted(self._trained_rules(), key=lambda rules: -rules.out_at):  # so the shortest that fits wins
+            same_direction = parts["anticlockwise"][:, 0] == (rules.direction == "anticlockwise")
+            same_leaving = parts["eliminated_leave"][:, 0] == rules.eliminated_leave
+            restated[same_direction & same_leaving & (out_at <= rules.out_at)] = rules.out_at
+        out_at[:] = restated
+
+    def _trained_rules(self) -> list[Rules]:
+        return [rules for rules in (self.policy.rules, self.policy.also_rules) if rules is not None]
+
+    def caveat(self, rules: Rules) -> str | None:
+        differences = min((_differences(rules, trained) for trained in self._trained_rules()), key=len)
+        if not differences:
+            return None
+        return (
+            f"{self.name} learnt with slightly different rules, so it may play less well in this match, where "
+            + " and ".join(differences)
+        )
+
+    def notice_rules(self, rules: Rules) -> None:
+        if caveat := self.caveat(rules):
+            warnings.warn(caveat, stacklevel=2)
+
+    def search_critic(self) -> Callable[[Array], Array] | None:
+        """The critic that was trained beside the policy, if it values the chance of winning a match.
+
+        A critic of `episode="round"` values game points instead, so search then rolls every round out to its end.
+        """
+        origin = self.policy.origin
+        if origin.critic is None or (origin.episode or self._infer_episode()) != "match":
+            return None
+        return self._values
+
+    def _infer_episode(self) -> str:
+        """For checkpoints from before the episode was stored.
+
+        At a match's first card, the seats' changes in their chances of winning sum to 0. A round's rewards sum to
+        about -1, because somebody gets a game point.
+        """
+        tables = new_tables(self.policy.rules, 0, np.arange(64))
+        write_states(tables, states := np.empty((len(tables), STATE_SIZE), np.int8))
+        return "round" if self._values(states).mean() < -_MOST_CRITIC_BIAS else "match"
+
+    @usual_settings()
+    @torch.inference_mode()
+    def _values(self, states: Array) -> Array:
+        critic = self.policy.origin.critic
+        assert critic is not None
+        chunks = send(states, critic.head.weight.device).split(GPU_CHUNK)
+        values = [CriticInputs(critic, chunk).values() if self._compiled else critic(chunk) for chunk in chunks]
+        return torch.cat(values).cpu().numpy() / (2 * VALUE_SCALE)  # a reward is twice the change in the chance
+
+    def search_models(self) -> Sequence[Player]:
+        """`SEARCH_MODELS`, without any that has this policy's own weights."""
+        own, policies = (
+            checksum(dict(self.policy.named_parameters())),
+            {name: load_policy(name) for name in SEARCH_MODELS},
+        )
+        return [
+            NeuralPlayer(policy, name, compiled=True)
+            for name, policy in policies.items()
+            if checksum(dict(policy.named_parameters())) != own
+        ]
+
+
+def _differences(rules: Rules, trained: Rules) -> list[str]:
+    """What `rules` have that a policy has not seen, in a player's words. A shorter match is the end of a longer one."""
+    leaving = "leaves the table" if rules.eliminated_leave else "keeps playing"
+    clauses = {
+        f"play goes {rules.direction}": rules.direction != trained.direction,
+        f"a player who is out {leaving}": rules.eliminated_leave != trained.eliminated_leave,
+        f"it takes {rules.out_at} game points to go out": rules.out_at > trained.out_at,
+    }
+    return [clause for clause, differs in clauses.items() if differs]
+
 
 @kernel
-def _undo_rounding(views: Array, chances: Array) -> None:
-    """No legal card is ruled out, and one card is the favourite."""
-    for row in range(len(views)):
-        rest = legal_cards(views[row].public, views[row].hand)
-        best, tied = lowest(rest), False
-        while rest:
-            card, rest = lowest(rest), rest & rest - 1
-            chances[row, card] = max(chances[row, card], _LEAST_CHANCE)
-            if card != best and chances[row, card] >= chances[row, best]:
-                tied = chances[row, card] == chances[row, best]
-                best = best if tied else card
-        if tied:
-            chances[row, best] = np.nextafter(chances[row, best], np.float32(1))
-
-
-def _parts(rows: Array, device: torch.device) -> int:
-    return -(-len(rows) // (_MOST_ROWS if device.type == "cpu" else GPU_CHUNK))
-
-
-@usual_settings()
-@torch.inference_mode()
-def _foresee(critic: Critic, states: Array) -> Array:
-    device = critic.head.weight.device
-    parts = send(states, device).chunk(_parts(states, device))
-    as_built = type(critic) is Critic and not has_hooks(*critic.modules())
-    values = torch.cat([CriticInputs(critic, part).values() if as_built else critic(part) for part in parts]).cpu()
-    return (values / (2 * VALUE_SCALE)).numpy()  # a reward is the change in twice the chance
+def _softmax(logits: Array) -> Array:
+    """Over the legal cards. None is rounded down to 0, which search would take for a player that only chooses."""
+    probs = np.zeros_like(logits)
+    for row in range(len(logits)):
+        highest, total = np.float32(ILLEGAL), np.float32(0)
+        for card in range(40):
+            highest = max(highest, logits[row, card])
+        for card in range(40):
+            if logits[row, card] > ILLEGAL:
+                probs[row, card] = max(np.exp(logits[row, card] - highest), _LEAST_PROBABILITY)
+                total += probs[row, card]
+        for card in range(40):
+            probs[row, card] /= total
+    return probs

@@ -18,7 +18,7 @@ def load(spec: str) -> Player | None:
     from mattazza_training.policy.checkpoints import load_policy
     from mattazza_training.policy.player import NeuralPlayer
 
-    return NeuralPlayer(load_policy(spec), spec)
+    return NeuralPlayer(load_policy(spec), spec, compiled=True)
 
 
 def _is_other_path(spec: str) -> bool:

@@ -1,4 +1,4 @@
-"""Standing apart from what the host program has told torch."""
+"""Shielding our code from the global settings that the calling program has given torch."""
 
 import contextlib
 from collections.abc import Iterator

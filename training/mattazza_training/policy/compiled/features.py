@@ -1,4 +1,4 @@
-"""The tensors of `policy.features`, from int8 rows. In memory they lie as the compiled trunk reads them."""
+"""The features of `policy.features`, from int8 rows, laid out in memory as the compiled networks read them."""
 
 import itertools
 
@@ -11,6 +11,7 @@ from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import ONE_SUIT, Array
 from mattazza_env.engine.play import penalty_points
 from mattazza_env.observation.cards import STATE_PARTS
+from mattazza_training.policy.compiled.products import nonzero_bits
 from mattazza_training.policy.features import (
     CARD_FEATURES,
     CRITIC_SUIT_FEATURES,
@@ -35,7 +36,9 @@ def policy_features(observations: Tensor) -> Features:
     size = len(observations)
     suits, table = np.empty((4, size, SUIT_FEATURES), np.float32), np.empty((size, TABLE_FEATURES), np.float32)
     cards = np.empty((CARD_FEATURES, 4, 10, size), np.float32)
-    write_policy_features(observations.contiguous().numpy(), suits, table, cards)
+    boards = np.empty((size, 4, 3), np.int64)
+    write_suit_features(observations.contiguous().numpy(), suits.swapaxes(0, 1), table, boards)
+    _write_card_features(boards, cards)
     return Features(*map(torch.from_numpy, (cards.reshape(CARD_FEATURES, 40, size).T, suits.swapaxes(0, 1), table)))
 
 
@@ -48,11 +51,11 @@ def critic_features(states: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @inline
-def _cards(row: Array, start: int) -> int:
-    """The bitboard of the 40 entries from `start` that are not 0."""
+def cards_at(rows: Array, row: int, start: int) -> int:
+    """The bitboard of the row's 40 entries from `start` that are not 0."""
     cards = 0
-    for card in range(40):
-        cards |= (row[np.uint64(start + card)] != 0) << card
+    for first in range(0, 40, 8):
+        cards |= nonzero_bits(rows, row, start + first) << first
     return cards
 
 
@@ -73,12 +76,13 @@ def _bottoms(cards: int) -> int:
     return (2 << lowest(cards)) - 1 if cards else ONE_SUIT
 
 
-@kernel
-def _table(row: Array, out: Array) -> int:
-    """Returns the bitboard of the card that is winning the open trick."""
+@inline
+def _table(rows: Array, place: int, out: Array) -> int:
+    """Write one row's table features. Returns the bitboard of the card that is winning the open trick."""
+    row = rows[place]
     trick = led = most = taken = 0
     for seat in range(4):
-        trick |= _cards(row, _TRICK + 40 * seat)
+        trick |= cards_at(rows, place, _TRICK + 40 * seat)
         most, taken = max(most, row[_PENALTY_POINTS + seat]), taken + row[_PENALTY_POINTS + seat]
     for suit in range(4):
         led |= row[_LED_SUIT + suit] * ONE_SUIT << 10 * suit
@@ -91,21 +95,22 @@ def _table(row: Array, out: Array) -> int:
         out[20 + seat], out[24 + seat] = max(3 - left, 0), seated
         out[28 + seat] = row[_TRICK + 40 * seat + lowest(winning)] if winning else 0
         out[32 + seat] = row[_LEADER + seat]
-    size = max(count(_cards(row, _HAND)), 1)
+    size = max(count(cards_at(rows, place, _HAND)), 1)
     out[36], out[37], out[38], out[39] = penalty_points(trick) / 3, size / 5, 2 / size, (35 - taken) / 20
     return winning
 
 
 @kernel
-def write_policy_features(observations: Array, suits: Array, table: Array, cards: Array) -> None:
+def write_suit_features(observations: Array, suits: Array, table: Array, boards: Array) -> None:
+    """Fill `suits` [row, suit, feature] and `table`. `boards` [row, suit, 3] gets the arguments of `card_features`."""
     for place in range(len(observations)):
-        row = observations[place]
-        winner, held = _table(row, table[place]), _cards(row, _HAND)
-        seen = held | _cards(row, _TRICK_NUMBER) | _cards(row, _REMOVED)
+        row, winner = observations[place], _table(observations, place, table[place])
+        held = cards_at(observations, place, _HAND)
+        seen = held | cards_at(observations, place, _TRICK_NUMBER) | cards_at(observations, place, _REMOVED)
         for suit in range(4):
-            out, shift = suits[suit, place], 10 * suit
+            out, shift = suits[place, suit], 10 * suit
             hand, unseen, winning = held >> shift & ONE_SUIT, ~seen >> shift & ONE_SUIT, winner >> shift & ONE_SUIT
-            top, bottom = _tops(unseen), _bottoms(unseen)
+            boards[place, suit, 0], boards[place, suit, 1], boards[place, suit, 2] = hand, unseen, winning
             _spread(out, 0, hand)
             _spread(out, 10, unseen)
             _spread(out, 20, winning)
@@ -113,24 +118,43 @@ def write_policy_features(observations: Array, suits: Array, table: Array, cards
             for strength in range(10):
                 out[30 + strength] = _BITS[hand, strength] * _POWER[unseen, strength]
                 power += out[30 + strength]
-                cards[0, suit, strength, place] = 2 * _POWER[unseen, strength]
             out[43], out[44], out[45] = row[_LED_SUIT + suit], count(hand) / 3, count(unseen) / 4
             out[46], out[47] = hand == 0, unseen == 0
-            out[48], out[49], out[50] = count(hand & top), count(hand & bottom), power
-            for seat in range(1, 4):
-                out[39 + seat] = row[_VOIDS + 4 * seat + suit]
-                for strength in range(10):
-                    card = 40 * seat + shift + strength
-                    played = row[np.uint64(_PLAYED + card)] + row[np.uint64(_TRICK + card)]
-                    out[np.uint64(41 + 10 * seat + strength)] = played
+            out[48], out[49], out[50] = count(hand & _tops(unseen)), count(hand & _bottoms(unseen)), power
+        for seat in range(1, 4):
+            played = cards_at(observations, place, _PLAYED + 40 * seat) | cards_at(
+                observations, place, _TRICK + 40 * seat
+            )
+            for suit in range(4):
+                suits[place, suit, 39 + seat] = row[_VOIDS + 4 * seat + suit]
+                _spread(suits[place, suit], 41 + 10 * seat, played >> 10 * suit)
 
-            beats, ducks = (-2 * winning, winning - 1) if winning else (0, 0)
-            highest_duck, lowest_beater = ducks & _tops(hand & ducks), beats & _bottoms(hand & beats)
-            for feature, bits in enumerate(
-                (top, bottom, beats, _tops(hand), _bottoms(hand), highest_duck, lowest_beater)
-            ):
-                for strength in range(10):
-                    cards[feature + 1, suit, strength, place] = _BITS[bits & ONE_SUIT, strength]
+
+@inline
+def card_features(hand: int, unseen: int, winning: int, strength: int) -> tuple[np.float32, ...]:
+    """Those of one card, given its suit's cards that are held, unseen and winning the trick."""
+    beats, ducks = (-2 * winning, winning - 1) if winning else (0, 0)
+    return (
+        np.float32(2) * _POWER[unseen, strength],
+        np.float32(_tops(unseen) >> strength & 1),
+        np.float32(_bottoms(unseen) >> strength & 1),
+        np.float32(beats >> strength & 1),
+        np.float32(_tops(hand) >> strength & 1),
+        np.float32(_bottoms(hand) >> strength & 1),
+        np.float32((ducks & _tops(hand & ducks)) >> strength & 1),
+        np.float32((beats & _bottoms(hand & beats)) >> strength & 1),
+    )
+
+
+@kernel
+def _write_card_features(boards: Array, cards: Array) -> None:
+    """`cards` is [feature, suit, strength, row]."""
+    for suit in range(4):
+        for strength in range(10):
+            for row in range(len(boards)):
+                features = card_features(boards[row, suit, 0], boards[row, suit, 1], boards[row, suit, 2], strength)
+                for feature, value in enumerate(features):
+                    cards[feature, suit, strength, row] = value
 
 
 @kernel
@@ -138,10 +162,10 @@ def _critic(states: Array, suits: Array, table: Array) -> None:
     hands = np.empty(4, np.int64)
     for place in range(len(states)):
         row, live = states[place], 0
-        winner = _table(row, table[place])
+        winner = _table(states, place, table[place])
         for seat in range(4):
             table[place, TABLE_FEATURES + seat] = row[_SEAT + seat]
-            hands[seat] = _cards(row, _OTHER_HANDS + 40 * (seat - 1) if seat else _HAND)
+            hands[seat] = cards_at(states, place, _OTHER_HANDS + 40 * (seat - 1) if seat else _HAND)
             live |= hands[seat]
         for suit in range(4):
             out, cards = suits[suit, place], live >> 10 * suit & ONE_SUIT

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import chisquare
 
 from mattazza_env import Game
-from mattazza_env.search.determinization import guess_hands
+from mattazza_env.search.determinization import guess_hands, resample
 from positions import SOME_RULES, random_match, replay_with, views_of_a_match
 
 
@@ -55,3 +55,11 @@ def test_every_unseen_card_is_as_likely_in_each_hand_at_the_start():
 def test_the_seed_fixes_the_guess():
     view = Game(seed=1).view()
     assert guess_hands(view, 5) == guess_hands(view, 5) != guess_hands(view, 6)
+
+
+def test_resampling_keeps_each_rows_weight_on_average():
+    weights, totals = np.array([5.0, 0.0, 1.0, 1.0, 3.0]), np.zeros(5)
+    for seed in range(1000):
+        rows, shares = resample(weights, 3, np.random.default_rng(seed))
+        totals[rows] += shares / 1000
+    assert totals == pytest.approx(weights / 10, abs=0.02)

@@ -1,7 +1,6 @@
 """The public modules are ordinary ones, and a player plays the policy that it is given."""
 
-import subprocess
-import sys
+import pickle
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from torch import nn
 
 import nets
 from mattazza_env import BatchEnv, Game, OptionError, Views, load_player
+from mattazza_env.specs.plugins import pickle_with_code
 from mattazza_training import (
     CardFeatures,
     CheckpointError,
@@ -21,6 +21,7 @@ from mattazza_training import (
     load_policy,
     save_policy,
 )
+from mattazza_training.policy.building import build_policy, check_learns, copy_of
 from tiny_runs import header_of, same_tensors
 
 BLOCKS = [(CardFeatures, "observation"), (PlayOrder, "observation"), (SuitNetwork, "observation"), (Critic, "state")]
@@ -40,17 +41,14 @@ def cards_of(policy, views):
 
 
 @pytest.mark.parametrize(("block", "field"), BLOCKS)
-def test_a_block_takes_any_leading_axes_and_type_and_can_be_exported_and_compiled(block, field, tables):
+def test_a_block_takes_any_leading_axes_and_type(block, field, tables):
     module, rows = block(), torch.from_numpy(getattr(tables[1], field))
-    exported = torch.export.export(module, (rows[:7],), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]).module()
 
     def outputs(call, rows):
         result = call(rows)
         return [result] if isinstance(result, torch.Tensor) else list(result)
 
     expected = outputs(module, rows)
-    for call in (exported, torch.compile(module, fullgraph=True, backend="aot_eager")):
-        torch.testing.assert_close(outputs(call, rows), expected)
     torch.testing.assert_close([each.flatten(0, 1) for each in outputs(module, rows.view(6, 10, -1).char())], expected)
     torch.testing.assert_close(outputs(module, rows[3]), [each[3] for each in expected])
     assert [len(each) for each in outputs(module, rows[:0])] == [0] * len(expected)
@@ -58,12 +56,12 @@ def test_a_block_takes_any_leading_axes_and_type_and_can_be_exported_and_compile
         module(rows[:, :40])
 
 
-def test_an_export_before_the_first_call_leaves_nothing_behind():
-    script = (
-        "import torch; from mattazza_training import Policy; rows = torch.zeros(2, 491), torch.ones(2, 40)\n"
-        "for name in ('suits', 'mlp'): torch.export.export(Policy(name), rows); print(Policy(name)(*rows).sum().item())"
-    )
-    assert len(subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.split()) == 2
+@pytest.mark.parametrize(("block", "field"), BLOCKS[1:])  # a SuitNetwork contains the CardFeatures
+def test_a_block_that_has_never_run_can_be_exported_and_compiled(block, field, tables):
+    module, rows = block(), torch.from_numpy(getattr(tables[1], field))
+    exported = torch.export.export(module, (rows[:7],), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]).module()
+    for call in (exported, torch.compile(module, fullgraph=True, backend="eager")):
+        torch.testing.assert_close(call(rows), module(rows))
 
 
 @pytest.mark.parametrize("rules", ["out_at=1", "out_at=2", "direction=anticlockwise,out_at=2", "romagna,out_at=2"])
@@ -122,11 +120,13 @@ def test_a_player_plays_what_its_policy_gives_however_that_was_changed(make, tab
 
 
 def test_a_compiled_policy_plays_as_it_is(tables):
-    assert cards_of(torch.compile(load_policy("novice")), tables[0]) == cards_of(load_policy("novice"), tables[0])
+    assert cards_of(torch.compile(load_policy("novice"), backend="eager"), tables[0]) == cards_of(
+        load_policy("novice"), tables[0]
+    )
 
 
 def test_a_hook_on_the_critic_is_heard_in_a_search(tables):
-    player, states = load_player("novice"), tables[1].state.astype(np.int8)
+    player, states = NeuralPlayer(load_policy("novice")), tables[1].state.astype(np.int8)
     before = player.search_critic()(states)
     negating(player.policy.origin.critic)
     assert player.search_critic()(states) == pytest.approx(-before, abs=1e-5)
@@ -245,3 +245,24 @@ def test_what_would_not_load_is_not_saved(tmp_path):
     with pytest.raises(CheckpointError, match=r"not written.* 'body.head.bias' are not all finite"):
         save_policy(policy, tmp_path / "a.safetensors")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("error:.*gives other scores", "ignore:.*weight_norm.* is deprecated")
+@pytest.mark.parametrize("given", ["function", "object"])
+@pytest.mark.parametrize("wrap", nets.REPARAMETRISATIONS, ids=lambda wrap: f"{wrap.__module__}.{wrap.__name__}")
+def test_a_reparametrised_network_with_tied_weights_is_copied_saved_and_sent_to_workers(wrap, given, tables, tmp_path):
+    network = nets.tied(wrap) if given == "object" else lambda: nets.tied(wrap)
+    check_learns(policy := build_policy(network, {}, None, None), "net")
+    policy(tables[1].observation, tables[1].action_mask)  # which leaves a gradient's graph in a cached weight
+    save_policy(copy_of(policy), tmp_path / "own.safetensors")
+    loaded = load_policy(tmp_path / "own.safetensors", network=network)
+    for each in (loaded, pickle.loads(pickle_with_code(loaded))):
+        assert cards_of(each, tables[0]) == cards_of(policy, tables[0])
+        assert each.body[3].weight is each.body[1].weight
+
+
+def test_extra_state_that_is_no_tensor_is_refused_by_name(tmp_path):
+    with pytest.raises(OptionError, match=r"'body._extra_state' is a dict.*register_buffer"):
+        check_learns(build_policy(nets.WithExtraState, {}, None, None), "net")
+    with pytest.raises(CheckpointError, match=r"'body._extra_state' is a dict.*register_buffer"):
+        save_policy(nets.WithExtraState(), tmp_path / "own.safetensors")

@@ -7,51 +7,56 @@ import pytest
 from mattazza_env import Game, Player, evaluate, load_player
 from mattazza_env.cards import to_bitboard
 from mattazza_env.engine.episodes import win_chances
-from mattazza_env.search.belief import weighted_deals
-from mattazza_env.search.guide import Guide
-from mattazza_env.search.habits import FAVOURITE, MANNERS, Habits
+from mattazza_env.search.inference import infer_deals
+from mattazza_env.search.opponent_model import GREEDY, TEMPERATURES, OpponentLearner, OpponentModel
 from mattazza_env.search.player import SearchPlayer
-from mattazza_env.search.playouts import WHOLE_ROUND, play_out
-from mattazza_env.search.watching import Watch
+from mattazza_env.search.policy_value import PolicyValue
+from mattazza_env.search.rollouts import WHOLE_ROUND
+from mattazza_env.search.study import card_values
 from mattazza_env.view import engine_array
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*slightly different rules")
+
 KNOWN = ["champion-2", "novice-1", "heuristic", "casual"]
-GUIDES = [Guide(load_player(spec)) for spec in KNOWN]
+POLICIES = [PolicyValue(load_player(spec)) for spec in KNOWN]
 
 
 def watched(others, rounds, rules="out_at=10"):
-    """Seat 0's decisions in a match against these three, each with the habits that it then expects."""
-    game, rng, watch = Game(rules, seed=1), np.random.default_rng(0), Watch(len(GUIDES))
+    """Seat 0's decisions in a match against these three, each with the model that it then expects."""
+    game, rng, learner = Game(rules, seed=1), np.random.default_rng(0), OpponentLearner(len(POLICIES))
     players = [load_player(spec) for spec in ("heuristic", *others)]
     while len(game.rounds) < rounds:
         if game.turn == 0 and len(game.legal_cards) > 1:
-            yield game, watch.habits(engine_array(game.view()).copy(), GUIDES, rng)
+            yield game, learner.model(engine_array(game.view()), POLICIES, rng.integers(2**64, dtype=np.uint64), rng)
         game.play(players[game.turn].choose(game.view(), rng))
 
 
 @pytest.mark.parametrize("rules", ["out_at=10", "romagna,out_at=10"])
-@pytest.mark.filterwarnings("ignore:.*was trained under")
 def test_it_finds_out_who_sits_in_each_seat(rules):
-    *_, (_, habits) = watched(["casual", "champion-2", "heuristic"], 7, rules)
-    assert [KNOWN[guide] for guide in habits.shares[1:].sum(axis=2).argmax(axis=1)] == ["casual", KNOWN[0], "heuristic"]
-    assert (habits.shares.any(axis=2).sum(axis=1) <= 2).all()
+    *_, (_, model) = watched(["casual", "champion-2", "heuristic"], 7, rules)
+    assert [KNOWN[policy] for policy in model.shares[1:].sum(axis=2).argmax(axis=1)] == [
+        "casual",
+        KNOWN[0],
+        "heuristic",
+    ]
+    assert (model.shares.any(axis=2).sum(axis=1) <= 2).all()
 
 
 @pytest.mark.parametrize(("spec", "least", "most"), [("random", 0, 0.15), ("heuristic", 0.8, 0.99)])
 def test_it_finds_out_how_predictable_the_others_are(spec, least, most):
-    *_, (_, habits) = watched([spec] * 3, 5)
-    favourites = habits.shares[1:, :, FAVOURITE].sum(axis=1)
+    *_, (_, model) = watched([spec] * 3, 5)
+    favourites = model.shares[1:, :, GREEDY].sum(axis=1)
     assert ((least <= favourites) & (favourites <= most)).all()
 
 
 def test_what_it_has_learned_places_the_hidden_cards_better():
     errors, rng = [], np.random.default_rng(0)
-    for game, habits in watched(["heuristic"] * 3, 6):
+    for game, model in watched(["heuristic"] * 3, 6):
         if len(game.rounds) >= 2 and 16 <= len(game.view().plays) < 32:
             true = np.array([np.isin(range(40), hand) for hand in game.hands])
             guesses = [
-                weighted_deals(engine_array(game.view()), each, 150, rng)
-                for each in (habits, Habits.of(GUIDES[0], 0.3))
+                infer_deals(engine_array(game.view()), each.likelihood, 150, rng)
+                for each in (model, OpponentModel.of(POLICIES[0], 0, 0.3))
             ]
             held = [np.tensordot(deals.weights, deals.hands[..., None] >> np.arange(40) & 1, 1) for deals in guesses]
             errors.append([((each - true) ** 2).sum() for each in held])
@@ -59,17 +64,17 @@ def test_what_it_has_learned_places_the_hidden_cards_better():
     assert learned < 0.8 * fixed
 
 
-def test_in_playouts_each_other_seat_has_its_own_guide_and_the_viewer_the_first():
-    seated, shares = [0, 2, 1, 2], np.zeros((4, len(GUIDES), len(MANNERS)))
-    shares[range(4), [3, *seated[1:]], FAVOURITE] = 0.5
-    players, habits, rng = (
-        [load_player(KNOWN[guide]) for guide in seated],
-        Habits(GUIDES, shares),
+def test_in_rollouts_each_other_seat_has_its_own_policy_and_the_viewer_the_first():
+    seated, shares = [0, 2, 1, 2], np.zeros((4, len(POLICIES), len(TEMPERATURES)))
+    shares[range(4), [3, *seated[1:]], GREEDY] = 0.5
+    players, model, rng = (
+        [load_player(KNOWN[policy]) for policy in seated],
+        OpponentModel(POLICIES, shares, np.uint64(0)),
         np.random.default_rng(0),
     )
     for game, _ in watched(["heuristic"] * 3, 2, "default"):
         hands, card = np.array([[to_bitboard(hand) for hand in game.hands]]), game.legal_cards[0]
-        value = play_out(engine_array(game.view()), hands, np.array([card]), habits, WHOLE_ROUND, rng)
+        value = card_values(engine_array(game.view()), hands, np.array([card]), model, WHOLE_ROUND, rng)
         played = game.copy()
         played.play(card)
         while len(played.rounds) == len(game.rounds):
@@ -84,11 +89,6 @@ def test_a_memory_repeats_its_cards_after_it_is_copied_or_pickled():
         cards.append([player.choose(game.view().with_memory(each), 0) for each in memories])
     pickled, copied, kept, forgotten = zip(*cards, strict=True)
     assert pickled == copied == kept != forgotten
-
-
-def test_a_checkpoint_offers_the_other_shipped_policies_as_models():
-    models = load_player("champion-1").search_models()
-    assert [each.name for each in models] == ["champion-2", "champion-3", "novice-1"]
 
 
 def test_a_model_that_a_player_offers_is_used_where_it_fits():

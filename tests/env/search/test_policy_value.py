@@ -15,15 +15,13 @@ from mattazza_env import (
     evaluate,
     load_player,
 )
-from mattazza_env.search.belief import weighted_deals
-from mattazza_env.search.guide import Guide
-from mattazza_env.search.habits import Habits
+from mattazza_env.search.inference import infer_deals
+from mattazza_env.search.opponent_model import OpponentModel
 from mattazza_env.search.player import SearchPlayer
+from mattazza_env.search.policy_value import PolicyValue, distinct
 from mattazza_env.view import engine_array
 from mattazza_training import NeuralPlayer, Policy
 from positions import seeds_for, views_of_a_match
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*was trained under")
 
 VIEWS = [view for view in views_of_a_match("out_at=1") if len(view.legal_cards) > 1]
 BATCH, SEEDS = Views.of(VIEWS), seeds_for(VIEWS)
@@ -31,8 +29,12 @@ MASKS = BATCH.action_masks()
 HIGHEST = [max(view.legal_cards) for view in VIEWS]
 
 
-def rng():
-    return np.random.default_rng(0)
+def probs_of(player):
+    return PolicyValue(player).probs(engine_array(BATCH), np.uint64(0))
+
+
+def cards_of(player):
+    return PolicyValue(player).cards(engine_array(BATCH), np.uint64(0))
 
 
 def favours_the_highest(self, view, rng=None):
@@ -65,11 +67,6 @@ def made(base, **methods):
     return type("Mine", (base,), methods)(*arguments)
 
 
-def patched(player):
-    player.analyse = lambda view, rng=None: favours_the_highest(player, view)
-    return player
-
-
 @pytest.mark.parametrize(
     "make",
     [
@@ -77,41 +74,44 @@ def patched(player):
         lambda: made(NeuralPlayer, analyse=favours_the_highest),
         lambda: made(type(load_player("random")), analyse=favours_the_highest),
         lambda: Wrapper(made(Lowest, analyse=favours_the_highest)),
-        lambda: patched(load_player("novice")),
     ],
 )
-def test_a_players_own_analyse_gives_the_priors_the_beliefs_and_the_playouts(make):
+def test_a_players_own_analyse_gives_the_priors_the_inference_and_the_rollouts(make):
     player = make()
     assert [SearchPlayer(player, 4).choose(view, 0) for view in VIEWS[:8]] == HIGHEST[:8]
-    assert Guide(player).cards(engine_array(BATCH), rng()).tolist() == HIGHEST
+    assert cards_of(player).tolist() == HIGHEST
     view = engine_array(VIEWS[8])
-    weights, others = (weighted_deals(view, Habits.of(Guide(each)), 50, rng()).weights for each in (player, Lowest()))
+    models = [OpponentModel.of(PolicyValue(each), 0) for each in (player, Lowest())]
+    weights, others = (infer_deals(view, model.likelihood, 50, np.random.default_rng(0)).weights for model in models)
     assert weights.tolist() != pytest.approx(others.tolist())
 
 
-def test_a_wrapper_of_a_network_guides_as_the_network_does():
+def test_a_wrapper_of_a_network_gives_the_networks_probabilities():
     novice = load_player("novice")
-    assert Guide(Wrapper(novice)).chances(BATCH, rng()) == pytest.approx(Guide(novice).chances(BATCH, rng()), abs=1e-4)
+    assert probs_of(Wrapper(novice)) == pytest.approx(probs_of(novice), abs=1e-4)
     assert Wrapper(novice).analyse_batch(BATCH, SEEDS) == pytest.approx(novice.analyse_batch(BATCH, SEEDS), abs=1e-4)
 
 
-@pytest.mark.parametrize("base", [Player, NeuralPlayer])
-def test_a_player_that_only_chooses_is_followed_with_some_doubt(base):
-    player = made(base, choose_batch=plays_the_highest)
+def test_a_player_that_only_chooses_is_followed_with_some_doubt():
+    player = made(Player, choose_batch=plays_the_highest)
     expected = 0.3 * MASKS / MASKS.sum(axis=1, keepdims=True) + 0.7 * np.eye(40)[HIGHEST]
-    assert Guide(player).chances(BATCH, rng()) == pytest.approx(expected)
+    assert probs_of(player) == pytest.approx(expected)
     assert [player.choose(view) for view in VIEWS] == HIGHEST
 
 
-def test_a_subclass_of_a_network_may_choose_by_way_of_its_other_methods():
-    expected = load_player("novice").choose_batch(BATCH, SEEDS).tolist()
-    for choose_batch in (
-        lambda self, views, seeds: self.analyse_batch(views, seeds).argmax(axis=1),
-        lambda self, views, seeds: [self.choose(view) for view in views],
-    ):
-        player = made(NeuralPlayer, choose_batch=choose_batch)
-        assert [player.choose(view) for view in VIEWS] == expected
-        assert Guide(player).cards(engine_array(BATCH), rng()).tolist() == expected
+@pytest.mark.parametrize("method", ["analyse", "analyse_batch"])
+@pytest.mark.parametrize("base", [Lowest, NeuralPlayer])
+def test_an_override_of_either_analysis_may_call_the_inherited_one(base, method):
+    player = made(base, **{method: lambda self, *arguments: getattr(base, method)(self, *arguments)})
+    assert probs_of(player) == pytest.approx(probs_of(made(base)), abs=1e-4)
+    assert [next(iter(player.analyse(view))) for view in VIEWS] == made(base).choose_batch(BATCH, SEEDS).tolist()
+
+
+def test_distinct_keys_are_numbered_in_order_of_first_appearance():
+    keys = np.random.default_rng(0).integers(300, size=1000) << 40
+    firsts, inverse = distinct(keys)
+    assert firsts.tolist() == sorted(np.unique(keys, return_index=True)[1])
+    assert (keys[firsts][inverse] == keys).all()
 
 
 def test_batched_preferences_serve_search_and_hints_alike():
@@ -120,7 +120,7 @@ def test_batched_preferences_serve_search_and_hints_alike():
         return weights / weights.sum(1, keepdim=True)
 
     player = made(Lowest, analyse_batch=by_number)
-    assert Guide(player).cards(engine_array(BATCH), rng()).tolist() == HIGHEST
+    assert cards_of(player).tolist() == HIGHEST
     assert advise(VIEWS[0], player, judge=None).cards[0].card == HIGHEST[0]
 
 
@@ -128,7 +128,7 @@ def test_batched_preferences_serve_search_and_hints_alike():
 def test_zeros_and_sums_other_than_one_rule_no_legal_card_out(preferences):
     row = np.resize(preferences, 40)
     player = made(Lowest, analyse_batch=lambda self, views, seeds: np.tile(row, (len(views), 1)))
-    chances = Guide(player).chances(BATCH, rng())
+    chances = probs_of(player)
     assert ((chances > 0.01) == MASKS).all()
     assert chances.sum(axis=1) == pytest.approx(1)
     assert sum(advice.preference for advice in SearchPlayer(player, 4).analyse(VIEWS[9], 0).values()) == pytest.approx(
@@ -137,19 +137,19 @@ def test_zeros_and_sums_other_than_one_rule_no_legal_card_out(preferences):
 
 
 def test_search_plays_random_out_at_random():
-    guide, view = Guide(load_player("random")), VIEWS[0]
-    cards = [guide.cards(engine_array(view), np.random.default_rng(seed))[0] for seed in range(1000)]
+    policy, view = PolicyValue(load_player("random")), VIEWS[0]
+    cards = [policy.cards(engine_array(view), np.uint64(seed))[0] for seed in range(1000)]
     assert np.bincount(cards, minlength=40)[list(view.legal_cards)] == pytest.approx(100, abs=35)
 
 
-def test_a_network_with_equal_or_extreme_scores_is_played_out_as_it_plays():
+def test_a_network_with_extreme_scores_is_played_out_as_it_plays():
     player = NeuralPlayer(Policy("mlp", 4, 1))
-    player.policy.body.register_forward_hook(lambda *_: 500.0 * (torch.arange(40) % 2).expand(len(_[2]), 40))
-    assert (Guide(player).cards(engine_array(BATCH), rng()) == player.choose_batch(BATCH, SEEDS)).all()
-    assert Guide(player).chances(BATCH, rng()) == pytest.approx(player.analyse_batch(BATCH, SEEDS), abs=1e-6)
+    player.policy.body.register_forward_hook(lambda *_: 25.0 * (torch.arange(40) * 7 % 40).expand(len(_[2]), 40))
+    assert (cards_of(player) == player.choose_batch(BATCH, SEEDS)).all()
+    assert probs_of(player) == pytest.approx(player.analyse_batch(BATCH, SEEDS), abs=1e-6)
 
 
-def test_a_players_critic_cuts_the_playouts_short():
+def test_a_players_critic_cuts_the_rollouts_short():
     shown = []
 
     def critic(states):
@@ -163,7 +163,7 @@ def test_a_players_critic_cuts_the_playouts_short():
 @pytest.mark.parametrize(
     ("method", "answer", "message"),
     [
-        ("analyse", lambda *_: 1 / 0, r"(?s)raised ZeroDivisionError.*test_guide.py.*player\.analyse\(View"),
+        ("analyse", lambda *_: 1 / 0, r"(?s)raised ZeroDivisionError.*test_policy_value.py.*player\.analyse\(View"),
         ("analyse", lambda *_: {}, "did not give an Advice"),
         ("analyse_batch", lambda *_: 1 / 0, "analyse_batch of player raised ZeroDivisionError"),
         ("analyse_batch", lambda *_: None, r"must give an array of numbers of shape \(1, 40\)"),
@@ -192,9 +192,9 @@ def test_a_bad_preference_comes_with_a_call_that_repeats_it():
 
 @pytest.mark.parametrize("network", ["mlp", "suits"])
 def test_a_network_that_gives_nan_says_so(network):
-    player = NeuralPlayer(Policy(network, 8, 1), "broken")
-    for parameter in player.policy.parameters():
+    for parameter in (policy := Policy(network, 8, 1)).parameters():
         parameter.data.fill_(np.nan)
+    player = NeuralPlayer(policy, "broken", compiled=True)
     for use in (
         lambda: player.choose(VIEWS[0]),
         lambda: evaluate(player, "random", matches=4, workers=1),

@@ -1,16 +1,17 @@
-"""A suit network plays through one kernel, and still as its policy says."""
+"""The inference kernel gives the policy's logits, and a player uses it only for weights that we loaded or trained."""
 
-import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 
-from mattazza_env import BatchEnv, evaluate, load_player
-from mattazza_env.evaluation import workers
+import nets
+from mattazza_env import BatchEnv, load_player
+from mattazza_env.specs.plugins import pickle_with_code
 from mattazza_training import NeuralPlayer, Policy, load_policy
-from mattazza_training.policy.compiled.playing import PackedNetwork
+from mattazza_training.policy.compiled.inference import CompiledNetwork
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +31,12 @@ def cards(player, views):
     return player.choose_batch(views, np.zeros(len(views), np.uint64)).tolist()
 
 
-@pytest.mark.parametrize("make", [lambda: load_policy("champion"), lambda: Policy("suits", 5, 1), Policy])
+@pytest.mark.parametrize(
+    "make", [lambda: load_policy("champion"), lambda: Policy("suits", 5, 1), lambda: Policy("suits", 256, 4)]
+)
 def test_the_logits_are_the_policys_and_do_not_depend_on_the_batch(make, views):
     torch.manual_seed(0)
-    network = PackedNetwork.of(policy := make())
+    network = CompiledNetwork((policy := make()).body)
     logits = network.logits(*rows(views))
     assert logits == pytest.approx(policy(*rows(views)).detach().numpy(), abs=1e-4)
     for part in (slice(0, 0), slice(7, 8), slice(3, 41), slice(None, None, -1)):
@@ -43,7 +46,7 @@ def test_the_logits_are_the_policys_and_do_not_depend_on_the_batch(make, views):
 def test_huge_scores_are_clipped_as_the_policy_clips_them(views):
     policy = load_policy("novice")
     policy.body.head.bias.data[:10] = torch.tensor([1e9, -torch.inf] * 5)
-    assert np.array_equal(PackedNetwork.of(policy).logits(*rows(views)), policy(*rows(views)).detach().numpy())
+    assert np.array_equal(CompiledNetwork(policy.body).logits(*rows(views)), policy(*rows(views)).detach().numpy())
 
 
 @pytest.mark.parametrize(
@@ -57,22 +60,26 @@ def test_huge_scores_are_clipped_as_the_policy_clips_them(views):
     ],
     ids=["in place", "new memory", "new layers", "hook", "new policy"],
 )
-@pytest.mark.parametrize("passed", [lambda each: each, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
-def test_a_player_follows_changes_to_its_policy(change, passed, views):
+def test_a_player_of_a_live_module_follows_changes_to_it(change, views):
     torch.manual_seed(0)
-    before = cards(player := load_player("novice-1"), views)
-    change(player := passed(player))
+    before = cards(player := NeuralPlayer(load_policy("novice-1")), views)
+    change(player)
     assert cards(player, views) == player.policy(*rows(views)).argmax(1).tolist() != before
 
 
-def test_only_our_own_network_and_player_run_on_threads():
-    mine = type("Mine", (NeuralPlayer,), {})
-    players = NeuralPlayer(Policy()), NeuralPlayer(Policy("mlp", 4, 1)), mine(Policy())
-    assert [player.thread_safe for player in players] == [True, False, False]
+def test_a_compiled_player_keeps_its_weights_also_in_another_process(views):
+    before = cards(player := NeuralPlayer(policy := load_policy("novice-1"), compiled=True), views)
+    policy.body.head.weight.data.neg_()
+    assert cards(player, views) == cards(pickle.loads(pickle_with_code(player)), views) == before
 
 
-def test_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(workers, "_threads_would_pay", lambda pace: True)
-    assert evaluate("novice", "champion", matches=40, workers=3) == evaluate(
-        "novice", "champion", matches=40, workers=1
-    )
+def test_only_a_built_in_suit_network_is_compiled():
+    policies = Policy(), Policy("mlp", 4, 1), Policy("suits", 4, 9), nets.Contrary(), Policy(nets.Negated())
+    assert [NeuralPlayer(each, compiled=True).thread_safe for each in policies] == [True, False, False, False, False]
+    assert load_player("novice").thread_safe
+
+
+def test_threads_change_nothing(views):
+    player = load_player("champion")
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(cards, [player] * 12, [views] * 12)) == [cards(player, views)] * 12
