@@ -44,17 +44,17 @@ def _peak_megabytes(command: list[str]) -> float:
 
 
 def strength(options: Options) -> Iterator[Row]:
-    """The command with its defaults, as a user runs it."""
+    """The quick start's command, as a user runs it."""
     peaks = []
     with tempfile.TemporaryDirectory() as runs:
         folders = [Path(runs, str(seed)) for seed in _SEEDS]
         for seed, folder in zip(_SEEDS, folders, strict=True):
-            train = ["train", "--seconds", "120", "--seed", str(seed), "--out", str(folder)]
+            train = ["train", "--algorithm", "vine", "--seconds", "120", "--seed", str(seed), "--out", str(folder)]
             peaks.append(_peak_megabytes([sys.executable, "-m", "mattazza_app", *train]))
         results = [evaluate(folder, options.against, matches=_MATCHES, seed=_FRESH_SEED) for folder in folders]
     note = "; ".join(f"seed {seed}: {_described(result)}" for seed, result in zip(_SEEDS, results, strict=True))
     median = 100 * statistics.median(result.win_rate for result in results)
-    yield Row(f"Win rate against {options.against} after train --seconds 120, median of 3", median, "%", note=note)
+    yield Row(f"Win rate against {options.against} after 120 s of vine, median of 3", median, "%", note=note)
     yield Row("Peak memory of that command, all processes", max(peaks), "MB", at_most=2000)
 
 
@@ -142,13 +142,12 @@ def _operations() -> tuple[float, float]:
     from torch.utils.flop_counter import FlopCounterMode
 
     from mattazza_training import TrainConfig
-    from mattazza_training.learning.learner import Learner
-    from mattazza_training.learning.ranks import Ranks
     from mattazza_training.policy.compiled import trunk
+    from mattazza_training.run.loop import Trainer
 
     torch.set_num_threads(1)
     trunk.MOST_WIDTH = 0  # the counter sees only torch's products, which are the same ones
-    learner = Learner(TrainConfig(device="cpu"), Ranks())
+    learner = Trainer(TrainConfig(device="cpu")).learner
     with FlopCounterMode(display=False) as counter:
         decisions, _ = learner.update(0, 0, lambda: None)
     best = 0.0

@@ -2,22 +2,27 @@
 
 import inspect
 import shlex
-from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Exit, Option
 
 from mattazza_app.output import console
 from mattazza_app.output.progress import evaluation_progress, training_progress
 from mattazza_env.support.checks import check_integer
-from mattazza_training.config import OWN_DEFAULTS, TrainConfig
+from mattazza_training import config as configs
 from mattazza_training.errors import TrainingInterrupted
 
 _METAVARS = {
     "against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "also_rules": "R", "seconds": "S",
     "save_every": "S", "seed": "K", "starts": "SCOREBOARDS|FILE", "network": "suits|mlp|FILE.py:NAME",
+    "algorithm": "|".join(configs.ALGORITHMS), "episode": "match|round", "precision": "auto|float32|bfloat16",
 }  # fmt: skip
+_PANELS = {
+    "Run": configs.RunOptions, "Network": configs.NetworkOptions, "Learning": configs.LearningOptions,
+    "Reports": configs.ReportOptions, "Machine": configs.MachineOptions,
+}  # fmt: skip
+_REPEATABLE = ("against", "starts")
 
 
 def command(
@@ -28,7 +33,7 @@ def command(
         Path | None, Option(metavar="FILE", help="A TOML file of the options below. Flags override it.")
     ] = None,
     resume: Annotated[
-        bool, Option("--resume", help="Continue the run in --out, or the last runs/run-N. A budget is its total.")
+        bool, Option("--resume", help="Continue the run in --out, or the last one in runs/. A budget is its total.")
     ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     results: Annotated[
@@ -45,15 +50,15 @@ def command(
         check_integer("results", results, 1, MOST_MATCHES)
     given = {name: value for name, value in options.items() if value is not None}
     try:
-        with training_progress() as progress:
-            status = train(out, config, resume=resume, overwrite=overwrite, progress=progress, **given)
+        with training_progress() as (progress, confirm):
+            status = train(out, config, resume=resume, overwrite=overwrite, progress=progress, confirm=confirm, **given)
     except TrainingInterrupted as stop:
         console.err.print(str(stop), soft_wrap=True)
         raise Exit(130) from None
     if status is None:  # not the leading rank
         return
     console.out.print(
-        f"Trained on {status.decisions:,} decisions in {status.seconds:.0f} s. "
+        f"Trained {status.algorithm} on {status.decisions:,} decisions in {status.seconds:.0f} s. "
         f"The checkpoints, metrics and learning curve are in {status.folder}",
         soft_wrap=True,
     )
@@ -67,24 +72,36 @@ def command(
 def _flags() -> list[inspect.Parameter]:
     """A flag for each field of the config. Each defaults to None, so that only those given override a file or a run."""
     flags = []
-    for field in fields(TrainConfig):
-        kind = field.metadata["kind"]
-        number = kind in (int, float)
+    for name, field in configs.ALL_OPTIONS.items():
+        is_number = bool({int, float} & {field.annotation, *get_args(field.annotation)})
         option = Option(
-            help=field.metadata["help"],
-            metavar=_METAVARS.get(field.name, "|".join(kind) if isinstance(kind, tuple) else "N" if number else "NAME"),
-            parser=_number if number else str,
-            rich_help_panel=field.metadata["group"],
-            show_default=field.default is not None and _defaults(field.name, field.default),
+            help=describe(name),
+            metavar=_METAVARS.get(name, "N" if is_number else "NAME"),
+            parser=_number if is_number else str,
+            rich_help_panel=next(
+                (title for title, group in _PANELS.items() if name in group.model_fields), "Algorithm"
+            ),
+            show_default=describe_defaults(name) or False,
         )
-        annotation = Annotated[list[str] | None, option] if kind is list else Annotated[str | None, option]
-        flags.append(inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+        annotation = Annotated[list[str] | None, option] if name in _REPEATABLE else Annotated[str | None, option]
+        flags.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     return flags
 
 
-def _defaults(name: str, usual: object) -> str:
-    own = [f"{values[name]} for {choice}" for (_, choice), values in OWN_DEFAULTS.items() if name in values]
-    return "; ".join([str(usual), *own])
+def describe(name: str) -> str:
+    """An option's help, with the algorithms that have it unless all do."""
+    only = "" if name in configs.TrainConfig.model_fields else f" For {', '.join(configs.algorithms_with(name))}."
+    return f"{configs.ALL_OPTIONS[name].description}{only}"
+
+
+def describe_defaults(name: str) -> str:
+    if (default := configs.ALL_OPTIONS[name].default) is None:
+        return ""
+    classes = configs.CONFIG_CLASSES
+    others = [f"{each.DEFAULTS[name]} for {algorithm}" for algorithm, each in classes.items() if name in each.DEFAULTS]
+    others += [f"{configs.MLP_WIDTH} for mlp"] * (name == "width")
+    others += {f"{each.FINE_TUNING[name]} with init" for each in classes.values() if name in each.FINE_TUNING}
+    return "; ".join([str(default), *others])
 
 
 def _number(text: str) -> object:

@@ -2,9 +2,11 @@
 
 import contextlib
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.prompt import Confirm
 from rich.table import Column
 
 from mattazza_app.output.console import err
@@ -17,6 +19,12 @@ _SECONDS_BETWEEN_LINES = 10
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[float, str], None]]:
     """Yields `show(share done, text)`. Only a terminal gets the bar, and it leaves no trace."""
+    with _bar() as (_, show):
+        yield show
+
+
+@contextlib.contextmanager
+def _bar() -> Iterator[tuple[Progress, Callable[[float, str], None]]]:
     text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     columns = SpinnerColumn(), BarColumn(bar_width=12), TaskProgressColumn(), TimeElapsedColumn(), text
     bar = Progress(*columns, console=err, transient=True, expand=True, refresh_per_second=4)
@@ -27,7 +35,7 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
         bar.update(task, total=1, completed=share, description=text)
 
     with bar if err.is_interactive else contextlib.nullcontext():
-        yield show
+        yield bar, show
 
 
 def _log(line: str) -> None:
@@ -70,14 +78,17 @@ def match_progress() -> Iterator[Callable[[int, int], None]]:
 
 
 @contextlib.contextmanager
-def training_progress() -> Iterator[Callable[[TrainStatus], None]]:
-    """A `progress` for `train`, with a line now and then."""
+def training_progress() -> Iterator[tuple[Callable[[TrainStatus], None], Callable[[str], bool]]]:
+    """The `progress` and `confirm` of `train`. Without a terminal, nobody can confirm."""
     printed_at, printed_rate = -math.inf, None
 
     def report(status: TrainStatus) -> None:
         nonlocal printed_at, printed_rate
         if printed_at == -math.inf:
-            err.print(f"{'resuming' if status.decisions else 'training in'} {status.folder}", soft_wrap=True)
+            err.print(
+                f"{'resuming' if status.decisions else 'training'} {status.algorithm} in {status.folder}",
+                soft_wrap=True,
+            )
         text = f"{status.decisions:,} decisions"
         if status.win_rate is not None:
             text += f", wins {status.win_rate:.1%} against {printable(status.eval_against)}"
@@ -86,5 +97,18 @@ def training_progress() -> Iterator[Callable[[TrainStatus], None]]:
             printed_at, printed_rate = status.seconds, status.win_rate
             _log(f"{status.done:4.0%} {status.seconds:5.0f} s  {text}")
 
-    with progress_bar() as show:
-        yield report
+    def confirm(doubt: str) -> bool:
+        if not (sys.stdin and sys.stdin.isatty()):
+            return False
+        bar.live.stop()
+        err.print(f"warning: {printable(doubt)}", style="yellow", soft_wrap=True)
+        try:
+            return Confirm.ask("Do you want to go on?", console=err, default=False)
+        except EOFError:
+            return False
+        finally:
+            if err.is_interactive:
+                bar.live.start()
+
+    with _bar() as (bar, show):
+        yield report, confirm

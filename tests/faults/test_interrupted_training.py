@@ -21,7 +21,7 @@ RUN = TINY | {"decisions": 10**9, "save_every": 0, "eval_every": 4000, "rules": 
 
 
 def go_on(folder, **options):
-    return train(folder, resume=(folder / "config.toml").exists(), **RUN | options)
+    return train(folder, resume=(folder / "state.safetensors").exists(), **RUN | options)
 
 
 def check_what_is_saved(folder, at_least):

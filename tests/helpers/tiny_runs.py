@@ -8,7 +8,10 @@ import time
 import safetensors.torch
 import torch
 
-from mattazza_training.run.state import RunState
+from mattazza_training import TrainConfig
+from mattazza_training.config import overridden
+from mattazza_training.run.folder import RunState
+from mattazza_training.run.loop import Trainer
 
 TINY = {
     "tables": 48, "steps": 4, "width": 8, "blocks": 1, "critic_width": 8, "critic_blocks": 1, "pool_every": 300,
@@ -16,8 +19,22 @@ TINY = {
 }  # fmt: skip
 
 
+def tiny(**options):
+    """These options, and those of `TINY` that the run can use. DQN's buffers overflow within a short run."""
+    return overridden(TINY | {"buffer_size": 300, "target_every": 3}, options, stored=True)
+
+
+def learner(**options):
+    return Trainer(TrainConfig(**tiny(**options))).learner
+
+
 def flags(**options):
-    return [word for name, value in (TINY | options).items() for word in (f"--{name.replace('_', '-')}", str(value))]
+    given = {name: value for name, value in tiny(**options).items() if value is not None}
+    return [word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", str(value))]
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def start_training(folder, **options):

@@ -6,20 +6,31 @@ import pytest
 import safetensors.torch
 
 from mattazza_env import MattazzaError, Rules
-from mattazza_env.engine.storing import tables_from
+from mattazza_env.engine.tables import tables_from
 from mattazza_training import exploit, train
-from mattazza_training.run.migrations import RUN_VERSION
+from mattazza_training.run.folder import RUN_VERSION, _checksum
 from places import STORED
 from stored import copy, newer_text
 from tiny_runs import header_of, rewrite, same_tensors, saved_state
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "nfsp"])
-def test_a_run_of_version_2_is_loaded_whole_and_goes_on(algorithm, tmp_path):
-    folder = copy(f"run-2-{algorithm}", tmp_path)
+def in_use(tensors, folder):
+    """Earlier versions stored a league even for a run that had no use for one."""
+    has_league = "pool_size" in saved_state(folder).config.options()
+    return {name: tensor for name, tensor in tensors.items() if has_league or name != "pool.weights"}
+
+
+@pytest.fixture(autouse=True)
+def no_curve(monkeypatch):
+    monkeypatch.setattr("mattazza_training.run.metrics.draw_curve", lambda folder: None)
+
+
+@pytest.mark.parametrize("name", ["run-2-ppo", "run-2-nfsp", "run-3-ppo"])
+def test_a_run_of_a_later_version_is_loaded_whole_and_goes_on(name, tmp_path):
+    folder = copy(name, tmp_path)
     tensors, before = safetensors.torch.load((folder / "state.safetensors").read_bytes()), saved_state(folder).counters
     train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
-    assert same_tensors(saved_state(folder).tensors, tensors)
+    assert same_tensors(saved_state(folder).tensors, in_use(tensors, folder))
     train(folder, resume=True, decisions=before.decisions + 1)
     assert saved_state(folder).counters.updates == before.updates + 1
 
@@ -38,7 +49,7 @@ def test_a_run_is_loaded_whole_and_goes_on(algorithm, tmp_path):
         own = {name: values[row : row + 1] for name, values in facts.items()}
         rebuilt = [tables_from(own, Rules.parse(rules)) for rules in (config.rules, config.also_rules)]
         assert stored.tobytes() in [table.tobytes() for table in rebuilt if table is not None]
-    assert same_tensors(saved, tensors)
+    assert same_tensors(saved, in_use(tensors, folder))
     status = train(folder, resume=True, decisions=before.decisions + 1)
     assert (saved_state(folder).counters.updates, status.done) == (before.updates + 1, 1)
     assert metrics.read_text().startswith(rows)
@@ -48,6 +59,27 @@ def test_a_best_response_is_measured_again(tmp_path):
     stored = json.loads((STORED / "exploit-1" / "exploit.json").read_text())
     found = exploit("random", copy("exploit-1", tmp_path), resume=True, matches=stored["matches"])
     assert (found.decisions, found.even) == (stored["decisions"], stored["even"])
+
+
+def test_a_moved_best_response_of_the_last_release_keeps_its_copy_of_the_target(tmp_path):
+    stored, folder = (
+        json.loads((STORED / "exploit-1-trained-target/exploit.json").read_text()),
+        copy("exploit-1-trained-target", tmp_path),
+    )
+    for _ in range(2):
+        found = exploit(stored["target"], folder, resume=True, matches=stored["matches"])
+        assert (found.win_rate, found.even, found.init) == (stored["win_rate"], stored["even"], stored["init"])
+    assert exploit(stored["target"], folder, resume=True, matches=4, decisions=200).decisions >= 200
+
+
+@pytest.mark.parametrize(("version", "meant"), [(1, "champion-1"), (2, "champion-3")])
+def test_a_floating_name_keeps_the_meaning_that_it_had_in_its_release(version, meant, tmp_path):
+    path = copy(f"run-{version}-ppo", tmp_path) / "state.safetensors"
+    header = header_of(path)
+    header["config"] |= {"against": "master", "eval_against": "champion"}
+    rewrite(path, config=header["config"], crc32=_checksum(header, safetensors.torch.load(path.read_bytes())))
+    config = saved_state(path.parent).config
+    assert (config.against, config.eval_against) == (f"search:{meant}", meant)
 
 
 def test_every_version_up_to_todays_has_a_stored_file():

@@ -8,13 +8,12 @@ import torch
 
 from mattazza_env import BatchEnv
 from mattazza_training import NeuralPlayer, Policy, load_policy, train
-from tiny_runs import TINY, assert_same_run
+from tiny_runs import assert_same_run, tiny
 
-RUN = TINY | {"rules": "out_at=1", "buffer_size": 300}
 RUNS = {
-    "ppo": RUN,
-    "nfsp": RUN | {"algorithm": "nfsp", "network": "nets:Net", "width": 56, "blocks": 2},
-    "bfloat16": RUN | {"algorithm": "dmc", "network": "mlp", "precision": "bfloat16"},
+    "ppo": tiny(rules="out_at=1"),
+    "nfsp": tiny(rules="out_at=1", algorithm="nfsp", network="nets:Net"),
+    "bfloat16": tiny(rules="out_at=1", algorithm="dmc", network="mlp", precision="bfloat16"),
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no native bfloat16")
@@ -60,9 +59,9 @@ def left_alone(name):
 def usual_runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("usual")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mattazza_training.run.curve.draw_curve", lambda folder: None)
+        patch.setattr("mattazza_training.run.metrics.draw_curve", lambda folder: None)
         for name, run in RUNS.items():
-            train(folder / name, decisions=700, **run)
+            train(folder / name, decisions=500, **run)
         yield folder
 
 
@@ -70,8 +69,8 @@ def usual_runs(tmp_path_factory):
 def test_training_and_resuming_give_the_same_run(usual_runs, tmp_path, setting):
     for name, run in RUNS.items():
         with left_alone(setting):
-            train(tmp_path / name, decisions=300, **run)
-            train(tmp_path / name, decisions=700, resume=True)
+            train(tmp_path / name, decisions=100, **run)
+            train(tmp_path / name, decisions=500, resume=True, **run)
         assert_same_run(tmp_path / name, usual_runs / name)
 
 

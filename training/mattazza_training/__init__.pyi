@@ -10,8 +10,8 @@ from .errors import BudgetSpentError as BudgetSpentError
 from .errors import CheckpointError as CheckpointError
 from .errors import RunError as RunError
 from .errors import TrainingInterrupted as TrainingInterrupted
-from .exploiting.exploitation import Exploitation as Exploitation
-from .exploiting.exploitation import exploit as exploit
+from .exploitability import Exploitation as Exploitation
+from .exploitability import exploit as exploit
 from .policy.checkpoints import load_policy as load_policy
 from .policy.checkpoints import save_policy as save_policy
 from .policy.export import export_policy as export_policy

@@ -1,262 +1,425 @@
-"""Everything that decides a run. Each field is also a flag of `mattazza train` and a key of its TOML file."""
+"""The options of a run. Each is also a flag of `mattazza train` and a key of its TOML file.
 
+`TrainConfig` has the options that all algorithms share, and each algorithm's subclass adds its own. The subclasses are
+here, not beside the algorithms, so that `--help` can list them without importing torch.
+"""
+
+import contextlib
 import difflib
-import math
 import os
 import reprlib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
-import tomli_w
+import pydantic
+import webencodings
+from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic.fields import FieldInfo
 
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
-from mattazza_env.support.checks import as_integer, check_choice, check_count
+from mattazza_env.support.checks import as_integer, check_choice, listing
+from mattazza_env.support.files import PathLike, user_path
 from mattazza_training.network_specs import NETWORKS, check_network
-from mattazza_training.toml_files import reading_toml
 
 DEFAULT_SECONDS = 120.0
-BENCHMARKED = ("ppo", "mmd", "dmc", "dqn", "nfsp")
-"""A benchmark's algorithms by default. They only step their tables, as a plug-in must, where `vine` copies them."""
-ALGORITHMS = (*BENCHMARKED, "vine")
-WITH_CRITIC = ("ppo", "mmd", "vine")
-MOST_WIDTH, MOST_BLOCKS = 2048, 32
+MOST_WIDTH, MOST_BLOCKS, MOST_WORKERS = 2048, 32, 256
 DEFAULT_WIDTH, DEFAULT_BLOCKS = 56, 2
 DEFAULT_CRITIC_WIDTH, DEFAULT_CRITIC_BLOCKS = 40, 2
-
-OWN_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
-    ("network", "mlp"): {"width": 192},
-    ("algorithm", "dmc"): {"epsilon": 0.1},
-    ("algorithm", "dqn"): {"epochs": 2},
-    ("algorithm", "nfsp"): {"pool_share": 0.0},
-    ("algorithm", "vine"): {
-        "pool_share": 0.0, "entropy": 0.03, "learning_rate": 0.016, "steps": 8, "averaging": 0.2, "depth": 4,
-    },
-}  # fmt: skip
-"""The defaults that a choice brings with it. The benchmarked algorithms' are from scripts/tune_algorithms.py."""
-
+MLP_WIDTH, GPU_MLP_WIDTH = 192, 512
 GPU_DEFAULTS: dict[str, Any] = {
     "tables": 16_384, "width": 128, "blocks": 3, "critic_width": 96, "critic_blocks": 3, "buffer_size": 1_000_000,
     "decay_decisions": 8_000_000, "pool_every": 4_000_000, "eval_every": 16_000_000, "log_every": 1_000_000,
     "save_every": 120.0, "threads": 4,
 }  # fmt: skip
 """For a new run on CUDA, where few tables cost about as much as many. The schedules grow with the tables."""
-GPU_MLP_WIDTH = 512
-_NO_RECIPE = ("Run", "Reports", "Machine")
+
+_BUDGETS = ("seconds", "decisions")
+_MOST_ROLLOUT_ROWS = 1 << 24
+_MOST_FILE_BYTES = 1 << 20
 
 
-def _option(
-    default: Any, kind: Any, group: str, help: str, low: float = 0, high: float | None = None, *, fixed: bool = True
-) -> Any:
-    """`kind` is a type, a tuple of choices or a check. A `fixed` option cannot change when a run is resumed."""
-    limits = {"kind": kind, "low": low, "high": high}
-    return field(default=default, metadata={"group": group, "help": help, "fixed": fixed, **limits})
+def _rules_as_text(value: Any) -> str:
+    return str(Rules.parse(value))
 
 
-# fmt: off
-@dataclass(frozen=True, init=False)
-class TrainConfig:
-    """A run's options. Those not given take the chosen algorithm's and network's own defaults, or else the ones here.
+def _one_or_several(value: Any) -> Any:
+    """A list as a tuple of texts. A single item stays plain text."""
+    if not isinstance(value, list | tuple) or not value:
+        return value
+    items = tuple(os.fsdecode(item) if isinstance(item, os.PathLike) else item for item in value)
+    return items if len(items) > 1 else items[0]
 
-    No schedule depends on the budget, so a longer run begins exactly as a shorter one.
+
+def _starts_as_text(starts: Any) -> Any:
+    def as_text(start: object) -> object:
+        if isinstance(start, str | os.PathLike):
+            return start
+        if isinstance(start, list | tuple) and None not in (points := [as_integer(each) for each in start]):
+            return "-".join(map(str, points))
+        raise OptionError(
+            f"starts must list scoreboards, such as (4, 4, 0, 0), or record files, not {reprlib.repr(start)}: "
+            "a run keeps its options as text, so save any games with write_records"
+        )
+
+    if starts is None:
+        return None
+    return _one_or_several([as_text(start) for start in (starts if isinstance(starts, list | tuple) else [starts])])
+
+
+_RulesText = Annotated[str, BeforeValidator(_rules_as_text)]
+_Texts = str | Annotated[tuple[str, ...], Field(min_length=2)] | None
+
+
+class _Options(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(
+        frozen=True, strict=True, extra="forbid", allow_inf_nan=False, str_min_length=1, defer_build=True
+    )
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _as_plain_value(cls, value: Any) -> Any:
+        """Accept paths, NumPy's integers, and 1e6, which is how people write a million."""
+        if isinstance(value, os.PathLike):
+            return os.fsdecode(value)
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        return value if (number := as_integer(value)) is None else number
+
+
+class RunOptions(_Options):
+    algorithm: str = Field("ppo", description="The learning algorithm.")
+    seconds: float | None = Field(
+        None, ge=0.001, description=f"Budget in seconds of learning; {DEFAULT_SECONDS:g} if no budget is given."
+    )
+    decisions: int | None = Field(None, ge=1, description="Budget in moves with more than one legal card.")
+    seed: int = Field(0, ge=0, le=2**63 - 1, description="Seeds the initial weights, the deals and the exploration.")
+    rules: _RulesText = Field("default", description="A preset, options or both, as in romagna,out_at=3.")
+    also_rules: _RulesText | None = Field(None, description="A second set of rules, for some of the tables.")
+    also_share: float = Field(0.2, ge=0.01, le=0.99, description="The share of tables that play under also_rules.")
+    episode: Literal["match", "round"] = Field(
+        "match", description="Whole matches, or single rounds from 0-0-0-0 with a reward of -1 for a game point."
+    )
+    against: Annotated[_Texts, BeforeValidator(_one_or_several)] = Field(
+        None, description="Train against three of this player, not by self-play. Several share the tables evenly."
+    )
+    against_share: float = Field(
+        1.0, ge=0.01, le=1, description="The share of tables with the players of against. The rest are self-play."
+    )
+    starts: Annotated[_Texts, BeforeValidator(_starts_as_text)] = Field(
+        None, description="Begin each episode from these scoreboards, as in 4-4-0-0, or a record file's positions."
+    )
+    init: str | None = Field(None, description="Fine-tune this checkpoint. The networks take its shapes.")
+
+
+class NetworkOptions(_Options):
+    network: Annotated[str, PlainValidator(check_network)] = Field(
+        "suits", description="suits, which shares weights among the suits; a plain mlp; or your own, as file.py:Net."
+    )
+    width: int = Field(DEFAULT_WIDTH, ge=1, le=MOST_WIDTH, description="The width of a built-in policy network.")
+    blocks: int = Field(DEFAULT_BLOCKS, ge=1, le=MOST_BLOCKS, description="Its residual blocks, or an MLP's layers.")
+
+
+class LearningOptions(_Options):
+    tables: int = Field(
+        1008, ge=1, le=1 << 20, description="Parallel environments on each rank. One step of them is a minibatch."
+    )
+    steps: int = Field(16, ge=1, le=1024, description="The rollout length: environment steps in each update.")
+    epochs: int = Field(1, ge=1, le=100, description="Passes over each rollout (the replay ratio for DQN).")
+    learning_rate: float = Field(0.008, ge=0, le=1, description="Muon's initial rate. Adam's is half of it.")
+    decay_decisions: int = Field(500_000, ge=1, description="The rate decays as 1 / sqrt(1 + decisions / this).")
+    averaging: float = Field(
+        0.1, ge=0, le=1, description="Checkpoints are a Polyak average over about this last share of the run."
+    )
+    pool_share: float = Field(
+        0.125, ge=0, le=1, description="The share of self-play tables where a league snapshot plays two seats."
+    )
+    pool_size: int = Field(8, ge=1, le=256, description="The number of league snapshots that are kept.")
+    pool_every: int = Field(250_000, ge=1, description="Decisions between league snapshots.")
+
+
+class ReportOptions(_Options):
+    eval_against: str = Field("heuristic", description="The opponent in evaluations, which pick the best checkpoint.")
+    eval_matches: int = Field(2000, ge=1, le=10**7, description="Matches in each evaluation.")
+    eval_every: int = Field(1_000_000, ge=1, description="Decisions between evaluations.")
+    log_every: int = Field(100_000, ge=1, description="Decisions between rows of metrics.")
+    keep_every: int | None = Field(None, ge=1, description="Decisions between the checkpoints kept in snapshots/.")
+    save_every: float = Field(30.0, ge=0, description="Seconds of learning between saves.")
+
+
+class MachineOptions(_Options):
+    device: str = Field("auto", description="A torch device. auto is CUDA if each worker can have a GPU.")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="auto is bfloat16 on a GPU that supports it."
+    )
+    workers: int | None = Field(
+        None, ge=1, le=MOST_WORKERS, description="Local ranks: one per core up to four, or one on a GPU or Windows."
+    )
+    threads: int = Field(1, ge=1, le=1024, description="Threads for each rank.")
+
+
+RESUMABLE = {*_BUDGETS, *ReportOptions.model_fields, *MachineOptions.model_fields} - {"eval_against"}
+"""The options that may change when a run is resumed."""
+
+
+class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions, RunOptions):
+    """A run's options. `TrainConfig(algorithm=...)` returns that algorithm's subclass, with its options and defaults.
+
+    An option that the run cannot use is refused. No schedule depends on the budget, so a longer run begins exactly as
+    a shorter one does.
     """
 
-    algorithm: str = _option(
-        "ppo", ALGORITHMS, "Run", "The learning algorithm; vine for a CPU run that is given only time.")
-    seconds: float | None = _option(
-        None, float, "Run", f"Budget in seconds of learning; {DEFAULT_SECONDS:g} if there is no other.", 0.001,
-        fixed=False)
-    decisions: int | None = _option(None, int, "Run", "Budget in moves with more than one legal card.", 1, fixed=False)
-    seed: int = _option(0, int, "Run", "Decides the first weights, the deals and the exploration.", 0, 2**63 - 1)
-    rules: str = _option("default", Rules, "Run", "A preset, options or both, as in romagna,out_at=3.")
-    also_rules: str | None = _option(None, Rules, "Run", "Other rules, which some of the tables play under.")
-    also_share: float = _option(0.2, float, "Run", "The share of those tables.", 0.01, 0.99)
-    episode: str = _option(
-        "match", ("match", "round"), "Run", "Whole matches, or single rounds from 0-0-0-0 with -1 for a game point.")
-    against: str | tuple[str, ...] | None = _option(
-        None, list, "Run", "Train against three of this player, not by self-play. Several share the tables evenly.")
-    against_share: float = _option(
-        1.0, float, "Run", "The share of tables that have those players. The rest are self-play.", 0.01, 1)
-    starts: str | tuple[str, ...] | None = _option(
-        None, list, "Run", "Begin each episode from these scoreboards, as in 4-4-0-0, or a record file's positions.")
-    init: str | None = _option(None, os.PathLike, "Run", "Start from this checkpoint, and take its networks' shapes.")
+    DEFAULTS: ClassVar[dict[str, Any]] = {}
+    """The algorithm's own defaults for options that it inherits. scripts/tune_algorithms.py compares candidates."""
+    FINE_TUNING: ClassVar[dict[str, Any]] = {"learning_rate": 0.002, "decay_decisions": 2_000_000, "averaging": 0.3}
+    """The defaults with `init`. A fresh run's gradient noise would undo more than a short run can teach."""
 
-    network: str = _option(
-        "suits", check_network, "Network", "suits, which all suits share; a plain mlp; or your own, as file.py:Net.")
-    width: int = _option(56, int, "Network", "The policy's width.", 1, MOST_WIDTH)
-    blocks: int = _option(2, int, "Network", "The policy's residual blocks, or an MLP's layers.", 1, MOST_BLOCKS)
-    critic_width: int = _option(40, int, "Network", "ppo, mmd, vine: the critic's width.", 1, MOST_WIDTH)
-    critic_blocks: int = _option(2, int, "Network", "ppo, mmd, vine: the critic's residual blocks.", 1, MOST_BLOCKS)
-
-    tables: int = _option(1008, int, "Learning", "Tables for each rank. One step of them is a minibatch.", 1, 1 << 20)
-    steps: int = _option(16, int, "Learning", "Steps played in each update.", 1, 1024)
-    epochs: int = _option(1, int, "Learning", "Minibatches learned from, for each step played.", 1, 100)
-    learning_rate: float = _option(0.008, float, "Learning", "Muon's first rate; Adam's is half of it.", 0, 1)
-    decay_decisions: int = _option(
-        500_000, int, "Learning", "The rate falls as 1 / sqrt(1 + decisions / this).", 1)
-    averaging: float = _option(
-        0.1, float, "Learning", "Checkpoints average the weights over about this last share of the run.", 0, 1)
-    pool_share: float = _option(
-        0.125, float, "Learning", "The share of self-play tables where a past self has two seats.", 0, 1)
-    pool_size: int = _option(8, int, "Learning", "How many past selves are kept.", 1, 256)
-    pool_every: int = _option(250_000, int, "Learning", "Decisions between additions to the pool.", 1)
-
-    gae_lambda: float = _option(
-        0.85, float, "Algorithm", "ppo, mmd, vine: GAE's lambda, for each move of any seat.", 0, 1)
-    entropy: float = _option(0.05, float, "Algorithm", "ppo, mmd, vine: the weight of the entropy bonus.", 0, 10)
-    clip: float = _option(0.2, float, "Algorithm", "ppo: the limit on the change of a card's probability.", 0.001, 10)
-    kl: float = _option(0.5, float, "Algorithm", "mmd: the weight of the KL divergence from the last policy.", 0, 100)
-    depth: int = _option(8, int, "Algorithm", "vine: the decisions played out before the critic judges.", 0, 40)
-    epsilon: float = _option(0.05, float, "Algorithm", "dmc, dqn, nfsp: the chance of exploring a random card.", 0, 1)
-    buffer_size: int = _option(
-        100_000, int, "Algorithm", "dqn, nfsp: the decisions that each buffer of each rank holds.", 1, 10**7)
-    target_every: int = _option(8, int, "Algorithm", "dqn, nfsp: minibatches between copies to the target network.", 1)
-    anticipation: float = _option(
-        0.5, float, "Algorithm", "nfsp: the chance that a seat plays a round by its best response.", 0.001, 1)
-
-    eval_against: str = _option("heuristic", os.PathLike, "Reports", "The opponent that picks the best checkpoint.")
-    eval_matches: int = _option(2000, int, "Reports", "Matches in each evaluation.", 1, 10**7, fixed=False)
-    eval_every: int = _option(1_000_000, int, "Reports", "Decisions between evaluations.", 1, fixed=False)
-    log_every: int = _option(100_000, int, "Reports", "Decisions between rows of metrics.", 1, fixed=False)
-    keep_every: int | None = _option(
-        None, int, "Reports", "Decisions between snapshots, which are checkpoints that are kept.", 1, fixed=False)
-    save_every: float = _option(30.0, float, "Reports", "Seconds of learning between saves.", fixed=False)
-
-    device: str = _option(
-        "auto", str, "Machine", "A torch device; auto is CUDA if each worker gets a GPU. CUDA has larger defaults.",
-        fixed=False)
-    precision: str = _option(
-        "auto", ("auto", "float32", "bfloat16"), "Machine", "auto is bfloat16 on a GPU that has it.", fixed=False)
-    workers: int | None = _option(
-        None, int, "Machine", "Local ranks; by default one for each core up to four, or one on a GPU.", 1, 256,
-        fixed=False)
-    threads: int = _option(1, int, "Machine", "Threads for each rank.", 1, 1024, fixed=False)
-    # fmt: on
+    def __new__(cls, /, **options: Any) -> Any:
+        return super().__new__(_config_class(options) if cls is TrainConfig else cls)
 
     def __init__(self, /, **options: Any) -> None:
-        values = _defaults(options)
-        for name in options:
-            if name not in values:
-                close = difflib.get_close_matches(name, values, n=1)
-                hint = f"did you mean {close[0]}?" if close else "see mattazza train --help"
-                raise OptionError(f"unknown training option {name!r}: {hint}")
-        values |= options
-        for option in fields(self):
-            value = values[option.name]
-            if value is not None or option.default is not None:
-                value = _checked(option.name, value, option.metadata)
-            object.__setattr__(self, option.name, value)
+        unused = unused_options(options)
+        usable = {name: value for name, value in options.items() if name not in unused}
+        defaults = self.DEFAULTS | ({} if options.get("init") is None else self.FINE_TUNING)
+        if options.get("network") == "mlp":
+            defaults["width"] = MLP_WIDTH
+        try:
+            super().__init__(**defaults | usable)
+        except pydantic.ValidationError as error:
+            raise OptionError(_explain(error, type(self).model_fields)) from None
+        if unused:
+            raise OptionError(f"this run cannot use {'; or '.join(f'{name}, {why}' for name, why in unused.items())}")
+        self.model_fields_set.intersection_update(options)
+
+    @pydantic.model_validator(mode="after")
+    def _check_combinations(self) -> Self:
         if self.seconds is not None and self.decisions is not None:
             raise OptionError("give a budget in seconds or in decisions, not both")
-        if self.algorithm == "vine" and not self.entropy:
-            raise OptionError("vine's logits are its values over the entropy, so entropy must be above 0")
-        if self.against is None and self.against_share < 1:
-            raise OptionError("against_share is the share of tables with the players of against: name one")
-        if len(opponents_of(self)) > (tables := tables_against(self)):
-            raise OptionError(f"{len(opponents_of(self))} opponents need as many tables, not {tables}")
+        if len(self.opponents) > self.opponent_tables:
+            raise OptionError(f"{len(self.opponents)} opponents need as many tables, not {self.opponent_tables}")
+        if self.also_rules and not 0 < self.also_tables < self.tables:
+            raise OptionError(
+                f"also_share = {self.also_share} of {self.tables} tables leaves one set of rules no table"
+            )
+        if self.tables * self.steps > _MOST_ROLLOUT_ROWS:
+            raise OptionError(
+                f"tables x steps must be at most {_MOST_ROLLOUT_ROWS:,}, not {self.tables:,} x {self.steps:,}"
+            )
+        return self
+
+    @property
+    def opponents(self) -> tuple[str, ...]:
+        return (self.against,) if isinstance(self.against, str) else self.against or ()
+
+    @property
+    def opponent_tables(self) -> int:
+        """How many of a rank's tables have the players of `against`."""
+        return max(round(self.against_share * self.tables), 1) if self.against else 0
+
+    @property
+    def also_tables(self) -> int:
+        """How many of a rank's tables play under `also_rules`."""
+        return round(self.also_share * self.tables) if self.also_rules else 0
+
+    @pydantic.model_serializer
+    def options(self) -> dict[str, Any]:
+        """Every option that the run uses and that has a value. This is what a run stores."""
+        return _usable({name: value for name, value in self if value is not None})
+
+    def given(self) -> dict[str, Any]:
+        """The options that were given, as opposed to left at their defaults."""
+        return {name: value for name, value in self if name in self.model_fields_set}
 
     def changed(self, options: Mapping[str, Any]) -> "TrainConfig":
-        """This config with some options replaced. A budget of either kind replaces the old one.
+        """This config with some options replaced. Those that were left at their defaults follow the new ones."""
+        return TrainConfig(**overridden(self.given(), options))
 
-        An option that is at its default follows a new algorithm or network to theirs.
-        """
-        defaults = _defaults(asdict(self))
-        known = {name: value for name, value in asdict(self).items() if value != defaults[name]}
-        if options.get("seconds") is not None or options.get("decisions") is not None:
-            known |= {"seconds": None, "decisions": None}
-        return TrainConfig(**{**known, **options})
-
-    def to_toml(self) -> str:
-        return tomli_w.dumps({name: value for name, value in asdict(self).items() if value is not None})
+    @staticmethod
+    def from_stored(options: Mapping[str, Any]) -> "TrainConfig":
+        """Earlier releases stored every algorithm's options with each run. Those that it never used are dropped."""
+        return TrainConfig(**_usable(options))
 
 
-def leaves_the_recipe_open(options: Mapping[str, Any]) -> bool:
-    """Whether a run is by self-play, for a time, with no option that its author may have chosen for `ppo`."""
-    recipe = [option.name for option in fields(TrainConfig) if option.metadata["group"] not in _NO_RECIPE]
-    return all(options.get(name) is None for name in ("algorithm", "decisions", "against", "init", *recipe))
+class ActorCriticConfig(TrainConfig):
+    critic_width: int = Field(DEFAULT_CRITIC_WIDTH, ge=1, le=MOST_WIDTH, description="The critic's width.")
+    critic_blocks: int = Field(DEFAULT_CRITIC_BLOCKS, ge=1, le=MOST_BLOCKS, description="The critic's residual blocks.")
+    gae_lambda: float = Field(0.85, ge=0, le=1, description="GAE's lambda, applied at each move of any seat.")
+    entropy: float = Field(0.05, ge=0, le=10, description="The coefficient of the entropy bonus.")
+
+    FINE_TUNING = TrainConfig.FINE_TUNING | {"entropy": 0.015}
 
 
-def opponents_of(config: TrainConfig) -> tuple[str, ...]:
-    return (config.against,) if isinstance(config.against, str) else config.against or ()
+class PPOConfig(ActorCriticConfig):
+    clip: float = Field(0.2, ge=0.001, le=10, description="The clipping range of the probability ratio.")
 
 
-def tables_against(config: TrainConfig) -> int:
-    """How many of a rank's tables have other players."""
-    return max(round(config.against_share * config.tables), 1) if config.against else 0
+class MMDConfig(ActorCriticConfig):
+    kl: float = Field(0.5, ge=0, le=100, description="The coefficient of the KL divergence from the previous policy.")
 
 
-def opponents_reply(config: TrainConfig) -> bool:
-    """Whether they play within the learner's step. A critic would otherwise spend most steps on their turns."""
-    return config.algorithm in WITH_CRITIC and tables_against(config) == config.tables
+class VineConfig(ActorCriticConfig):
+    depth: int = Field(4, ge=0, le=40, description="The decisions in a rollout before the critic values it.")
+
+    DEFAULTS: ClassVar = {"pool_share": 0.0, "entropy": 0.03, "learning_rate": 0.016, "steps": 8, "averaging": 0.2}
+    # With shallower rollouts, a strong policy learns its critic's errors.
+    FINE_TUNING = ActorCriticConfig.FINE_TUNING | {"steps": 16, "depth": 8}
+
+    @pydantic.model_validator(mode="after")
+    def _check_entropy(self) -> Self:
+        if not self.entropy:
+            raise OptionError("vine's logits are card values divided by entropy, so entropy must be above 0")
+        return self
+
+
+class QLearningConfig(TrainConfig):
+    epsilon: float = Field(0.05, ge=0, le=1, description="The probability of exploring with a random legal card.")
+
+
+class DMCConfig(QLearningConfig):
+    DEFAULTS: ClassVar = {"epsilon": 0.1}
+
+
+class DQNConfig(QLearningConfig):
+    buffer_size: int = Field(100_000, ge=1, le=10**7, description="The decisions in each buffer, on each rank.")
+    target_every: int = Field(8, ge=1, description="Minibatches between updates of the target network.")
+
+    DEFAULTS: ClassVar = {"epochs": 2}
+
+
+class NFSPConfig(DQNConfig):
+    anticipation: float = Field(
+        0.5, ge=0.001, le=1, description="The probability that a seat plays a round by its best response."
+    )
+
+    DEFAULTS: ClassVar = {"pool_share": 0.0}
+
+
+CONFIG_CLASSES: dict[str, type[TrainConfig]] = {
+    "ppo": PPOConfig, "mmd": MMDConfig, "dmc": DMCConfig, "dqn": DQNConfig, "nfsp": NFSPConfig, "vine": VineConfig,
+}  # fmt: skip
+ALGORITHMS = tuple(CONFIG_CLASSES)
+BENCHMARKED = ("ppo", "mmd", "dmc", "dqn", "nfsp")
+"""A benchmark's algorithms by default. They only step their tables, as a plug-in must, whereas `vine` copies them."""
+ALL_OPTIONS = {name: field for each in CONFIG_CLASSES.values() for name, field in each.model_fields.items()}
+
+
+def _config_class(options: Mapping[str, Any]) -> type[TrainConfig]:
+    return CONFIG_CLASSES[check_choice("algorithm", options.get("algorithm", "ppo"), ALGORITHMS)]
+
+
+def algorithms_with(option: str) -> list[str]:
+    return [name for name, each in CONFIG_CLASSES.items() if option in each.model_fields]
+
+
+def unused_options(options: Mapping[str, Any]) -> dict[str, str]:
+    """Those of these options that would have no effect beside the others, each with the reason."""
+    config_class, why = _config_class(options), {}
+    for name in options.keys() & ALL_OPTIONS.keys() - config_class.model_fields.keys():
+        why[name] = f"an option of {listing(algorithms_with(name))}: the algorithm is {options.get('algorithm', 'ppo')}"
+    if options.get("also_rules") is None:
+        why["also_share"] = "which needs also_rules"
+    if options.get("against") is None:
+        why["against_share"] = "which needs against"
+    if options.get("network", "suits") not in NETWORKS:
+        why |= dict.fromkeys(("width", "blocks"), "which sizes only the built-in networks")
+    if options.get("against") is not None and options.get("against_share", 1) == 1:
+        why |= dict.fromkeys(("pool_share", "pool_size", "pool_every"), "which needs self-play: see against_share")
+    elif options.get("pool_share", config_class.DEFAULTS.get("pool_share")) == 0:
+        why |= dict.fromkeys(("pool_size", "pool_every"), "which needs a pool_share above 0")
+    return {name: why[name] for name in options if name in why}
+
+
+def _usable(options: Mapping[str, Any]) -> dict[str, Any]:
+    unused = unused_options(options)
+    return {name: value for name, value in options.items() if name not in unused}
+
+
+def _explain(error: pydantic.ValidationError, fields: Mapping[str, FieldInfo]) -> str:
+    """The first fault, worded as the project's other checks word theirs."""
+    fault = error.errors()[0]
+    if isinstance(cause := fault.get("ctx", {}).get("error"), OptionError):
+        return str(cause.args[0])
+    if (name := str(fault["loc"][0])) not in fields:
+        close = difflib.get_close_matches(name, ALL_OPTIONS, n=1)
+        return f"unknown training option {name!r}: " + (f"did you mean {close[0]}?" if close else "see train --help")
+    field = fields[name]
+    low, high = (
+        next((getattr(each, end) for each in field.metadata if hasattr(each, end)), None) for end in ("ge", "le")
+    )
+    if get_origin(field.annotation) is Literal:
+        wanted = listing([repr(choice) for choice in get_args(field.annotation)], "or")
+    elif low is not None:
+        kind = "a whole number" if int in (field.annotation, *get_args(field.annotation)) else "a number"
+        wanted = f"{kind} of at least {low:,}" if high is None else f"{kind} from {low:,} to {high:,}"
+    else:
+        wanted = "some text"
+    return f"{name} must be {wanted}, not {fault['input']!r}"
+
+
+def overridden(options: Mapping[str, Any], overrides: Mapping[str, Any], *, stored: bool = False) -> dict[str, Any]:
+    """`options | overrides`, where a budget of either kind replaces the other.
+
+    `stored` options are a run's full listing, not a user's choices, so those that the result cannot use are dropped.
+    """
+    has_budget = any(overrides.get(name) is not None for name in _BUDGETS)
+    merged = {name: value for name, value in options.items() if not (has_budget and name in _BUDGETS)} | {**overrides}
+    return _usable(merged) | {**overrides} if stored else merged
 
 
 def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:
-    """Like `changed`, but refuses to change what the run has been learning by. A user's network may have moved."""
-    new = config.changed(options)
-    for option in fields(config):
-        before, after = getattr(config, option.name), getattr(new, option.name)
-        moved = option.name == "network" and not {before, after} & set(NETWORKS)
-        if option.metadata["fixed"] and before != after and not moved:
+    """A stored config with changed options, which must be `RESUMABLE`. A user's network may have moved, though."""
+    new = TrainConfig(**overridden(config.options(), options, stored=True))
+    for name, before in config:
+        after = getattr(new, name, None)
+        moved = name == "network" and not {before, after} & set(NETWORKS)
+        if name not in RESUMABLE and before != after and not moved:
             raise OptionError(
-                f"the run has {option.name} = {before!r}, which cannot become {after!r} on resuming: "
+                f"the run has {name} = {before!r}, which cannot become {after!r} on resuming: "
                 "start a new run from its weights with --init instead"
             )
     return new
 
 
-def _defaults(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Every option's default, beside the algorithm and the network in `options`."""
-    defaults = {option.name: option.default for option in fields(TrainConfig)}
-    for (name, choice), own in OWN_DEFAULTS.items():
-        if isinstance(options.get(name), str) and options[name] == choice:
-            defaults |= own
-    return defaults
+_LISTED_BEFORE_RUN_VERSION_3 = {
+    "algorithm", "also_share", "decay_decisions", "pool_size", "clip", "kl", "epsilon", "buffer_size", "target_every",
+    "anticipation", "save_every", "precision",
+}  # fmt: skip
+"""No run can use all of these, so a file that has them all is an earlier release's listing of every option."""
 
 
-def _checked(name: str, value: Any, option: Mapping[str, Any]) -> Any:
-    kind, low, high = option["kind"], option["low"], option["high"]
-    if isinstance(kind, tuple):
-        return check_choice(name, value, kind)
-    if kind is check_network:
-        return check_network(value)
-    if name == "starts" and kind is list:
-        value = [*map(_start_as_text, value)] if isinstance(value, list | tuple) else _start_as_text(value)
-    if kind is list:  # of texts, and one alone stays plain text
-        each = value if isinstance(value, list | tuple) and value else [value]
-        texts = tuple(_checked(name, text, {**option, "kind": os.PathLike}) for text in each)
-        return texts if len(texts) > 1 else texts[0]
-    if kind is Rules:
-        return str(Rules.parse(value))
-    if kind is int:
-        return check_count(name, value, low, high)
-    if kind is float:
-        is_number = math.isfinite(value) if isinstance(value, float) else as_integer(value) is not None
-        if not (is_number and low <= value <= (1e18 if high is None else high)):
-            wanted = f"of at least {low:g}" if high is None else f"from {low:g} to {high:g}"
-            raise OptionError(f"{name} must be a number {wanted}, not {value!r}")
-        return float(value)
-    if not isinstance(value, str | kind) or not value:
-        raise OptionError(f"{name} must be some text, not {value!r}")
-    return os.fsdecode(value)
-
-
-def _start_as_text(start: object) -> object:
-    if isinstance(start, str | os.PathLike):
-        return start
-    if isinstance(start, list | tuple) and None not in (points := [as_integer(each) for each in start]):
-        return "-".join(map(str, points))
-    raise OptionError(
-        f"starts must list scoreboards, such as (4, 4, 0, 0), or record files, not {reprlib.repr(start)}: "
-        "a run keeps its options as text, so save any games with write_records"
-    )
-
-
-def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The options that a TOML file sets, checked. Keys may be spelled as the flags are, with hyphens."""
+def read_config(path: PathLike, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The options that a TOML file sets, with `overrides` on top. Keys may have hyphens, as flags do."""
     with reading_toml(path, "config") as keys:
-        options = {name.lower().replace("-", "_"): value for name, value in keys.items()}
-        if len(options) < len(keys):
-            raise OptionError("an option is set twice, in different spellings")
-        TrainConfig(**options)
+        options = normalised_keys(keys)
+        config = TrainConfig.from_stored(options)
+    is_listing = options.keys() == config.options().keys() or options.keys() >= _LISTED_BEFORE_RUN_VERSION_3
+    return overridden(options, overrides or {}, stored=is_listing)
+
+
+def normalised_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
+    options = {name.lower().replace("-", "_"): value for name, value in keys.items()}
+    if len(options) < len(keys):
+        raise OptionError("an option is set twice, in different spellings")
     return options
+
+
+@contextlib.contextmanager
+def reading_toml(path: PathLike, kind: str) -> Iterator[dict[str, Any]]:
+    """The file's keys, to be checked in the block. Any fault, there too, is an `OptionError` that names the file."""
+    try:
+        with user_path(path).open("rb") as file:
+            data = file.read(_MOST_FILE_BYTES + 1)
+        if len(data) > _MOST_FILE_BYTES:
+            raise OptionError(f"a {kind} is at most 1 MB")
+        # To TOML, a word processor's line end is a letter, so a comment would swallow the next line.
+        yield tomllib.loads("\n".join(webencodings.decode(data, "utf-8", errors="strict")[0].splitlines()) + "\n")
+    except OSError as error:
+        raise OptionError(f"cannot read the {kind} {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise OptionError(f"{path}: save the {kind} as UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = 'write name = value, with text in straight "quotes", a plain minus sign and plain spaces'
+        raise OptionError(f"{path} is not valid TOML: {error}: {hint}") from None
+    except (ValueError, RecursionError) as error:
+        raise OptionError(f"{path}: {error}") from None

@@ -6,7 +6,7 @@ import torch
 
 from mattazza_env import BatchEnv, OptionError, load_player, split_observation
 from mattazza_training import Policy
-from mattazza_training.learning.optimizer import orthogonalise
+from mattazza_training.algorithms.optimizer import orthogonalise
 from mattazza_training.policy.model import sample_cards
 from mattazza_training.policy.networks import Critic
 

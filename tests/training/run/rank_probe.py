@@ -13,7 +13,7 @@ folder, run = Path(sys.argv.pop(1)), Trainer.run
 
 def run_and_tell(self, reporter):
     run(self, reporter)
-    safetensors.torch.save_file(self.learner.state(), folder / f"rank-{self._ranks.rank}.safetensors")
+    safetensors.torch.save_file(self.learner.shared_state(), folder / f"rank-{self.ranks.rank}.safetensors")
 
 
 Trainer.run = run_and_tell

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,8 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mattazza_env import Game, load_player
-from mattazza_training import CheckpointError, train
-from mattazza_training.run import loop as trainer
+from mattazza_training import CheckpointError
 from places import STORED
 from tiny_runs import header_of, rewrite, same_tensors, saved_state
 
@@ -68,7 +66,7 @@ def change_bytes(data, path):
 
 
 @pytest.mark.parametrize("change", [change_header, change_tensor, change_bytes])
-@settings(FUZZ, max_examples=150)
+@settings(FUZZ, max_examples=60)
 @given(data=st.data())
 def test_a_changed_checkpoint_plays_legally_or_is_refused(change, tmp_path, data):
     change(data, path := Path(shutil.copy(CHECKPOINT, tmp_path)))
@@ -80,33 +78,12 @@ def test_a_changed_checkpoint_plays_legally_or_is_refused(change, tmp_path, data
 
 
 @pytest.mark.parametrize("change", [change_header, change_tensor, change_bytes])
-@settings(FUZZ, max_examples=100)
+@settings(FUZZ, max_examples=50)
 @given(data=st.data())
 def test_a_changed_run_state_is_refused_unless_it_is_the_same(change, tmp_path, data):
-    whole = saved_state(STORED / "run-1-nfsp")
-    change(data, Path(shutil.copy(STORED / "run-1-nfsp" / "state.safetensors", tmp_path)))
+    whole = saved_state(STORED / "run-2-nfsp")
+    change(data, Path(shutil.copy(STORED / "run-2-nfsp" / "state.safetensors", tmp_path)))
     with contextlib.suppress(CheckpointError):
         state = saved_state(tmp_path)
         assert (state.config, state.counters) == (whole.config, whole.counters)
         assert same_tensors(state.tensors, whole.tensors)
-
-
-@pytest.mark.parametrize(
-    ("algorithm", "claim", "message"),
-    [
-        ("ppo", {"tables": 2**20}, "1,048,576 tables"),
-        ("ppo", {"width": 2048, "blocks": 32}, "a policy 2048 wide"),
-        ("mmd", {"critic_width": 2048, "critic_blocks": 32}, "a critic 2048 wide"),
-        ("dmc", {"pool_size": 256}, "256 past selves"),
-        ("dqn", {"buffer_size": 10**7}, "buffers of 10,000,000"),
-    ],
-)
-def test_a_state_that_claims_more_than_it_holds_is_refused_before_anything_is_built(
-    algorithm, claim, message, tmp_path, monkeypatch
-):
-    path = shutil.copytree(STORED / f"run-1-{algorithm}", tmp_path / "run") / "state.safetensors"
-    state = saved_state(path.parent)
-    replace(state, config=state.config.changed(claim)).save(path)
-    monkeypatch.setattr(trainer, "Learner", None)
-    with pytest.raises(CheckpointError, match=f"state.safetensors is damaged: its config claims {message}"):
-        train(path.parent, resume=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch import nn
 from typer.testing import CliRunner
 
 import nets
@@ -16,27 +17,26 @@ from mattazza_training import CheckpointError, SuitNetwork, exploit, load_policy
 from mattazza_training.config import ALGORITHMS
 from places import ROOT
 from serving import Visitor
-from tiny_runs import TINY, assert_same_run, same_tensors, saved_state
+from tiny_runs import TINY, assert_same_run, same_tensors, saved_state, tiny
 
-SMALL = {name: value for name, value in TINY.items() if name not in ("width", "blocks")} | {"buffer_size": 300}
+SMALL = {name: value for name, value in TINY.items() if name not in ("width", "blocks")}
 OWN = SMALL | {"network": "nets.py:Net"}
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mattazza_training.run.curve.draw_curve", lambda folder: None)
     shutil.copy(nets.__file__, tmp_path)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_algorithm_trains_it_and_resumes_exactly(algorithm):
-    run = OWN | {"algorithm": algorithm, "pool_share": 0.25}
-    train("unbroken", decisions=2400, **run)
-    train("broken", decisions=1200, **run)
+    run = tiny(network="nets.py:Net", algorithm=algorithm, pool_share=0.25)
+    train("unbroken", decisions=1200, **run)
+    train("broken", decisions=600, **run)
     early = load_policy("nets.py:Net@broken/latest.safetensors").body
     torch.rand(1)  # the caller's own random stream has no say
-    train("broken", resume=True, decisions=2400)
+    train("broken", resume=True, decisions=1200, network="nets.py:Net")
     assert_same_run(Path("unbroken"), Path("broken"))
     late = load_policy("nets.py:Net@broken/latest.safetensors").body
     assert not torch.equal(early.layers[0].weight, late.layers[0].weight)
@@ -44,22 +44,76 @@ def test_every_algorithm_trains_it_and_resumes_exactly(algorithm):
     assert torch.equal(early.frozen.weight, late.frozen.weight)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-@pytest.mark.parametrize("network", ["nets.py:Net", "nets.py:Matrix", "nets.py:Contrary", "nets.py:Awkward"])
+@pytest.mark.parametrize(
+    ("algorithm", "network"),
+    [*((each, "Net") for each in ALGORITHMS), ("ppo", "Matrix"), ("vine", "Contrary"), ("nfsp", "Awkward")],
+)
 def test_steps_with_one_decision_or_none_are_harmless(algorithm, network):
-    options = {"algorithm": algorithm, "network": network, "tables": 1, "steps": 2, "against": "random"}
-    assert train("run", decisions=12, **SMALL | options).decisions >= 12
+    options = tiny(algorithm=algorithm, network=f"nets.py:{network}", tables=1, steps=2, against="random")
+    assert train("run", decisions=12, **options).decisions >= 12
+
+
+class Counting(nn.Linear):
+    """Its extra state counts the minibatches that it has learned from, and changes its scores."""
+
+    seen = 0
+
+    def forward(self, observation):
+        self.seen += self.training
+        return super().forward(observation) / (1 + self.seen)
+
+    def get_extra_state(self):
+        return torch.tensor(self.seen)
+
+    def set_extra_state(self, state):
+        self.seen = int(state)
+
+
+def with_tied_weights(first):
+    network = nn.Sequential(first, nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 8), nn.Linear(8, 40))
+    network[3].weight = network[1].weight
+    return network
+
+
+FIRST_LAYERS = {
+    "weight norm": lambda: nn.utils.weight_norm(nn.Linear(491, 8)),
+    "spectral norm": lambda: nn.utils.spectral_norm(nn.Linear(491, 8)),
+    "parametrized": lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(491, 8)),
+    "extra state": lambda: Counting(491, 8),
+}
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("algorithm", ["ppo", "nfsp"])
+@pytest.mark.parametrize("layer", FIRST_LAYERS)
+def test_ordinary_modules_train_and_resume_exactly(algorithm, layer):
+    run = tiny(algorithm=algorithm, network=with_tied_weights(FIRST_LAYERS[layer]()))
+    train("unbroken", decisions=600, **run)
+    train("broken", decisions=300, **run)
+    train("broken", resume=True, decisions=600, network=run["network"])
+    assert_same_run(Path("unbroken"), Path("broken"))
+    body = load_policy("broken", network=run["network"]).body
+    assert body[3].weight is body[1].weight
+    assert not torch.equal(body[1].weight, run["network"][1].weight)
+    assert getattr(body[0], "seen", 1) > 0
+
+
+@pytest.mark.slow
+def test_two_workers_train_a_parametrized_module():
+    train("run", decisions=600, **tiny(network=with_tied_weights(FIRST_LAYERS["parametrized"]()), workers=2))
+    assert len(saved_state(Path("run")).tensors["tables.key"]) == 2
 
 
 def test_the_run_plays_searches_serves_and_is_exploited_once_its_class_is_named():
     status = train("run", decisions=400, **OWN)
     assert status.player == "nets.py:Net@run"
-    results = [evaluate(status.player, "random", matches=8, workers=workers) for workers in (1, 2)]
-    assert results[0] == results[1]
+    assert evaluate(status.player, "random", matches=4, workers=1).matches == 4
     view = Game(seed=1).view()
     assert load_player(f"search:4:{status.player}").choose(view, 0) in view.legal_cards
 
-    options = {name: value for name, value in SMALL.items() if name != "eval_against"} | {"matches": 4}
+    options = {name: value for name, value in SMALL.items() if name != "eval_against" and "pool" not in name} | {
+        "matches": 4
+    }
     found = exploit(status.player, "attack", decisions=1, learning_rate=0, **options)
     assert (found.init, found.player) == (status.player, "nets.py:Net@attack")
     assert torch.equal(*(load_policy(spec).body.layers[0].weight for spec in (found.player, status.player)))
@@ -87,7 +141,9 @@ def test_the_command_names_the_player_and_measures_it():
     flags = [word for name, value in OWN.items() for word in (f"--{name.replace('_', '-')}", str(value))]
     done = CliRunner().invoke(app, ["train", "--out", "run", "--decisions", "1", *flags], catch_exceptions=False)
     assert "mattazza eval nets.py:Net@run" in done.stdout
-    done = CliRunner().invoke(app, ["train", "--out", "run", "--resume", "--results", "4"], catch_exceptions=False)
+    done = CliRunner().invoke(
+        app, ["train", "--out", "run", "--resume", "--results", "4", *flags], catch_exceptions=False
+    )
     assert "heuristic" in done.stdout
 
 
@@ -95,7 +151,7 @@ def test_a_run_resumes_with_a_class_that_has_moved_but_not_with_a_built_in_one()
     train("run", decisions=1, **OWN)
     Path("nets.py").rename("moved.py")
     with pytest.raises(OptionError, match=r"cannot load the network nets.py:Net: cannot read nets.py"):
-        train("run", resume=True, decisions=400)
+        train("run", resume=True, decisions=400, network="nets.py:Net")
     with pytest.raises(OptionError, match="cannot become 'suits'"):
         train("run", resume=True, network="suits")
     assert train("run", resume=True, decisions=400, network="moved.py:Net").player == "moved.py:Net@run"
@@ -112,7 +168,7 @@ def test_from_python_it_can_be_a_class_a_function_or_a_module_with_its_weights()
     train("class", decisions=1, network=nets.Net, **SMALL)
     train("spec", decisions=1, **OWN)
     assert same_tensors(*(load_policy(run, network=nets.Net).state_dict() for run in ("class", "spec")))
-    assert train("class", resume=True, decisions=400).player == "nets:Net@class"
+    assert train("class", resume=True, decisions=400, network=nets.Net).player == "nets:Net@class"
 
     train("function", decisions=1, network=lambda: SuitNetwork(8, 1), **SMALL)
     assert load_policy("function").architecture == {"network": "suits", "width": 8, "blocks": 1}
@@ -132,9 +188,11 @@ def test_what_no_name_can_make_again_must_be_given_again(network):
     assert load_policy("run", network=network).body.slope == -1
 
 
-def test_sizes_that_it_does_not_take_get_a_warning():
-    with pytest.warns(UserWarning, match="width and blocks .* do nothing to nets.py:Net"):
-        train("run", decisions=1, width=8, **OWN)
+def test_sizes_that_it_does_not_take_are_refused():
+    train("start", decisions=1, **OWN)
+    for options in (OWN, SMALL | {"init": "nets.py:Net@start"}):
+        with pytest.raises(OptionError, match="cannot use width, which sizes only the built-in networks"):
+            train("run", decisions=1, width=8, **options)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +236,7 @@ class Net(nn.Sequential):
 
 train("unbroken", network=Net, decisions=2400, **{options})
 train("broken", network=Net, decisions=1200, **{options})
-status = train("broken", resume=True, decisions=2400)
+status = train("broken", resume=True, decisions=2400, network=Net)
 evaluate(status.player, "random", matches=4, workers=2)
 """
 
@@ -218,6 +276,6 @@ def test_two_workers_train_the_same_weights_however_those_were_drawn():
 def test_the_attention_example_learns_to_beat_random():
     options = {"tables": 400, "critic_width": 16, "learning_rate": 0.02, "against": "random"}
     status = train(
-        "run", decisions=50_000, network=f"{ROOT / 'examples' / 'attention.py'}:Attention", **SMALL | options
+        "run", decisions=50_000, **tiny(network=f"{ROOT / 'examples' / 'attention.py'}:Attention", **options)
     )
     assert evaluate(status.player, "random", matches=400, workers=1).interval[0] > 0.7

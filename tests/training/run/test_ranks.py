@@ -42,7 +42,7 @@ def two_nodes(*program):
 
 
 def kill_the_rank_under(process):
-    (rank,) = psutil.Process(process.pid).children()
+    (rank,) = (each for each in psutil.Process(process.pid).children() if "resource_tracker" not in str(each.cmdline()))
     rank.kill()
 
 

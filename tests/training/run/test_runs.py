@@ -7,7 +7,6 @@ import time
 
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
-from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 from typer.testing import CliRunner
@@ -15,18 +14,20 @@ from typer.testing import CliRunner
 from mattazza_app.cli import app
 from mattazza_env import MattazzaError, OptionError, PlayerError
 from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train
+from mattazza_training.algorithms.optimizer import Optimizer
 from mattazza_training.config import read_config
-from mattazza_training.learning.learner import Learner
-from mattazza_training.learning.optimizer import Optimizer
 from mattazza_training.run import loop as trainer
+from mattazza_training.run.learner import Learner
 from tiny_runs import (
     TINY,
     assert_same_run,
+    contents,
     flags,
     metrics_of,
     same_tensors,
     saved_state,
     start_training,
+    tiny,
     wait_for_a_save,
 )
 
@@ -40,11 +41,7 @@ def unbroken(tmp_path_factory):
     return folder
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def test_a_run_leaves_its_config_metrics_curve_and_checkpoints(unbroken):
+def test_a_run_leaves_its_config_metrics_and_checkpoints(unbroken):
     assert TrainConfig().changed(read_config(unbroken / "config.toml")) == TrainConfig(**RUN)
     evaluations = [row for row in metrics_of(unbroken) if "win_rate" in row]
     assert [row["decisions"] // 1000 for row in evaluations] == [1, 2]
@@ -53,8 +50,6 @@ def test_a_run_leaves_its_config_metrics_curve_and_checkpoints(unbroken):
     assert [(event.step, event.value) for event in board.Scalars("win_rate")] == [
         (row["decisions"], row["win_rate"]) for row in evaluations
     ]
-    with Image.open(unbroken / "curve.png") as curve:
-        assert curve.width > 500
     assert load_policy(unbroken).architecture == {"network": "suits", "width": 8, "blocks": 1}
 
 
@@ -91,7 +86,7 @@ def test_ctrl_c_saves_the_last_complete_update(unbroken, tmp_path, monkeypatch, 
 
 
 @pytest.mark.faults
-@pytest.mark.parametrize("writes", [1, 3, 4, 6, 7, 8, 9, 10])
+@pytest.mark.parametrize("writes", [0, 1, 3, 6, 7, 9, 10, 11, 12, 14, 17, 18, 19, 21, 22])
 def test_a_full_disk_at_any_save_loses_nothing(unbroken, tmp_path, monkeypatch, writes):
     allowed = iter(range(writes))
 
@@ -104,7 +99,7 @@ def test_a_full_disk_at_any_save_loses_nothing(unbroken, tmp_path, monkeypatch, 
         patch.setattr(os, "fsync", full)
         train(tmp_path, **RUN)
     assert not list(tmp_path.glob("*.partial"))
-    train(tmp_path, resume=True)
+    train(tmp_path, resume=(tmp_path / "state.safetensors").exists(), **RUN)
     assert_same_run(tmp_path, unbroken)
     assert metrics_of(tmp_path) == metrics_of(unbroken)
 
@@ -133,11 +128,12 @@ def test_a_running_command_holds_its_folder_and_resumes_after_a_signal(tmp_path,
     ("arguments", "message"),
     [
         (RUN, "already holds a run"),
-        (RUN | {"overwrite": True, "against": "nobody"}, "unknown player 'nobody'"),
+        (tiny(against="nobody") | {"overwrite": True}, "unknown player 'nobody'"),
         (RUN | {"overwrite": True, "init": "missing.safetensors"}, "there is no policy checkpoint"),
         (RUN | {"overwrite": True, "device": "abacus"}, "the device 'abacus' cannot be used"),
         ({"overwrite": True, "resume": True}, "give one of them"),
         ({"resume": True, "width": 9}, "the run has width = 8, which cannot become 9"),
+        ({"resume": True, "epsilon": 0.5}, "cannot use epsilon"),
         ({"resume": True, "colour": 9}, "unknown training option 'colour'"),
     ],
 )
@@ -171,6 +167,30 @@ def test_init_takes_a_checkpoints_weights_and_shape(unbroken, tmp_path):
     assert same_tensors(load_policy(tmp_path).state_dict(), load_policy(unbroken).state_dict())
     with pytest.raises(OptionError, match="has width = 8, so a run from it cannot have 16"):
         train(tmp_path / "wider", init=unbroken, width=16)
+
+
+def test_the_weights_of_init_stay_the_best_until_training_beats_them(tmp_path):
+    options = {"tables": 48, "steps": 4, "workers": 1, "eval_matches": 100, "decisions": 500}
+    status = train(tmp_path, init="novice", learning_rate=0.5, **options)
+    assert [row["decisions"] for row in metrics_of(tmp_path) if "win_rate" in row] == [0, status.decisions]
+    assert status.best_win_rate > status.win_rate
+    assert same_tensors(load_policy(tmp_path).state_dict(), load_policy("novice").state_dict())
+
+
+@pytest.mark.parametrize("crash_at", [500, 1500], ids=["before any learning is saved", "later"])
+def test_tensorboard_repeats_no_step_after_a_crash(unbroken, tmp_path, crash_at):
+    def crash(status):
+        if status.decisions > crash_at:
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        train(tmp_path, progress=crash, **RUN)
+    train(tmp_path, resume=True)
+    (events,) = (tmp_path / "tensorboard").iterdir()
+    board = EventAccumulator(str(events), purge_orphaned_data=False).Reload()
+    for name in ("policy_loss", "win_rate"):
+        logged = [row["decisions"] for row in metrics_of(unbroken) if name in row]
+        assert [event.step for event in board.Scalars(name)] == logged
 
 
 def test_seconds_leave_out_compiling(tmp_path, monkeypatch):
@@ -236,13 +256,13 @@ first, second = counting("first"), counting("second")
 def test_several_opponents_share_the_tables_and_stay_with_the_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bots.py").write_text(COUNTING_BOTS)
-    opponents = ["--against", "bots.py:first", "--against", "bots.py:second"]
-    CliRunner().invoke(app, ["train", "--out", "run", *opponents, *flags(decisions=300)], catch_exceptions=False)
+    opponents, tiny_flags = ["--against", "bots.py:first"], flags(decisions=300, against="bots.py:second")
+    CliRunner().invoke(app, ["train", "--out", "run", *opponents, *tiny_flags], catch_exceptions=False)
     asked = [len((tmp_path / name).read_text()) for name in ("first", "second")]
     share = 3 * saved_state(tmp_path / "run").counters.decisions / 2
     assert asked == pytest.approx([share, share], rel=0.3)
-    train("run", resume=True, decisions=600)
-    train("again", tmp_path / "run" / "config.toml")
+    train("run", resume=True, decisions=600, against=["bots.py:first", "bots.py:second"])
+    train("again", tmp_path / "run" / "config.toml", confirm=lambda doubt: True)
     assert saved_state(tmp_path / "again").config.against == ("bots.py:first", "bots.py:second")
     assert_same_run(tmp_path / "run", tmp_path / "again")
     with pytest.raises(OptionError, match="2 opponents need as many tables, not 1"):

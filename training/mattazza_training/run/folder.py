@@ -1,37 +1,64 @@
-"""The folder that a run writes to: what is in it, and how to tell its files from the user's own."""
+"""A run's folder: its files, the saved state that resuming needs, and migrations from earlier releases."""
 
 import contextlib
+import json
 import re
 import tomllib
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import PIL.Image
+import safetensors
 import tomli_w
+import torch
+from torch import Tensor
 
-from mattazza_env.support.old_outputs import IsOurs, Output, holding, picture
-from mattazza_training.errors import RunError
+from mattazza_env.errors import OptionError
+from mattazza_env.support.outputs import OutputFolder
+from mattazza_training.config import DEFAULT_SECONDS, TrainConfig
+from mattazza_training.errors import CheckpointError, RunError
 from mattazza_training.policy.sources import BEST, LATEST
+from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
+from mattazza_training.run.inputs import PLAYER_OPTIONS, Hashes
 
 CONFIG = "config.toml"
 STATE = "state.safetensors"
 METRICS = "metrics.jsonl"
 CURVE = "curve.png"
-TENSORBOARD = "tensorboard"
-SNAPSHOTS = "snapshots"
-_ANY_SNAPSHOT = f"{SNAPSHOTS}/{'[0-9]' * 12}.safetensors"
-_RUNS = Path("runs")
-_ROW = re.compile(rb'{"decisions": \d+, "seconds": [^,]+, "memory_mb": ')
-_TENSORS = rb'\A.{8}{"__metadata__":{"mattazza":"{\\"format\\": \\"'
-_TRAINED = rb'policy checkpoint.*\\"training\\": {\\"algorithm\\": [^}]*\\"decisions\\": '
-_ALWAYS_WRITTEN = {"algorithm", "seed", "decay_decisions", "pool_every", "anticipation", "save_every", "precision"}
-"""Options that every release has put in a run's config."""
+EVENTS = "tensorboard/events.out.tfevents."
+EXPLOIT_REPORT, EXPLOIT_START = "exploit.json", "start.safetensors"
+CURVE_PIXELS = 770, 440
 
-is_checkpoint = holding(_TENSORS + b"policy checkpoint")
-_is_state = holding(_TENSORS + b"run state")
-_are_events = holding(
-    rb"_hparams_/session_start_info.*decay_decisions|\x07seconds.{,80}\x09memory_mb.*(win_rate|decisions_per_second)"
-)
-"""By a run's options, or, as the first release logged none, by the names of its figures."""
+RUN_VERSION = 3
+_KIND = "run state"
+_RUNS = Path("runs")
+_OLD_TARGET = "target.safetensors"
+"""Where `exploit` kept its copy of the target before version 3. The config names it by its absolute path."""
+
+
+def run_folder(path: Path) -> OutputFolder:
+    return OutputFolder(path, "run", _files_without_manifest, RunError)
+
+
+def holds_run(folder: OutputFolder) -> bool:
+    """False if a run was killed before its first save, as there is then nothing to resume or to lose."""
+    has_metrics = folder.owns(METRICS) and (folder.path / METRICS).stat().st_size > 0
+    has_result = folder.owns(EXPLOIT_REPORT) and b'"gain": ' in _start_of(folder.path / EXPLOIT_REPORT)
+    weights = [name for name in folder.files() if name in (LATEST, BEST, STATE) or name.startswith("snapshots/")]
+    return has_metrics or has_result or bool(weights)
+
+
+def snapshot_name(decisions: int) -> str:
+    return f"snapshots/{decisions:012}.safetensors"
+
+
+def opponent_name(sha256: str | None) -> str:
+    """Where the run keeps its copy of an opponent's checkpoint."""
+    return f"opponents/{sha256!s:.16}.safetensors"
 
 
 def _numbered_runs() -> dict[int, Path]:
@@ -49,64 +76,153 @@ def new_numbered_folder() -> Path:
             return folder
 
 
-def last_numbered_folder() -> Path:
-    runs = _numbered_runs()
-    if not runs:
-        raise RunError(f"there is no {_RUNS / 'run-N'} to resume: name the run's folder with --out")
-    return runs[max(runs)]
+def last_numbered_folder(command: str) -> Path:
+    """The last that `command`, "train" or "exploit", made."""
+    for _, path in sorted(_numbered_runs().items(), reverse=True):
+        if (path / EXPLOIT_REPORT).exists() == (command == "exploit"):
+            return path
+    raise RunError(f"there is no {_RUNS / 'run-N'} of `mattazza {command}` to resume: name the run's folder with --out")
 
 
-def snapshot(decisions: int) -> str:
-    """Named so that they sort in order."""
-    return f"{SNAPSHOTS}/{decisions:012}.safetensors"
+@dataclass
+class Counters:
+    updates: int = 0
+    decisions: int = 0
+    seconds: float = 0.0
+    evaluated_at: int = -1
+    """The decisions at the last evaluation; -1 before the first."""
+    win_rate: float = -1.0
+    best_win_rate: float = -1.0
+
+    def spent(self, config: TrainConfig) -> float:
+        """The share of the budget that is spent."""
+        if config.decisions:
+            return self.decisions / config.decisions
+        return self.seconds / (config.seconds or DEFAULT_SECONDS)
 
 
-def run_output(folder: Path, more: Mapping[str, IsOurs] | None = None) -> Output:
-    """A run's files, and any `more`. They are cleared in this order, so a kill meanwhile leaves the rest known."""
-    files: dict[str, IsOurs] = {
-        STATE: _is_state,
-        LATEST: _in_a_run(holding(_TENSORS + _TRAINED)),
-        BEST: _in_a_run(holding(_TENSORS + _TRAINED)),
-        _ANY_SNAPSHOT: _in_a_run(lambda path: holding(_TENSORS + _TRAINED + b"%d}" % int(path.stem))(path)),
-        f"{TENSORBOARD}/events.out.tfevents.*": _in_a_run(_are_events),
-        CURVE: _in_a_run(picture(dpi=110, size=(770, 440))),
-        CONFIG: _in_a_run(_is_config),
-        METRICS: _are_metrics,
-    }
-    return Output(folder, {**files, **(more or {})}, RunError)
+@dataclass
+class RunState:
+    """All that a run needs to go on exactly where it stopped."""
+
+    config: TrainConfig
+    hashes: Hashes = field(default_factory=Hashes)
+    counters: Counters = field(default_factory=Counters)
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    """The learner's. Empty for a run that has yet to start."""
+    config_file: dict[str, Any] = field(default_factory=dict)
+    """What config.toml held when the run last read or wrote it. Any difference from this is the user's edit."""
+
+    def to_bytes(self) -> bytes:
+        header = {"config": self.config.options(), "config_file": self.config_file}
+        header |= {"counters": asdict(self.counters), "hashes": asdict(self.hashes)}
+        return tensor_bytes(_KIND, RUN_VERSION, header | {"crc32": _checksum(header, self.tensors)}, self.tensors)
+
+    @classmethod
+    def load(cls, path: Path) -> "RunState":
+        header, tensors = read_tensors(path, _KIND, RUN_VERSION)
+        if header.get("crc32") != _checksum(header, tensors):
+            raise CheckpointError(f"{path} is damaged: its checksum is wrong. Start from its weights with --init")
+        try:
+            for migrate in _MIGRATIONS[header["version"] - 1 :]:
+                migrate(header, tensors)
+            config, hashes = TrainConfig.from_stored(header["config"]), Hashes(**header["hashes"])
+            if tensors["tables.key"].shape[1:] != (config.tables,):
+                raise OptionError(f"it does not hold {config.tables:,} tables")
+            return cls(config, hashes, Counters(**header["counters"]), tensors, header["config_file"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise CheckpointError(f"{path} is damaged: {error}") from None
+
+    def opponent_copies(self, folder: Path) -> dict[str, bytes]:
+        """By spec: the checkpoints that the run copied into its folder when it started."""
+        names = {spec: opponent_name(sha256) for spec, sha256 in self.hashes.players.items() if sha256}
+        if self.config.eval_against.endswith(_OLD_TARGET) and (folder / EXPLOIT_REPORT).exists():
+            names.setdefault(self.config.eval_against, _OLD_TARGET)
+        return {spec: (folder / name).read_bytes() for spec, name in names.items() if (folder / name).is_file()}
 
 
-def run_files(folder: Path) -> list[Path]:
-    """None if a run was killed before it wrote its config, as there is then nothing to resume or to lose."""
-    found = run_output(folder).ours()
-    return [] if found == [folder / METRICS] and not found[0].stat().st_size else found
+def _checksum(header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> int:
+    """Counters and buffers are used as indices, so damage to them must be found before learning goes on."""
+    layout = {name: [str(tensor.dtype), *tensor.shape] for name, tensor in tensors.items()}
+    facts = [header[key] for key in ("config", "counters", "hashes", "config_file") if key in header]
+    return checksum(tensors, zlib.crc32(json.dumps([*facts, layout], sort_keys=True).encode()))
 
 
-def _in_a_run(test: IsOurs) -> IsOurs:
-    """A checkpoint or a config with no run around it is one that the user has copied there."""
-
-    def is_ours(path: Path) -> bool:
-        folder = path.parent if path.name in (LATEST, BEST, CURVE, CONFIG) else path.parent.parent
-        return test(path) and (_is_state(folder / STATE) or _are_metrics(folder / METRICS))
-
-    return is_ours
-
-
-def _is_config(path: Path) -> bool:
-    """With every option, and with no comment or layout of a person's."""
-    with contextlib.suppress(OSError, ValueError, RecursionError):
-        options = tomllib.loads(text := path.read_text("utf-8"))
-        return options.keys() >= _ALWAYS_WRITTEN and tomli_w.dumps(options) == text
-    return False
+def _from_version_1(header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """Version 1 stored the engine's tables as raw bytes, with these types and offsets."""
+    layout: Any = {
+        "hands": ("4<i8", 0), "played": ("4<i8", 32), "cards": ("40i1", 80), "game_points": ("4i1", 208),
+        "dealer": ("i1", 223), "plays": ("i1", 226), "key": ("<i8", 232), "episode": ("<i4", 240),
+        "round": ("<i4", 244),
+    }  # fmt: skip
+    tables = tensors.pop("tables").numpy().view(np.dtype(layout))[..., 0]
+    facts = {name: torch.from_numpy(tables[name].copy()) for name in layout}
+    facts["dealt"] = facts.pop("hands") | facts.pop("played")
+    tensors |= {f"tables.{name}": values for name, values in facts.items()}
+    header["config_file"] = _without_none(header["config"])
+    header["config"] = {"against_share": 1.0} | _numbered(header["config"], champion="champion-1")
 
 
-def _are_metrics(path: Path) -> bool:
-    """A kill may have cut the last row short, and a power cut may have left zeros."""
+def _from_version_2(header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """Version 2 has no hashes, so its inputs are taken as they are when it is first resumed."""
+    header.setdefault("config_file", _without_none(header["config"]))
+    header |= {"config": _numbered(header["config"], champion="champion-3"), "hashes": {}}
 
-    def is_row(line: bytes) -> bool:
-        is_cut_short = not line.endswith(b"\n") and b'{"decisions": '.startswith(line[:14])
-        return bool(_ROW.match(line)) or is_cut_short
 
-    with contextlib.suppress(OSError), path.open("rb") as lines:
-        return all(is_row(line.strip(b"\0")) for line in lines)
-    return False
+_MIGRATIONS = (_from_version_1, _from_version_2)
+
+
+def _without_none(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _numbered(options: Mapping[str, Any], champion: str) -> dict[str, Any]:
+    """The options, with each floating name replaced by the policy that it meant in the release that wrote them."""
+    meant = {"champion": champion, "master": f"search:{champion}", "novice": "novice-1"}
+
+    def fixed(spec: Any) -> Any:
+        if isinstance(spec, list):
+            return [fixed(each) for each in spec]
+        return spec and re.sub(r"^(search:(?:\d+:)?)?(\w+)$", lambda m: (m[1] or "") + meant.get(m[2], m[2]), spec)
+
+    return {name: fixed(value) if name in PLAYER_OPTIONS else value for name, value in options.items()}
+
+
+def _files_without_manifest(folder: Path) -> Iterator[str]:
+    """The run's own files, in a folder from before manifests, or one that was copied without its hidden files."""
+    has_state = _header(folder / STATE).get("format") == _KIND
+    has_metrics = _start_of(folder / METRICS).startswith(b'{"decisions": ') and b"memory_mb" in _start_of(
+        folder / METRICS
+    )
+    if not (has_state or has_metrics):
+        return
+    yield from [STATE] * has_state
+    yield from [METRICS] * (has_metrics or not _start_of(folder / METRICS))
+    for path in (folder / LATEST, folder / BEST, *folder.glob("snapshots/*.safetensors")):
+        name, decisions = path.relative_to(folder).as_posix(), _header(path).get("training", {}).get("decisions")
+        if decisions is not None and name in (LATEST, BEST, snapshot_name(decisions)):
+            yield name
+    for path in folder.glob(f"{EVENTS}*"):
+        if b"memory_mb" in _start_of(path) or b"decay_decisions" in _start_of(path):
+            yield path.relative_to(folder).as_posix()
+    yield from (path.relative_to(folder).as_posix() for path in folder.glob("opponents/" + "[0-9a-f]" * 16 + ".*"))
+    with contextlib.suppress(OSError), PIL.Image.open(folder / CURVE) as curve:
+        yield from [CURVE] * (curve.size == CURVE_PIXELS)
+    with contextlib.suppress(OSError, ValueError):  # with a comment or a layout of its own, it is the user's
+        options = tomllib.loads(text := (folder / CONFIG).read_text("utf-8"))
+        yield from [CONFIG] * (tomli_w.dumps(options) == text and "decay_decisions" in options)
+    if b'"target": ' in _start_of(folder / EXPLOIT_REPORT):
+        yield from (EXPLOIT_REPORT, EXPLOIT_START, _OLD_TARGET)
+
+
+def _start_of(path: Path) -> bytes:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(1 << 16)
+    return b""
+
+
+def _header(path: Path) -> dict[str, Any]:
+    """Empty unless it is one of Mattazza's tensor files."""
+    with contextlib.suppress(OSError, safetensors.SafetensorError), safetensors.safe_open(path, "pt") as file:
+        return dict(json.loads((file.metadata() or {}).get("mattazza", "{}")))
+    return {}

@@ -1,124 +1,257 @@
-"""Starting and resuming a run."""
+"""Starting and resuming a run: settling its options, claiming its folder, and leading its ranks."""
 
 import contextlib
+import multiprocessing
 import os
 import shlex
-from collections.abc import Callable
-from dataclasses import asdict
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from mattazza_env.errors import OptionError
 from mattazza_env.specs.plugins import split_network_spec
-from mattazza_env.support.files import user_path
-from mattazza_env.support.old_outputs import Output
-from mattazza_env.support.sizes import fitting
-from mattazza_training.config import TrainConfig, opponents_of, read_config
-from mattazza_training.errors import CheckpointError, RunError, TrainingInterrupted
-from mattazza_training.learning.learner import Start
-from mattazza_training.learning.ranks import Ranks
-from mattazza_training.policy.sources import find_checkpoint
-from mattazza_training.run import folder as run_folder
-from mattazza_training.run.local_ranks import local_ranks
+from mattazza_env.support.checks import check_flag
+from mattazza_env.support.files import PathLike, user_path
+from mattazza_env.support.outputs import OutputFolder
+from mattazza_env.support.pool import available_cores
+from mattazza_training.config import (
+    ALL_OPTIONS,
+    DEFAULT_SECONDS,
+    GPU_DEFAULTS,
+    GPU_MLP_WIDTH,
+    MOST_WORKERS,
+    ActorCriticConfig,
+    TrainConfig,
+    normalised_keys,
+    overridden,
+    read_config,
+    reading_toml,
+    resumed_with,
+)
+from mattazza_training.errors import RunError, TrainingInterrupted
+from mattazza_training.network_specs import NETWORKS, check_network
+from mattazza_training.policy.building import find_network
+from mattazza_training.policy.checkpoints import load_policy
+from mattazza_training.policy.model import Policy
+from mattazza_training.policy.sources import BEST, LATEST
+from mattazza_training.policy.torch_settings import usual_settings
+from mattazza_training.run import folder as files
+from mattazza_training.run.distributed import Ranks, local_ranks, pick_device
+from mattazza_training.run.folder import RunState
+from mattazza_training.run.inputs import (
+    PLAYER_OPTIONS,
+    Confirm,
+    InitialWeights,
+    Inputs,
+    check_code_is_named,
+    with_fixed_names,
+)
 from mattazza_training.run.loop import Trainer, follow
-from mattazza_training.run.preparing import new_state, resumed_state
-from mattazza_training.run.reporter import Reporter
-from mattazza_training.run.sizes import check_run_fits, run_fitting
-from mattazza_training.run.state import RunState
-from mattazza_training.run.status import TrainStatus
-from mattazza_training.run.torchrun import launched_by_torchrun
+from mattazza_training.run.metrics import Progress, Reporter
+from mattazza_training.run.status import TrainStatus, launched_by_torchrun
+
+_MOST_DEFAULT_WORKERS = 4
+"""Each rank adds its tables to the minibatch, and the default learning rate suits only so large a one."""
 
 
 def train(
-    out: str | os.PathLike[str] | None = None,
-    config: TrainConfig | str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
+    config: TrainConfig | PathLike | None = None,
     *,
     resume: bool = False,
     overwrite: bool = False,
-    progress: Callable[[TrainStatus], object] | None = None,
+    progress: Progress | None = None,
+    confirm: Confirm | None = None,
     **options: Any,
 ) -> TrainStatus | None:
     """Train a policy into the folder `out`, by default the next of runs/run-1, runs/run-2 and so on.
 
     `options` are fields of `TrainConfig`, and override `config`, which is one of those or a TOML file. With `resume`
-    the run keeps its own options, and a budget is its total. Under torchrun every rank makes this same call, and all
-    but rank 0 get None.
+    the run keeps its own options, and a budget is its total. Code that only a run's folder names is run only if
+    `confirm(reason)` returns True. Under torchrun every rank makes this same call, and all but rank 0 get None.
     """
     if launched_by_torchrun() and os.environ["RANK"] != "0":
         with Ranks.from_torchrun() as ranks:
             follow(ranks)
         return None
-    if resume and overwrite:
+    if check_flag("resume", resume) & check_flag("overwrite", overwrite):
         raise OptionError("--resume continues a run and --overwrite replaces it: give one of them")
-    given = asdict(config) if isinstance(config, TrainConfig) else {} if config is None else read_config(config)
-    if {"seconds", "decisions"} & options.keys():
-        given = {name: value for name, value in given.items() if name not in ("seconds", "decisions")}
-    given |= options
+    if launched_by_torchrun() and options.get("workers") not in (None, int(os.environ.get("LOCAL_WORLD_SIZE", 1))):
+        raise OptionError("this run cannot use workers, because torchrun starts its ranks: see --nproc-per-node")
+
+    named = options
+    if config is None or isinstance(config, TrainConfig):
+        named = options = overridden(config.given() if config else {}, options)
+    elif (source := user_path(config).parent).joinpath(files.STATE).exists():  # a run's own config, maybe a stranger's
+        options = read_config(config, options)
+        if not resume:
+            check_code_is_named(TrainConfig(**options), specs_in(named), source, confirm)
+    else:
+        named = options = read_config(config, options)
+
     if resume:
-        folder, new = run_folder.last_numbered_folder() if out is None else user_path(out), None
-        if not (folder / run_folder.STATE).exists() and folder / run_folder.CONFIG not in run_folder.run_files(folder):
-            lacking = f"no {run_folder.STATE}, and no {run_folder.CONFIG} that a run wrote"
-            raise RunError(f"there is no run to resume in {folder}: it has {lacking}")
+        folder = files.last_numbered_folder("train") if out is None else user_path(out)
+        opening = resumed_run(folder, options, specs_in(named), confirm)
     else:
-        new = new_state(given)
-        check_run_fits(new[0].config)  # before there is a folder
-        folder = run_folder.new_numbered_folder() if out is None else user_path(out)
-    with run_folder.run_output(folder).claimed() as output:
-        if not (resume or overwrite) and (used := run_folder.run_files(folder)):
+        opening = new_run(out, options, overwrite)
+    with opening as run:
+        return run.lead(progress, ["mattazza", "train"])
+
+
+@dataclass
+class Run:
+    """A run whose folder is claimed and whose inputs are loaded. Nothing has been written yet."""
+
+    folder: OutputFolder
+    state: RunState
+    inputs: Inputs
+    init: Policy | None = None
+    extra_files: dict[str, bytes] = field(default_factory=dict)
+    """To be written before the run's own."""
+
+    def lead(self, progress: Progress | None, command: list[str]) -> TrainStatus:
+        """Train as rank 0. After Ctrl-C, the user is told to resume with `command`."""
+        folder, state, inputs, config = self.folder, self.state, self.inputs, self.state.config
+        is_new, init = not state.tensors, None
+        if self.init is not None:
+            critic = self.init.origin.critic
+            init = InitialWeights(self.init.state_dict(), critic.state_dict() if critic else None)
+        copies = {files.opponent_name(state.hashes.players[spec]): data for spec, data in inputs.copies.items()}
+        # A resumed run goes on beside a config or a curve that the user has changed.
+        folder.refuse_foreign(files.STATE, LATEST, BEST, files.METRICS, *copies, *self.extra_files)
+        folder.refuse_foreign(*(files.CONFIG, files.CURVE) * is_new)
+
+        with Ranks.from_torchrun() if launched_by_torchrun() else local_ranks(config.workers or 1, follow) as ranks:
+            ranks.from_leader((state, inputs.copies, init))
+            trainer = Trainer(config, ranks, inputs, init)
+            trainer.restore(state)
+            try:
+                if is_new:  # an overwritten run is removed only now, when the new one is sure to start
+                    folder.clear()
+                for name, data in (self.extra_files | copies).items():
+                    folder.write(name, data)
+                reporter = Reporter(folder, state, inputs.players[config.eval_against], progress)
+                trainer.run(reporter)
+            except TrainingInterrupted as stop:
+                again = shlex.join([*command, "--resume", "--out", str(folder.path)])
+                raise TrainingInterrupted(f"{stop}: continue with `{again}`") from None
+            except OSError as error:
+                raise RunError(
+                    f"cannot write to {folder.path}: {error.strerror or error}. The last save is intact: "
+                    "continue with --resume"
+                ) from error
+        return reporter.status()
+
+
+@contextlib.contextmanager
+def new_run(out: PathLike | None, options: Mapping[str, Any], overwrite: bool = False) -> Iterator[Run]:
+    """Bad options and inputs are refused before there is a folder."""
+    config, init = new_config(options)
+    inputs = Inputs.load(config)
+    with files.run_folder(files.new_numbered_folder() if out is None else user_path(out)).claimed() as folder:
+        if not overwrite and files.holds_run(folder):
             raise RunError(
-                f"{folder} already holds a run ({used[0].name}): continue it with --resume, replace it with "
-                "--overwrite, or choose another --out"
+                f"{folder.path} already holds a run: continue it with --resume, replace it with train --overwrite, or "
+                "choose another --out"
             )
-        if new and overwrite:
-            _keep_opponents(new[0].config, output)
-        return lead(output, new or given, progress, ["mattazza", "train"], overwrite)[0]
+        yield Run(folder, RunState(config, inputs.hashes), inputs, init)
 
 
-def _keep_opponents(config: TrainConfig, output: Output) -> None:
-    """Each rank, each evaluation and each resuming loads them again, and would get the new run in their place."""
-    doomed = {path.parent.resolve() / path.name for path in output.ours()}
-    for spec in (*opponents_of(config), config.eval_against):
-        with contextlib.suppress(CheckpointError, OSError, RuntimeError, ValueError):  # it is no path
-            if find_checkpoint(split_network_spec(spec.removeprefix("search:"))[1]).resolve() in doomed:
-                raise RunError(f"--overwrite would remove the opponent {spec}: copy it, or choose another --out")
+@contextlib.contextmanager
+def resumed_run(
+    path: Path, options: Mapping[str, Any], named: Iterable[object], confirm: Confirm | None
+) -> Iterator[Run]:
+    """`named` are the specs that the caller has given, whose code may run."""
+    if not (path / files.STATE).exists():
+        has_weights = (path / LATEST).exists() or (path / BEST).exists()
+        advice = f"start a new run with --init {path}" if has_weights else "start it without --resume"
+        raise RunError(f"there is no run to resume in {path}, which has no {files.STATE}: {advice}")
+    with files.run_folder(path).claimed() as folder:
+        state = RunState.load(path / files.STATE)
+        _apply_edits(state, path / files.CONFIG)
+        given = {name: value for name, value in options.items() if value is not None}
+        config = resumed_with(state.config, with_fixed_names(given))
+        check_code_is_named(config, named, path, confirm)
+        state.config = config = _fitted_to_machine(config)
+        inputs = Inputs.load(config, state.opponent_copies(path))
+        inputs.check_unchanged(state.hashes, config, confirm)
+        state.hashes = inputs.hashes
+        yield Run(folder, state, inputs)
 
 
-def lead(
-    output: Output,
-    begin: tuple[RunState, Start | None] | dict[str, Any],
-    progress: Callable[[TrainStatus], object] | None,
-    command: list[str],
-    overwrite: bool = False,
-) -> tuple[TrainStatus, TrainConfig]:
-    """Be the leading rank of a run in a folder that is claimed: a new run, or the one there with changed options.
+def specs_in(options: Mapping[str, Any]) -> list[object]:
+    """The players and the network that these options name."""
+    values = [options.get(name) for name in PLAYER_OPTIONS]
+    specs = [spec for value in values for spec in (value if isinstance(value, list | tuple) else [value])]
+    return [*specs, check_network(options["network"])] if options.get("network") is not None else specs
 
-    After a stop, the user is told to resume it with `command`.
-    """
-    folder = output.folder
-    if isinstance(begin, dict):
-        with fitting(f"the run in {folder}"):
-            state, start = resumed_state(folder, begin)
-    else:
-        state, start = begin
-    # The config and the curve are only for the reader, and a run that has begun leaves the user's own in their place.
-    output.refuse_foreign(but=(run_folder.CONFIG, run_folder.CURVE) if state.tensors else ())
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(run_fitting(state.config))
-        ranks = stack.enter_context(
-            Ranks.from_torchrun() if launched_by_torchrun() else local_ranks(state.config.workers or 1)
-        )
-        ranks.from_leader((state, start))
-        trainer = Trainer(state, start, ranks)
-        if overwrite:  # only now, when the new run is sure to start
-            output.clear()
-        try:
-            reporter = stack.enter_context(contextlib.closing(Reporter(output, state, progress)))
-            trainer.run(reporter)
-        except TrainingInterrupted as stop:
-            again = shlex.join([*command, "--resume", "--out", str(folder)])
-            raise TrainingInterrupted(f"{stop}: continue with `{again}`") from None
-        except OSError as error:
-            raise RunError(
-                f"cannot write to {folder}: {error.strerror or error}. The last checkpoint is intact: "
-                "continue with --resume"
-            ) from error
-        return reporter.status(state.counters), state.config
+
+def _apply_edits(state: RunState, path: Path) -> None:
+    """Changes to the run's config.toml count as options given on resuming, so they are used or refused."""
+    if not path.exists():
+        return
+    with reading_toml(path, "config") as keys:
+        before, now = state.config_file, normalised_keys(keys)
+        edits = {name: value for name, value in now.items() if before.get(name) != value}
+        # Removing a line unsets an option that can be unset, such as keep_every, and otherwise changes nothing.
+        edits |= {name: None for name in before.keys() - now.keys() if ALL_OPTIONS[name].default is None}
+        if edits.keys() & {"seconds", "decisions"}:
+            edits |= {name: now.get(name) for name in ("seconds", "decisions")}
+        state.config, state.config_file = resumed_with(state.config, with_fixed_names(edits)), now
+
+
+@usual_settings()
+def new_config(options: Mapping[str, Any]) -> tuple[TrainConfig, Policy | None]:
+    """A new run's config, with the defaults that depend on its `init` and on the machine, and that `init`."""
+    config, init = TrainConfig(**with_fixed_names(options)), None
+    if config.init is not None:
+        shapes, init = _load_init(config.init, config)
+        config = config.changed(shapes)
+    if _is_on(config, "cuda"):
+        threads = min(GPU_DEFAULTS["threads"], max(available_cores() // _local_size(config), 1))
+        defaults = GPU_DEFAULTS | {"threads": threads} | ({"width": GPU_MLP_WIDTH} if config.network == "mlp" else {})
+        open_options = config.options().keys() - config.model_fields_set
+        config = config.changed({name: value for name, value in defaults.items() if name in open_options})
+    if config.seconds is None and config.decisions is None:
+        config = config.changed({"seconds": DEFAULT_SECONDS})
+    return _fitted_to_machine(config), init
+
+
+def _load_init(init: str, config: TrainConfig) -> tuple[dict[str, Any], Policy]:
+    """The options that give the run's networks a checkpoint's shapes, and its policy."""
+    own = split_network_spec(init)[0] if config.network in NETWORKS else config.network
+    policy = load_policy(init, network=own)
+    shapes = {"network": own} if own else dict(policy.architecture)
+    if policy.origin.critic and isinstance(config, ActorCriticConfig):
+        shapes |= {f"critic_{name}": value for name, value in policy.origin.critic.architecture.items()}
+    for name, value in config.given().items():
+        if shapes.get(name, value) != value:
+            raise OptionError(f"{init} has {name} = {shapes[name]!r}, so a run from it cannot have {value!r}")
+    return shapes, policy
+
+
+@usual_settings()
+def _fitted_to_machine(config: TrainConfig) -> TrainConfig:
+    """Check that the device works here, and settle the number of workers."""
+    on_cpu = _is_on(config, "cpu")
+    if config.network.startswith("__main__:"):  # that is another module in each rank, so send the class itself
+        config = config.changed({"network": find_network(config.network)})
+    if launched_by_torchrun():
+        return config.changed({"workers": min(int(os.environ["WORLD_SIZE"]), MOST_WORKERS)})
+    if config.workers is None:
+        # gloo often fails on Windows, and a worker of a multiprocessing pool may not start processes.
+        shares = on_cpu and sys.platform != "win32" and not multiprocessing.current_process().daemon
+        workers = min(max(available_cores() // config.threads, 1), _MOST_DEFAULT_WORKERS) if shares else 1
+        return config.changed({"workers": workers})
+    return config
+
+
+def _local_size(config: TrainConfig) -> int:
+    """The ranks on this machine. If nobody has said, it is the one that a GPU would get."""
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if launched_by_torchrun() else config.workers or 1
+
+
+def _is_on(config: TrainConfig, device_type: str) -> bool:
+    return pick_device(config.device, 0, _local_size(config)).type == device_type

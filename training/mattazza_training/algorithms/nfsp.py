@@ -1,0 +1,96 @@
+"""Neural fictitious self-play (Heinrich and Silver, 2016, arXiv:1603.01121).
+
+For each round, a seat plays its best response with probability `anticipation`, the paper's eta, and otherwise its
+average policy. The best response is a DQN that learns from all decisions. The average policy, which is the one in
+checkpoints, imitates a reservoir sample of all that the best response has ever played.
+
+Departures from the paper:
+- Fictitious play is known to converge in two-player zero-sum games. Nothing says that it does with four players.
+- All seats share one pair of networks and one pair of buffers.
+- The best response is `dqn`, with its departures: double Q-learning, an episode of one round, a constant epsilon.
+- The two networks have one learning rate, and the optimiser is not plain SGD.
+- In training the average policy samples its card, but a checkpoint plays greedily.
+"""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mattazza_env.engine.layout import Array
+from mattazza_training.algorithms.base import Algorithm, Update
+from mattazza_training.algorithms.buffers import Decisions, Reservoir
+from mattazza_training.algorithms.dqn import DQN
+from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
+from mattazza_training.algorithms.rollouts import Turn
+from mattazza_training.config import NFSPConfig
+from mattazza_training.policy.forward import logits_of, send
+from mattazza_training.policy.model import Policy, sample_cards
+
+
+class NFSP(Algorithm):
+    METRICS = (*DQN.METRICS, "policy_loss")
+
+    config: NFSPConfig
+
+    def __init__(self, config: NFSPConfig, policy: Policy, all_reduce: AllReduce, autocast: torch.autocast) -> None:
+        super().__init__(config, policy, all_reduce, autocast)
+        self.best_response = DQN(config, copy.deepcopy(policy), all_reduce, autocast)
+        self.optimizer = Optimizer(policy, all_reduce)
+        self.reservoir = Reservoir(config.buffer_size, policy.device)
+        self.responds = torch.zeros((config.tables, 4), dtype=torch.int8)
+        """1 for each seat that plays its best response in this round. It stays on the host."""
+        self.networks = self.best_response.networks | {"values": self.best_response.policy}
+        self.optimizers = self.best_response.optimizers | {"policy_optimizer": self.optimizer}
+        self.memory = self.best_response.memory | {"reservoir": self.reservoir, "responds": self.responds}
+
+    def update(self, update: Update) -> tuple[int, Tensor]:
+        played, metrics, dqn = 0, [], self.best_response
+        for _ in range(self.config.steps):
+            turn = update.rollouts.turn()
+            cards = self._act(turn, update)
+            rewards, round_end = update.rollouts.step(cards)
+            dqn.replay.add(dqn.open_rounds.add(turn, cards, rewards, round_end))
+            self._draw_responders(round_end, update)
+            played += len(cards)
+            for _ in range(self.config.epochs):
+                policy_loss = self.imitation_loss(self.reservoir.sample(len(cards), update.rng))
+                self.optimizer.start_step(policy_loss)
+                metrics.append(torch.cat([dqn.learn(len(cards), update), policy_loss.detach()[None]]))
+                self.optimizer.finish_step(update.learning_rate)
+                update.safe_point()
+        return played, torch.stack(metrics).mean(0)
+
+    def _act(self, turn: Turn, update: Update) -> Tensor:
+        """Each seat's card, from the network that it plays this round. The best response's go into the reservoir."""
+        responds = self.responds.numpy()[turn.tables, turn.seats] == 1
+        cards = turn.observation.new_empty(len(turn.tables), dtype=torch.int64)
+
+        def select(rows: Array) -> tuple[Tensor, Tensor, Tensor]:
+            index = send(np.flatnonzero(rows), cards.device)
+            return index, turn.observation.index_select(0, index), turn.action_mask.index_select(0, index)
+
+        index, observation, action_mask = select(~responds)
+        with torch.no_grad():
+            cards.index_copy_(0, index, sample_cards(self._log_probs(observation, action_mask), update.generator))
+        index, observation, action_mask = select(responds)
+        responses = self.best_response.epsilon_greedy(observation, action_mask, update.generator)
+        self.reservoir.add(Decisions.without_reward(observation, action_mask, responses), update.rng)
+        return cards.index_copy_(0, index, responses)
+
+    def _draw_responders(self, round_end: Array, update: Update) -> None:
+        """Draw each seat's network anew at the tables whose round has ended."""
+        shape, generator = self.responds.shape, update.generator
+        on_host = generator.device.type == "cpu"  # reading a GPU's random numbers would synchronise with it
+        draws = torch.rand(shape, generator=generator).numpy() if on_host else update.rng.random(shape)
+        self.responds.numpy()[round_end] = draws[round_end] < self.config.anticipation
+
+    def imitation_loss(self, decisions: Decisions) -> Tensor:
+        """The average policy's mean negative log-likelihood of the cards played."""
+        log_probs = self._log_probs(decisions.observation, decisions.action_mask)
+        return -log_probs.gather(1, decisions.card.long()[:, None]).sum() / max(decisions.rows, 1)
+
+    def _log_probs(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        with self.autocast:
+            return logits_of(self.policy, observation, action_mask).log_softmax(1)

@@ -1,0 +1,121 @@
+"""Rollout policy iteration (Lagoudakis and Parr, 2003), sampled as TRPO's "vine" is (Schulman et al., 2015).
+
+At each decision, several cards are tried in copies of the same deal. All seats play on for `depth` decisions, and then
+the critic values the position. PPO compares one card's return with the critic's estimate, so it learns nothing about
+the other cards. Here the cards are compared with each other, and most of the deal's variance cancels.
+
+The logits are fitted by least squares to the cards' values divided by `entropy`. That has the same fixed point as an
+entropy bonus, but a card's gradient does not vanish with its probability, so a wrongly abandoned card can recover.
+
+Departures from the papers:
+- The policy is fitted by regression, not as a classifier or within a trust region.
+- Rollouts play each seat's most probable card, and the current policy plays a league snapshot's seats.
+- The critic and the minibatches are those of `ppo`, with its departures.
+- It copies tables with their hidden cards, which an algorithm that only steps an environment cannot do.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from mattazza_env.engine.intrinsics import lowest
+from mattazza_env.engine.jit import kernel
+from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import legal_now
+from mattazza_env.observation.cards import STATE_SIZE, write_states
+from mattazza_env.search.rollouts import are_equivalent
+from mattazza_training.algorithms.base import Update
+from mattazza_training.algorithms.ppo import MIN_LOG_PROB, PPO, ActorCritic, Step, batch_mean, mean_entropy
+from mattazza_training.config import VineConfig
+from mattazza_training.policy.forward import CriticInputs, PolicyInputs, send
+from mattazza_training.policy.networks import VALUE_SCALE
+from mattazza_training.policy.player import NeuralPlayer
+
+UNTRIED = -1
+_EXPLORATION = 0.3
+"""A card is tried with probability (its probability / the most probable card's) ** _EXPLORATION."""
+_REPORTED_CLIP = 0.2
+"""Nothing is clipped. `clip_share` reports what PPO's default would clip, as a measure of the step size."""
+
+
+@dataclass
+class VineStep(Step):
+    """`inputs`, `old_log_probs` and these two cover only the decisions at which cards were compared."""
+
+    tried: Tensor
+    """bool[decisions, 40]"""
+    card_values: Tensor
+    """[decisions, 40], for the seat to play."""
+
+
+class Vine(ActorCritic):
+    METRICS = (*PPO.METRICS, "cards_tried")
+
+    config: VineConfig
+
+    def collect_step(self, update: Update) -> VineStep:
+        rollouts, device = update.rollouts, self.policy.device
+        turn, tables = rollouts.turn(), rollouts.snapshot()
+        step = super().collect_step(update)
+
+        # Sample the cards to try, and give each a copy of its table as it was before the step.
+        log_probs = step.old_log_probs.float().cpu().numpy()
+        gaps = log_probs.max(1, keepdims=True) - log_probs
+        wanted = _EXPLORATION * gaps <= update.rng.standard_exponential(gaps.shape)
+        branch_of, origins, cards = make_branches(tables, turn.tables, wanted)
+        branches = tables.take(origins)
+
+        # Roll the branches out. A finished round has its reward, and the critic values the others.
+        player = NeuralPlayer(self.policy, compiled=True)
+        rewards, unfinished = rollouts.roll_out(branches, origins, cards, player, self.config.depth)
+        write_states(branches.take(unfinished), states := np.empty((len(unfinished), STATE_SIZE), np.int8))
+        estimates = CriticInputs(self.critic, send(states, device)).values()
+        values = send(VALUE_SCALE * rewards, device).index_copy(0, send(unfinished, device), estimates)
+
+        compared = np.flatnonzero((branch_of != UNTRIED).any(1))
+        branch_of, seats, index = branch_of[compared], turn.seats[compared, None], send(compared, device)
+        step.inputs = PolicyInputs(self.policy, turn.observation[index], turn.action_mask[index])
+        step.old_log_probs = step.old_log_probs[index]
+        card_values = values[send(branch_of, device), send(seats, device)]
+        return VineStep(**vars(step), tried=send(branch_of != UNTRIED, device), card_values=card_values)
+
+    def policy_loss(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:
+        """The entropy is detached, so it is only reported: the regression's targets already account for it."""
+        assert isinstance(step, VineStep)
+        with self.autocast:
+            logits = step.inputs.logits(self.policy)
+        loss = batch_mean(squared_errors(self.config.entropy * logits, step.card_values, step.tried))
+        log_probs = logits.detach().log_softmax(1).clamp(min=MIN_LOG_PROB)
+        old_log_probs = step.old_log_probs.clamp(min=MIN_LOG_PROB)
+        clipped = old_log_probs.exp() * (((log_probs - old_log_probs).exp() - 1).abs() > _REPORTED_CLIP)
+        return loss, mean_entropy(log_probs), batch_mean(clipped), batch_mean(step.tried)
+
+
+def squared_errors(predictions: Tensor, values: Tensor, tried: Tensor) -> Tensor:
+    """[decisions, 40], and 0 for untried cards. Each decision's mean error is removed, as softmax ignores a shift."""
+    errors = (predictions - values) * tried
+    return ((errors - errors.sum(1, keepdim=True) / tried.sum(1, keepdim=True)) * tried).square()
+
+
+@kernel
+def make_branches(tables: Array, rows: Array, wanted: Array) -> tuple[Array, Array, Array]:
+    """A branch for each legal card that is `wanted`, bool[rows, 40], at each of `tables[rows]`.
+
+    Equivalent cards share a branch, and a decision that would have only one branch gets none. Returns the branch of
+    each card, [rows, 40], and then each branch's table and first card.
+    """
+    branch_of = np.full(wanted.shape, UNTRIED)
+    origins, cards, count = np.empty(wanted.sum(), np.int64), np.empty(wanted.sum(), np.int64), 0
+    for decision in range(len(rows)):
+        table, first = tables[rows[decision]], count
+        legal = legal_now(table)
+        while legal:
+            card, legal = lowest(legal), legal & legal - 1
+            if wanted[decision, card]:
+                if count == first or not are_equivalent(table.public, cards[count - 1], card):
+                    origins[count], cards[count], count = rows[decision], card, count + 1
+                branch_of[decision, card] = count - 1
+        if count == first + 1:
+            branch_of[decision], count = UNTRIED, first
+    return branch_of, origins[:count], cards[:count]

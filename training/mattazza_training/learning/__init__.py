@@ -1,1 +1,0 @@
-"""One rank's learning: its tables, its optimisers, and one update after another."""

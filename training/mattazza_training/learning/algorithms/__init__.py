@@ -1,1 +1,0 @@
-"""Learning algorithms, one to a file."""
