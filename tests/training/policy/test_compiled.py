@@ -12,7 +12,8 @@ import torch
 from mattazza_env import BatchEnv, load_player
 from mattazza_training.policy import features
 from mattazza_training.policy.compiled import features as compiled_features
-from mattazza_training.policy.compiled.products import LANES, Sparse, add_product, add_sparse_product, list_nonzeros
+from mattazza_training.policy.compiled.inference import CompiledCritic
+from mattazza_training.policy.compiled.products import LANES, Sparse, add_product, add_sparse_product, list_positives
 from mattazza_training.policy.forward import CriticInputs, logits_of
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.networks import Critic
@@ -51,9 +52,9 @@ def test_a_sparse_product_is_added_to_the_given_rows_alone(vectors):
     rng, rows = np.random.default_rng(vectors), np.array([4, 0, 2, 3])
     shapes = (5, vectors * LANES), (5, 256), (256, vectors * LANES)
     total, values, right = (rng.integers(1, 9, shape).astype(np.float32) for shape in shapes)
-    values *= rng.random((5, 256)) < np.array([0, 1, 0.2, 0.7, 1])[:, None]
-    expected = total + np.isin(range(5), rows)[:, None] * (values @ right)
-    list_nonzeros(left := Sparse(values, np.zeros((5, 256), np.uint8), np.zeros(5, np.int64)), rows)
+    values *= np.sign(np.array([0, 1, 0.2, 0.7, 1])[:, None] - rng.random((5, 256)))
+    expected = total + np.isin(range(5), rows)[:, None] * (values.clip(min=0) @ right)
+    list_positives(left := Sparse(values, np.zeros((5, 256), np.uint8), np.zeros(5, np.int64)), rows)
     add_sparse_product(total, left, right, rows)
     assert np.array_equal(total, expected)
 
@@ -93,6 +94,13 @@ def test_the_outputs_and_gradients_are_equal(width, blocks, rows):
         slopes = torch.randn_like(plain)
         gradients = [torch.autograd.grad(each, list(network.parameters()), slopes) for each in (compiled, plain)]
         torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("rules", "width", "blocks"), [("out_at=2", 5, 1), ("romagna,out_at=2", 200, 3)])
+def test_the_critic_for_inference_gives_the_critics_values(rules, width, blocks):
+    torch.manual_seed(width)
+    states, critic = positions(rules)[1][::23], Critic(width, blocks)
+    assert CompiledCritic(critic).values(states.numpy()) == pytest.approx(critic(states).detach().numpy(), abs=1e-5)
 
 
 def uses_the_kernels(step):

@@ -10,8 +10,9 @@ import torch
 import nets
 from mattazza_env import BatchEnv, load_player
 from mattazza_env.specs.plugins import pickle_with_code
+from mattazza_env.view import engine_array
 from mattazza_training import NeuralPlayer, Policy, load_policy
-from mattazza_training.policy.compiled.inference import CompiledNetwork
+from mattazza_training.policy.compiled.inference import CompiledPolicy
 
 
 @pytest.fixture(scope="module")
@@ -36,17 +37,19 @@ def cards(player, views):
 )
 def test_the_logits_are_the_policys_and_do_not_depend_on_the_batch(make, views):
     torch.manual_seed(0)
-    network = CompiledNetwork((policy := make()).body)
-    logits = network.logits(*rows(views))
+    network = CompiledPolicy((policy := make()).body)
+    logits = network.logits(engine_array(views))
     assert logits == pytest.approx(policy(*rows(views)).detach().numpy(), abs=1e-4)
     for part in (slice(0, 0), slice(7, 8), slice(3, 41), slice(None, None, -1)):
-        assert np.array_equal(network.logits(*rows(views[part])), logits[part])
+        assert np.array_equal(network.logits(engine_array(views[part])), logits[part])
 
 
 def test_huge_scores_are_clipped_as_the_policy_clips_them(views):
     policy = load_policy("novice")
     policy.body.head.bias.data[:10] = torch.tensor([1e9, -torch.inf] * 5)
-    assert np.array_equal(CompiledNetwork(policy.body).logits(*rows(views)), policy(*rows(views)).detach().numpy())
+    assert np.array_equal(
+        CompiledPolicy(policy.body).logits(engine_array(views)), policy(*rows(views)).detach().numpy()
+    )
 
 
 @pytest.mark.parametrize(

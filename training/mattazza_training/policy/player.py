@@ -8,19 +8,21 @@ import numpy as np
 import torch
 
 from mattazza_env.cards import Card
+from mattazza_env.engine.intrinsics import lowest
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import legal_cards
 from mattazza_env.engine.tables import new_tables
 from mattazza_env.errors import PlayerError
 from mattazza_env.observation.cards import STATE_SIZE, split_observation, write_states
 from mattazza_env.players.checks import check_batch
 from mattazza_env.players.player import Player, Randomness
 from mattazza_env.rules import Rules
-from mattazza_env.view import View, Views
+from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
 from mattazza_training.policy.checkpoints import load_policy
-from mattazza_training.policy.compiled.inference import CompiledNetwork
-from mattazza_training.policy.forward import CriticInputs, call_policy, send
+from mattazza_training.policy.compiled.inference import CompiledCritic, CompiledPolicy, fits
+from mattazza_training.policy.forward import call_policy, send
 from mattazza_training.policy.model import ILLEGAL
 from mattazza_training.policy.networks import VALUE_SCALE
 from mattazza_training.policy.tensor_files import checksum
@@ -48,9 +50,13 @@ class NeuralPlayer(Player):
 
     def __init__(self, policy: torch.nn.Module, name: str = "policy", *, compiled: bool = False) -> None:
         self.policy, self.name = as_policy(policy), name
-        self._compiled: CompiledNetwork | None = None
-        if compiled and (network := self.policy.suit_network) is not None and CompiledNetwork.fits(network):
-            self._compiled, self.thread_safe, self.batch_size = CompiledNetwork(network), True, _COMPILED_BATCH
+        self._compiled: CompiledPolicy | None = None
+        self._compiled_critic: CompiledCritic | None = None
+        network, critic = self.policy.suit_network, self.policy.origin.critic
+        if compiled and network is not None and fits(network.trunk):
+            self._compiled, self.thread_safe, self.batch_size = CompiledPolicy(network), True, _COMPILED_BATCH
+        if compiled and critic is not None and fits(critic.trunk):
+            self._compiled_critic = CompiledCritic(critic)
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
         check_batch(views, seeds)
@@ -64,16 +70,12 @@ class NeuralPlayer(Player):
 
     def analyse_batch(self, views: Views, seeds: Array) -> Array:
         """The preferences are the policy's probabilities."""
-        check_batch(views, seeds)
-        return _softmax(self._logits(views, pad=False))
+        return _softmax(check_batch(views, seeds), self._logits(views, pad=False))
 
     def _logits(self, views: Views, pad: bool) -> Array:
-        observations, masks = views.observations(np.int8), views.action_masks()
-        if self._compiled is not None:
-            logits = self._compiled.logits(observations, masks)
-        else:
-            self._restate_short_matches(observations)
-            logits = self._torch_logits(observations, masks, pad)
+        logits = (
+            self._torch_logits(views, pad) if self._compiled is None else self._compiled.logits(engine_array(views))
+        )
         if not math.isfinite(logits.max(initial=0)):  # any NaN makes the maximum NaN
             row = int(np.isfinite(logits.max(1)).argmin())
             raise PlayerError(
@@ -84,7 +86,9 @@ class NeuralPlayer(Player):
 
     @usual_settings()
     @torch.inference_mode()
-    def _torch_logits(self, observations: Array, masks: Array, pad: bool) -> Array:
+    def _torch_logits(self, views: Views, pad: bool) -> Array:
+        observations, masks = views.observations(np.int8), views.action_masks()
+        self._restate_short_matches(observations)
         device, logits = self.policy.device, np.empty(masks.shape, np.float32)
         size = _CPU_CHUNK if device.type == "cpu" else GPU_CHUNK
         for start in range(0, len(masks), size):
@@ -145,14 +149,18 @@ class NeuralPlayer(Player):
         write_states(tables, states := np.empty((len(tables), STATE_SIZE), np.int8))
         return "round" if self._values(states).mean() < -_MOST_CRITIC_BIAS else "match"
 
+    def _values(self, states: Array) -> Array:
+        values = self._torch_values(states) if self._compiled_critic is None else self._compiled_critic.values(states)
+        return values / (2 * VALUE_SCALE)  # a reward is twice the change in the chance of winning
+
     @usual_settings()
     @torch.inference_mode()
-    def _values(self, states: Array) -> Array:
+    def _torch_values(self, states: Array) -> Array:
         critic = self.policy.origin.critic
         assert critic is not None
-        chunks = send(states, critic.head.weight.device).split(GPU_CHUNK)
-        values = [CriticInputs(critic, chunk).values() if self._compiled else critic(chunk) for chunk in chunks]
-        return torch.cat(values).cpu().numpy() / (2 * VALUE_SCALE)  # a reward is twice the change in the chance
+        return (
+            torch.cat([critic(rows) for rows in send(states, critic.head.weight.device).split(GPU_CHUNK)]).cpu().numpy()
+        )
 
     def search_models(self) -> Sequence[Player]:
         """`SEARCH_MODELS`, without any that has this policy's own weights."""
@@ -179,17 +187,20 @@ def _differences(rules: Rules, trained: Rules) -> list[str]:
 
 
 @kernel
-def _softmax(logits: Array) -> Array:
+def _softmax(views: Array, logits: Array) -> Array:
     """Over the legal cards. None is rounded down to 0, which search would take for a player that only chooses."""
     probs = np.zeros_like(logits)
     for row in range(len(logits)):
+        legal = legal_cards(views[row].public, views[row].hand)
         highest, total = np.float32(ILLEGAL), np.float32(0)
-        for card in range(40):
-            highest = max(highest, logits[row, card])
-        for card in range(40):
-            if logits[row, card] > ILLEGAL:
-                probs[row, card] = max(np.exp(logits[row, card] - highest), _LEAST_PROBABILITY)
-                total += probs[row, card]
+        rest = legal
+        while rest:
+            highest, rest = max(highest, logits[row, lowest(rest)]), rest & rest - 1
+        rest = legal
+        while rest:
+            card, rest = lowest(rest), rest & rest - 1
+            probs[row, card] = max(np.exp(logits[row, card] - highest), _LEAST_PROBABILITY)
+            total += probs[row, card]
         for card in range(40):
             probs[row, card] /= total
     return probs

@@ -11,7 +11,7 @@ from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import ONE_SUIT, Array
 from mattazza_env.engine.play import penalty_points
 from mattazza_env.observation.cards import STATE_PARTS
-from mattazza_training.policy.compiled.products import nonzero_bits
+from mattazza_training.policy.compiled.products import positive_bits
 from mattazza_training.policy.features import (
     CARD_FEATURES,
     CRITIC_SUIT_FEATURES,
@@ -23,7 +23,7 @@ from mattazza_training.policy.features import (
 
 (
     _HAND, _TRICK, _PLAYED, _TRICK_NUMBER, _REMOVED, _VOIDS, _LED_SUIT, _PENALTY_POINTS, _TRICKS_WON, _GAME_POINTS_LEFT,
-    _SEATED, _, _LEADER, _, _, _, _, _OTHER_HANDS, _SEAT,
+    _SEATED, _, _LEADER, _, _ANTICLOCKWISE, _, _, _OTHER_HANDS, _SEAT,
 ) = itertools.accumulate((part.size for part in STATE_PARTS[:-1]), initial=0)  # fmt: skip
 
 _BITS = (np.arange(ONE_SUIT + 1)[:, None] >> np.arange(10) & 1).astype(np.float32)
@@ -46,16 +46,16 @@ def critic_features(states: Tensor) -> tuple[Tensor, Tensor]:
     size = len(states)
     suits = np.empty((4, size, CRITIC_SUIT_FEATURES), np.float32)
     table = np.empty((size, CRITIC_TABLE_FEATURES), np.float32)
-    _critic(states.contiguous().numpy(), suits, table)
+    write_critic_features(states.contiguous().numpy(), suits.swapaxes(0, 1), table)
     return torch.from_numpy(suits.swapaxes(0, 1)), torch.from_numpy(table)
 
 
 @inline
-def cards_at(rows: Array, row: int, start: int) -> int:
+def _cards(rows: Array, row: int, start: int) -> int:
     """The bitboard of the row's 40 entries from `start` that are not 0."""
     cards = 0
     for first in range(0, 40, 8):
-        cards |= nonzero_bits(rows, row, start + first) << first
+        cards |= positive_bits(rows, row, start + first) << first
     return cards
 
 
@@ -82,7 +82,7 @@ def _table(rows: Array, place: int, out: Array) -> int:
     row = rows[place]
     trick = led = most = taken = 0
     for seat in range(4):
-        trick |= cards_at(rows, place, _TRICK + 40 * seat)
+        trick |= _cards(rows, place, _TRICK + 40 * seat)
         most, taken = max(most, row[_PENALTY_POINTS + seat]), taken + row[_PENALTY_POINTS + seat]
     for suit in range(4):
         led |= row[_LED_SUIT + suit] * ONE_SUIT << 10 * suit
@@ -95,7 +95,7 @@ def _table(rows: Array, place: int, out: Array) -> int:
         out[20 + seat], out[24 + seat] = max(3 - left, 0), seated
         out[28 + seat] = row[_TRICK + 40 * seat + lowest(winning)] if winning else 0
         out[32 + seat] = row[_LEADER + seat]
-    size = max(count(cards_at(rows, place, _HAND)), 1)
+    size = max(count(_cards(rows, place, _HAND)), 1)
     out[36], out[37], out[38], out[39] = penalty_points(trick) / 3, size / 5, 2 / size, (35 - taken) / 20
     return winning
 
@@ -105,8 +105,8 @@ def write_suit_features(observations: Array, suits: Array, table: Array, boards:
     """Fill `suits` [row, suit, feature] and `table`. `boards` [row, suit, 3] gets the arguments of `card_features`."""
     for place in range(len(observations)):
         row, winner = observations[place], _table(observations, place, table[place])
-        held = cards_at(observations, place, _HAND)
-        seen = held | cards_at(observations, place, _TRICK_NUMBER) | cards_at(observations, place, _REMOVED)
+        held = _cards(observations, place, _HAND)
+        seen = held | _cards(observations, place, _TRICK_NUMBER) | _cards(observations, place, _REMOVED)
         for suit in range(4):
             out, shift = suits[place, suit], 10 * suit
             hand, unseen, winning = held >> shift & ONE_SUIT, ~seen >> shift & ONE_SUIT, winner >> shift & ONE_SUIT
@@ -122,9 +122,7 @@ def write_suit_features(observations: Array, suits: Array, table: Array, boards:
             out[46], out[47] = hand == 0, unseen == 0
             out[48], out[49], out[50] = count(hand & _tops(unseen)), count(hand & _bottoms(unseen)), power
         for seat in range(1, 4):
-            played = cards_at(observations, place, _PLAYED + 40 * seat) | cards_at(
-                observations, place, _TRICK + 40 * seat
-            )
+            played = _cards(observations, place, _PLAYED + 40 * seat) | _cards(observations, place, _TRICK + 40 * seat)
             for suit in range(4):
                 suits[place, suit, 39 + seat] = row[_VOIDS + 4 * seat + suit]
                 _spread(suits[place, suit], 41 + 10 * seat, played >> 10 * suit)
@@ -158,17 +156,18 @@ def _write_card_features(boards: Array, cards: Array) -> None:
 
 
 @kernel
-def _critic(states: Array, suits: Array, table: Array) -> None:
+def write_critic_features(states: Array, suits: Array, table: Array) -> None:
+    """Fill `suits` [row, suit, feature] and `table`."""
     hands = np.empty(4, np.int64)
     for place in range(len(states)):
         row, live = states[place], 0
         winner = _table(states, place, table[place])
         for seat in range(4):
             table[place, TABLE_FEATURES + seat] = row[_SEAT + seat]
-            hands[seat] = cards_at(states, place, _OTHER_HANDS + 40 * (seat - 1) if seat else _HAND)
+            hands[seat] = _cards(states, place, _OTHER_HANDS + 40 * (seat - 1) if seat else _HAND)
             live |= hands[seat]
         for suit in range(4):
-            out, cards = suits[suit, place], live >> 10 * suit & ONE_SUIT
+            out, cards = suits[place, suit], live >> 10 * suit & ONE_SUIT
             _spread(out, 40, winner >> 10 * suit)
             out[50] = row[_LED_SUIT + suit]
             for seat in range(4):
@@ -178,3 +177,10 @@ def _critic(states: Array, suits: Array, table: Array) -> None:
                     power += _BITS[hand, strength] * _POWER[cards, strength]
                 out[51 + seat], out[55 + seat], out[59 + seat] = count(hand) / 3, hand == 0, power
                 out[63 + seat], out[67 + seat] = count(hand & _tops(cards)), count(hand & _bottoms(cards))
+
+
+@inline
+def row_of_seat(state: Array, seat: int) -> int:
+    """A seat's row in one state, as in `networks.rows_of_seats`."""
+    to_play = state[_SEAT + 1] + 2 * state[_SEAT + 2] + 3 * state[_SEAT + 3]
+    return int((seat - to_play) * (1 - 2 * state[_ANTICLOCKWISE]) & 3)

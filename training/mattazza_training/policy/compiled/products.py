@@ -26,6 +26,7 @@ _MOST_SPARSE_VECTORS = 12
 """A sparse product takes one row at a time, so its blocks are wider."""
 
 
+@kernel
 def padded(columns: int) -> int:
     """The number of columns, rounded up to whole vectors."""
     return -(-columns // LANES) * LANES
@@ -43,7 +44,10 @@ def add_product(total: Array, left: Array, right: Array) -> None:
 
 
 class Sparse(NamedTuple):
-    """A matrix of at most 256 `padded` columns, with a list of each row's columns that are not zero."""
+    """A matrix of at most 256 `padded` columns, and a list of each row's columns that are positive or NaN.
+
+    The other entries count as zero, so this is the matrix after a ReLU.
+    """
 
     values: Array
     columns: Array
@@ -56,13 +60,13 @@ _SET_BITS = np.array([int.from_bytes([n for n in range(8) if byte >> n & 1], "li
 
 
 @kernel
-def list_nonzeros(matrix: Sparse, rows: Array) -> None:
+def list_positives(matrix: Sparse, rows: Array) -> None:
     """Fill in `columns` and `sizes` for these rows. It takes eight columns at a time, with no branch to mispredict."""
     values, columns, sizes = matrix
     for row in rows:
         size = 0
         for start in range(0, values.shape[1], 8):
-            bits = nonzero_bits(values, row, start)
+            bits = positive_bits(values, row, start)
             _store_word(columns, row, size, _SET_BITS[bits] + start * 0x0101010101010101)
             size += count(bits)
         sizes[row] = size
@@ -70,7 +74,7 @@ def list_nonzeros(matrix: Sparse, rows: Array) -> None:
 
 @kernel
 def add_sparse_product(total: Array, left: Sparse, right: Array, rows: Array) -> None:
-    """`total[rows] += left.values[rows] @ right`, skipping the zeros of `left`."""
+    """`total[rows] += relu(left.values[rows]) @ right`, at a cost in proportion to the listed entries."""
     values, columns, sizes = left
     vectors = total.shape[1] // LANES
     for first in range(0, vectors, _MOST_SPARSE_VECTORS):
@@ -154,7 +158,7 @@ def _typed_sparse_block(
     return (signature, emit) if _can_multiply(total, left, right) else None
 
 
-def _typed_nonzero_bits(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+def _typed_positive_bits(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (array,), vector = (
             _arrays(context, builder, signature, args, 1),
@@ -162,7 +166,7 @@ def _typed_nonzero_bits(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
         )
         entries = builder.load(_address(builder, array, *args[1:], vector), align=1)
         compare = builder.fcmp_unordered if matrix.dtype == types.float32 else builder.icmp_signed
-        return builder.zext(builder.bitcast(compare("!=", entries, vector(None)), ir.IntType(8)), cgutils.intp_t)
+        return builder.zext(builder.bitcast(compare(">", entries, vector(None)), ir.IntType(8)), cgutils.intp_t)
 
     return (types.intp(matrix, types.intp, types.intp), emit) if matrix.layout == "C" else None
 
@@ -177,5 +181,5 @@ def _typed_store_word(typing: Any, matrix: Any, row: Any, column: Any, word: Any
 
 _dense_block, _sparse_block = intrinsic(_typed_dense_block), intrinsic(_typed_sparse_block)
 _store_word = intrinsic(_typed_store_word)
-nonzero_bits: Callable[[Array, int, int], int] = intrinsic(_typed_nonzero_bits)
-"""`nonzero_bits(matrix, row, column)`: a bit for each of the eight entries from there that is not zero."""
+positive_bits: Callable[[Array, int, int], int] = intrinsic(_typed_positive_bits)
+"""`positive_bits(matrix, row, column)`: a bit for each of the eight entries from there that is positive or NaN."""
