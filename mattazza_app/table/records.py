@@ -7,10 +7,9 @@ from mattazza_app.table import NoSuchMatchError, TableError
 from mattazza_app.table.bots import HUMAN
 from mattazza_app.table.saves import SaveFile, saved_matches
 from mattazza_env.errors import RecordError
-from mattazza_env.game import Game
+from mattazza_env.game import Game, OpenRound
 from mattazza_env.record.files import RecordText, split_records
 from mattazza_env.record.model import Record
-from mattazza_env.rounds import OpenRound
 from mattazza_env.search.determinization import guess_hands
 from mattazza_env.support.names import printable
 from mattazza_env.support.seeds import check_seed, derive_seed

@@ -11,19 +11,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import platformdirs
 
 from mattazza_app.table import NoSuchMatchError, SaveError, StaleError
-from mattazza_app.table.bots import HUMAN, Bot, current_name, distinct_names, is_built_in
-from mattazza_app.table.bots import Seats as Seats
+from mattazza_app.table.bots import HUMAN, Bot, Seats, current_name, distinct_names, is_built_in
+from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import MattazzaError, RecordError
 from mattazza_env.game import Game
 from mattazza_env.record.model import Record
 from mattazza_env.record.syntax import read_text
 from mattazza_env.rules import Rules
-from mattazza_env.specs.identity import Identity
+from mattazza_env.specs.identity import Identity, identify
 from mattazza_env.specs.loading import installed_ladder
 from mattazza_env.support.checks import check_version, listing
 from mattazza_env.support.files import locked, remove_partial_files, user_path, write_atomically
@@ -32,10 +32,9 @@ from mattazza_env.support.names import printable
 SAVE_FORMAT = 3
 """Format 2 has no `played-at` or `practice`, and its hashes leave out helper modules. Format 1 has no hashes."""
 
-Outcome: TypeAlias = Literal["won", "lost"] | None
-
 _ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{8}")
 _HEADER_LINE = re.compile(r"^(?:Tag )?([^:\n]+): (.*\S)", re.MULTILINE)
+_SCOREBOARD = re.compile(r"\nGame points: (\d+) (\d+) (\d+) (\d+)")
 _UNNUMBERED = re.compile(r"(^(search:([0-9]+:)?)?|@)(champion|novice)$")
 _LOCK_SECONDS = 10
 
@@ -81,9 +80,8 @@ class SavedMatch:
     bots: Seats
     version: int
     is_practice: bool
-    is_over: bool
-    outcome: Outcome
-    """None while the human is still in the match, or only watches. A human who is out has lost, even if it goes on."""
+    rules: Rules
+    game_points: tuple[int, ...]
     text: str = field(repr=False)
 
     @classmethod
@@ -111,12 +109,28 @@ class SavedMatch:
         else:
             is_practice = header["practice"] == "yes"
             played_at = datetime.fromisoformat(header["played-at"]).astimezone()
-        is_over = "\nWinners:" in text
-        outcome: Outcome = None
-        if None in bots:
-            is_out = int(text.rpartition("\nGame points:")[2].split()[bots.index(None)]) >= rules.out_at
-            outcome = "lost" if is_out else "won" if is_over else None
-        return cls(id, played_at, bots, int(header["version"]), is_practice, is_over, outcome, text)
+        points = tuple(map(int, _SCOREBOARD.findall(text[text.rindex("\nGame points:") :])[0]))
+        return cls(id, played_at, bots, int(header["version"]), is_practice, rules, points, text)
+
+    @property
+    def round(self) -> int:
+        return self.text.count("\nRound ")
+
+    @property
+    def is_over(self) -> bool:
+        return read_scoreboard(self.game_points, self.rules).over
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        return read_scoreboard(self.game_points, self.rules).winners
+
+    @property
+    def outcome(self) -> Literal["won", "lost"] | None:
+        """None while the human is still in the match, or only watches. A human who is out has lost."""
+        if None not in self.bots:
+            return None
+        is_out = self.game_points[self.bots.index(None)] >= self.rules.out_at
+        return "lost" if is_out else "won" if self.is_over else None
 
     @functools.cached_property
     def save(self) -> Save:
@@ -155,6 +169,8 @@ def _tagged_bot(tags: Mapping[str, str], seat: int, name: str) -> Bot | None:
     if "version" in tags and "save-format" not in tags:  # format 1, when only the first policies had been shipped
         spec = _UNNUMBERED.sub(r"\g<0>-1", "search:champion" if spec == "master" else spec)
         identity = Identity(spec, None).absolute()
+    elif tags.get("save-format") == "2" and identity.runs_code and identity == identify(spec, helpers=False):
+        identity = identify(spec)  # as far as its hash can tell, the bot is unchanged
     return Bot(current_name(name, identity.spec), identity)
 
 
@@ -234,12 +250,6 @@ def checked(matches: Iterable[SavedMatch], damaged: dict[str, str]) -> Iterator[
             yield match
 
 
-@dataclass(frozen=True)
-class DamagedSave:
-    id: str
-    reason: str
-
-
 def saved_matches(folder: Path | None = None) -> Iterator[SavedMatch]:
     """The matches that open, the last played first. It warns of each damaged file."""
     matches, damaged = read_saves(folder)
@@ -247,13 +257,6 @@ def saved_matches(folder: Path | None = None) -> Iterator[SavedMatch]:
         while damaged:
             warnings.warn(printable(damaged.popitem()[1]), stacklevel=2)
         yield match
-
-
-def list_saves(folder: Path | None = None, finished: int = 0) -> tuple[list[SavedMatch], list[DamagedSave]]:
-    matches, damaged = read_saves(folder)
-    over = [match.id for match in matches if match.is_over][:finished]
-    listed = list(checked((match for match in matches if not match.is_over or match.id in over), damaged))
-    return listed, [DamagedSave(*each) for each in damaged.items()]
 
 
 @dataclass(frozen=True)
@@ -267,13 +270,18 @@ class Tally:
     """Whether the human won most of their last three matches against it."""
 
 
+def opponent_names(matches: Sequence[SavedMatch]) -> dict[str, str]:
+    """By match id, whom it was against: "casual", or "casual and random" for a mix."""
+    names = distinct_names(bot for match in matches for bot in match.bots if bot)
+    return {match.id: printable(listing(sorted({names[b.spec] for b in match.bots if b}))) for match in matches}
+
+
 def tallies(matches: Sequence[SavedMatch]) -> list[Tally]:
     """The record against each opponent, in the ladder's order. `matches` are newest first. Practice does not count."""
-    counted = [match for match in matches if match.outcome and not match.is_practice]
-    names = distinct_names(bot for match in counted for bot in match.bots if bot)
-    wins = defaultdict(list)
-    for match in counted:
-        wins[listing(sorted({names[bot.spec] for bot in match.bots if bot}))].append(match.outcome == "won")
+    against, wins = opponent_names(matches), defaultdict(list)
+    for match in matches:
+        if match.outcome and not match.is_practice:
+            wins[against[match.id]].append(match.outcome == "won")
     order = {rung.name: level for level, rung in enumerate(installed_ladder())}
     return [
         Tally(name, sum(won), len(won) - sum(won), 2 * sum(won[:3]) > len(won[:3]))

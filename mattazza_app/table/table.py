@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import TypeAlias
 
 from mattazza_app.table import StaleError, TableError
-from mattazza_app.table.bots import Bot, Seats
+from mattazza_app.table.bots import Bot, Seats, distinct_names
 from mattazza_app.table.saves import Save, SavedMatch, SaveFile
 from mattazza_env.cards import Card, CardLike
 from mattazza_env.errors import IllegalMoveError, OptionError
-from mattazza_env.game import Game
+from mattazza_env.game import Game, Round
 from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.players.player import Player
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback
-from mattazza_env.rounds import Round
 from mattazza_env.rules import MAX_ROUNDS, RulesLike
 from mattazza_env.specs.identity import LoadedPlayer
 from mattazza_env.support.seeds import derive_seed
@@ -91,6 +90,8 @@ class Table:
         if len(bots) != 4 or bots.count(None) > 1:
             raise OptionError("a table takes four seats, of which at most one is the human's")
         seats = tuple(Bot.named(bot) if isinstance(bot, str) else bot for bot in bots)
+        names = distinct_names(filter(None, seats))
+        seats = tuple(bot and Bot(names[bot.spec], bot.identity) for bot in seats)
         table = cls(SaveFile.new(folder), Save.of(game, seats, 0, is_practice), b"", load, cast)
         table._store(game, 0, None)
         return table

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from mattazza_env.rounds import Round
+from mattazza_env.game import Round
 from mattazza_env.rules import PRESETS, Rules
 from mattazza_env.support.checks import listing
 

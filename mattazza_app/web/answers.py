@@ -1,24 +1,24 @@
-"""The JSON that the browser gets. It is made from positions and from records that are fit to show, never a game."""
+"""The JSON that the browser gets. It is built from positions and from what the human may see of a record."""
 
-from collections.abc import Iterable
+import functools
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
-from mattazza_app.table.bots import changes
+from mattazza_app.table.bots import HUMAN, Seats, changes
 from mattazza_app.table.records import human_seat, last_round, own_seat
-from mattazza_app.table.saves import HUMAN, SavedMatch, Seats, list_saves
+from mattazza_app.table.saves import SavedMatch, checked, next_rung, opponent_names, read_saves, tallies
 from mattazza_app.table.table import Position, Table
 from mattazza_app.table.words import Words, rules_text
-from mattazza_app.web.ladder import Ladder
-from mattazza_app.web.lobby import Lobby
-from mattazza_app.web.uploads import UPLOAD_BYTES
+from mattazza_app.web.lobby import UPLOAD_BYTES, Lobby, Opponents
 from mattazza_env import deals
 from mattazza_env.coach.results import plain
+from mattazza_env.game import Round
 from mattazza_env.record.model import Record
 from mattazza_env.render.scene import Scene
-from mattazza_env.rounds import Round
-from mattazza_env.rules import PRESETS
-from mattazza_env.support.checks import check_integer
+from mattazza_env.rules import PRESETS, Rules
+from mattazza_env.support.checks import check_integer, listing
 from mattazza_env.support.names import printable, shorten, tell_apart
 from mattazza_env.view import View
 
@@ -26,63 +26,76 @@ Json: TypeAlias = dict[str, Any]
 
 _COMPASS = ("South", "West", "North", "East")
 _LONGEST_NAME = 24
-_FINISHED_LISTED = 30
+_CHECKED_SAVES = 30
+"""So many saves of each list are checked card by card. Damage in an older one shows when it is opened."""
 
 
-class Seating:
-    """Whose side a record is seen from, and what its seats are called."""
-
-    def __init__(self, record: Record) -> None:
-        self.you = human_seat(record)
-        self.near = own_seat(record) or 0
-        self.names = [shorten(printable(name), _LONGEST_NAME, len) for name in record.players]
-        compass = [HUMAN if seat == self.you else _COMPASS[(seat - self.near) % 4] for seat in range(4)]
-        self.labels = tell_apart(self.names, compass)
-        self.words = Words(self.labels, self.you, record.rules.out_at)
-
-
-def lobby(lobby: Lobby) -> Json:
-    matches, damaged = list_saves(lobby.folder, _FINISHED_LISTED)
+def lobby(lobby: Lobby, finished: int, opponent: str | None) -> Json:
+    """Lists every unfinished match, and the latest `finished` ones, against one `opponent` if that is given."""
+    opponents, (saves, damaged) = lobby.opponents, read_saves(lobby.folder)
+    opponents.refresh()
+    against, record = opponent_names(saves), tallies(saves)
+    in_play = [save for save in saves if not (save.is_over or save.outcome)]
+    ended = [save for save in saves if (save.is_over or save.outcome) and opponent in (None, against[save.id])]
+    availability = functools.cache(lambda bots: _availability(bots, opponents))
+    matches = [
+        _saved_match(save) | availability(save.bots) | {"opponent": against[save.id]}
+        for group in (in_play, ended[:finished])
+        for save in (*checked(group[:_CHECKED_SAVES], damaged), *group[_CHECKED_SAVES:])
+    ]
+    players = []
+    for level, (name, label) in enumerate(zip(opponents.listed, short_names(opponents.listed), strict=True), 1):
+        rung = opponents.ladder.get(name)
+        about = rung.about if rung else "Your own, from the command line."
+        players.append({"name": name, "label": label, "about": about, "level": rung and level})
     return {
-        "players": [asdict(opponent) for opponent in lobby.ladder.opponents.values()],
-        "default": lobby.ladder.default,
+        "players": players,
+        "default": [*opponents.extras, next_rung(record)][0],
+        "suggested": next_rung(record),
+        "record": [asdict(tally) for tally in record],
         "presets": {name: asdict(rules) for name, rules in PRESETS.items()},
-        "matches": [_saved_match(match, lobby.ladder) for match in matches],
-        "damaged": [{"id": save.id, "reason": printable(save.reason)} for save in damaged],
+        "matches": matches,
+        "finished": len(ended),
+        "damaged": [{"id": id, "reason": printable(reason)} for id, reason in damaged.items()],
         "upload_bytes": UPLOAD_BYTES,
     }
 
 
-def _saved_match(saved: SavedMatch, ladder: Ladder) -> Json:
-    record = saved.save.record
-    seating = Seating(record)
-    return _opponents(saved.save.bots, ladder) | {
-        "id": saved.id,
-        "played_at": saved.played_at.isoformat(timespec="seconds"),
-        "you": seating.you,
-        "names": seating.names,
-        "round": len(record.all_rounds),
-        "game_points": record.game_points,
-        "out_at": record.rules.out_at,
-        "rules": asdict(record.rules),
-        "rules_text": rules_text(record.rules),
-        "winners": record.winners if record.is_over else None,
+def _saved_match(save: SavedMatch) -> Json:
+    return _rules(save.rules) | {
+        "id": save.id,
+        "played_at": save.played_at.isoformat(timespec="seconds"),
+        "you": save.bots.index(None) if None in save.bots else None,
+        "names": [printable(bot.name) if bot else HUMAN for bot in save.bots],
+        "round": save.round,
+        "game_points": save.game_points,
+        "out_at": save.rules.out_at,
+        "winners": save.winners if save.is_over else None,
+        "outcome": save.outcome,
+        "is_practice": save.is_practice,
     }
 
 
-def _opponents(saved: Seats, ladder: Ladder) -> Json:
-    """How a match's bots stand with this server. `players` would start another match against the same ones."""
-    here = [bot and ladder.find(bot) for bot in saved]
+@functools.cache
+def _rules(rules: Rules) -> Json:
+    return {"rules": asdict(rules), "rules_text": rules_text(rules)}
+
+
+def _availability(saved: Seats, opponents: Opponents, loaded: Seats | None = None) -> Json:
+    """Whether a match's bots can play on this server. `players` would start another match against the same ones."""
+    here = list(map(opponents.find, saved))
     names = [bot and printable(found.name if found else bot.spec) for bot, found in zip(saved, here, strict=True)]
-    return {"players": names, "obstacle": ladder.obstacle(saved), "warnings": changes(saved, here)}
+    obstacle = None if loaded else opponents.obstacle(saved)
+    return {"players": names, "obstacle": obstacle, "warnings": changes(saved, loaded or here)}
 
 
-def table(table: Table, ladder: Ladder, steps: Iterable[Position] = ()) -> Json:
+def table(table: Table, lobby: Lobby, steps: Iterable[Position] = ()) -> Json:
     """The caller holds the table."""
     return {
-        **match(table.id, table.record()),
-        **_opponents(table.bots, ladder),
+        **_match(table.id, table.record()),
+        **_availability(table.bots, lobby.opponents, None if table.is_over else table.loaded_bots),
         "version": table.version,
+        "is_practice": table.is_practice,
         "steps": [position(step) for step in steps],
         "position": position(table.position),
         "round_end": (end := table.round_end) and position(end),
@@ -92,22 +105,49 @@ def table(table: Table, ladder: Ladder, steps: Iterable[Position] = ()) -> Json:
     }
 
 
-def match(id: str, record: Record) -> Json:
-    seating = Seating(record)
-    return {
+def record(id: str, lobby: Lobby) -> Json:
+    record, recorded, place = lobby.record(id), lobby.recorded_bots(id), lobby.place(id)
+    lobby.opponents.refresh()
+    practice = [_practice_note(recorded, lobby.practice_bots(recorded, seat)) for seat in range(4)]
+    return _match(id, record) | {"file": place and place._asdict(), "pack": record.pack, "practice": practice}
+
+
+def _practice_note(recorded: Seats, playing: Seats) -> str:
+    names = listing(list(dict.fromkeys(printable(bot.name) for bot in playing if bot)))
+    has_changed = changes(recorded, playing) and " These are not the players that the match had."
+    return f"Practice against {names}.{has_changed or ''}"
+
+
+def _match(id: str, record: Record) -> Json:
+    you, near, names = human_seat(record), own_seat(record) or 0, short_names(record.players)
+    labels = tell_apart(names, [HUMAN if seat == you else _COMPASS[(seat - near) % 4] for seat in range(4)])
+    words = Words(labels, you, record.rules.out_at)
+    return _rules(record.rules) | {
         "id": id,
-        "rules": asdict(record.rules),
-        "rules_text": rules_text(record.rules),
-        "you": seating.you,
-        "near": seating.near,
-        "names": seating.names,
-        "labels": seating.labels,
+        "you": you,
+        "near": near,
+        "names": names,
+        "labels": labels,
         "first_round": record.first_round,
         "last_round": last_round(record),
-        "rounds": [_round(round, seating.words) for round in record.rounds],
+        "rounds": [_round(round, words) for round in record.rounds],
         "known_seats": [0, 1, 2, 3] if record.seat is None else [record.seat],
-        "result": _result(record, seating.words) if record.is_over else None,
+        "result": _result(record, words) if record.is_over else None,
     }
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Names that fit a label. A narrow screen cuts off their ends, so long ones start near where they differ."""
+
+    def short(name: str) -> str:
+        starts = (os.path.commonprefix([name, other]) for other in names if other != name)  # noqa: RUF071
+        shared = max(map(len, starts), default=0)
+        if len(name) <= 12 or shared <= 6:
+            return shorten(printable(name), _LONGEST_NAME, len)
+        start = next((at for at in range(shared - 2, shared - 7, -1) if name[at - 1] in "-_/: "), shared - 4)
+        return shorten(printable(f"…{name[start:]}"), _LONGEST_NAME, len)
+
+    return list(map(short, names))
 
 
 def _round(round: Round, words: Words) -> Json:
@@ -124,7 +164,7 @@ def _result(record: Record, words: Words) -> Json:
 def replay(record: Record, number: int) -> list[Json]:
     """A round before each card and after the last, with every hand that the record has."""
     check_integer("round", number, record.first_round, last_round(record))
-    round, near = record.all_rounds[number - record.first_round], Seating(record).near
+    round, near = record.all_rounds[number - record.first_round], own_seat(record) or 0
     positions = []
     for plays in range(len(round.plays) + 1):
         finished = round if isinstance(round, Round) and plays == len(round.plays) else None

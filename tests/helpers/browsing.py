@@ -5,7 +5,9 @@ from mattazza_env import load_player
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-PATIENCE = 60_000
+PATIENCE = 30_000
+CORNER = {"x": 14, "y": 30}
+"""Of a card: the next card leaves it uncovered."""
 LEGAL, HAND, SHEET_BUTTON = ".slot.legal", ".south .slot", ".notice .primary"
 
 
@@ -27,8 +29,9 @@ def hand(page):
 
 
 def press_card(card):
-    """By its corner, which the next card leaves uncovered."""
-    card.click(position={"x": 16, "y": 30})
+    """Move the mouse onto it from outside the hand, which selects it, and click."""
+    card.page.mouse.move(0, 0)
+    card.click(position=CORNER)
 
 
 def play_round(page):

@@ -7,9 +7,8 @@ import sys
 
 from fastapi.testclient import TestClient
 
-from mattazza_app.web.app import create_app
-from mattazza_app.web.ladder import Ladder
 from mattazza_app.web.lobby import Lobby
+from mattazza_app.web.server import create_app
 
 MATTAZZA = [sys.executable, "-m", "mattazza_app"]
 
@@ -18,7 +17,7 @@ class Visitor(TestClient):
     """Of a fresh application, as after a restart. Its methods return the JSON of answers that must succeed."""
 
     def __init__(self, folder, extras=(), seed=0):
-        self.lobby = Lobby(Ladder(extras), folder, seed)
+        self.lobby = Lobby(extras, folder, seed)
         super().__init__(create_app(self.lobby), base_url="http://127.0.0.1:8735")
 
     @staticmethod

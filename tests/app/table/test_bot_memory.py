@@ -3,7 +3,7 @@ import pytest
 import remembering
 from mattazza_app.table.saves import SaveFile
 from mattazza_app.table.table import Table
-from mattazza_app.web.ladder import Ladder
+from mattazza_app.web.lobby import Opponents
 from mattazza_env import IllegalMoveError, load_player
 from remembering import forgiving, strict
 
@@ -19,7 +19,7 @@ def loader(bot):
 
 
 def start(load, seed=1, spec="bot"):
-    return Table.start([None, spec, spec, spec], load, rules="out_at=2", seed=seed)
+    return Table.start([None, spec, spec, spec], load, rules="out_at=1", seed=seed)
 
 
 def move(table, times=1):
@@ -40,8 +40,8 @@ def noting(notes):
 @pytest.mark.parametrize("name", ["strict", "Strict"])
 def test_the_browsers_one_player_tells_its_tables_and_seats_apart(name):
     spec = f"{remembering.__file__}:{name}"
-    ladder = Ladder([spec])
-    tables = [start(ladder.load, seed, spec) for seed in (1, 1, 2)]
+    opponents = Opponents([spec])
+    tables = [start(opponents.load, seed, spec) for seed in (1, 1, 2)]
     while playing := [table for table in tables if not table.is_over]:
         for table in playing:
             move(table)

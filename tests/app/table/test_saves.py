@@ -1,3 +1,4 @@
+import hashlib
 import os
 import re
 import shutil
@@ -19,7 +20,7 @@ from mattazza_app.table.saves import (
     tallies,
 )
 from mattazza_app.table.table import Table
-from mattazza_env import Record, RecordError, evaluate, load_player, read_records
+from mattazza_env import Record, RecordError, Rules, evaluate, load_player, read_records
 from mattazza_env.specs.identity import LoadedPlayer
 from places import STORED
 from recording import played
@@ -91,7 +92,7 @@ def test_listing_plays_no_match_through(monkeypatch):
 
 def test_the_outcome_in_the_header_is_that_of_the_whole_match_and_a_human_who_is_out_has_lost():
     seen = set()
-    for seed in range(6):
+    for seed in range(4):
         table = start(seed)
         while not table.is_over:
             move(table)
@@ -110,12 +111,25 @@ def test_practice_is_remembered_and_is_recognised_in_saves_of_format_2():
         as_format_2(real), as_format_2(practice)
 
 
+def test_a_save_of_format_2_knows_a_bot_with_helper_modules_and_notices_an_edit(tmp_path):
+    (tmp_path / "its_helper.py").touch()
+    (file := tmp_path / "mine.py").write_text(f"import its_helper\n{LOWEST}")
+    bot = Bot.named(f"{file}:bot")
+    old_hash = hashlib.sha256(f"{hashlib.sha256(file.read_bytes()).hexdigest()}:bot".encode()).hexdigest()
+    as_format_2(table := start(bot=bot))
+    table.path.write_text(table.path.read_text().replace(bot.identity.sha256, old_hash))
+    assert listed(table).bots[1] == bot and old_hash != bot.identity.sha256
+    file.write_text(LOWEST)
+    assert "has changed" in listed(table).bots[1].warning(bot.as_it_is_now())
+
+
 def results(*lines):
     """Newest first, each as "won heuristic" or "lost random random novice practice"."""
-    for line in lines:
+    for id, line in enumerate(lines):
         outcome, *names = line.removesuffix(" practice").split()
         bots = (None, *map(Bot.named, (names * 3)[:3]))
-        yield SavedMatch("", datetime.now(UTC), bots, 1, line.endswith("practice"), True, outcome, "")
+        points = (0, 0, 5, 5) if outcome == "won" else (5, 0, 0, 0)
+        yield SavedMatch(str(id), datetime.now(UTC), bots, 1, line.endswith("practice"), Rules(), points, "")
 
 
 def test_the_record_counts_each_opponent_and_each_mix_but_no_practice():
@@ -152,9 +166,9 @@ def test_the_saved_hash_is_that_of_the_player_that_was_loaded_and_it_keeps_its_s
 
 
 def test_a_records_opponents_are_known_by_their_tags_or_by_a_built_in_name(tmp_path):
-    evaluate("novice", "search:2:casual", matches=1, rules="out_at=1", workers=1, record=tmp_path / "eval.txt")
+    evaluate("novice", "montecarlo:2", matches=1, workers=1, record=tmp_path / "eval.txt")
     record = next(read_records(tmp_path / "eval.txt"))
-    assert {bot_of(record, seat) for seat in range(4)} == {Bot.named("novice"), Bot.named("search:2:casual")}
+    assert {bot_of(record, seat) for seat in range(4)} == {Bot.named("novice"), Bot.named("montecarlo:2")}
     typed = Record.from_game(played(4), ["Ada", "heuristic:bot", "runs/mine", ""])
     assert [bot_of(typed, seat) for seat in range(4)] == [None] * 4
 

@@ -15,7 +15,7 @@ def data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path))
 
 
-def start(seat=0, rules="out_at=2", seed=1, bot="random", load=load_player):
+def start(seat=0, rules="out_at=1", seed=1, bot="random", load=load_player):
     return Table.start([None if each == seat else bot for each in range(4)], load, rules=rules, seed=seed)
 
 
@@ -54,7 +54,7 @@ def test_a_match_that_is_reopened_after_every_move_goes_as_an_unbroken_one():
 
 
 def test_undo_goes_back_to_the_last_choice_across_a_round_and_the_bots_reply_as_before():
-    table = at_a_choice(start())
+    table = at_a_choice(start(rules="out_at=2"))
     assert not table.can_undo
     with pytest.raises(TableError, match="nothing to undo"):
         table.undo()

@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from browsing import DESKTOP, PATIENCE
+from mattazza_app.web import routes
+from mattazza_env.coach.advice import load_coach
 from serving import Visitor, server_saving_in
 
 OFFLINE = [
@@ -14,24 +16,30 @@ OFFLINE = [
 ]  # fmt: skip
 
 
+@pytest.fixture(autouse=True)
+def quick_coach(monkeypatch):
+    """For an application in this process. A real server keeps the real coach."""
+    monkeypatch.setattr(routes, "coach", lambda: load_coach("montecarlo:2"))
+
+
 @pytest.fixture
 def visitor(tmp_path):
     with Visitor(tmp_path) as visitor:
         yield visitor
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def data(tmp_path_factory):
     return tmp_path_factory.mktemp("data")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def url(data):
     with server_saving_in(data, "--seed", "0") as server:
         yield server.url
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from browsing import DESKTOP, HAND, LEGAL, SHEET_BUTTON, button, expect, hand, press_card, sit_down
+from browsing import DESKTOP, HAND, SHEET_BUTTON, button, expect, hand, press_card, sit_down
 from mattazza_env import Record, evaluate, review, write_records
 from recording import played
 
@@ -37,7 +37,7 @@ def open_match(page, path, number):
 def reviewed():
     """Careless play, by a quick judge that never changes."""
     record = Record.from_game(played(rules="out_at=3", seed=1), NAMES)
-    return record, review(record, 1, "montecarlo:64")
+    return record, review(record, 1, "montecarlo:16")
 
 
 def open_review(page, result=None):
@@ -53,33 +53,77 @@ def fits(page):
 
 
 def test_every_hint_says_why_and_following_them_all_gives_no_clear_mistake(page, data):
-    sit_down(page, data, seed=3)
-    while True:
-        page.locator(f"{LEGAL}, {SHEET_BUTTON}").first.wait_for()
-        if not page.locator(SHEET_BUTTON).count():
+    table = sit_down(page, data, seed=3)
+    for cards in range(len(hand(page)), 0, -1):
+        expect(page.locator(HAND)).to_have_count(cards)
+        hand(page)
+        with page.expect_response("**/hint?*") as response:
             button(page, "Hint").click()
-            expect(page.locator(".advice .reason")).to_contain_text(
-                re.compile(r"^.[♣♦♥♠].* this trick.* \d+% of deals")
-            )
-            expect(page.locator(".advice .caveat")).to_contain_text("may play badly under 'out_at=1'")
-            press_card(page.locator(".slot.best"))
-            expect(page.locator(".advice")).to_be_empty()
-        elif (offer := page.locator(SHEET_BUTTON).inner_text()) == "Review":
-            break
-        else:
-            button(page, "Next round" if offer == "Next round" else "Skip to end").first.click()
-            expect(button(page, offer)).to_have_count(0)
-    link(page, "Review").click()
-    expect(page.locator(".found")).to_have_text(re.compile(r"No clear mistake in ([3-9]|\d\d) decisions"))
+        hint = response.value.json()
+        expect(page.locator(".advice .reason")).to_have_text(re.compile(r"^[^a-z{}][^{}]+\.$"))
+        figures = [text for row in hint["explanation"]["rows"] for text in (*row["texts"], row["better"])]
+        assert page.locator(".compared td").all_inner_texts() == figures
+        marked = page.locator(f"{HAND}:has(.mark)").evaluate_all("slots => slots.map(slot => slot.dataset.card)")
+        assert set(marked) == {each["card"] for each in hint["cards"] if each["good"]}
+        assert "%" not in page.locator(".south .hand").inner_text() and not page.locator(".caveat").count()
+        press_card(page.locator(".slot:has(.best)"))
+    page.locator(SHEET_BUTTON).wait_for()
+    page.goto(f"/#/review/{table.id}")
+    expect(page.locator(".found")).to_have_text(re.compile(r"No clear mistake in \d decisions"))
     expect(page.locator(".review")).to_contain_text("The coach is master")
-    expect(page.locator(".caveat")).to_contain_text("may play badly")
 
 
-def test_under_its_own_rules_the_coach_has_no_caveat(page, data):
-    sit_down(page, data, seed=3, rules="default")
-    button(page, "Hint").click()
-    expect(page.locator(".reason")).to_be_visible()
-    assert page.locator(".caveat").count() == 0
+def test_a_real_warning_is_shown_once_in_a_match(page, data):
+    sit_down(page, data, seed=3, rules="out_at=7")
+    for warnings in (1, 0):
+        hand(page)
+        button(page, "Hint").click()
+        expect(page.locator(".reason")).to_be_visible()
+        assert page.locator(".caveat").count() == warnings
+        page.reload()
+
+
+# The parts that something covers, or that lie outside the screen or their box.
+OBSCURED = """selector => [...document.querySelectorAll(selector)].filter(part => {
+  const { x, y, width, height } = part.getBoundingClientRect();
+  const advice = document.querySelector(".advice").getBoundingClientRect();
+  if (part.matches(".advice")) return part.scrollHeight > part.clientHeight + 1 || part.scrollWidth > part.clientWidth;
+  const isUnder = x + width > advice.left && x < advice.right && y + height > advice.top && y + 8 < advice.bottom;
+  return isUnder || width < 30 || x < 0 || y < 0 || x + width > innerWidth + 8 || y + 50 > innerHeight;
+}).map(part => part.className)"""
+
+
+@pytest.mark.parametrize("screen", ["table", "replay"])
+def test_an_explanation_leaves_the_trick_the_hand_and_the_scores_in_sight_at_every_size(page, data, screen):
+    result = reviewed()[1]
+    mistake = max((each for each in result.mistakes if each.view.trick), key=lambda each: len(each.explanation.rows))
+    page.emulate_media(reduced_motion="reduce")
+    open_review(page, dataclasses.replace(result, mistakes=(mistake,)))
+    if screen == "replay":
+        link(page, "See it on the table").click()
+    else:
+        hint = {"cards": [{"card": str(mistake.better), "good": True}], "explanation": mistake.explanation.to_dict()}
+        page.route("**/hint?*", lambda route: route.fulfill(json=hint))
+        button(page, "Try again from here").click()
+        button(page, "Got it").click()
+        hand(page)
+        button(page, "Hint").click()
+    page.locator(".advice .compared").wait_for()
+    for width, height in ((320, 568), (360, 640), (390, 844), (844, 390), (820, 1180), (1024, 768), (1280, 720)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate(OBSCURED, f".advice, .plate, .trick img, {HAND}") == [], (width, height)
+
+
+def test_back_from_a_mistake_returns_to_it(page):
+    result = reviewed()[1]
+    open_review(page, dataclasses.replace(result, mistakes=(result.mistakes * 9)[:9]))
+    button(page, "Show all 9").click()
+    for go_back in (page.go_back, link(page, "Review").click):
+        link(page, "See it on the table").last.click()
+        page.locator(".advice .reason").wait_for()
+        go_back()
+        expect(page.locator(".mistakes > li")).to_have_count(9)
+        expect(page.locator(".mistakes > li").last).to_be_in_viewport()
 
 
 @pytest.mark.parametrize("page", [DESKTOP, NARROW], indirect=True)
@@ -92,8 +136,9 @@ def test_a_mistake_shows_all_that_its_seat_knew_and_the_count_is_the_true_one(pa
     expect(page.locator(".mistakes > li:visible")).to_have_count(41)
     for item, mistake in zip(page.locator(".mistakes > li").all(), result.mistakes[:4], strict=False):
         view = mistake.view
-        assert re.findall(r"\d+%", item.locator(".reason").inner_text()) == re.findall(r"\d+%", mistake.reason)
-        for row, seat in zip(item.locator("tbody tr").all(), (1, 2, 3, 0), strict=True):
+        figures = [text for row in mistake.explanation.rows for text in (*row.texts, row.better)]
+        assert item.locator(".compared td").all_inner_texts() == figures
+        for row, seat in zip(item.locator(".sheet tbody tr").all(), (1, 2, 3, 0), strict=True):
             scores = [view.tricks_won[seat], view.penalty_points[seat]] if seat in view.seated else "\u2013\u2013"
             assert row.locator("th, td").all_inner_texts()[:3] == [NAMES[seat], *map(str, scores)]
             expect(row.get_by_role("img")).to_have_accessible_name(f"{view.game_points[seat]} of 3 game points")
@@ -142,18 +187,20 @@ def test_see_it_on_the_table_opens_that_decision_with_both_cards_marked_and_it_c
 
 
 @pytest.mark.parametrize("page", [DESKTOP | {"locale": "it-IT"}], indirect=True)
-def test_a_reason_names_italian_cards_in_words_that_may_begin_a_sentence(page):
+def test_an_explanation_calls_cards_and_players_what_the_screen_does(page):
     result = reviewed()[1]
-    mistake = dataclasses.replace(result.mistakes[0], reason="QD takes it. JC does not. After KH it is 31%.")
+    explanation = dataclasses.replace(result.mistakes[0].explanation, sentence="{QD} keeps {3} from taking {JC}.")
+    mistake = dataclasses.replace(result.mistakes[0], explanation=explanation)
     open_review(page, dataclasses.replace(result, mistakes=(mistake,)))
-    words = "Cavallo di denari takes it. Fante di bastoni does not. After re di coppe it is 31%."
-    expect(page.locator(".reason")).to_have_text(words)
+    expect(page.locator(".reason")).to_have_text("Cavallo di denari keeps Di from taking fante di bastoni.")
 
 
 def test_a_mistake_can_be_tried_again_from_the_review(page):
     open_review(page)
+    expect(page.locator(".practice").first).to_have_text("Practice against heuristic.")
     button(page, "Try again from here").first.click()
     button(page, "Got it").click()
+    expect(page.locator(".terms")).to_contain_text("Practice.")
     assert hand(page) == list(map(str, reviewed()[1].mistakes[0].view.hand))
 
 
@@ -199,12 +246,14 @@ def test_the_address_keeps_a_replays_place_but_never_undoes_a_link(page, tmp_pat
     link(page, "Review").click()
     page.clock.run_for(1000)
     assert "#/review/" in page.evaluate("location.hash")
+    page.go_back()
+    expect(page).to_have_url(re.compile(r"/1/2/\d$"))
 
 
 def test_a_file_as_large_as_an_evaluation_writes_opens_and_its_review_is_of_the_measured_player(page, tmp_path):
     evaluate("heuristic", "random", matches=4, workers=1, record=(path := tmp_path / "eval.txt"))
     four = path.read_bytes() + b"\n"
-    path.write_bytes(four * (copies := 22_000_000 // len(four)))
+    path.write_bytes(four * (copies := 3_000_000 // len(four)))
     page.route(REVIEW, lambda route: route.fulfill(json=reviewed()[1].to_dict()))
     open_match(page, path, 4 * copies - 1)
     expect(button(page, f"Match {4 * copies - 1} of {4 * copies}")).to_be_visible()

@@ -1,10 +1,24 @@
 """The table shows one moment, and its controls hold still."""
 
 import functools
+import operator
 
 import pytest
 
-from browsing import HAND, LEGAL, SHEET_BUTTON, button, expect, hand, move, open_table, press_card, sit_down
+from browsing import (
+    CORNER,
+    HAND,
+    LEGAL,
+    PHONE,
+    SHEET_BUTTON,
+    button,
+    expect,
+    hand,
+    move,
+    open_table,
+    press_card,
+    sit_down,
+)
 from mattazza_app.table.table import Table
 from mattazza_env import Game, load_player
 
@@ -51,13 +65,6 @@ def centre(control):
 
 def sheet_title(page):
     return page.locator(".notice h2")
-
-
-def hold_enter(page):
-    for _ in range(12):
-        page.keyboard.down("Enter")
-        page.wait_for_timeout(80)
-    page.keyboard.up("Enter")
 
 
 def version_on_disk(table):
@@ -132,54 +139,97 @@ def test_enter_twice_on_undo_plays_no_card(page, data):
     expect(page.locator(HAND)).to_have_count(len(before))
     hand(page)
     version = version_on_disk(table)
-    page.wait_for_timeout(600)
     page.keyboard.press("Enter")
     expect(button(page, "Undo")).to_be_focused()
     assert (hand(page), version_on_disk(table)) == (before, version)
 
 
-def test_enter_twice_on_a_card_or_a_sheet_does_one_thing(page, data, stop_time):
-    table = open_table(page, seated_at(before_the_last_card("out_at=2", ()), data))
-    page.locator(LEGAL).focus()
-    stop_time()
-    page.keyboard.press("Enter")
-    while not page.locator(SHEET_BUTTON).count():
-        page.clock.run_for(1)
-    page.keyboard.press("Enter")
-    page.clock.run_for(500)
-    expect(button(page, "Next round")).to_be_focused()
-    page.keyboard.press("Enter")
-    while not page.locator(LEGAL).count():
-        page.clock.run_for(1)
-    version = version_on_disk(table)
-    page.keyboard.press("Enter")
-    page.clock.run_for(500)
-    expect(page.locator(LEGAL).first).to_be_focused()
-    assert (len(hand(page)), version_on_disk(table)) == (10, version)
-
-
-def test_your_turn_leaves_the_focus_on_scores_and_finds_it_after_a_dialog(page, data, stop_time):
+def test_a_hint_that_arrives_late_leaves_the_selection_alone(page, data):
     sit_down(page, data, seed=2)
-    page.locator(LEGAL).first.focus()
-    stop_time()
+    before, held = hand(page), []
+    page.route("**/hint?*", lambda route: held.append(route))
+    with page.expect_request("**/hint?*") as asked:
+        page.keyboard.press("h")
+    hint = page.request.get(asked.value.url).json()
+    legal = page.locator(LEGAL).evaluate_all("slots => slots.map(slot => slot.dataset.card)")
+    key, chosen = ("ArrowLeft", legal[-1]) if hint["cards"][0]["card"] == legal[0] else ("ArrowRight", legal[0])
+    page.keyboard.press(key)
+    held[0].fulfill(json=hint)
+    page.locator(".mark.best").wait_for()
     page.keyboard.press("Enter")
-    button(page, "Scores").focus()
-    page.clock.resume()
-    expect(page.locator(HAND)).to_have_count(9)
-    hand(page)
-    page.wait_for_timeout(600)
-    expect(button(page, "Scores")).to_be_focused()
-    page.keyboard.press("Enter")
-    page.keyboard.press("Escape")
-    expect(button(page, "Scores")).to_be_focused()
+    expect(page.locator(HAND)).to_have_count(len(before) - 1)
+    assert chosen not in hand(page)
 
-    page.keyboard.press("ArrowRight")
-    page.keyboard.press("Enter")
-    page.keyboard.press("?")
-    expect(page.locator(HAND)).to_have_count(8)
+
+def assert_nothing_was_played(page, table, version):
+    """A card that is played stops the hand being offered at once, so this needs no waiting."""
+    assert page.locator(LEGAL).count() and version_on_disk(table) == version
+
+
+@pytest.mark.parametrize("key", ["s", "?", "h"])
+def test_enter_plays_nothing_after_a_dialog_or_a_hint(page, data, key):
+    table = sit_down(page, data, seed=2)
     hand(page)
-    page.keyboard.press("Escape")
+    if key == "h":
+        page.keyboard.press(key)
+        page.locator(".mark.best").wait_for()
+    else:
+        page.keyboard.press("ArrowRight")
+        page.keyboard.press(key)
+        page.keyboard.press("Enter")
+        expect(page.locator("dialog")).to_have_count(0)
+    for _ in range(3):
+        page.keyboard.press("Enter")
+    assert_nothing_was_played(page, table, table.version)
+
+
+def test_enter_plays_nothing_after_a_card_or_a_sheet(page, data):
+    table = finish_round(page, data, "out_at=2")
+    page.keyboard.press("Enter")
+    for _ in range(2):
+        cards, version = len(hand(page)), version_on_disk(table)
+        for _ in range(3):
+            page.keyboard.press("Enter")
+        assert_nothing_was_played(page, table, version)
+        page.keyboard.press("ArrowRight")
+        page.keyboard.press("Enter")
+        expect(page.locator(HAND)).to_have_count(cards - 1)
+
+
+@pytest.mark.parametrize("page", [PHONE], indirect=True)
+@pytest.mark.parametrize("device", ["touchscreen.tap", "mouse.click"])
+def test_a_second_press_where_next_round_was_only_selects_the_card_that_lies_there_now(page, data, device):
+    press = operator.attrgetter(device)(page)
+    table = finish_round(page, data, "out_at=2")
+    x, y = centre(button(page, "Next round"))
+    press(x, y)
+    hand(page)
+    version = version_on_disk(table)
+    # Which card comes to lie under the finger depends on the deal, so put a legal one there.
+    box = page.locator(LEGAL).first.bounding_box()
+    shift = f"{x - box['x'] - CORNER['x']}px {y - box['y'] - CORNER['y']}px"
+    page.locator(".south .hand").evaluate("(hand, shift) => hand.style.translate = shift", shift)
+    press(x + 1, y)
     expect(page.locator(LEGAL).first).to_be_focused()
+    assert_nothing_was_played(page, table, version)
+
+
+def test_once_you_are_out_undo_asks_first_and_the_match_waits_for_the_answer(page, data, stop_time):
+    table = finish_round(page, data, "out_at=1", (0,))
+    stop_time()
+    button(page, "Watch the rest").click()
+    button(page, "Undo").click()
+    expect(page.get_by_role("dialog")).to_contain_text("discards")
+    page.clock.run_for(60_000)
+    assert version_on_disk(table) == 1
+    button(page, "Cancel").click()
+    expect(page.locator("dialog")).to_have_count(0)
+    assert table.rounds
+    button(page, "Undo").click()
+    page.get_by_role("dialog").get_by_role("button", name="Undo").click()
+    hand(page)
+    with table.held():
+        assert not table.rounds
 
 
 def test_pause_keeps_the_focus_and_holds_the_sheet_of_a_watcher(page, data, stop_time):
@@ -211,14 +261,14 @@ def test_a_rounds_sheet_outlasts_a_reload_until_you_go_on(page, data):
     assert hand(page) == before and len(before) == 10
 
 
-def test_a_rounds_sheet_waits_for_a_player_who_is_out_and_plays_on(page, data):
+def test_a_rounds_sheet_waits_for_a_player_who_is_out_and_plays_on(page, data, stop_time):
     game = before_the_last_card("romagna,out_at=2", (0,)).copy()
     table = seated_at(game, data)
     while len(table.rounds) < len(game.rounds) + 2:
         move(table)
     assert table.can_skip
     open_table(page, table)
-    page.wait_for_timeout(1000)
+    page.clock.run_for(60_000)
     expect(sheet_title(page)).to_have_text(f"Round {len(table.rounds)} is over")
 
 
@@ -227,7 +277,8 @@ def test_a_held_enter_plays_one_card_and_leaves_the_sheet(page, data):
     page.locator(LEGAL).focus()
     page.keyboard.down("Enter")
     expect(button(page, "Next round")).to_be_focused()
-    hold_enter(page)
+    for _ in range(5):
+        page.keyboard.down("Enter")
     expect(button(page, "Next round")).to_be_focused()
 
 
@@ -312,7 +363,7 @@ def test_the_rules_open_at_their_top_on_a_short_screen_and_are_whole(page):
     button(page, "How to play").click()
     expect(page.get_by_role("heading", name="How to play")).to_be_in_viewport(ratio=1)
     expect(button(page, "Got it")).not_to_be_in_viewport()  # above unread rules, it would look like their end
-    for words in ("no trumps", "In a tie", "13 cards each, without the 4 of clubs"):
+    for words in ("A trick is", "A round is", "no trumps", "In a tie", "13 cards each, without the 4 of clubs"):
         expect(page.get_by_role("dialog")).to_contain_text(words)
 
 

@@ -31,7 +31,8 @@ async function exchange(method, path, body, signal) {
 }
 
 export const api = {
-  lobby: () => call("GET", "lobby"),
+  lobby: (finished = 0, opponent) =>
+    call("GET", `lobby?${new URLSearchParams({ finished, ...(opponent && { opponent }) })}`),
   start: (players, rules) => call("POST", "tables", { players, rules }),
   tryAgain: (id, seat, round, plays) => call("POST", `records/${id}/tables`, { seat, round, plays }),
   table: (id) => call("GET", `tables/${id}`),

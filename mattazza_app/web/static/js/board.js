@@ -1,11 +1,44 @@
-// The felt, drawn from the server's positions. Both the live table and the replay use it.
+// The felt, drawn from the server's positions, and the sentences about a round in play.
+// Both the live table and the replay use it.
 
-import { cardImage, cardName, HIGH_TO_LOW, rankSymbol } from "./cards.js";
+import { cardImage, cardName, HIGH_TO_LOW, rankSymbol, suitName } from "./cards.js";
 import { showRules } from "./dialogs.js";
-import { button, el, put } from "./dom.js";
-import { animate, over, paceControl } from "./motion.js";
+import { button, count, el, put } from "./dom.js";
 import { Seat } from "./seat.js";
-import { lastPlay, tricksDone } from "./words.js";
+import { animate, over, paceControl } from "./settings.js";
+
+/** "You play", or "West plays". */
+export function does(match, seat, verb) {
+  return `${match.labels[seat]} ${verb}${seat === match.you ? "" : "s"}`;
+}
+
+export const roundOf = (match, position) => match.rounds[position.round - match.first_round];
+
+const tricksDone = (position) => position.tricks_won.reduce((sum, tricks) => sum + tricks);
+
+/** The last card that was played; undefined before the first. */
+export const lastPlay = (position) => position.trick.at(-1) ?? position.last_trick?.plays.at(-1);
+
+export function played(match, position) {
+  const [seat, card] = lastPlay(position);
+  return `${does(match, seat, position.trick.length === 1 ? "lead" : "play")} the ${cardName(card)}.`;
+}
+
+/** For a position in which a trick has just ended, and the one before it. */
+export function taken(match, position, before) {
+  const taker = position.last_trick.taker;
+  const points = position.penalty_points[taker] - before.penalty_points[taker];
+  const trick = position.round_is_over ? "the last trick" : "the trick";
+  return `${does(match, taker, "take")} ${trick}: ${points ? count(points, "penalty point") : "no penalty points"}.`;
+}
+
+export function prompt(position) {
+  if (!position.trick.length) return "Your lead: play any card.";
+  const led = position.trick[0][1];
+  return position.legal_cards[0][1] === led[1]
+    ? `Your turn: follow ${suitName(led)}.`
+    : `Your turn: you have no ${suitName(led)}, so play any card.`;
+}
 
 export function topBar(...extras) {
   const home = button("Mattazza", { href: "#/", symbol: "back", kind: "brand" });
@@ -30,7 +63,7 @@ export class Board {
     this.notice = el("div.notice");
     this.advice = el("div.advice", { "aria-live": "polite" });
     const seats = [1, 2, 3].map((place) => this.seats[(match.near + place) % 4].element);
-    const terms = el("p.terms", match.rules_text);
+    const terms = el("p.terms", match.is_practice && el("b", "Practice. "), match.rules_text);
     const parts = [this.progress, terms, cardOrder(), seats, this.trick, this.status, this.advice, this.notice];
     this.felt = el("div.felt", parts, this.seats[match.near].element, this.tools);
     this.element = el("div.table", topBar(extras, paceControl()), this.felt);
@@ -41,10 +74,10 @@ export class Board {
     this.status.classList.toggle("urgent", urgent);
   }
 
-  /** More than the status has room for. It moves no control, and goes with the next `draw`. */
+  /** More than the status has room for. It moves neither the hand nor a control, and goes with the next `draw`. */
   advise(...children) {
     const close = button("Hide this", { symbol: "close", kind: "quiet.bare", onclick: () => put(this.advice) });
-    put(this.advice, el("div.stack", children), close);
+    put(this.advice, close, children);
   }
 
   /** With `keepTrick`, a trick that has just ended is still on the table. */

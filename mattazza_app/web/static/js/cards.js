@@ -1,7 +1,7 @@
 // Cards are their text, such as "AS", whatever the pack. The pack that this browser chose draws and names them.
 
 import { el, select } from "./dom.js";
-import { options, remember } from "./options.js";
+import { remember, settings } from "./settings.js";
 
 export const HIGH_TO_LOW = [..."32AKQJ7654"];
 
@@ -21,8 +21,16 @@ const PACKS = {
 
 const USUAL_PACK = /^it\b/.test(navigator.language) ? "italian" : "french";
 
-export const packName = () => (Object.hasOwn(PACKS, options.pack) ? options.pack : USUAL_PACK);
+/** The record that was opened last, and its pack if that overrides the browser's. */
+let shownRecord = {};
+
+export const packName = () => shownRecord.pack ?? (Object.hasOwn(PACKS, settings.pack) ? settings.pack : USUAL_PACK);
 const pack = () => PACKS[packName()];
+
+/** An Italian record opens in its pack, until the reader chooses another. French is only what records default to. */
+export function usePackOf({ id, pack } = {}) {
+  if (id !== shownRecord.id) shownRecord = { id, pack: pack === "italian" ? pack : undefined };
+}
 
 /** These take a card, or for the first two a rank alone. */
 const rankName = (card) => pack().ranks[card[0]]?.[0] ?? card[0];
@@ -32,9 +40,9 @@ export const cardName = (card) => `${rankName(card)} ${pack().of} ${suitName(car
 export const cardSymbol = (card) => rankSymbol(card) + pack().suits[card[1]][1];
 
 /** Without a card, the back. */
-export function cardImage(card, attributes = {}) {
+export function cardImage(card, attributes = {}, pack = packName()) {
   const alt = card ? cardName(card) : "";
-  return el("img.card", { src: `/cards/${card ?? "back"}.svg?pack=${packName()}`, alt, draggable: "false", ...attributes });
+  return el("img.card", { src: `/cards/${card ?? "back"}.svg?pack=${pack}`, alt, draggable: "false", ...attributes });
 }
 
 /** Held, so that no card has to load while it flies. */
@@ -44,7 +52,8 @@ const loaded = [..."CDHS"].flatMap((suit) => HIGH_TO_LOW.map((rank) => cardImage
 export function packChooser(onChange) {
   return select("Cards", Object.keys(PACKS), ["French suits", "Italian suits"], packName(), (name) => {
     remember({ pack: name });
-    for (const image of [...loaded, ...document.querySelectorAll("img.card")])
+    delete shownRecord.pack;
+    for (const image of [...loaded, ...document.querySelectorAll("img.card:not(.key *)")])
       image.src = image.src.replace(/\w+$/, name);
     onChange?.();
   });

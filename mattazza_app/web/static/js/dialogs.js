@@ -2,10 +2,9 @@
 
 import { api } from "./api.js";
 import { cardImage, cardName, HIGH_TO_LOW, packChooser, packName } from "./cards.js";
-import { button, el, put } from "./dom.js";
+import { button, el, put, table } from "./dom.js";
 import { gamePoints } from "./seat.js";
-import { remember } from "./options.js";
-import { does } from "./words.js";
+import { remember } from "./settings.js";
 
 /** Resolves to the value of the submit button that closed it, or to "". */
 function open(title, ...contents) {
@@ -13,6 +12,7 @@ function open(title, ...contents) {
   const form = el("form.stack", { method: "dialog" }, el("header.across", el("h2", title), close), contents);
   const onclick = (event) => event.target === dialog && dialog.close();
   const dialog = el("dialog", { "aria-label": title, onclick }, form);
+  document.querySelector(".slot:focus")?.blur(); // or closing the dialog would select that card again
   document.body.append(dialog);
   dialog.showModal();
   dialog.scrollTop = 0; // the focus may have gone to its far end
@@ -29,9 +29,11 @@ const footer = (...buttons) => el("footer.actions", buttons);
 const captioned = (card, caption, kind = "") => el(`figure${kind}`, cardImage(card), el("figcaption", caption));
 
 const rulesInWords = () => ({
-  "Follow suit if you can.":
-    "Everyone plays a card. The highest of the suit led takes the trick, and leads. There are no trumps.",
-  "Tricks cost you.": "Their cards count against you, and the last trick costs 3 more.",
+  "A trick is one card from each player.":
+    "The first player leads any card. The others must play the same suit if they can. " +
+    "The highest card of that suit takes the trick, and its player leads the next. There are no trumps.",
+  "A round is one deal.": "Everybody gets 10 cards, so a round has 10 tricks. A match has several rounds.",
+  "Tricks cost you.": "The cards that you take are penalty points, and the last trick of a round costs 3 more.",
   "Each round has a loser.":
     "Anyone with no trick gets a game point. If all have a trick, whoever has the most penalty points gets it. " +
     "In a tie for the most, each of them gets one.",
@@ -40,6 +42,19 @@ const rulesInWords = () => ({
     `Whoever is out leaves, and the other three get 13 cards each, without the ${cardName("4C")}. ` +
     "By the rules of Romagna nobody leaves, and play runs anticlockwise.",
 });
+
+const ITALIAN_SUITS = { "3C": ["bastoni", "batons, ♣"], "3D": ["denari", "coins, ♦"], "3H": ["coppe", "cups, ♥"], "3S": ["spade", "swords, ♠"] };
+const ITALIAN_COURTS = { KD: ["re (R)", "king"], QD: ["cavallo (C)", "knight, for the queen"], JD: ["fante (F)", "page, for the jack"] };
+
+function italianKey() {
+  const row = (cards) =>
+    Object.entries(cards).map(([card, [name, meaning]]) => {
+      const caption = el("figcaption", el("b", name), meaning.replace(/[♣♦♥♠]/, "$&\ufe0e"));
+      return el("figure", cardImage(card, { alt: name }, "italian"), caption);
+    });
+  const rows = [ITALIAN_SUITS, ITALIAN_COURTS].map((cards) => el("div.row", row(cards)));
+  return el("section.key.stack", el("h3", "The Italian pack"), rows);
+}
 
 export async function showRules() {
   const worth = (rank) => (rank === "A" ? 3 : Number("32KQJ".includes(rank)));
@@ -57,7 +72,9 @@ export async function showRules() {
     el("p.note", "Each suit from high to low, with the penalty points of each card."),
     packChooser(draw),
     rules,
-    el("p.note.keys", "Keys: ← → choose, Enter plays, H hint, U undo, L last trick, S scores, P pause, E skip."),
+    italianKey(),
+    el("p.note", "To play a card, click it, or tap it twice."),
+    el("p.note.keys", "Keys: ← → select, Enter plays, H hint, U undo, L last trick, S scores, P pause, E skip."),
     footer(submit("Got it")),
   );
   if (pack !== packName()) dispatchEvent(new HashChangeEvent("hashchange")); // the screen beneath names cards too
@@ -65,23 +82,18 @@ export async function showRules() {
 
 export function showLastTrick(match, { plays, taker }) {
   const cards = plays.map(([seat, card]) => captioned(card, match.labels[seat], seat === taker ? ".takes" : ""));
-  const news = `${does(match, plays[0][0], "lead")}. ${does(match, taker, "take")} the trick.`;
+  const news = `${match.labels[plays[0][0]]} led. ${match.labels[taker]} took the trick.`;
   return open("Last trick", el("div.row.last-trick", cards), el("p.note", news));
 }
 
-function table(headings, rows, totals) {
-  const head = headings.map((heading) => el("th", { scope: "col" }, heading));
-  return el("table.sheet", el("thead", el("tr", head)), el("tbody", rows), totals && el("tfoot", totals));
-}
+const fromSeat = (near) => [0, 1, 2, 3].map((place) => (near + place) % 4);
 
-const fromNear = (match) => [0, 1, 2, 3].map((place) => (match.near + place) % 4);
-
-/** One round's scores, with a row for each seat. */
-export function roundSheet(match, round) {
-  const rows = fromNear(match).map((seat) => {
+/** The scores of a round, finished or not, with a row for each seat. */
+export function roundSheet(match, round, near = match.near) {
+  const rows = fromSeat(near).map((seat) => {
     const score = (scores) => el("td", round.seated.includes(seat) ? scores[seat] : "–");
     return el(
-      round.losers.includes(seat) ? "tr.loser" : "tr",
+      round.losers?.includes(seat) ? "tr.loser" : "tr",
       el("th", { scope: "row" }, el("bdi", match.labels[seat])),
       [round.tricks_won, round.penalty_points].map(score),
       el("td", gamePoints(round.game_points[seat], match.rules.out_at)),
@@ -91,7 +103,7 @@ export function roundSheet(match, round) {
 }
 
 export function showScores(match) {
-  const seats = fromNear(match);
+  const seats = fromSeat(match.near);
   const rows = match.rounds.map((round, index) => {
     const score = (seat) =>
       round.tricks_won[seat] ? round.penalty_points[seat] : round.seated.includes(seat) ? "no trick" : "–";
@@ -127,7 +139,7 @@ export async function confirmed(title, text, action) {
 
 /** Resolves to a number from 1, or to null. */
 export async function askWhichMatch(matches) {
-  const input = el("input", { type: "number", min: 1, max: matches, value: 1, required: true, autofocus: true });
+  const input = el("input", { type: "number", min: 1, max: matches, placeholder: 1, autofocus: true });
   const field = el("label.field.across", el("span", `The file has ${matches} matches. Open number`), input);
-  return (await open("Which match?", field, footer(submit("Open")))) ? input.valueAsNumber : null;
+  return (await open("Which match?", field, footer(submit("Open")))) ? input.valueAsNumber || 1 : null;
 }

@@ -81,9 +81,15 @@ export function select(label, values, texts, chosen, onChange) {
   return el("label.field.across", el("span", label), el("select", { onchange }, choices));
 }
 
+export function table(headings, rows, totals) {
+  const head = headings.map((heading) => el("th", { scope: "col" }, heading));
+  return el("table.sheet", el("thead", el("tr", head)), el("tbody", rows), totals && el("tfoot", totals));
+}
+
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => capitalised(text) + (/[.?!]$/.test(text) ? "" : ".");
 
 let toastTimer;
 

@@ -2,6 +2,7 @@
 
 import { api } from "./api.js";
 import { topBar } from "./board.js";
+import { usePackOf } from "./cards.js";
 import { askWhichMatch } from "./dialogs.js";
 import { button, el, enable, put, sentence } from "./dom.js";
 import { listenForKeys } from "./input.js";
@@ -58,14 +59,16 @@ export function matchPicker(screen, file) {
   );
 }
 
-/** Makes a screen of `show(signal, match, ...numbers)`. A bad match shows its fault, and the way to the others. */
+/** Makes a screen of `show(visit, match, ...numbers)`. A bad match shows its fault, and the way to the others. */
 export function recordScreen(name, show) {
-  return async (signal, id, ...numbers) => {
+  return async (visit, id, ...numbers) => {
     try {
-      return await show(signal, await api.record(id), ...numbers);
+      const match = await api.record(id);
+      usePackOf(match);
+      return await show(visit, match, ...numbers);
     } catch (error) {
       if (!error.answer?.file) throw error;
-      listenForKeys(signal);
+      listenForKeys(visit.signal);
       return { element: badMatch(name, error.answer.file, error.message) };
     }
   };

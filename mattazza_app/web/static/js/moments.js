@@ -4,9 +4,15 @@
 // the player, who is `choosing` a card or reading a `sheet`. `motion` names the board's way into it. While a finished
 // trick still lies on the table, `scores` is the position before its last card.
 
-import { options, remember } from "./options.js";
-import { roundIsOver, theResult, theWarnings } from "./sheets.js";
-import { lastPlay, played, prompt, roundOf, taken } from "./words.js";
+import { lastPlay, played, prompt, roundOf, taken } from "./board.js";
+import { downloadButton, roundSheet } from "./dialogs.js";
+import { button, el, sentence, toast } from "./dom.js";
+import { remember, settings } from "./settings.js";
+import { startMatch } from "./start.js";
+
+export const GO_ON = { action: "go on" };
+export const REFRESH = { action: "refresh" };
+export const GONE = 404;
 
 /** What is known at a moment: the position that the plates show, and the rounds that have been scored. */
 export function knownAt(match, moment) {
@@ -68,4 +74,63 @@ const yourTurn = ({ position }, news = "") => ({ position, text: news + prompt(p
 
 // Going on from a sheet is no move, so the server cannot know of it after a reload.
 const goOn = ({ id, version }) => remember({ wentOn: `${id}/${version}` });
-const wentOn = ({ id, version }) => options.wentOn === `${id}/${version}`;
+const wentOn = ({ id, version }) => settings.wentOn === `${id}/${version}`;
+
+// A sheet lies on the table until the player goes on. Each of its actions is a link, or a `move` to ask the table for.
+
+const HOME = { label: "Start screen", href: "#/" };
+
+/** It covers the hand on a phone, so it offers nothing that a stray tap could not take back. */
+function roundIsOver(match) {
+  const { rounds, you, rules, position, round_end } = match;
+  const isOut = (round) => round?.game_points[you] >= rules.out_at;
+  const justOut = isOut(rounds.at(-1)) && !isOut(rounds.at(-2));
+  const playsOn = position.seated.includes(you);
+  return {
+    title: justOut ? "You are out" : `Round ${round_end.round} is over`,
+    text: rounds.at(-1).verdict,
+    round: rounds.at(-1),
+    actions: [{ label: !justOut ? "Next round" : playsOn ? "Play on" : "Watch the rest", move: GO_ON }],
+    goesByItself: !justOut && !playsOn,
+  };
+}
+
+function theResult({ result, rounds, you, players, rules, id, obstacle, warnings }) {
+  const again = you === null ? "Watch again" : "Play again";
+  return {
+    title: you === null ? "The match is over" : result.winners.includes(you) ? "You win!" : "You lose",
+    text: [rounds.at(-1).verdict, result.text, ...warnings.map(sentence)].join(" "),
+    round: rounds.at(-1),
+    actions: [
+      { label: "Review", href: `#/review/${id}`, symbol: "graph" },
+      { label: again, symbol: "play", onclick: () => (obstacle ? toast(obstacle) : startMatch(players, rules)) },
+    ],
+    download: true,
+    isLast: true,
+  };
+}
+
+function theWarnings({ warnings }) {
+  const actions = [HOME, { label: "Go on anyway", move: GO_ON }]; // a stray Enter must not accept it
+  return { title: "Not the same opponent", text: warnings.map(sentence).join(" "), actions };
+}
+
+export function theTrouble({ status, message }) {
+  if (status === GONE) return { title: "This match is gone", text: "It has been deleted.", actions: [HOME], isLast: true };
+  const actions = [{ label: "Try again", move: REFRESH }, HOME];
+  return { title: "That did not work", text: sentence(message), actions, isLast: true };
+}
+
+export function drawSheet(match, { title, text, round, actions, download }, ask) {
+  const buttons = actions.map(({ label, move, ...more }, index) =>
+    button(label, { kind: index ? undefined : "primary", ...(move && { onclick: () => ask(move) }), ...more }),
+  );
+  return el(
+    "section.panel.stack",
+    { "aria-label": title },
+    el("h2", title),
+    el("p.verdict", round ? {} : { role: "alert" }, text),
+    round && roundSheet(match, round),
+    el("div.actions", buttons, download && downloadButton(match, "Record")),
+  );
+}

@@ -4,31 +4,29 @@
 import { api } from "./api.js";
 import { Board } from "./board.js";
 import { cardName, suitName } from "./cards.js";
-import { caveatNote, reasonText } from "./coach.js";
-import { showLastTrick, showRules, showScores } from "./dialogs.js";
+import { caveatNote, explanation } from "./coach.js";
+import { confirmed, showLastTrick, showRules, showScores } from "./dialogs.js";
 import { button, enable, put, relabel, toast } from "./dom.js";
-import { listenForKeys, offerFocus, usesKeyboard } from "./input.js";
-import { afterMove, afterUndo, frozen, knownAt, onArrival } from "./moments.js";
-import { pause } from "./motion.js";
-import { options } from "./options.js";
-import { drawSheet, GO_ON, GONE, REFRESH, theTrouble } from "./sheets.js";
+import { dialogIsOpen, listenForKeys, offerFocus } from "./input.js";
+import { afterMove, afterUndo, drawSheet, frozen, GO_ON, GONE, knownAt, onArrival, REFRESH, theTrouble } from "./moments.js";
+import { pause, setListed, settings } from "./settings.js";
 
 const STALE = 409;
 
-export async function playScreen(signal, id) {
+export async function playScreen({ signal }, id) {
   const table = new LiveTable(await api.table(id), signal);
-  return { element: table.board.element, shown: () => table.run() };
+  return { element: table.board.element, shown: () => void table.run() };
 }
 
 class LiveTable {
   /** `asked` is the player's move, until its turn comes to be sent. */
   constructor(match, signal) {
-    Object.assign(this, { match, signal, moment: null, asked: null, paused: false, wake: () => {} });
+    Object.assign(this, { match, signal, moment: null, asked: null, wake: () => {} });
     this.board = new Board(match, (card) => this.choose(card));
     this.yours = this.board.seats[match.you];
     const tool = (label, symbol, key, onclick) => button(label, { symbol, key, onclick, kind: "tool" });
     this.tools = {
-      undo: tool("Undo", "undo", "U", () => this.ask({ action: "undo" })),
+      undo: tool("Undo", "undo", "U", () => this.undo()),
       hint: tool("Hint", "hint", "H", () => this.hint()),
       pause: tool("Pause", "pause", "P", () => this.setPaused(!this.paused)),
       skip: tool("Skip to end", "last", "E", () => this.ask({ action: "skip" })),
@@ -36,8 +34,8 @@ class LiveTable {
       scores: tool("Scores", "scores", "S", () => showScores({ ...this.match, rounds: this.known.rounds })),
     };
     put(this.board.tools, Object.values(this.tools));
-    listenForKeys(signal, { ArrowLeft: () => this.moveFocus(-1), ArrowRight: () => this.moveFocus(1) });
-    document.addEventListener("close", () => this.afterDialog(), { signal, capture: true });
+    listenForKeys(signal, { ArrowLeft: () => this.onArrow(-1), ArrowRight: () => this.onArrow(1) });
+    document.addEventListener("close", () => this.wake(), { signal, capture: true });
     addEventListener("focus", () => this.lookAgain(), { signal });
     signal.addEventListener("abort", () => this.wake());
   }
@@ -46,11 +44,17 @@ class LiveTable {
     return knownAt(this.match, this.moment);
   }
 
+  get isOut() {
+    return this.known.scores.game_points[this.match.you] >= this.match.rules.out_at;
+  }
+
+  /** Only a player with no cards can pause. */
+  get paused() {
+    return settings.paused.includes(this.match.id) && !this.known.scores.seated.includes(this.match.you);
+  }
+
   async run() {
-    if (!options.knowsRules && this.yours) {
-      this.show(frozen({ position: this.match.round_end ?? this.match.position }));
-      await showRules();
-    }
+    if (!settings.knowsRules && this.yours) showRules();
     let moments = onArrival(this.match);
     while (!this.signal.aborted) {
       const move = await this.present(moments);
@@ -69,6 +73,7 @@ class LiveTable {
     return { action: "advance" };
   }
 
+  /** Time stands still during a pause, and while a dialog is open. */
   async wait(length) {
     let due = false;
     const ring = () => {
@@ -76,7 +81,7 @@ class LiveTable {
       this.wake();
     };
     if (length !== undefined) pause(length).then(ring);
-    while (!this.asked && !(due && !this.paused) && !this.signal.aborted) {
+    while (!this.asked && !(due && !this.paused && !dialogIsOpen()) && !this.signal.aborted) {
       await new Promise((resolve) => (this.wake = resolve));
     }
     const move = this.asked ?? (this.signal.aborted ? null : GO_ON);
@@ -85,7 +90,14 @@ class LiveTable {
   }
 
   ask(move) {
-    Object.assign(this, { asked: move, paused: false }).wake();
+    if (move !== REFRESH) setListed("paused", this.match.id, false);
+    this.asked = move;
+    this.wake();
+  }
+
+  async undo() {
+    const text = "You are out. Undo goes back to your last choice of card, and discards all that was played since.";
+    if (!this.isOut || (await confirmed("Undo your last choice?", text, "Undo"))) this.ask({ action: "undo" });
   }
 
   /** The moments that follow from a move. */
@@ -107,12 +119,12 @@ class LiveTable {
     }
   }
 
-  /** Another window may have moved, or deleted the match, while this one waited for the player. */
+  /** Another window may have moved or deleted the match, or an opponent may have changed, while this waited. */
   async lookAgain() {
     const { match, moment } = this;
     if (!moment?.choosing && !moment?.sheet) return;
     const differs = await api.table(match.id).then(
-      ({ version }) => version !== match.version,
+      ({ version, warnings }) => version !== match.version || warnings.length > match.warnings.length,
       ({ status }) => status === GONE,
     );
     if (differs && moment === this.moment) this.ask(REFRESH);
@@ -126,7 +138,7 @@ class LiveTable {
     if (motion === "deal" || motion === "sweep") board[motion]();
     put(board.notice, sheet && drawSheet(this.match, sheet, (move) => this.ask(move)));
     this.drawControls();
-    this.placeFocus();
+    offerFocus(this.sheetButton);
   }
 
   /** Each tool keeps its place, and the focus, whether or not it can be used. */
@@ -141,13 +153,13 @@ class LiveTable {
     enable(tools.undo, goesOn && (match.can_undo || match.result));
     enable(tools.hint, moment.choosing);
     enable(tools.pause, goesOn);
-    enable(tools.skip, goesOn && (!this.yours || scores.game_points[match.you] >= match.rules.out_at));
+    enable(tools.skip, goesOn && (!this.yours || this.isOut));
     enable(tools.last, scores.last_trick);
     this.board.say(paused && !moment.sheet ? "Paused." : moment.text, Boolean(moment.choosing));
   }
 
   setPaused(paused) {
-    this.paused = paused;
+    setListed("paused", this.match.id, paused);
     this.drawControls();
     this.wake();
   }
@@ -163,36 +175,23 @@ class LiveTable {
     return this.board.notice.querySelector(".primary");
   }
 
-  /** On the sheet's button, or on `card` or else the first that can be played. */
-  placeFocus(card) {
-    const legal = () => (card?.matches(".legal") ? card : this.yours?.hand.querySelector(".legal"));
-    offerFocus(() => this.sheetButton ?? (usesKeyboard() ? legal() : null));
-  }
-
-  moveFocus(step) {
+  onArrow(step) {
     if (this.sheetButton) this.sheetButton.focus();
-    else this.yours?.moveFocus(step);
-  }
-
-  /** The focus comes back to a card only by `placeFocus`, so that the key which closed the dialog plays nothing. */
-  afterDialog() {
-    const card = this.yours?.hand.querySelector(":focus");
-    card?.blur();
-    this.placeFocus(card);
+    else this.yours?.moveSelection(step);
   }
 
   async hint() {
-    const { moment } = this;
+    const { match, moment, board } = this;
     try {
-      const { player, cards, reason, caveat } = await api.hint(this.match);
+      const hint = await api.hint(match);
       if (moment !== this.moment) return;
-      const [best, name] = [cards[0], cardName(cards[0].card)];
-      this.yours.showHint(cards);
-      const liking = `Hint: ${player} prefers the ${name}.`;
-      this.board.say(cards.length > 1 ? liking : `The ${name} is your only legal card.`, true);
-      this.board.advise(reasonText(reason), caveatNote(caveat));
-      this.yours.hand.querySelector(":focus")?.blur();
-      this.placeFocus(this.yours.cards.get(best.card));
+      const [best, ...equals] = hint.cards.filter(({ good }) => good).map(({ card }) => card);
+      this.yours.mark(best, "best");
+      for (const card of equals) this.yours.mark(card, "good");
+      board.say(`Hint: the ${cardName(best)}${equals.length ? ", or any card marked good" : ""}.`, true);
+      const caveat = !settings.warned.includes(match.id) && caveatNote(hint.caveat);
+      if (caveat) setListed("warned", match.id, true);
+      board.advise(explanation(match, hint.explanation), caveat);
     } catch (error) {
       if (moment !== this.moment || this.signal.aborted) return;
       if (error.status !== GONE) toast(error.message);

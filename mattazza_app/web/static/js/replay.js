@@ -1,23 +1,22 @@
 // Stepping through a record, card by card.
 
 import { api } from "./api.js";
-import { Board } from "./board.js";
-import { reasonText, tryAgainButton } from "./coach.js";
+import { Board, does, played, roundOf, taken } from "./board.js";
+import { advisedAt, explanation, practiceNote, tryAgainButton } from "./coach.js";
 import { showScores } from "./dialogs.js";
 import { button, el, icon, put, toast } from "./dom.js";
 import { matchPicker, recordScreen } from "./files.js";
 import { listenForKeys } from "./input.js";
-import { pause } from "./motion.js";
-import { does, played, roundOf, taken } from "./words.js";
+import { pause } from "./settings.js";
 
-export const replayScreen = recordScreen("replay", async (signal, match, round, plays = 0, seat, isJudged) => {
+export const replayScreen = recordScreen("replay", async ({ signal }, match, round, plays = 0, seat, isJudged) => {
   const near = match.known_seats.includes(seat) ? seat : match.near;
-  const replay = new Replay({ ...match, near }, signal, isJudged ? { round, plays } : null);
+  const replay = new Replay({ ...(isJudged ? advisedAt(match, near) : match), near }, signal, isJudged ? { round, plays } : null);
   await replay.show(round ?? match.first_round, plays);
   return { element: replay.board.element };
 });
 
-/** The verdict covers the heading, so this says where we are. */
+/** The explanation may cover the heading, so this says where we are. */
 function choosing(match, { round, tricks_won, turn, trick }) {
   const number = tricks_won.reduce((sum, tricks) => sum + tricks, 1);
   return `Round ${round}, trick ${number}: ${match.labels[turn]} to ${trick.length ? "play" : "lead"}.`;
@@ -44,10 +43,12 @@ class Replay {
     const oninput = ({ target: { valueAsNumber } }) => this.go(() => this.show(this.round, valueAsNumber));
     this.slider = el("input", { type: "range", min: 0, "aria-label": "Cards played in this round", oninput });
     const scores = button("Scores", { symbol: "scores", key: "S", kind: "tool", onclick: () => showScores(match) });
-    const review = button("Review", { symbol: "graph", kind: "tool", href: `#/review/${match.id}/${match.near}` });
+    const href = `#/review/${match.id}/${match.near}`;
+    const review = button("Review", { symbol: "graph", kind: "tool", href });
     put(this.board.tools, this.back, this.runButton, this.on, this.slider, scores, review);
     this.setRunning(null);
     listenForKeys(signal);
+    document.addEventListener("click", ({ target }) => target.closest("a") && this.keepPlace(), { signal });
   }
 
   /** Moves take turns, because one may have to fetch a round. A move by hand stops the automatic play. */
@@ -109,23 +110,21 @@ class Replay {
     Object.assign(this, { round, plays });
     const news = isDecision ? choosing(match, position) : this.news(position, positions[plays - 1]);
     board.say(news, position.round_is_over);
-    for (const mark of board.element.querySelectorAll(".mark")) mark.remove();
     if (isDecision) this.showVerdict(position).catch((error) => this.signal.aborted || toast(error.message));
     Object.assign(this.slider, { max: positions.length - 1, value: plays });
     for (const each of this.back) each.disabled = round === match.first_round && !plays;
     for (const each of this.on) each.disabled = this.atTheEnd;
-    this.keepPlace(`#/replay/${match.id}/${round}/${plays}/${match.near}${isDecision ? "/1" : ""}`);
+    this.place = `#/replay/${match.id}/${round}/${plays}/${match.near}${isDecision ? "/1" : ""}`;
+    clearTimeout(this.addressTimer); // browsers limit how often the address may change
+    this.addressTimer = setTimeout(() => this.keepPlace(), 200);
   }
 
-  /** The address keeps the place for a reload. Browsers limit how often it may change, so this waits a little. */
-  keepPlace(address) {
-    clearTimeout(this.addressTimer);
-    this.addressTimer = setTimeout(() => {
-      // A link changes the address some time before the signal aborts.
-      if (this.signal.aborted || location.hash !== this.address) return;
-      this.address = address;
-      history.replaceState(null, "", address);
-    }, 200);
+  /** Put the position in the address, for a reload and for Back. */
+  keepPlace() {
+    // A link changes the address some time before the signal aborts.
+    if (this.signal.aborted || location.hash !== this.address) return;
+    this.address = this.place;
+    history.replaceState(null, "", this.place);
   }
 
   /** The server has the review already, unless it has been restarted. */
@@ -134,10 +133,9 @@ class Replay {
     const { mistakes } = await api.review(match.id, match.near, this.signal);
     const mistake = mistakes.find(({ round, plays }) => round === decision.round && plays === decision.plays);
     if (!mistake || board.position !== position) return;
-    for (const mark of ["played", "better"]) {
-      board.seats[match.near].cards.get(mistake[mark]).append(el(`span.mark.${mark}`, el("small", mark)));
-    }
-    board.advise(reasonText(mistake.reason), tryAgainButton(match, mistake));
+    for (const word of ["played", "better"]) board.seats[match.near].mark(mistake[word], word);
+    const again = el("div.again.across", tryAgainButton(match, mistake), practiceNote(match, match.near));
+    board.advise(explanation(match, mistake.explanation), again);
   }
 
   news(position, before) {

@@ -1,8 +1,12 @@
 // One seat at the table: its plate, with the scores, and its hand.
+//
+// Only the selected card can be played. The selected card is the one with the focus, and only the player puts the focus
+// there: by the arrow keys or Tab, by moving the mouse onto it, or by a first tap or click. The page never does.
 
 import { cardImage, cardName } from "./cards.js";
-import { count, el, percent, put } from "./dom.js";
-import { animate } from "./motion.js";
+import { count, el, put } from "./dom.js";
+import { mouseMovedOnto } from "./input.js";
+import { animate } from "./settings.js";
 
 const PLACES = ["south", "west", "north", "east"];
 
@@ -39,7 +43,7 @@ export class Seat {
     const figures = [
       el(needsTrick ? "p.figure.needy" : "p.figure", el("b", tricks), tricksCaption),
       el("p.figure", el("b", penalty), " penalty"),
-      el("p.figure", gamePoints(points, outAt), " game points"),
+      el("p.figure", gamePoints(points, outAt), el("span", " game points")),
     ];
     put(
       this.plate,
@@ -64,7 +68,7 @@ export class Seat {
       slot.remove();
       this.cards.delete(key);
     }
-    // Cards that stay keep their element, so that they slide together and keep the focus.
+    // Cards that stay keep their element, so that they slide together.
     keys.forEach((key, index) => {
       if (!this.cards.has(key)) {
         this.cards.set(key, this.slot(cards && key));
@@ -72,6 +76,7 @@ export class Seat {
       }
       const slot = this.cards.get(key);
       slot.style.setProperty("--i", index);
+      slot.querySelector(".mark")?.remove();
       if (this.onCard) this.offer(slot, key, choosing && position.legal_cards.includes(key));
     });
     this.hand.style.setProperty("--n", size);
@@ -82,28 +87,34 @@ export class Seat {
 
   slot(card) {
     if (!this.onCard) return el("div.slot", cardImage(card));
-    return el("button.slot", { type: "button", "data-card": card, onclick: () => this.onCard(card) }, cardImage(card));
+    const isLegal = () => slot.matches(".legal");
+    const select = () => slot.focus({ preventScroll: true });
+    const events = {
+      onmousedown: (event) => event.preventDefault(), // it would select the card that the click then plays
+      onpointermove: () => isLegal() && mouseMovedOnto(slot) && select(),
+      onpointerleave: (event) => event.pointerType === "mouse" && slot.blur(),
+      onclick: () => (isLegal() && slot !== document.activeElement ? select() : this.onCard(card)),
+    };
+    const slot = el("button.slot", { type: "button", "data-card": card, ...events }, cardImage(card));
+    return slot;
   }
 
   offer(slot, card, legal) {
+    slot.blur();
     slot.classList.toggle("legal", legal);
-    slot.classList.remove("best");
-    slot.querySelector(".share")?.remove();
     Object.assign(slot, { ariaDisabled: String(!legal), ariaLabel: cardName(card), tabIndex: legal ? 0 : -1 });
   }
 
-  showHint(suggestions) {
-    suggestions.forEach(({ card, preference }, rank) => {
-      const slot = this.cards.get(card);
-      this.offer(slot, card, true);
-      slot.classList.toggle("best", rank === 0);
-      slot.append(el("span.share", Math.round(100 * preference)));
-      slot.ariaLabel += `, preference ${percent(preference)}`;
-    });
+  /** Label a card "best", "good", "played" or "better", until the hand is next drawn. */
+  mark(card, word) {
+    const slot = this.cards.get(card);
+    slot.querySelector(".mark")?.remove();
+    slot.append(el(`span.mark.${word}`, el("small", word)));
+    if (this.onCard) slot.ariaLabel = `${cardName(card)}, ${word}`;
   }
 
-  /** Move the focus along the legal cards, or onto the first or last. */
-  moveFocus(step) {
+  /** Select the next or previous legal card, or at first the one at either end. */
+  moveSelection(step) {
     const legal = [...this.hand.querySelectorAll(".legal")];
     const at = legal.indexOf(document.activeElement);
     legal.at(at < 0 ? Math.min(step, 0) : (at + step) % legal.length)?.focus();

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from browsing import HAND, LEGAL, PHONE, SHEET_BUTTON, button, expect, hand, play_round, press_card, sit_down
+from browsing import CORNER, HAND, LEGAL, PHONE, SHEET_BUTTON, button, expect, hand, play_round, press_card, sit_down
 from mattazza_env import Record, read_records, write_records
 from recording import played
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.browser
 def test_a_whole_match_with_a_hint_an_undo_a_reload_an_elimination_and_the_review(page):
     page.goto("/")
     page.get_by_role("radio", name="heuristic").check()
-    page.get_by_label("Out at").select_option(index=1)
+    page.get_by_label("Out at").select_option(index=0)
     button(page, "Play").click()
     expect(page.get_by_role("dialog")).to_contain_text("take at least one trick")
     button(page, "Got it").click()
@@ -23,12 +23,11 @@ def test_a_whole_match_with_a_hint_an_undo_a_reload_an_elimination_and_the_revie
         press_card(page.locator(LEGAL).first)
 
     button(page, "Hint").click()
-    expect(page.locator(".share")).to_have_count(page.locator(LEGAL).count())
-    assert sum(int(text) for text in page.locator(".share").all_inner_texts()) == pytest.approx(100, abs=5)
-    press_card(page.locator(".slot.best"))
+    press_card(page.locator(".slot:has(.best)"))
     assert len(hand(page)) == len(before) - 1
     button(page, "Last trick").click()
     expect(page.get_by_role("dialog").get_by_role("img")).to_have_count(4)
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"\w+ led\. \w+ took the trick\."))
     button(page, "Close").click()
     button(page, "Undo").click()
     expect(page.locator(HAND)).to_have_count(len(before))
@@ -50,7 +49,7 @@ def test_a_whole_match_with_a_hint_an_undo_a_reload_an_elimination_and_the_revie
     with page.expect_download() as download:
         page.get_by_role("link", name="Record").click()
     [record] = read_records(download.value.path())
-    assert record.is_over and record.game_points[0] == 2 and record.seed is not None
+    assert record.is_over and record.game_points[0] == 1 and record.seed is not None
 
     page.get_by_role("link", name="Review").click()
     expect(page.get_by_role("img", name=re.compile(r"chance of winning goes from \d+% to 0%"))).to_be_visible()
@@ -60,7 +59,7 @@ def test_a_whole_match_with_a_hint_an_undo_a_reload_an_elimination_and_the_revie
     expect(page.locator(HAND)).to_have_count(len(record.rounds[int(round) - 1].hands[0]) - int(trick) + 1)
 
     page.get_by_role("link", name="Mattazza").click()
-    expect(page.locator(".saved")).to_contain_text("Lost")
+    expect(page.locator(".finished")).to_contain_text("Lost")
     button(page, "Play").click()
     assert len(hand(page)) == 10
 
@@ -78,10 +77,10 @@ def test_a_round_can_be_played_by_keyboard_alone(page, data):
     page.keyboard.press("u")
     expect(page.locator(HAND)).to_have_count(len(before))
     hand(page)
-    page.keyboard.press("h")
-    expect(page.locator(".slot.best")).to_be_focused()
-    for _ in before:
-        page.locator(f"{LEGAL}:focus").wait_for()
+    for cards in range(len(before), 0, -1):
+        expect(page.locator(HAND)).to_have_count(cards)
+        hand(page)
+        page.keyboard.press("ArrowRight")
         page.keyboard.press("Enter")
     expect(button(page, "Next round")).to_be_focused()
     page.keyboard.press("Enter")
@@ -98,7 +97,11 @@ def test_a_phone_shows_the_whole_table_and_plays_by_touch_with_animation(page, d
         expect(part).to_be_in_viewport(ratio=0.99)
     page.locator(f"{HAND}:not(.legal)").last.tap(position={"x": 12, "y": 30}, force=True)
     expect(page.get_by_role("status")).to_contain_text("You must follow")
-    page.locator(LEGAL).first.tap(position={"x": 12, "y": 30})
+    page.locator(LEGAL).last.tap(position=CORNER)
+    page.locator(LEGAL).first.tap(position=CORNER)
+    expect(page.locator(LEGAL).first).to_be_focused()
+    assert hand(page) == before
+    page.locator(LEGAL).first.tap(position=CORNER)
     expect(page.locator(HAND)).to_have_count(len(before) - 1)
     assert len(hand(page)) == len(before) - 1
     with table.held():
@@ -108,7 +111,7 @@ def test_a_phone_shows_the_whole_table_and_plays_by_touch_with_animation(page, d
 def test_a_double_click_plays_one_card_and_a_stale_tab_catches_up(page, data):
     table = sit_down(page, data, seed=2)
     before, version = hand(page), table.version
-    page.locator(LEGAL).first.dblclick(position={"x": 16, "y": 30}, delay=150)
+    page.locator(LEGAL).first.dblclick(position=CORNER, delay=150)
     assert len(hand(page)) == len(before) - 1
     with table.held(version + 1):
         table.undo()
@@ -124,8 +127,9 @@ def test_an_uploaded_record_can_be_stepped_through_and_its_names_stay_text(page,
     write_records(tmp_path / "two.txt", records)
     page.goto("/")
     page.locator("input[type=file]").set_input_files(tmp_path / "two.txt")
-    page.get_by_label("The file has 2 matches").fill("2")
-    button(page, "Open").click()
+    expect(page.get_by_label("The file has 2 matches")).to_be_focused()
+    page.keyboard.type("2")
+    page.keyboard.press("Enter")
     expect(page.locator(".south h2")).to_have_text(name)
     expect(page.locator(".hand.open .slot")).to_have_count(40)
     button(page, "Next card").click()
@@ -142,7 +146,7 @@ def test_an_uploaded_record_can_be_stepped_through_and_its_names_stay_text(page,
     assert page.locator("img[src=x]").count() == 0
 
 
-def test_four_bots_can_be_watched_paused_and_skipped_and_the_match_resumed(page):
+def test_four_bots_can_be_watched_paused_through_a_reload_and_skipped_and_the_match_resumed(page):
     page.goto("/")
     page.get_by_role("radio", name="random").check()
     page.get_by_label("Out at").select_option(index=1)
@@ -151,9 +155,11 @@ def test_four_bots_can_be_watched_paused_and_skipped_and_the_match_resumed(page)
     expect(page.locator(".progress")).not_to_contain_text("Trick 1 of")
     button(page, "Pause").click()
     expect(page.get_by_role("status")).to_have_text("Paused.")
+    page.reload()
+    expect(button(page, "Go on")).to_be_visible()
     expect(page.locator(".hand.open")).to_have_count(4)
     page.get_by_role("link", name="Mattazza").click()
-    page.get_by_role("listitem").filter(has_text="Watching random").get_by_role("link", name="Resume").click()
+    page.get_by_role("listitem").filter(has_text="Watching random").first.get_by_role("link", name="Resume").click()
     button(page, "Skip to end").click()
     expect(page.get_by_role("heading", name="The match is over")).to_be_visible()
     button(page, "Watch again").click()

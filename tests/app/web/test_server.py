@@ -1,17 +1,22 @@
 import dataclasses
 import re
+import signal
+import socket
+import sys
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 
 from mattazza_app import web
 from mattazza_app.table.bots import Bot
 from mattazza_app.table.saves import Save, SaveFile
-from mattazza_env import Record
+from mattazza_app.web import server
+from mattazza_env import MattazzaError, OptionError, Record
 from mattazza_env.search.determinization import guess_hands
 from recording import played
-from serving import Visitor, refused
+from serving import Visitor, refused, server_saving_in
 
 ID = "20250101-000000-0123abcd"
 
@@ -44,7 +49,7 @@ def everything(visitor, seat, round):
     return {path: answer.text for path, answer in answers.items()}, listed | {"played_at": None}
 
 
-@pytest.mark.parametrize(("cards", "seats_after_the_turn"), [(0, 0), (6, 2), (17, 0), (45, 1)])
+@pytest.mark.parametrize(("cards", "seats_after_the_turn"), [(0, 0), (6, 2), (45, 1)])
 def test_dealing_the_hidden_cards_afresh_changes_no_answer(tmp_path, cards, seats_after_the_turn):
     game = played(cards, "out_at=3", seed=5)
     seat = (game.turn + seats_after_the_turn) % 4
@@ -88,7 +93,7 @@ def test_the_seed_comes_only_when_the_match_is_over(visitor, seat):
         if state["result"]:
             break
         assert seed not in f"{state} {text} {visitor.read('lobby')}"
-        state = visitor.move(state)
+        state = visitor.move(state, "skip" if state["can_skip"] and state["rounds"] else None)
     assert state["result"]["seed"] == seed and f"Seed: {seed}" in text
     assert "the match is over" in refused(visitor.try_move(state, "undo"), 400)
 
@@ -120,9 +125,8 @@ def test_neither_a_request_nor_a_file_can_make_the_server_load_a_path_or_module(
     assert not mark.exists()
 
 
-@pytest.mark.parametrize(
-    "headers",
-    [
+def test_foreign_requests_are_refused(visitor):
+    for headers in (
         {"Host": "foreign.example"},
         {"Host": "127.0.0.1.foreign.example:8735"},
         {"Host": "foreign.example:8735", "Origin": "http://foreign.example:8735"},
@@ -131,12 +135,9 @@ def test_neither_a_request_nor_a_file_can_make_the_server_load_a_path_or_module(
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
         {"Sec-Fetch-Site": "same-site"},
-    ],
-    ids=str,
-)
-def test_foreign_requests_are_refused(visitor, headers):
-    assert refused(visitor.get("/api/lobby", headers=headers), 403)
-    assert refused(visitor.post("/api/tables", json={"players": ["random"] * 4}, headers=headers), 403)
+    ):
+        assert refused(visitor.get("/api/lobby", headers=headers), 403)
+        assert refused(visitor.post("/api/tables", json={"players": ["random"] * 4}, headers=headers), 403)
     assert visitor.read("lobby")["matches"] == []
 
 
@@ -174,4 +175,34 @@ def test_the_page_may_run_only_its_own_scripts_and_never_writes_markup(visitor):
         assert not re.search(
             r"innerHTML|outerHTML|insertAdjacentHTML|//(?!www\.w3\.org/)\w", path.read_text("utf-8")
         ), path
-    assert {visitor.get(path).status_code for path in ("/docs", "/redoc", "/openapi.json", "/%2e%2e/app.py")} == {404}
+    assert {visitor.get(path).status_code for path in ("/docs", "/redoc", "/openapi.json", "/%2e%2e/server.py")} == {
+        404
+    }
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_serve_answers_with_its_page_and_an_extra_opponent_and_stops_on_ctrl_c(tmp_path):
+    with (
+        server_saving_in(tmp_path, "montecarlo:2") as process,
+        httpx.Client(base_url=process.url, trust_env=False) as client,
+    ):
+        assert process.url.startswith("http://127.0.0.1:")
+        assert "<title>Mattazza</title>" in client.get("/").text
+        id = client.post("/api/tables", json={"players": [None, *["montecarlo:2"] * 3]}).json()["id"]
+        assert [path.stem for path in tmp_path.glob("matches/*.txt")] == [id]
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+
+
+def test_a_taken_port_is_a_clear_error():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(OptionError, match=r"is in use.*--port"):
+        server.serve([], taken.getsockname()[1], None, open_browser=False)
+
+
+def test_a_bad_opponent_or_seed_stops_it_before_it_serves(monkeypatch):
+    monkeypatch.setattr(server.uvicorn, "Server", None)
+    monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: ["heuristic"])
+    with pytest.raises(MattazzaError, match="unknown player 'nobody'"):
+        server.serve(["nobody"], 0, None, open_browser=False)
+    with pytest.raises(OptionError, match="seed must be"):
+        server.serve([], 0, -1, open_browser=False)

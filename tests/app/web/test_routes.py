@@ -1,23 +1,21 @@
 import dataclasses
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mattazza_app.web import coaching, ladder, lobby
-from mattazza_app.web.ladder import Ladder
-from mattazza_checkpoints import shipped_policies
-from mattazza_env import Game, Record
+from mattazza_app.table import TableError
+from mattazza_app.web import lobby, routes, server
+from mattazza_env import Game, Record, advise, review
 from mattazza_env.cards import PACK
-from mattazza_env.coach.reviewing import review
 from recording import played
 from serving import Visitor, refused
 
 
-@pytest.mark.parametrize("seat", range(4))
-def test_several_matches_in_a_row_can_be_played_from_each_seat(visitor, seat):
+def test_matches_in_a_row_can_be_played_from_each_seat(visitor):
     seeds = set()
-    for rules in ("out_at=1", "romagna,out_at=1", "out_at=1"):
+    for seat, rules in enumerate(["out_at=1", "romagna,out_at=1"] * 2):
         state = visitor.play_until(visitor.start(seat, rules), "result")
         record = Record.from_text(visitor.get(f"/api/records/{state['id']}/text").text)
         assert record.is_over and record.players[seat] == "You"
@@ -25,7 +23,7 @@ def test_several_matches_in_a_row_can_be_played_from_each_seat(visitor, seat):
         assert [round["game_points"] for round in state["rounds"]] == [list(each.game_points) for each in record.rounds]
         assert (state["you"], state["labels"][seat], state["labels"][(seat + 1) % 4]) == (seat, "You", "West")
         seeds.add(record.seed)
-    assert len(seeds) == len(visitor.read("lobby")["matches"]) == 3
+    assert len(seeds) == len(visitor.read("lobby")["matches"]) == 4
 
 
 def test_a_position_says_what_the_game_does(visitor):
@@ -96,9 +94,9 @@ def test_past_the_limit_the_oldest_table_closes_and_reopens_when_it_is_wanted(tm
     monkeypatch.setattr(lobby, "OPEN_TABLES", 3)
     visitor = Visitor(tmp_path)
     first, *_ = [visitor.move(visitor.start()) for _ in range(5)]
-    assert len(visitor.lobby.open_tables) == 3
+    assert len(visitor.lobby.open_tables.values) == 3
     assert visitor.move(first)["version"] == 2
-    assert len(visitor.lobby.open_tables) == 3
+    assert len(visitor.lobby.open_tables.values) == 3
 
 
 def test_a_deleted_match_is_gone(visitor):
@@ -130,71 +128,110 @@ def test_a_bad_upload_is_refused_with_its_line(visitor):
     assert "the file has 1" in refused(visitor.upload(text, match=2), 400)
 
 
+def test_a_hint_is_the_coachs_and_changes_nothing(visitor):
+    state = visitor.play_until(visitor.start(), "your_turn")
+    hint = advise(visitor.lobby.table(state["id"]).position.view, "montecarlo:2")
+    assert visitor.read(f"tables/{state['id']}/hint?version={state['version']}") == hint.to_dict()
+    assert visitor.read(f"tables/{state['id']}") == state | {"steps": []}
+    assert "not your turn" in refused(visitor.get(f"/api/tables/{visitor.start(None)['id']}/hint?version=0"), 400)
+
+
 def test_the_review_is_the_coachs(visitor):
     record = Record.from_game(played(12))
     id = visitor.upload(record.to_text()).json()["id"]
-    assert visitor.read(f"records/{id}/review?seat=1") == review(record, 1, None).to_dict()
+    assert visitor.read(f"records/{id}/review?seat=1") == review(record, 1, "montecarlo:2").to_dict()
     assert refused(visitor.get(f"/api/records/{id}/review?seat=4"), 400)
 
 
 def test_more_reviews_than_there_are_threads_hold_up_no_table(visitor, monkeypatch):
-    begun, released, done = threading.Event(), threading.Event(), review(Game(seed=0), 0)
+    begun, released, done = threading.Event(), threading.Event(), review(Game(seed=0), 0, "montecarlo:2")
 
     def slow_review(record, seat, judge, progress):
         begun.set()
         assert released.wait(60)
         return dataclasses.replace(done, seat=seat)
 
-    monkeypatch.setattr(coaching, "review", slow_review)
+    monkeypatch.setattr(routes, "review", slow_review)
     reviewed, other = visitor.start(), visitor.start()
     with ThreadPoolExecutor(50) as pool:
         reviews = [pool.submit(visitor.read, f"records/{reviewed['id']}/review?seat=0") for _ in range(50)]
         try:
             assert begun.wait(60)
-            assert visitor.play_until(other, "result") and visitor.move(reviewed)
+            assert visitor.move(other) and visitor.move(reviewed)
             assert not any(each.done() for each in reviews)
         finally:
             released.set()
         assert [each.result()["seat"] for each in reviews] == [0] * 50
 
 
-def test_the_ladder_has_what_is_installed_weakest_first_and_defaults_to_champion_if_there_is_one(monkeypatch):
-    installed = ["montecarlo", "ismcts", "heuristic", "random"]
-    monkeypatch.setattr("mattazza_env.specs.loading.player_names", lambda: installed)
-    assert list(Ladder().opponents) == ["random", "heuristic"]
-    assert Ladder().default == "heuristic"
-    installed.append("champion")
-    assert list(Ladder().opponents)[-1] == Ladder().default == "champion"
+def twelve_matches():
+    texts = [Record.from_game(played(6, seed=seed)).to_text() for seed in range(12)]
+    texts[10] = texts[10].replace("Rules: default", "Rules: poker")
+    return texts
 
 
-@pytest.mark.parametrize("name", ["montecarlo", "novice-1"])
-def test_our_players_off_the_ladder_are_not_listed_but_play_and_resume(tmp_path, name):
-    with Visitor(tmp_path) as visitor:
-        assert name not in [each["name"] for each in visitor.read("lobby")["players"]]
-        table = visitor.play_until(visitor.start(rules="default", bot=name), "your_turn")
-    with Visitor(tmp_path) as visitor:
-        assert visitor.read(f"tables/{table['id']}")["players"] == table["players"]
+def test_a_bad_match_blocks_no_other_and_each_says_where_it_is_in_its_file(visitor):
+    texts = twelve_matches()
+    upload = visitor.upload("".join(texts), match=3).json()
+    file = visitor.read(f"records/{upload['id']}")["file"]
+    assert (upload["matches"], file["match"], file["matches"]) == (12, 3, 12)
+    for number in (3, 12):
+        assert visitor.get(f"/api/records/{file['id']}-{number}/text").text == texts[number - 1]
+    bad = visitor.get(f"/api/records/{file['id']}-11")
+    assert f"line {''.join(texts[:10]).count(chr(10)) + 2}:" in refused(bad, 400)
+    assert bad.json()["file"] == file | {"match": 11}
+    assert "the file has 12" in refused(visitor.get(f"/api/records/{file['id']}-13"), 400)
+    assert visitor.upload("".join(texts), match=11).json()["file"]["matches"] == 12
+    assert visitor.read(f"records/{visitor.start()['id']}")["file"] is None
 
 
-def test_every_shipped_policy_is_on_the_ladder_with_a_description():
-    newest = {name for name, path in shipped_policies().items() if name != path.stem}
-    assert {"random", *newest} <= {spec for spec, each in Ladder().opponents.items() if each.about}
+def test_only_a_record_file_may_be_large(visitor, monkeypatch):
+    text = Record.from_game(played(6)).to_text().encode()
+    padded = text + (b"#" * 999 + b"\n") * 1100
+    assert visitor.upload(padded).is_success
+    assert "at most 1,000,000 bytes" in refused(visitor.post("/api/tables", content=padded), 413)
+    monkeypatch.setattr(server, "UPLOAD_BYTES", len(padded) - 1)
+    assert f"at most {len(padded) - 1:,} bytes" in refused(visitor.upload(padded), 413)
+    assert refused(visitor.upload(iter([padded[:9], padded[9:]])), 413)  # with no Content-Length
 
 
-def test_checkpoints_are_offered_by_short_names_that_differ_and_each_loads_once(tmp_path, monkeypatch):
-    paths = [tmp_path / parent / "run" for parent in "ab"]
-    for path in paths:
-        path.mkdir(parents=True)
-    loaded, load_player = [], ladder.load_player
-    monkeypatch.setattr(ladder, "load_player", lambda spec: loaded.append(spec) or load_player("random"))
-    monkeypatch.chdir(tmp_path)
-    visitor = Visitor(tmp_path, ["a/run", "b/run", str(paths[0]), "random"])
-    offer = visitor.read("lobby")
-    assert ([each["name"] for each in offer["players"] if not each["level"]], offer["default"]) == (
-        ["run", "run (2)"],
-        "run",
-    )
-    for _ in range(2):
-        state = visitor.move(visitor.start(bot="run (2)"))
-    assert loaded == [str(paths[1].resolve())]
-    assert str(tmp_path) not in str(state) + visitor.get(f"/api/records/{state['id']}/text").text
+@pytest.mark.parametrize(("limit", "message"), [("UPLOAD_MATCHES", "1 matches"), ("MAX_ROUNDS", "has 2 rounds")])
+def test_an_upload_is_limited_in_length(visitor, monkeypatch, limit, message):
+    monkeypatch.setattr(lobby, limit, 1)
+    assert message in refused(visitor.upload(Record.from_game(played(50)).to_text() * 2), 400)
+
+
+@pytest.mark.parametrize(("size", "kept"), [(1_000, lobby.KEPT_UPLOADS), (10_000, 3)])
+def test_the_oldest_uploads_make_way_and_sooner_if_they_are_large(tmp_path, monkeypatch, size, kept):
+    monkeypatch.setattr(lobby, "KEPT_BYTES", 32_000)
+    visitor, text = Visitor(tmp_path), Record.from_game(played(6)).to_text().ljust(size, "#")
+    first, second, *_ = [visitor.upload(text).json()["id"] for _ in range(kept + 1)]
+    assert "open the file again" in refused(visitor.get(f"/api/records/{first}"), 404)
+    assert visitor.read(f"records/{second}")
+
+
+@pytest.mark.parametrize(("tag", "near"), [("2", 2), ("0", 0), ("7", 0), ("west", 0)])
+def test_a_record_is_seen_from_the_player_that_was_measured(visitor, tag, near):
+    text = Record.from_game(played(6), tags={"measured": tag}).to_text()
+    assert visitor.read(f"records/{visitor.upload(text).json()['id']}")["near"] == near
+
+
+def test_a_review_tells_its_progress_and_one_that_failed_can_be_asked_for_again(visitor, monkeypatch):
+    released, failures = threading.Event(), [TableError("it broke")]
+
+    def slow_review(record, seat, judge, progress):
+        progress(1, 4)
+        assert released.wait(60)
+        if failures:
+            raise failures.pop()
+        return review(Game(seed=0), seat, "montecarlo:2")
+
+    monkeypatch.setattr(routes, "review", slow_review)
+    id = visitor.start()["id"]
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(visitor.get, f"/api/records/{id}/review?seat=0")
+        while not (done := visitor.read(f"records/{id}/review/progress?seat=0")["done"]) and not answer.done():
+            time.sleep(0.01)
+        released.set()
+    assert (done, refused(answer.result(), 400)) == (0.25, "it broke")
+    assert visitor.read(f"records/{id}/review?seat=0")["seat"] == 0

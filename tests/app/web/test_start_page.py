@@ -1,6 +1,6 @@
 """The start screen's saved matches, and the opponents that they keep."""
 
-import os
+import re
 import shutil
 
 import pytest
@@ -23,6 +23,11 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return tmp_path_factory.mktemp("data")
+
+
+@pytest.fixture(scope="module")
 def url(data, home):
     with server_saving_in(data, "runs/mine", "my_bots.py:lowest", "search:2:runs/mine", cwd=home) as server:
         yield server.url
@@ -33,9 +38,11 @@ def start(data):
     """Saves a match as the terminal would, in a folder with no others."""
     shutil.rmtree(data / "matches", ignore_errors=True)
 
-    def start(spec="random", until="is_your_turn", rules="out_at=1"):
+    def start(spec="random", until="is_your_turn", rules="out_at=1", seed=0):
         stand_in = load_player("random")
-        table = Table.start([None, *[str(spec)] * 3], lambda _: stand_in, rules=rules, seed=0, folder=data / "matches")
+        table = Table.start(
+            [None, *[str(spec)] * 3], lambda _: stand_in, rules=rules, seed=seed, folder=data / "matches"
+        )
         while not getattr(table, until):
             move(table)
         return table
@@ -79,16 +86,15 @@ def test_another_run_with_the_same_folder_name_takes_no_seat(page, start, tmp_pa
     other = shutil.copytree(STORED / "run-1-mmd", tmp_path / "mine")
     start(other)
     page.goto("/")
-    expect(page.locator(".unfinished")).to_contain_text(f"mattazza serve {other}")
+    expect(page.locator(".unfinished")).to_contain_text(f"{other}`")
     expect(page.get_by_role("link", name="Resume")).to_have_count(0)
     open_table(page, start(other, "is_over"))
     button(page, "Play again").click()
-    expect(page.get_by_role("alert")).to_contain_text(f"mattazza serve {other}")
+    expect(page.get_by_role("alert")).to_contain_text(f"{other}`")
 
 
 def test_an_old_unfinished_match_is_in_sight_at_every_size_and_a_damaged_one_is_named(page, start):
-    old, damaged, finished = start(rules="romagna"), start(), start(until="is_over")
-    os.utime(old.path, (0, 86_400))
+    _, damaged, finished = start(rules="romagna"), start(), start(until="is_over")
     damaged.path.write_text(damaged.path.read_text().replace("Dealer", "Dea"))
     for number in range(35):
         shutil.copy(finished.path, finished.path.with_stem(f"20250101-000000-{number:08}"))
@@ -107,12 +113,13 @@ def test_an_old_unfinished_match_is_in_sight_at_every_size_and_a_damaged_one_is_
 def test_a_held_or_doubled_enter_deletes_nothing_and_a_delete_redraws_the_list(page, start):
     tables = [start() for _ in range(3)]
     page.goto("/")
-    expect(page.locator(".unfinished summary")).to_have_text("1 more")
+    expect(page.locator(".unfinished .more")).to_have_text("Show more (1 older)")
     button(page, "Delete").first.focus()
     for _ in range(5):
         page.keyboard.down("Enter")
     page.keyboard.up("Enter")
     expect(button(page, "Cancel")).to_be_focused()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"Against random: round 1, \w+ \d+"))
     page.keyboard.press("Enter")
     expect(button(page, "Delete").first).to_be_focused()
     assert all(table.path.exists() for table in tables)
@@ -120,7 +127,7 @@ def test_a_held_or_doubled_enter_deletes_nothing_and_a_delete_redraws_the_list(p
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator(".unfinished summary")).to_be_hidden()
+    expect(page.locator(".unfinished .more")).to_be_hidden()
     expect(page.get_by_role("link", name="Resume")).to_have_count(2)
     expect(page.locator(".unfinished h2")).to_be_focused()
     assert sum(table.path.exists() for table in tables) == 2
@@ -138,3 +145,36 @@ def test_romagna_is_one_choice_in_sight_and_the_table_shows_its_rules(page, star
     expect(page.get_by_label("Whoever is out")).to_have_value("Plays on")
     button(page, "Play").click()
     expect(page.locator(".terms")).to_have_text("Romagna rules, out at 3")
+
+
+def test_a_match_that_you_are_out_of_is_lost_and_a_win_suggests_the_next_rung(page, start):
+    page.goto("/")
+    expect(page.locator(".rung:has(.tag)")).to_contain_text("random Start here")
+    lost = next(table for seed in range(40) if (table := start("casual", "rounds", seed=seed)).can_skip)
+    won = next(table for seed in range(40) if 0 in (table := start(until="is_over", seed=seed)).winners)
+    for path in set(lost.path.parent.iterdir()) - {lost.path, won.path}:
+        path.unlink()
+    page.reload()
+    expect(page.locator(".record tbody tr")).to_have_text(["random10", "casual01"])
+    expect(page.locator(".rung:has(.tag)")).to_contain_text("casual Next for you")
+    expect(page.locator(".unfinished")).to_be_hidden()
+    page.get_by_label("Against").select_option("casual")
+    expect(page.locator(".finished li")).to_have_text([re.compile("Against casualLost")])
+
+
+def test_every_finished_match_can_be_found_and_back_returns_to_it(page, start):
+    finished = start(until="is_over")
+    for number in range(40):
+        shutil.copy(finished.path, finished.path.with_stem(f"20250101-000000-{number:08}"))
+    page.route(re.compile(r"/review\?"), lambda route: None)
+    page.goto("/")
+    for rows in (30, 41):
+        page.locator(".finished .more").click()
+        expect(page.locator(".finished li")).to_have_count(rows)
+    last = page.get_by_role("link", name="Review").last
+    for go_back in (page.go_back, page.get_by_role("link", name="Mattazza").click):
+        last.click()
+        expect(page.get_by_role("heading", name="Review")).to_be_visible()
+        go_back()
+        expect(page.locator(".finished li")).to_have_count(41)
+        expect(last).to_be_in_viewport()

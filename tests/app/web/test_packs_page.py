@@ -3,7 +3,8 @@ import re
 import pytest
 
 from browsing import DESKTOP, HAND, LEGAL, PHONE, button, expect, hand, press_card, sit_down
-from mattazza_env import Card, Record
+from mattazza_env import Card, Record, write_records
+from recording import played
 
 pytestmark = pytest.mark.browser
 
@@ -61,5 +62,36 @@ def test_an_italian_browser_starts_with_italian_cards_and_the_coach_names_them_s
     sit_down(page, data, seed=2)
     hand(page)
     button(page, "Hint").click()
-    expect(page.get_by_text(re.compile(r"prefers the \w+ di (bastoni|denari|coppe|spade)")).first).to_be_attached()
+    expect(page.get_by_text(re.compile(r"Hint: the \w+ di (bastoni|denari|coppe|spade)")).first).to_be_attached()
     assert (packs_shown(page), french_words(page)) == ({"italian"}, [])
+
+
+def test_changing_the_pack_in_the_rules_keeps_the_choices_and_the_key_stays_italian(page):
+    page.goto("/")
+    page.get_by_role("radio", name="novice").check()
+    page.get_by_label("Out at").select_option(index=2)
+    button(page, "How to play").click()
+    for pack in ("Italian suits", "French suits", "Italian suits"):
+        chooser(page.get_by_role("dialog")).select_option(pack)
+        expect(page.locator(".key img[src$=italian]")).to_have_count(7)
+    names = ["bastoni", "denari", "coppe", "spade", "re (R)", "cavallo (C)", "fante (F)"]
+    expect(page.locator(".key b")).to_have_text(names)
+    button(page, "Got it").click()
+    expect(chooser(page)).to_have_value("Italian suits")
+    expect(page.get_by_role("radio", name="novice")).to_be_checked()
+    expect(page.get_by_label("Out at")).to_have_value("3 game points")
+
+
+def test_an_italian_record_opens_in_its_pack_until_the_reader_chooses_another(page, tmp_path):
+    write_records(path := tmp_path / "club.txt", Record.from_game(played(6), pack="italian"))
+    for _ in range(2):
+        page.goto("/")
+        expect(chooser(page)).to_have_value("French suits")
+        page.locator("input[type=file]").set_input_files(path)
+        page.locator(HAND).first.wait_for()
+        assert (packs_shown(page), french_words(page)) == ({"italian"}, [])
+    button(page, "Rules").click()
+    chooser(page).select_option("French suits")
+    button(page, "Got it").click()
+    expect(page.locator(f"{HAND} img").first).to_have_attribute("alt", re.compile(" of "))
+    assert packs_shown(page) == {"french"}
