@@ -1,7 +1,7 @@
 """The 40 cards, numbered 10 * suit + strength, and what the French and the Italian pack call them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, SupportsIndex, TypeAlias
@@ -37,7 +37,7 @@ class Pack:
         return " ".join(self.ranks[card % 10] + self.suits[card // 10] for card in cards)
 
     def symbol(self, card: int) -> str:
-        """As short, for a reader: "Q♥", or "CC"."""
+        """With the suit's symbol, if the pack has one: "Q♥", or "CC"."""
         return self.ranks[card % 10] + self.symbols[card // 10]
 
     def full_name(self, card: int) -> str:
@@ -76,17 +76,20 @@ ITALIAN = Pack(
 )  # fmt: skip
 PACKS = {pack.name: pack for pack in (FRENCH, ITALIAN)}
 
+_NUMBER_WORDS = ("quattro", "cinque", "sei", "sette", *ITALIAN.rank_names[4:8], "due", "tre")
 _ITALIAN_RANKS = {
     word.upper(): strength
-    for words in (RANKS, ITALIAN.ranks, ITALIAN.rank_names, ("quattro", "cinque", "sei", "sette"))
+    for words in (RANKS, ITALIAN.ranks, ITALIAN.rank_names, _NUMBER_WORDS)
     for strength, word in enumerate(words)
-} | {"1": 7, "DUE": 8, "TRE": 9}
+} | {"1": 7}
 _ITALIAN_SUITS = {
     word: suit
     for suit, words in enumerate(("BASTONI BASTONE", "DENARI DENARO DENARA ORI ORO", "COPPE COPPA", "SPADE SPADA"))
     for word in words.split()
 }
-_ITALIAN_NAME = re.compile(rf"\b({'|'.join(_ITALIAN_RANKS)}) ?(?:DI |D['\u2019] ?)?({'|'.join(_ITALIAN_SUITS)})\b")
+_RANK_WORD, _SUIT_WORD = "|".join(_ITALIAN_RANKS), "|".join(_ITALIAN_SUITS)
+_ITALIAN_NAME = re.compile(rf"\b({_RANK_WORD}) ?(?:DI |D['\u2019] ?)?({_SUIT_WORD})\b")
+_NEARLY_A_CARD = re.compile(rf"(10|[2-9JQKAFCR])[A-Z]|({_RANK_WORD}) DI .*|.*({_SUIT_WORD})")
 _SEPARATORS = re.compile(r"[\s,;./|·•…→>\u2010-\u2015\u2212-]+")
 
 
@@ -181,7 +184,7 @@ def _how_to_write(text: str, pack: Pack) -> str:
 
 
 def split_cards(text: str, pack: Pack = FRENCH) -> list[str]:
-    """Typed cards, each in the pack's initials. What is no card stays a word of its own, for the caller to refuse.
+    """Typed cards, each in the pack's initials. Any other word is kept, for the caller to refuse.
 
     Suits may come first, and spaces may be added or left out: "4h; ♥K", "4♥K♥", "♥ 4 ♥ K". Cards with a space
     inside go by the order of the first, so that a missing rank or suit cannot pass unseen. Suit symbols and Italian
@@ -190,8 +193,7 @@ def split_cards(text: str, pack: Pack = FRENCH) -> list[str]:
     text = text.upper()
     if (plain := text.translate(pack.initials)) != text:
         text = plain.translate(str.maketrans("JQK", pack.ranks[4:7]))
-    text = _SEPARATORS.sub(" ", text).strip()
-    text = _ITALIAN_NAME.sub(lambda name: pack.spell(10 * _ITALIAN_SUITS[name[2]] + _ITALIAN_RANKS[name[1]]), text)
+    text = _ITALIAN_NAME.sub(lambda name: f" {pack.spell(_card_named(name))} ", _SEPARATORS.sub(" ", text)).strip()
     rank_first, suit_first = pack.patterns
     order = suit_first if text.startswith(tuple(pack.suits)) and not rank_first.match(text) else rank_first
     words: list[str] = []
@@ -199,6 +201,34 @@ def split_cards(text: str, pack: Pack = FRENCH) -> list[str]:
         fits = next((each for each in pack.patterns if not each.sub("", word)), None)
         words += [card["rank"] + card["suit"] for card in fits.finditer(word)] if fits else [word]
     return words
+
+
+def _card_named(name: re.Match[str]) -> Card:
+    return PACK[10 * _ITALIAN_SUITS[name[2]] + _ITALIAN_RANKS[name[1]]]
+
+
+def spell_as_typed(card: Card, lines: Sequence[str], pack: Pack) -> str:
+    """A card in the user's words: as in the last line that has it, or else in the style of the last line."""
+    for line in reversed(lines):
+        if card in (names := italian_names(line)):
+            return names[card]
+        if pack.spell(card) in split_cards(line, pack):
+            break
+    else:
+        line = lines[-1] if lines else ""
+        if italian_names(line):
+            return f"{_NUMBER_WORDS[card.strength]} di {ITALIAN.suit_names[card.suit]}"
+    return card.symbol if line.translate(pack.initials) != line else pack.spell(card)
+
+
+def italian_names(text: str) -> dict[Card, str]:
+    """The cards that a text names in Italian words, with those words."""
+    return {_card_named(name): name[0].lower() for name in _ITALIAN_NAME.finditer(_SEPARATORS.sub(" ", text.upper()))}
+
+
+def resembles_cards(text: str, pack: Pack) -> bool:
+    """Whether every word is a card, or could be a mistyped one."""
+    return bool(words := split_cards(text, pack)) and all(map(_NEARLY_A_CARD.fullmatch, words))
 
 
 def count_cards(text: str, pack: Pack = FRENCH) -> int:

@@ -6,7 +6,7 @@ from PIL import Image
 
 from mattazza_env.cards import ITALIAN, PACK
 from mattazza_env.render import pack
-from mattazza_env.render.raster import rasterise
+from mattazza_env.render.picture import rasterise
 
 ACROSS, DOWN = pack.WIDTH + 4, pack.HEIGHT + 4
 

@@ -2,9 +2,9 @@
 
 The search is OpenSpiel's own, unchanged. Three choices make it a fair opponent:
 - It searches to the end of the round and is paid by the scoreboard there. Random play through the rest of the match
-  would bury the worth of a card in noise.
+  would bury a card's value in noise.
 - Its exploration constant is in proportion to what a game point costs on this scoreboard.
-- Its playouts are uniformly random, like those of OpenSpiel's `RandomRolloutEvaluator`, but compiled.
+- Its rollouts are uniformly random, like those of OpenSpiel's `RandomRolloutEvaluator`, but compiled.
 """
 
 from typing import Any
@@ -22,8 +22,7 @@ from mattazza_env.engine.match import score_round
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.errors import OptionError
 from mattazza_env.openspiel.game import MattazzaGame
-from mattazza_env.openspiel.node import PAYOFFS, RULES, Node, payoffs_at
-from mattazza_env.openspiel.state import MattazzaState, node_of
+from mattazza_env.openspiel.state import PAYOFFS, RULES, MattazzaState, Node, node_of, payoffs_at
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_integer
@@ -32,12 +31,12 @@ from mattazza_env.view import View, Views
 DEFAULT_SIMULATIONS = 100
 EXPLORATION = 0.5
 """The UCT constant, in game points."""
-PLAYOUTS = 32
+ROLLOUTS = 32
 """For each leaf. Together they take less time than one step down the tree does in Python."""
 
 
 class ISMCTSPlayer(Player):
-    """Runs `simulations` searches of a guessed deal for each decision. It plays the default rules only."""
+    """Runs `simulations` simulations, each on its own determinization. It plays the default rules only."""
 
     def __init__(self, simulations: int = DEFAULT_SIMULATIONS) -> None:
         # The first simulation only opens the root.
@@ -62,22 +61,22 @@ class ISMCTSPlayer(Player):
         if len(view.legal_cards) == 1:
             return {view.legal_cards[0]: Advice(1.0)}
         game, rng = MattazzaGame({"rounds": 1}), np.random.default_rng(seed)
-        guesses = Node.guesses(view, rng)
+        nodes = Node.determinizations(view, rng)
 
-        def guess(*_: Any) -> MattazzaState:
+        def resample(*_: Any) -> MattazzaState:
             """As `resample_from_infostate`, without replaying a history that the search never reads."""
-            return MattazzaState(game, next(guesses))
+            return MattazzaState(game, next(nodes))
 
         bot = ISMCTSBot(
             game,
-            RandomPlayouts(rng),
+            RandomRollouts(rng),
             uct_c=EXPLORATION * _cost_of_a_game_point(view),
             max_simulations=self._simulations,
             random_state=np.random.RandomState(rng.bit_generator),
             final_policy_type=ISMCTSFinalPolicyType.NORMALIZED_VISITED_COUNT,
         )
-        bot.set_resampler(guess)
-        return ranked({Card(action): Advice(share) for action, share in bot.get_policy(guess())})
+        bot.set_resampler(resample)
+        return ranked({Card(action): Advice(share) for action, share in bot.get_policy(resample())})
 
 
 def _cost_of_a_game_point(view: View) -> float:
@@ -90,7 +89,7 @@ def _cost_of_a_game_point(view: View) -> float:
     return sum(payoffs.values()) / len(payoffs) - own
 
 
-class RandomPlayouts:
+class RandomRollouts:
     """The search's evaluator, for states in which a card is to be played: random play to the end of the round."""
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -99,7 +98,7 @@ class RandomPlayouts:
     def evaluate(self, state: MattazzaState) -> list[float]:
         """Each seat's mean payoff."""
         node, means = node_of(state), np.zeros(4)
-        _play_out(node.table(), node.table(), int(self._rng.random() * 2**53), PAYOFFS, means)
+        _roll_out(node.table(), node.table(), int(self._rng.random() * 2**53), PAYOFFS, means)
         payoffs: list[float] = means.tolist()
         return payoffs
 
@@ -109,12 +108,12 @@ class RandomPlayouts:
 
 
 @kernel
-def _play_out(start: Array, scratch: Array, key: int, payoffs: Array, means: Array) -> None:
+def _roll_out(start: Array, scratch: Array, key: int, payoffs: Array, means: Array) -> None:
     table = scratch[0]
-    for playout in range(PLAYOUTS):
+    for rollout in range(ROLLOUTS):
         copy_record(table, start[0])
         while not round_is_over(table.public):
-            play_card(table, random_card(legal_now(table), draw(key, 40 * playout + table.public.plays)))
+            play_card(table, random_card(legal_now(table), draw(key, 40 * rollout + table.public.plays)))
         score_round(table.public)
         for seat in range(4):
-            means[seat] += payoffs[scoreboard_index(table.public), seat] / PLAYOUTS
+            means[seat] += payoffs[scoreboard_index(table.public), seat] / ROLLOUTS

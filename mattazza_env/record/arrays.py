@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mattazza_env.engine.episodes import advance
+from mattazza_env.engine.intrinsics import count, spread
+from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
+from mattazza_env.engine.play import legal_now
 from mattazza_env.errors import RecordError
-from mattazza_env.observation.cards import OBSERVATION_SIZE
+from mattazza_env.observation.cards import OBSERVATION_SIZE, write_observation
 from mattazza_env.observation.encodings import EpisodeOptions
 from mattazza_env.record.files import each_record, read_records
-from mattazza_env.record.kernels import encode_cards
 from mattazza_env.record.model import Record
-from mattazza_env.record.playback import Playback
+from mattazza_env.record.playback import Playback, may_play
 from mattazza_env.support.checks import check_choice, check_flag
 
 
@@ -62,7 +65,9 @@ def records_to_arrays(
     matches = [(record, _rounds_wanted(record, index, single_round, unfinished)) for index, record in enumerate(given)]
 
     size = sum(len(round.plays) for record, rounds in matches for round in record.all_rounds[:rounds])
-    arrays, row = _allocate(size, dtype), 0
+    kinds = np.int64, np.float32, np.float32, np.bool_, np.int64, np.int64, np.int64
+    columns = (np.empty(size, kind) for kind in kinds)
+    arrays, row = RecordArrays(np.empty((size, OBSERVATION_SIZE), dtype), np.empty((size, 40), np.int8), *columns), 0
     for index, (record, rounds) in enumerate(matches):
         if rounds:
             options = EpisodeOptions.check(record.rules, episode, reward, dtype)
@@ -89,14 +94,6 @@ def _rounds_wanted(record: Record, index: int, single_round: bool, unfinished: s
     )
 
 
-def _allocate(rows: int, dtype: DTypeLike) -> RecordArrays:
-    return RecordArrays(
-        np.empty((rows, OBSERVATION_SIZE), dtype),
-        np.empty((rows, 40), np.int8),
-        *(np.empty(rows, kind) for kind in (np.int64, np.float32, np.float32, np.bool_, np.int64, np.int64, np.int64)),
-    )
-
-
 def _rows(arrays: RecordArrays, start: int, stop: int) -> RecordArrays:
     return RecordArrays._make(array[start:stop] for array in arrays)
 
@@ -106,7 +103,7 @@ def _encode_match(record: Record, rounds: int, options: EpisodeOptions, fewest_c
     paid, row = np.zeros((rounds, 4)), 0
     for index, round in enumerate(record.all_rounds[:rounds]):
         playback, start = Playback.dealt(record.rules, round), row
-        row = encode_cards(
+        row = _encode_cards(
             playback.tables, playback.known, bytes([card for _, card in round.plays]), fewest_choices, options.payoffs,
             options.single_round, index == 0, paid[index], row, out.observation, out.action_mask, out.action, out.seat,
         )  # fmt: skip
@@ -114,6 +111,30 @@ def _encode_match(record: Record, rounds: int, options: EpisodeOptions, fewest_c
             raise RecordError(f"round {record.first_round + index} of {record!r} has an illegal card")
         out.round[start:row] = index
     _fill_returns(record, paid, options.single_round, _rows(out, 0, row))
+    return row
+
+
+@kernel
+def _encode_cards(
+    tables: Array, known: int, cards: bytes, fewest_choices: int, payoffs: Array, single_round: bool, first_round: bool,
+    rewards: Array, row: int, observations: Array, masks: Array, actions: Array, seats: Array,
+) -> int:  # fmt: skip
+    """Play a round, adding to `rewards` and writing each known seat's plays from `row` on.
+
+    Returns the next free row, or -1 for an illegal card.
+    """
+    table = tables[0]
+    table.round = 0 if first_round else 1
+    for card in cards:
+        seat = table.public.turn
+        if not may_play(table, known, card):
+            return -1
+        if known >> seat & 1 and count(legal_now(table)) >= fewest_choices:
+            write_observation(table.public, seat, table.hands[seat], observations[row])
+            spread(masks[row], 0, legal_now(table))
+            actions[row], seats[row] = card, seat
+            row += 1
+        advance(table, card, payoffs, single_round, rewards)
     return row
 
 

@@ -1,22 +1,20 @@
-"""Files of records."""
+"""Reading and writing files of records, one match at a time."""
 
 import contextlib
 import os
-from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, BinaryIO, TypeAlias, TypeVar
+from typing import IO, TypeAlias
 
 from mattazza_env.errors import MattazzaError, OptionError, RecordError
-from mattazza_env.record.lines import Line, numbered_lines
 from mattazza_env.record.model import Record
-from mattazza_env.record.reader import read_matches, split_matches
+from mattazza_env.record.parser import read_match
+from mattazza_env.record.syntax import Line, read_lines, split_matches
 from mattazza_env.support.files import output_file, user_path
 from mattazza_env.support.names import printable
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 """A path, or an open file."""
-T = TypeVar("T")
 
 
 def read_records(source: Source) -> Iterator[Record]:
@@ -28,34 +26,31 @@ def read_records(source: Source) -> Iterator[Record]:
         raise OptionError("read_records takes a path or an open file: for text, use Record.from_text")
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise OptionError(f"read_records takes a path or an open file, not a {type(source).__name__}")
-    return _read_source(source, lambda lines, where: read_matches(lines, Record, where))
+    return (text.read() for text in split_records(source))
 
 
 class RecordText:
-    """One match of a file, not yet read, so that its faults are its own."""
+    """One match of a file, not yet parsed, so that a fault in it affects no other match."""
 
-    def __init__(self, lines: list[Line], where: str) -> None:
-        # Joined, a file's lines take no more memory than the file.
-        self._numbers, self._where = array("Q", (number for number, _ in lines)), where
-        self._text = "\n".join(line for _, line in lines)
+    def __init__(self, lines: list[Line], is_followed: bool, where: str) -> None:
+        self._text = "".join(line for _, line in lines)  # one string takes far less memory than its lines
+        self._first_line, self._is_followed, self._where = lines[0][0], is_followed, where
 
     def read(self) -> Record:
         """An error gives the line's number in the whole file."""
-        return next(read_matches(zip(self._numbers, self._text.split("\n"), strict=True), Record, self._where))
+        lines = list(enumerate(self._text.splitlines(keepends=True), self._first_line))
+        return read_match(lines, self._is_followed, Record, self._where)
 
 
 def split_records(source: Source) -> Iterator[RecordText]:
     """The matches of a file, one at a time and unchecked. It raises only if the file is unreadable, or no record."""
-    return _read_source(source, lambda lines, where: (RecordText(each, where) for each in split_matches(lines, where)))
-
-
-def _read_source(source: Source, read: Callable[[Iterator[Line], str], Iterator[T]]) -> Iterator[T]:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
     name = printable(name) if isinstance(name, str) else ""
     try:
         given = user_path(source) if isinstance(source, str | os.PathLike) else source
         with given.open("rb") if isinstance(given, Path) else contextlib.nullcontext(given) as file:
-            yield from read(numbered_lines(file), f"{name}, " if name else "")
+            for lines, is_followed in split_matches(read_lines(file), where := f"{name}, " if name else ""):
+                yield RecordText(lines, is_followed, where)
     except MattazzaError:
         raise
     except (OSError, ValueError, EOFError) as error:  # a closed, wrongly decoded or cut-off file raises the last two
@@ -66,15 +61,10 @@ def write_records(path: str | os.PathLike[str], records: Record | Iterable[Recor
     """Write records one by one, and return how many. The file is replaced only once all are written."""
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"the first argument must be the path to write to, not a {type(path).__name__}")
-    with output_file(path, overwrite=True) as file:
-        return fill(file, records)
-
-
-def fill(file: BinaryIO, records: Record | Iterable[Record]) -> int:
     written = 0
-    for record in each_record(records):
-        file.write(b"\n" * (written > 0) + record.to_text().encode())
-        written += 1
+    with output_file(path, overwrite=True) as file:
+        for written, record in enumerate(each_record(records), 1):
+            file.write(b"\n" * (written > 1) + record.to_text().encode())
     return written
 
 

@@ -1,19 +1,19 @@
-"""The record of a match."""
+"""`Record`, a match as far as it was played, and how it is written as text."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from mattazza_env import deals
 from mattazza_env.cards import FRENCH, Card, Pack, pack_named
 from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import OptionError, RecordError
 from mattazza_env.game import Game, OpenRound, Round
 from mattazza_env.record import syntax
-from mattazza_env.record.playback import Playback, Wording, only
-from mattazza_env.record.reader import read_one
+from mattazza_env.record.parser import read_match
+from mattazza_env.record.playback import Playback, only
 from mattazza_env.record.syntax import FIRST_LINE, spell_numbers, spell_text
-from mattazza_env.record.tricks import trick_lines
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_flag, check_integer, check_seat
 from mattazza_env.support.names import Names, check_names
@@ -53,15 +53,12 @@ class Record:
         pack_named(self.pack)
         if any(len(text) > syntax.MAX_TEXT for text in (*self.players, *self.tags.values())):
             raise OptionError(f"a name or a tag may have at most {syntax.MAX_TEXT:,} characters")
-        check_integer("the number of rounds", len(self.all_rounds), 1, syntax.MAX_RECORDED_ROUNDS)
-        check_integer("first_round", self.first_round, 1, syntax.MAX_RECORDED_ROUNDS)
+        check_integer("the number of rounds", len(self.all_rounds), 1)
+        check_integer("first_round", self.first_round, 1)
         if self.seed is None:
             object.__setattr__(self, "table", 0)
             object.__setattr__(self, "episode", 0)
-        else:
-            self._check_seed()
-
-    def _check_seed(self) -> None:
+            return
         check_seed(self.seed)
         check_integer("table", self.table, 0, MAX_TABLE)
         check_integer("episode", self.episode, 0, MAX_EPISODE)
@@ -87,10 +84,7 @@ class Record:
         if check_flag("seed", seed) and seat is not None:
             raise OptionError("give seed=True or a seat, not both: the seed would give away every hand")
         plays = game.view().plays
-        hands = tuple(
-            tuple(sorted((*hand, *(card for player, card in plays if player == holder))))
-            for holder, hand in enumerate(game.hands)
-        )
+        hands = deals.as_dealt(game.hands, plays)
         record = cls(
             rules=game.rules,
             rounds=game.rounds,
@@ -107,7 +101,13 @@ class Record:
     @classmethod
     def from_text(cls, text: str) -> "Record":
         """The one match that a text holds."""
-        return read_one(text, Record)
+        if not isinstance(text, str):
+            raise OptionError(f"expected the text of a record, not a {type(text).__name__}")
+        for lines, is_followed in syntax.split_matches(text.splitlines(keepends=True)):
+            if is_followed:
+                raise RecordError("the text has more than one match: use read_records(io.StringIO(text))")
+            return read_match(lines, is_followed, Record)
+        raise RecordError(f"the text has no record: one starts with the line {FIRST_LINE}")
 
     def to_text(self) -> str:
         return "\n".join(_lines(self)) + "\n"
@@ -156,18 +156,10 @@ class Record:
         """The game where the record stops, which `undo` can wind back. Without a seed, later deals are random."""
         if self.seat is not None:
             raise RecordError(f"a Game needs every hand, but the record has only that of seat {self.seat}: use view()")
-        first = self.all_rounds[0]
-        deals = [[hand or () for hand in round.hands] for round in self.all_rounds]
-        game = Game.from_deal(
-            deals[0],
-            first.dealer,
-            first.game_points_before,
-            self.rules,
-            self.seed,
-            table=self.table,
-            episode=self.episode,
-        )
-        for round, hands in zip(self.all_rounds, deals, strict=True):
+        first, dealt = self.all_rounds[0], [[hand or () for hand in round.hands] for round in self.all_rounds]
+        start = dealt[0], first.dealer, first.game_points_before, self.rules, self.seed
+        game = Game.from_deal(*start, table=self.table, episode=self.episode)
+        for round, hands in zip(self.all_rounds, dealt, strict=True):
             game.redeal(hands)
             for _, card in round.plays:
                 game.play(card)
@@ -240,8 +232,12 @@ def _round_lines(round: Round | OpenRound, rules: Rules, pack: Pack) -> Iterator
         # The empty hand of a seat that has left is worth a line only to say whose view this is.
         if hand or (hand is not None and None in round.hands):
             yield f"Hand {seat}: {pack.spell(*hand) or 'none'}"
-    playback = Playback(rules, round.game_points_before, round.dealer, Wording(pack))
-    yield from trick_lines(playback, [card for _, card in round.plays])
+    playback, cards = Playback(rules, round.game_points_before, round.dealer), [card for _, card in round.plays]
+    size = len(playback.seated)
+    for number, start in enumerate(range(0, len(cards), size), 1):
+        leader, taker, points = playback.play(trick := cards[start : start + size])
+        taken = f", seat {taker} takes {points}" if len(trick) == size else ""
+        yield f"{f'Trick {number}:':9} seat {leader} leads {pack.spell(*trick)}{taken}"
     if isinstance(round, Round):
         yield f"Tricks won: {spell_numbers(round.tricks_won)}"
         yield f"Penalty points: {spell_numbers(round.penalty_points)}"
@@ -249,8 +245,8 @@ def _round_lines(round: Round | OpenRound, rules: Rules, pack: Pack) -> Iterator
 
 
 def _check_tags(tags: object) -> dict[str, str]:
-    if not isinstance(tags, Mapping) or len(tags) > syntax.MAX_TAGS:
-        raise OptionError(f"tags must be a mapping of at most {syntax.MAX_TAGS} names to text")
+    if not isinstance(tags, Mapping):
+        raise OptionError("tags must be a mapping of names to text")
     for name, value in tags.items():
         if not (isinstance(name, str) and syntax.TAG_NAME.fullmatch(name)):
             raise OptionError(f"a tag's name is a lower-case letter, then up to 39 of a-z, 0-9, _ and -, not {name!r}")

@@ -1,23 +1,42 @@
-"""What reading and writing agree on: the version, the limits and how free text is spelled."""
+"""The text format of records: from a file to lines, from lines to matches and statements, and free text."""
 
+import codecs
+import difflib
+import functools
+import itertools
+import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, NamedTuple, TypeAlias
 
-from mattazza_env.errors import RecordError
+from mattazza_env.cards import FRENCH, ITALIAN, PACKS, Card, Pack, count_cards, parse_cards, split_cards
+from mattazza_env.errors import CardError, RecordError
 
 VERSION = 1
 FIRST_LINE = f"Mattazza record {VERSION}"
-
+MAX_LINE = 20_000
 MAX_TEXT = 1_000
 """Characters in a name or a tag's value. Escaped, that many still fit on a line."""
-MAX_LINE = 20_000
-MAX_TAGS = 100
-MAX_RECORDED_ROUNDS = 10_000
-
+MAX_TITLE_LINES = 100
 TAG_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
-UNDECODABLE = "\ufffd"
-"""What the reader gets for bytes that are not text."""
+
+Line: TypeAlias = tuple[int, str]
+"""A line's number in the file, and its text."""
+
+KEYWORDS = (
+    "mattazza record", "rules", "player", "tag", "seed", "table", "episode", "round", "dealer", "hand", "tricks won",
+    "trick", "penalty points", "game points", "winners", "pack",
+)  # fmt: skip
+_KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)}|winner)(?![a-z])")
+_FREE_TEXT = re.compile(r"(player|tag)(?![a-z])", re.IGNORECASE | re.ASCII)
+# Invisible: the byte order mark, which joining files leaves in mid-file, and what phones and word processors slip in.
+_MARKS = "\ufeff\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2068\u2069"
+_LIST_MARK = re.compile(r"(?:[-*>•·◦▪\u2013\u2014\uf0b7]\s*)?(\(?[0-9]{1,5} ?[.)](?![0-9]\b)\s*)?")
+_DASHES = {"-", "--", "\u2013", "\u2014"}
+_BETWEEN_SCORES = re.compile(r" |(?<=[0-9])[-/\u2013](?=[0-9])")
+_UNDECODABLE = "\ufffd"
+"""What decoding gives for bytes that are not text."""
 
 # Backslashes mean nothing, so that a typed Windows path is read as it stands.
 _ESCAPE = re.compile(r"\{U\+([0-9A-F]{4,6})\}", re.IGNORECASE)
@@ -26,14 +45,148 @@ _STRAIGHT = str.maketrans("“”„‟«»", '"' * 6)
 _COMMENT = re.compile(r"(?:^|\s)#")
 
 
+class Statement(NamedTuple):
+    line: int
+    keyword: str
+    """One of KEYWORDS, or "" if the line has none and is no trick."""
+    rest: str
+    """Unless it is free text, it is in lower case, without comment or punctuation."""
+    cards: list[Card] | None = None
+    """Replaces the cards in `rest`, in the search for a typo."""
+
+
+def read_lines(file: IO[Any]) -> Iterator[str]:
+    """The lines of a binary or text file, with their ends."""
+    first = file.read(1 << 16)
+    chunks = itertools.chain([first], iter(lambda: file.read(1 << 16), first[:0]))
+    # A record starts in ASCII, as JSON does, so JSON's rule tells UTF-8, UTF-16 and UTF-32 apart.
+    texts = chunks if isinstance(first, str) else codecs.iterdecode(chunks, json.detect_encoding(first), "replace")
+    rest = ""
+    for text in texts:
+        *lines, rest = (rest + text).splitlines(keepends=True) or [""]
+        yield from lines
+        if len(rest) > 10 * MAX_LINE:  # do not load the whole of a file that is no record
+            raise ValueError(f"a line may have at most {MAX_LINE:,} characters")
+    yield rest
+
+
+def split_matches(lines: Iterable[str], where: str = "") -> Iterator[tuple[list[Line], bool]]:
+    """The unchecked lines of each match, and whether another match follows, in which case they may end in its title."""
+    match: list[Line] = []
+    title: list[Line] = []
+    number, reason = 0, "is this a record?"
+    try:
+        for number, line in enumerate(lines, 1):
+            statement = read_statement(number, line[:MAX_LINE]) if not match or "mattazza" in line.lower() else None
+            if statement and statement.keyword == "mattazza record":
+                if match:
+                    yield match, True
+                match = [(number, line)]
+            elif match:
+                match.append((number, line))
+            elif statement:
+                title.append((number, line.strip()))
+                if not is_title(statement):
+                    reason = f"only a title may go above it, and line {number} is part of a match"
+                if not is_title(statement) or len(title) > MAX_TITLE_LINES:
+                    break
+        if title and not match:
+            number, line = title[0]
+            check_decoded(line)
+            raise RecordError(f"a record starts with the line {FIRST_LINE}, not with {quote(line)}: {reason}")
+    except RecordError as error:
+        raise RecordError(f"{where}line {number}: {error}") from None
+    if match:
+        yield match, False
+
+
+def read_statement(number: int, line: str, pack: Pack = FRENCH) -> Statement | None:
+    """None for a blank line or a comment."""
+    if len(line) > MAX_LINE:
+        raise RecordError(f"a line may have at most {MAX_LINE:,} characters")
+    line, place = line.strip().lstrip(_MARKS).lstrip(), ""
+    if not line[:1].isalpha() and (found := _LIST_MARK.match(line)):
+        line, place = line[found.end() :], f"{found[1].strip().strip('(.) ')}) " if found[1] else ""
+    if found := _FREE_TEXT.match(line):
+        return Statement(number, found[1].lower(), line[found.end() :])
+    line = line.partition("#")[0]
+    if not line.isascii():
+        line = line.translate(dict.fromkeys(map(ord, _MARKS)))
+    words = line.lower().replace(",", " ").replace(":", " ").replace(";", " ").rstrip().removesuffix(".").split()
+    line = " ".join(words if _DASHES.isdisjoint(words) else [word for word in words if word not in _DASHES])
+    if not line:
+        return None
+    if found := _KEYWORD.match(line):
+        return Statement(number, "winners" if found[1] == "winner" else found[1], line[found.end() :].lstrip())
+    # One card near the start is enough, so that a trick with a mistyped card is still read as a trick.
+    are_cards = [bool(pack.patterns[0].fullmatch(word)) for word in split_cards(line, pack)]
+    is_trick = line.split()[0] == "seat" or sum(are_cards) > 1 or any(are_cards[:2])
+    return Statement(number, "trick" if is_trick else "", place + line)
+
+
+def is_title(statement: Statement, pack: Pack = FRENCH) -> bool:
+    """Whether a line above a match can be skipped, because it cannot have been meant as part of one."""
+    _, keyword, rest, _ = statement
+    if keyword in ("", "trick"):
+        return count_cards(rest, pack) < 2
+    if keyword == "pack":
+        return rest not in PACKS
+    return keyword not in ("rules", "tag") and not re.match(r"\W*(seat|[0-9])", rest, re.IGNORECASE)
+
+
+def unknown(rest: str) -> RecordError:
+    """The error for a line that starts with no keyword."""
+    words = rest.split()
+    guesses = [
+        guess for count in (1, 2) for guess in difflib.get_close_matches(" ".join(words[:count])[:40], KEYWORDS, 1, 0.7)
+    ]
+    hint = "write each card of a trick as a rank and a suit, as in 5H KH 3H 4H, or start a comment with #"
+    if count_cards(rest, ITALIAN) > 1:
+        hint = "Italian initials need the line Pack: italian, above the cards"
+    hint = f"did you mean {guesses[0].capitalize()}?" if guesses else hint
+    return RecordError(f"{quote(rest)} is not a line of a record: {hint}")
+
+
+@functools.lru_cache(maxsize=1024)
+def read_number(word: str, name: str, low: int, high: int) -> int:
+    if not (word.isascii() and word.isdigit() and len(word) <= 20 and low <= int(word) <= high):
+        raise RecordError(f"{name} must be a whole number from {low:,} to {high:,}, not {quote(word)}")
+    return int(word)
+
+
+@functools.lru_cache(maxsize=64)
+def read_seat(word: str) -> int:
+    return read_number(word.removeprefix("seat").lstrip(), "a seat", 0, 3)
+
+
+def read_scores(rest: str, name: str) -> tuple[int, ...]:
+    if len(words := _BETWEEN_SCORES.split(rest)) != 4:
+        raise RecordError(f"{name} must be four numbers, by seat, not {quote(rest)}")
+    return tuple(read_number(word, f"each of the {name}", 0, 99) for word in words)
+
+
+_read_card = functools.lru_cache(maxsize=1024)(Card)
+
+
+def read_cards(text: str, pack: Pack) -> list[Card]:
+    try:
+        return [_read_card(word, pack.name) for word in text.split()]
+    except CardError:
+        return list(parse_cards(text, pack))
+
+
+def quote(text: str) -> str:
+    return repr(text if len(text) <= 40 else text[:40] + "…") if text else "nothing"
+
+
 def spell_numbers(numbers: Iterable[int]) -> str:
     return " ".join(map(str, numbers)) or "none"
 
 
 def spell_text(text: str) -> str:
-    """Free text as the rest of a line."""
+    """A name or a tag's value as it is written, in quotation marks if it needs them."""
     escaped = "".join(
-        letter if letter.isprintable() and letter != UNDECODABLE else f"{{U+{ord(letter):04X}}}"
+        letter if letter.isprintable() and letter != _UNDECODABLE else f"{{U+{ord(letter):04X}}}"
         for letter in _ESCAPE.sub(lambda found: "{U+007B}" + found[0][1:], text)
     )
     if text and escaped == text.strip() == text and not {"#", '"'} & set(text):
@@ -42,7 +195,7 @@ def spell_text(text: str) -> str:
 
 
 def read_text(rest: str) -> str:
-    """The free text that the rest of a line spells."""
+    """The inverse of `spell_text`. It also drops a comment."""
     rest = rest.strip()
     if not _QUOTED.fullmatch(rest) and _marks_matter(straight := rest.translate(_STRAIGHT), rest):
         rest = straight
@@ -66,7 +219,7 @@ def _marks_matter(straight: str, typed: str) -> bool:
 
 
 def check_decoded(text: str) -> None:
-    if UNDECODABLE in text:
+    if _UNDECODABLE in text:
         raise RecordError("this is not UTF-8 text: save the file as UTF-8")
 
 

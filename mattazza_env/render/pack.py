@@ -3,10 +3,8 @@
 import functools
 
 from mattazza_env.cards import FRENCH, ITALIAN, Card, Pack
-from mattazza_env.render.french import faces as french
-from mattazza_env.render.italian import faces as italian
-from mattazza_env.render.palette import BLUE, GOLD, PAPER, PAPER_EDGE, WINE
-from mattazza_env.render.shapes import Drawing, Shape, both_ends, box, diamond, ellipse
+from mattazza_env.render import french, italian
+from mattazza_env.render.shapes import BLUE, GOLD, PAPER, WINE, Drawing, Shape, both_ends, box, diamond, ellipse
 
 WIDTH, HEIGHT, CORNER = 100, 140, 8
 
@@ -14,7 +12,7 @@ _FACES = {FRENCH: french, ITALIAN: italian}
 """Each has the `INKS` of its suits, a `sign` for the corners of each, and the `middle` of a card."""
 _BACKS = {FRENCH: (WINE, "#b23443"), ITALIAN: (BLUE, "#3a64b0")}
 
-# Strokes, each about 11 by 18.
+# The ranks in the corners, as strokes of about 11 by 18.
 _RANKS = {
     "2": "M-5 -4.6C-5 -10.6 5.2 -10.6 5.2 -4.2C5.2 0 -2 3.6 -5.2 9L5.6 9",
     "3": "M-4.6 -9L4.8 -9L-0.8 -2C7.6 -2.4 7.2 9.2 -0.2 9.2Q-3.8 9.2 -5.4 6.4",
@@ -30,12 +28,12 @@ _RANKS = {
     "C": "M5.4 -5.8C2 -11.6 -5.8 -10 -5.8 0C-5.8 10 2 11.6 5.4 5.8",
     "R": "M-4.8 9L-4.8 -9L0 -9C6.8 -9 6.8 0.6 0 0.6L-4.8 0.6M0.2 0.6L5.8 9",
 }
-_PAPER = Shape(box(0, 0, WIDTH - 1, HEIGHT - 1, CORNER), PAPER, PAPER_EDGE)
+_PAPER = Shape(box(0, 0, WIDTH - 1, HEIGHT - 1, CORNER), PAPER, "#a9a394")
 
 
 @functools.cache
 def face(card: Card, pack: Pack = FRENCH) -> Drawing:
-    """Real Italian cards have bare corners. Ours are marked, because a hand on a phone shows little else."""
+    """A card's face. Unlike real Italian cards, ours have marked corners, since a phone shows little else."""
     rank, faces = pack.ranks[card.strength], _FACES[pack]
     index = Drawing(Shape(_RANKS[rank], stroke=faces.INKS[card.suit], width=3.1))
     corners = both_ends(index.at(-38.5, -54), faces.sign(card.suit).at(-38.5, -32, 0.76))

@@ -1,4 +1,4 @@
-"""What a rendering shows, whether it is text or a picture."""
+"""The facts that a rendering shows, shared by the text and the pictures."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from functools import cached_property
 from mattazza_env import deals
 from mattazza_env.cards import Card, Pack, pack_named
 from mattazza_env.engine.scoreboards import Scoreboard, read_scoreboard
-from mattazza_env.game import Round
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import Names, check_names, printable
 from mattazza_env.view import Play, View, check_held, check_view
@@ -79,17 +78,3 @@ def name_seats(seats: Iterable[int]) -> str:
 
 def result(winners: tuple[int, ...]) -> str:
     return f"{name_seats(winners)} win{'s' * (len(winners) == 1)}" if winners else "nobody wins"
-
-
-def verdict(round: Round) -> str:
-    """A sentence that says who got a game point, and why."""
-    first, several = round.losers[0], len(round.losers) > 1
-    cause = f"the most penalty points ({round.penalty_points[first]})" if round.tricks_won[first] else "no trick"
-    scorers = tuple(seat for seat in round.losers if round.game_points[seat] > round.game_points_before[seat])
-    if scorers == round.losers:
-        effect = " and get a game point each" if several else " and gets a game point"
-    elif scorers:
-        effect = f"; only {name_seats(scorers)} can still get a game point"
-    else:
-        effect = ", but is out already"
-    return f"{name_seats(round.losers).capitalize()} took {cause}{effect}."

@@ -1,7 +1,19 @@
-"""The few vector shapes that every picture is made of. Both back ends draw them. As in SVG, y runs down."""
+"""The vector shapes and colours of every picture, which `svg` and `picture` both draw. As in SVG, y runs down."""
 
 from dataclasses import dataclass
 from typing import Literal
+
+PAPER = "#fffdf7"
+BLACK = "#1b1d26"
+RED = "#c8202f"
+BLUE = "#24498f"
+GREEN = "#1f7457"
+GOLD = "#f0c04a"
+DARK_GOLD = "#b98420"
+SKIN = "#fbdcbc"
+WINE = "#8f1d2c"
+STEEL, _BLUSH = "#d5dbe4", "#f4b39c"
+GREY_HAIR, FAIR_HAIR, BROWN_HAIR = "#e9e6df", "#e09a3a", "#8a5226"
 
 _ARC = 0.5523  # a cubic curve with handles this long is a quarter circle
 
@@ -37,6 +49,9 @@ class Placed:
     scale: float
     angle: float
     mirrored: bool
+
+
+Parts = tuple[Shape | Placed, ...]
 
 
 @dataclass(frozen=True)
@@ -103,3 +118,26 @@ def both_ends(*parts: Shape | Placed) -> tuple[Placed, Placed]:
     """Parts, and the same turned upside down."""
     half = Drawing(*parts)
     return half.at(), half.at(angle=180)
+
+
+def inked(path: str, fill: str) -> Shape:
+    """A filled shape with a black outline."""
+    return Shape(path, fill, BLACK, 0.7)
+
+
+def face(lips: str) -> Parts:
+    """A court card's face: 17 wide, from the brow at y = -41 to the chin at -21."""
+    return (
+        inked("M-8.5 -41L8.5 -41L8.5 -32C8.5 -25 4 -21 0 -21C-4 -21 -8.5 -25 -8.5 -32Z", SKIN),
+        *both_sides(
+            Shape(ellipse(5, -29, 2), _BLUSH),
+            Shape(ellipse(3.8, -33.2, 1.15), BLACK),
+            Shape("M1.8 -36Q4 -37.4 6.2 -35.8", stroke=BLACK, width=0.7),
+        ),
+        Shape("M0 -33L-1.2 -28.8L0.6 -28.4", stroke="#b9775a", width=0.7),
+        Shape("M-2.6 -26Q0 -26.8 2.6 -26Q0 -23 -2.6 -26Z", lips),
+    )
+
+
+def hand(x: float, y: float) -> Shape:
+    return inked(ellipse(x, y, 3.4, 3), SKIN)

@@ -5,21 +5,22 @@ from html import escape
 
 from mattazza_env.cards import Card, CardLike, pack_named
 from mattazza_env.deals import Hands
-from mattazza_env.render import furniture
-from mattazza_env.render.fonts import SVG_FAMILY
+from mattazza_env.render import table
 from mattazza_env.render.pack import HEIGHT, WIDTH, back, face
 from mattazza_env.render.scene import Scene
 from mattazza_env.render.shapes import Drawing, Label, Placed, Shape, number
-from mattazza_env.render.table import lay_table
 from mattazza_env.support.names import Names
 from mattazza_env.view import View
+
+_FONTS = "'DejaVu Sans',Verdana,sans-serif"
+"""The layout measures labels in the first, and Verdana is about as wide."""
 
 
 def render_svg(view: View, hands: Hands | None = None, names: Names = None, *, pack: str = "french") -> str:
     """The table as a seat sees it; with `hands`, such as `game.hands`, every hand is face up."""
-    scene, width, height = Scene.of(view, hands, names, pack), furniture.WIDTH, furniture.HEIGHT
-    items = (furniture.felt().at(width / 2, height / 2), *lay_table(scene))
-    body = f'<g font-family="{SVG_FAMILY}">{"".join(map(_element, items))}</g>'
+    scene, width, height = Scene.of(view, hands, names, pack), table.WIDTH, table.HEIGHT
+    items = (table.felt().at(width / 2, height / 2), *table.lay_table(scene))
+    body = f'<g font-family="{_FONTS}">{"".join(map(_element, items))}</g>'
     return _document(body, width, height, f"Card table. {scene.progress}: {scene.news}")
 
 

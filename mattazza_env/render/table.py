@@ -1,19 +1,27 @@
-"""Where everything lies on the table."""
+"""The picture of a table: the felt, and where the cards, name plates and labels lie on it."""
 
 import functools
 import math
 from collections.abc import Iterator
+from importlib.metadata import distribution
 from typing import NamedTuple
 
-from mattazza_env.cards import Card
+from PIL import ImageFont
+from rich.cells import cell_len
+
+from mattazza_env.cards import FRENCH, Card, Pack
 from mattazza_env.deals import REMOVED
-from mattazza_env.render import furniture
-from mattazza_env.render.fonts import text_width
-from mattazza_env.render.furniture import HEIGHT, WIDTH, lying_card
-from mattazza_env.render.palette import ALARM, CHALK, FAINT_CHALK, GOLD, PANEL
+from mattazza_env.render import pack
 from mattazza_env.render.scene import Scene
-from mattazza_env.render.shapes import Label, Placed
+from mattazza_env.render.shapes import DARK_GOLD, GOLD, Drawing, Label, Placed, Shape, both_ends, box, ellipse
 from mattazza_env.support.names import shorten
+
+WIDTH, HEIGHT = 960, 720
+"""Multiples of 16, which every video codec takes."""
+
+FELT_CENTRE, FELT_EDGE = (38, 130, 84), (14, 76, 50)
+PANEL, CHALK, FAINT_CHALK, ALARM = "#0a2b1e", "#f6f2e4", "#a7cdb7", "#f0655a"
+_FELT_RINGS = 54  # one for each step of green, so that they blend
 
 Items = Iterator[Placed | Label]
 
@@ -42,7 +50,7 @@ _SIDES = (  # clockwise from the near one
 
 def lay_table(scene: Scene) -> Items:
     """Everything that lies on the felt, from back to front."""
-    yield furniture.direction_ring(scene.view.rules.direction == "clockwise").at(_CENTRE_X, _CENTRE_Y)
+    yield direction_ring(scene.view.rules.direction == "clockwise").at(_CENTRE_X, _CENTRE_Y)
     for seat in range(4):
         yield from _fan(scene, seat)
         yield from _plate(scene, seat)
@@ -73,21 +81,21 @@ def _fan(scene: Scene, seat: int) -> Items:
 
 @functools.lru_cache(maxsize=256)
 def _fitted(text: str, room: int, size: int) -> str:
-    return shorten(text, room, lambda cut: text_width(cut, size, bold=True))
+    return shorten(text, room, lambda cut: _bold_width(cut, size))
 
 
 def _plate(scene: Scene, seat: int) -> Items:
     """A seat's name, badges and scores."""
     view, (x, y) = scene.view, _side(scene, seat).plate
     is_out, wins = seat not in scene.scoreboard.standing, seat in scene.scoreboard.winners
-    yield furniture.panel(_PLATE_WIDTH, _PLATE_HEIGHT, wins or seat == scene.turn).at(x, y)
+    yield panel(_PLATE_WIDTH, _PLATE_HEIGHT, wins or seat == scene.turn).at(x, y)
 
     left, right = x - _PLATE_WIDTH // 2 + 12, x + _PLATE_WIDTH // 2 - 10
     deals = seat == view.dealer and not scene.scoreboard.over
     badges = (("OUT", 38, ALARM, is_out), ("WINS", 46, GOLD, wins), ("DEALER", 56, CHALK, deals))
     for text, width, colour, shown in badges:
         if shown:
-            yield furniture.badge(width, colour).at(right - width // 2, y - 17)
+            yield badge(width, colour).at(right - width // 2, y - 17)
             yield Label(text, right - width // 2, y - 13, 10, PANEL, bold=True, anchor="middle")
             right -= width + 4
     colour = GOLD if seat == scene.turn else FAINT_CHALK if is_out else CHALK
@@ -102,7 +110,7 @@ def _plate(scene: Scene, seat: int) -> Items:
             str(score) if seat in view.seated else "–", x + offset, y + 12, 17, CHALK, bold=True, anchor="middle"
         )
         yield Label(caption, x + offset, y + 26, 11, FAINT_CHALK, anchor="middle")
-    yield furniture.game_point_counters(view.game_points[seat], view.rules.out_at).at(x + 66, y + 6)
+    yield game_point_counters(view.game_points[seat], view.rules.out_at).at(x + 66, y + 6)
     yield Label("game points", x + 66, y + 26, 11, FAINT_CHALK, anchor="middle")
 
 
@@ -123,6 +131,88 @@ def _result(scene: Scene) -> Items:
     x, y = _SIDES[0].fan
     names = [_fitted(scene.names[seat] or f"Seat {seat}", 220, 22) for seat in scene.scoreboard.winners]
     text = f"{' and '.join(names)} win{'s' * (len(names) == 1)}" if names else "Nobody wins"
-    width = 20 * round(text_width(text, 22, bold=True) / 20) + 80
-    yield furniture.panel(width, 58, lit=True).at(x, y)
+    width = 20 * round(_bold_width(text, 22) / 20) + 80
+    yield panel(width, 58, lit=True).at(x, y)
     yield Label(text, x, y + 8, 22, GOLD, bold=True, anchor="middle")
+
+
+@functools.cache
+def font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
+    """The DejaVu Sans that Matplotlib ships. Importing Matplotlib to find it would take as long as 100 frames."""
+    path = distribution("matplotlib").locate_file(f"matplotlib/mpl-data/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf")
+    return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
+
+
+def _bold_width(text: str, size: int) -> float:
+    """The width of bold text. A wide letter, such as a Chinese one, takes a little more than the font's size."""
+    narrow = "".join(letter for letter in text if cell_len(letter) < 2)
+    return font(size, True).getlength(narrow) + 1.15 * size * (len(text) - len(narrow))
+
+
+@functools.cache
+def felt() -> Drawing:
+    """The bare table, about its centre. Its shading is rings, since an SVG gradient needs a page-wide id."""
+    rings = []
+    for ring in range(1, _FELT_RINGS + 1):
+        light = ring / _FELT_RINGS
+        red, green, blue = (
+            round(edge + (centre - edge) * light) for edge, centre in zip(FELT_EDGE, FELT_CENTRE, strict=True)
+        )
+        reach = (1.01 - light) ** 0.6
+        rings.append(Shape(ellipse(0, 0, round(640 * reach), round(490 * reach)), f"#{red:02x}{green:02x}{blue:02x}"))
+    rail = ((0, 32, "#2a170c"), (9, 12, "#5d351b"), (8, 4, "#7a4a27"), (16, 2, DARK_GOLD))
+    return Drawing(
+        Shape(box(0, 0, WIDTH, HEIGHT), "#{:02x}{:02x}{:02x}".format(*FELT_EDGE)),
+        *rings,
+        Shape(box(0, 0, WIDTH - 38, HEIGHT - 38, 17), stroke="#000000", width=6, opacity=0.18),
+        *(
+            Shape(box(0, 0, WIDTH - 2 * inset, HEIGHT - 2 * inset, 36 - inset), stroke=colour, width=width)
+            for inset, width, colour in rail
+        ),
+    )
+
+
+@functools.cache
+def direction_ring(clockwise: bool) -> Drawing:
+    """A ring round the trick, with arrows for the direction of play."""
+    arrow = Drawing(Shape("M-5 -143L4 -136L-5 -129", stroke=CHALK, width=2.5, opacity=0.45))
+    arrows = (arrow.at(angle=angle, mirrored=not clockwise) for angle in (45, 135))
+    return Drawing(Shape(ellipse(0, 0, 136), stroke=CHALK, width=1.5, opacity=0.16), *both_ends(*arrows))
+
+
+def lying_card(card: Card | None, marked: bool, style: Pack = FRENCH) -> Drawing:
+    """A card, or for None a back, with its shadow. A marked one has a gold rim."""
+    return _lying(pack.back(style) if card is None else pack.face(card, style), marked)
+
+
+@functools.cache
+def _lying(card: Drawing, marked: bool) -> Drawing:
+    shadows = [
+        Shape(box(0, 1.5, pack.WIDTH + blur, pack.HEIGHT + blur, pack.CORNER + blur / 2), "#000000", opacity=0.11)
+        for blur in (7, 3)
+    ]
+    rim = [Shape(box(0, 0, pack.WIDTH + 9, pack.HEIGHT + 9, pack.CORNER + 4), GOLD)] if marked else []
+    return Drawing(*shadows, *rim, card.at())
+
+
+@functools.cache
+def panel(width: int, height: int, lit: bool = False) -> Drawing:
+    outline = box(0, 0, width, height, 11)
+    edge = Shape(outline, stroke=GOLD, width=2.5) if lit else Shape(outline, stroke=CHALK, opacity=0.14)
+    return Drawing(Shape(outline, PANEL, opacity=0.86), edge)
+
+
+@functools.cache
+def game_point_counters(points: int, out_at: int) -> Drawing:
+    """A hole for each game point that a seat can take, in a row that is at most 66 wide."""
+    step = min(14, 68 / out_at)
+    holes = [ellipse(step * (hole - (out_at - 1) / 2), 0, 0.35 * step) for hole in range(out_at)]
+    return Drawing(
+        *(Shape(hole, ALARM, ALARM) for hole in holes[:points]),
+        *(Shape(hole, stroke=FAINT_CHALK) for hole in holes[points:]),
+    )
+
+
+@functools.cache
+def badge(width: int, colour: str) -> Drawing:
+    return Drawing(Shape(box(0, 0, width, 18, 9), colour))

@@ -31,32 +31,32 @@ def render_text(
     Cards are written as they are typed in the `pack`. With `colour` they get suit symbols and ANSI colours.
     `whole_round` lists every finished trick of the round, for a reader with no memory of it, such as a language model.
     """
-    scene, ink = Scene.of(view, hands, names), _Ink(colour, pack_named(pack))
-    lines = [ink.styled(f"{scene.progress}: {scene.news}", _BOLD), _setting(view, ink), *_seat_rows(scene, ink)]
+    scene, style = Scene.of(view, hands, names), _Style(colour, pack_named(pack))
+    lines = [style.paint(f"{scene.progress}: {scene.news}", _BOLD), _setting(view, style), *_seat_rows(scene, style)]
     if whole_round:
-        lines += _finished_tricks(view, ink)
+        lines += _finished_tricks(view, style)
     if view.trick:
-        lines.append(f"On the table: {ink.plays(view.trick)}")
+        lines.append(f"On the table: {style.plays(view.trick)}")
     elif scene.trick and not whole_round:
-        lines.append(f"Seat {scene.taker} took: {ink.plays(scene.trick)}")
+        lines.append(f"Seat {scene.taker} took: {style.plays(scene.trick)}")
     if view.legal_cards:
-        lines.append(f"Seat {view.seat} may play: {ink.hand(view.legal_cards)}")
+        lines.append(f"Seat {view.seat} may play: {style.hand(view.legal_cards)}")
     return "\n".join(lines)
 
 
-class _Ink:
-    """Writes with or without colour."""
+class _Style:
+    """Spells cards in a pack, with or without ANSI colours."""
 
     def __init__(self, colour: bool, pack: Pack) -> None:
         self._colour, self._pack = colour, pack
 
-    def styled(self, text: str, code: str | None) -> str:
+    def paint(self, text: str, code: str | None) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if self._colour and code else text
 
     def card(self, card: Card) -> str:
         if not self._colour:
             return self._pack.spell(card)
-        return self.styled(self._pack.symbol(card), _CODES.get(SUIT_COLOURS[self._pack][card.suit]))
+        return self.paint(self._pack.symbol(card), _CODES.get(SUIT_COLOURS[self._pack][card.suit]))
 
     def plays(self, plays: Iterable[Play]) -> str:
         return ", ".join(f"{self.card(card)} (seat {seat})" for seat, card in plays)
@@ -66,38 +66,38 @@ class _Ink:
         return "  ".join(" ".join(map(self.card, suit)) for _, suit in suits)
 
 
-def _setting(view: View, ink: _Ink) -> str:
-    removed = f", without {ink.card(REMOVED)}" if len(view.seated) == 3 else ""
+def _setting(view: View, style: _Style) -> str:
+    removed = f", without {style.card(REMOVED)}" if len(view.seated) == 3 else ""
     return f"Seat {view.dealer} dealt; play runs {view.rules.direction}{removed}"
 
 
-def _seat_rows(scene: Scene, ink: _Ink) -> list[str]:
+def _seat_rows(scene: Scene, style: _Style) -> list[str]:
     view = scene.view
     names = [shorten(name, _NAME_COLUMNS, cell_len) for name in scene.names]
     width = max(2, *map(cell_len, names))
-    rows = [ink.styled(f"  {'Seat':{width + 2}} Game Tricks Penalty Hand", _DIM)]
+    rows = [style.paint(f"  {'Seat':{width + 2}} Game Tricks Penalty Hand", _DIM)]
     for seat, name in enumerate(names):
         is_out = seat not in scene.scoreboard.standing
         figures = f"{'out' if is_out else f'{view.game_points[seat]}/{view.rules.out_at}':>4}"
         row = f"{'>' if seat == scene.turn else ' '} {seat} {name}{' ' * (width - cell_len(name))} {figures}"
         if seat in view.seated:
             row += f" {view.tricks_won[seat]:6} {view.penalty_points[seat]:7}"
-        style = _BOLD if seat == scene.turn else _DIM if is_out else None
-        rows.append(f"{ink.styled(row, style)} {_hand(scene, seat, ink)}".rstrip())
+        code = _BOLD if seat == scene.turn else _DIM if is_out else None
+        rows.append(f"{style.paint(row, code)} {_hand(scene, seat, style)}".rstrip())
     return rows
 
 
-def _finished_tricks(view: View, ink: _Ink) -> list[str]:
+def _finished_tricks(view: View, style: _Style) -> list[str]:
     # Whoever takes a trick has the next turn.
     turns, size = [*(seat for seat, _ in view.plays), view.turn], len(view.seated)
     return [
-        f"Trick {number}: {ink.plays(trick)}; seat {turns[number * size]} took it"
+        f"Trick {number}: {style.plays(trick)}; seat {turns[number * size]} took it"
         for number, trick in enumerate(view.tricks, 1)
     ]
 
 
-def _hand(scene: Scene, seat: int, ink: _Ink) -> str:
+def _hand(scene: Scene, seat: int, style: _Style) -> str:
     hand, size = scene.hands[seat], scene.view.hand_sizes[seat]
     if hand is None and size:
-        return ink.styled(f"{size} card{'s' * (size > 1)}", _DIM)
-    return ink.hand(hand or ())
+        return style.paint(f"{size} card{'s' * (size > 1)}", _DIM)
+    return style.hand(hand or ())

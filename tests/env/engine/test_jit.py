@@ -48,8 +48,9 @@ def start(tmp_path, monkeypatch):
         (tmp_path / "caller.py").write_text(CALLER.format(use=use))
         importlib.invalidate_caches()
         answer = importlib.import_module("caller").answer
+        result = answer(), bool(answer.stats.cache_misses)
         del sys.modules["caller"], sys.modules["callees"]
-        return answer(), bool(answer.stats.cache_misses)
+        return result
 
     return start
 

@@ -55,13 +55,9 @@ def test_french_initials_and_half_a_name_are_no_italian_cards(junk):
 
 
 @pytest.mark.parametrize("pack", ["", "Pack: italian\n"])
-@pytest.mark.parametrize(
-    "name", ["{word} di {suit}", "{word} {suit},", "{rank} di {suit}", "{rank}{suit}", "{word}\vdi {suit}"]
-)
+@pytest.mark.parametrize("name", ["{word} di {suit}", "{word} {suit},", "{rank} di {suit}", "{rank}{suit}"])
 def test_a_record_takes_italian_names_in_either_pack(name, pack):
     text = respelled(lambda rank, suit: name.format(word=RANKS[rank], rank=rank, suit=SUITS[suit]), pack)
-    if "\v" in name:
-        text = re.sub(r"(?m)(\v.*)$", lambda line: "\v" + line[1][1:].replace("\v", " "), text)
     for number in ("", r"\1 ", r"\1. "):
         bare = re.sub(r"Trick (\d+): +seat . leads ", number, text)
         assert Record.from_text(text) == Record.from_text(bare) == Record.from_text(MATCH)

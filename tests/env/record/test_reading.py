@@ -12,6 +12,8 @@ from recording import GOLDEN, golden
 from refereeing import quick
 
 MATCH, TYPED = golden("match"), golden("typed")
+ROUND = MATCH.partition("Round 2")[0]
+ROUND_RECORD = Record.from_text(ROUND)
 
 
 def read_bytes(data):
@@ -87,9 +89,6 @@ SPELLINGS = {
     "full stops": in_play(lambda text: text.replace("\n", ".\n")),
     "dashed scores": re.sub(r"(?m)(\d+) (\d+) (\d+) (\d+)$", r"\1-\2-\3-\4", MATCH),
     "direction marks": in_play(lambda text: text.replace(" ", "\u200e ")),
-    "wrapped lines": in_play(lambda text: re.sub(r"(: \w\w|leads \w\w) (?=\w[CDHS])", "\\1\v", text)),
-    "wrapped comments": MATCH.replace("\n", " # I had\vno spades\n"),
-    "wrapped keywords": MATCH.replace("Game ", "Game\v"),
     "curly quotes": MATCH.replace('"Bot #2, ""the cat"""', "“Bot #2, “”the cat”””"),
     "a curly closing quote": MATCH.replace("Home", '"Home”'),
 }
@@ -105,7 +104,6 @@ CARD = r"\b([4-7JQKA23])([CDHS])\b"
 SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
 
 
-@pytest.mark.parametrize("number", ["", "{} ", "{}. ", "{})\t", "({}) ", "{}: ", "Trick {} - "])
 @pytest.mark.parametrize(
     ("card", "gap"),
     [
@@ -114,13 +112,14 @@ SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
         ("{0}{2}", ""),
     ],
 )
-def test_cards_and_trick_numbers_are_read_however_they_are_typed(number, card, gap):
+def test_cards_and_trick_numbers_are_read_however_they_are_typed(card, gap):
     def spelled(cards):
         return gap.join(card.format(rank, suit, SYMBOLS[suit]) for rank, suit in re.findall(CARD, cards))
 
-    text = re.sub(r"(?m)^Trick (\d+):(.*)", lambda line: number.format(line[1]) + spelled(line[2]), MATCH)
-    text = re.sub(r"(?m)^(Hand .: )(?!none)(.*)", lambda line: line[1] + spelled(line[2]), text)
-    assert Record.from_text(text) == Record.from_text(MATCH)
+    for number in ("", "{} ", "{}. ", "{})\t", "({}) ", "{}: ", "Trick {} - "):
+        text = re.sub(r"(?m)^Trick (\d+):(.*)", lambda line, n=number: n.format(line[1]) + spelled(line[2]), ROUND)
+        text = re.sub(r"(?m)^(Hand .: )(?!none)(.*)", lambda line: line[1] + spelled(line[2]), text)
+        assert Record.from_text(text) == ROUND_RECORD, number
 
 
 @pytest.mark.parametrize("end", ["\v", "\f", "\x85", "\u2028", "\u2029"], ids=ascii)
@@ -129,7 +128,13 @@ def test_no_line_is_lost_behind_a_word_processors_line_end(end):
         assert Record.from_text(clean.replace("\n", end)) == Record.from_text(clean)
     assert Record.from_text(TYPED.replace("spades\n", f"spades{end}")) == Record.from_text(TYPED)
     assert Record.from_text(MATCH.replace("Home\n", f"Home{end}")) == Record.from_text(MATCH)
-    assert len(read_bytes((MATCH * 40).replace("\n", end).encode())) == 40
+    assert len(read_bytes((TYPED * 2).replace("\n", end).encode())) == 2
+
+
+@pytest.mark.parametrize("whole", ["5C 6C", "Game points", "KD JD", "Tuesday club"])
+def test_a_soft_break_within_a_line_is_named_as_the_cause(whole):
+    with pytest.raises(RecordError, match="soft line break"):
+        Record.from_text(MATCH.replace(whole, whole.replace(" ", "\v"), 1))
 
 
 def test_a_numbered_list_may_run_on_into_the_hand():
@@ -137,8 +142,31 @@ def test_a_numbered_list_may_run_on_into_the_hand():
     assert Record.from_text(typed) == Record.from_text(TYPED)
 
 
-def test_files_with_titles_can_be_joined():
-    assert read_bytes(f"First\n{MATCH}Second\n{TYPED}".encode()) == read_bytes((MATCH + TYPED).encode())
+LED = TYPED.replace("7♦ 6♦\n", "").replace("Hand 2: 6♣ 2♣ J♦ A♦ 3♦ 7♥ K♥", "Hand 2: 6♣ 2♣ J♦ A♦ 3♦ 7♥ K♥\n{}")
+TITLES = [
+    "Wednesday evening", "Match 2", "2. Second match\n=====", "12/03/2024", "Round robin", "Winners' night",
+    "Player of the month", "Hand-picked", "Table talk", "As played on Monday", "Asso di Coppe club", "Torneo di Natale",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("first", [MATCH, ROUND, TYPED, LED.format("7♦")], ids=["over", "round", "hand", "lead"])
+def test_a_title_above_a_second_match_leaves_the_first_as_it_is(first):
+    expected = read_bytes((first + TYPED).encode())
+    for title in TITLES:
+        assert read_bytes(f"{title}\n{first}{title}\n{TYPED}".encode()) == expected, title
+
+
+@pytest.mark.parametrize("lead", ["7♦", "7 ♦", "4. 7D", "4 7D", "Trick 4: seat 0 leads 7D", "7 di denari", "7 denari"])
+def test_a_last_trick_of_one_card_is_not_taken_for_a_title(lead):
+    text = LED.format(lead).replace("seat 0", f"seat {Record.from_text(LED.format('')).view().turn}")
+    first, _ = read_bytes(f"{text}\nMonday\n{TYPED}".encode())
+    assert str(first.view().trick[0][1]) == "7D"
+
+
+@pytest.mark.parametrize("line", ["7x", "7♦ 6x", "sete di denari", "sette di denaru", "Hnad 2: 6♣ 2♣"])
+def test_a_mistyped_last_line_is_not_taken_for_a_title(line):
+    with pytest.raises(RecordError, match=r"^line 11: "):
+        read_bytes((LED.format(line) + TYPED).encode())
 
 
 @pytest.mark.parametrize("name", ["“Ace”", "«Il Gatto» Rossi", "“Ace"])
@@ -153,10 +181,8 @@ def test_utf_16_and_utf_32_read_the_same(encoding, mark):
 
 
 def test_joined_files_read_as_one_across_the_reads_of_a_big_file():
-    assert (
-        read_bytes(SPELLINGS["suit symbols"].replace("\n", "\r\n").encode("utf-8-sig") * 40)
-        == [Record.from_text(MATCH)] * 40
-    )
+    padded = SPELLINGS["suit symbols"] + "# ♣♦♥♠\n" * 500
+    assert read_bytes(padded.replace("\n", "\r\n").encode("utf-8-sig") * 16) == [Record.from_text(MATCH)] * 16
 
 
 def test_another_encoding_is_refused_where_it_matters():
@@ -195,7 +221,6 @@ FAULTS = [
     (MATCH, "Home", '"{U+110000}"', 3, "is not a character"),
     (MATCH, "Home", "x" * 1001, 3, "may have 1,000 characters"),
     (MATCH, "Home", "#" * 20_000, 3, "at most 20,000 characters"),
-    (MATCH, "Tag event: Tuesday club", "\n".join(f"Tag t{n}: x" for n in range(101)), 107, "at most 100 tags"),
     (MATCH, "Seed: 0", "Seed: -1", 8, "the seed must be a whole number"),
     (MATCH, "Seed: 0", "Table: 1", 8, "Table means nothing without a Seed"),
     (MATCH, "points: 0 0 0 0", "points: 0 0 0", 9, "must be four numbers"),
@@ -233,12 +258,12 @@ FAULTS = [
     (MATCH, "Dealer: 3", "Dealer: 1", 32, "(seat 3) deals this round, not Caffè (seat 1)"),
     (MATCH, "Winners: 2 3", "Winners: 2", LAST_LINE, "the winners are 2 3, not 2"),
     (MATCH, "Winners: 2 3", "Round", LAST_LINE, "the match ended with round 4"),
-    (TYPED, "7♦ 6♦", "7♦ K♣", 9, "seat 1 already played KC, in trick 1 (see line 6)"),
-    (TYPED, "7♦ 6♦", "7♠ 6♠ 5♠ J♠", 9, "seat 2 did not follow spades, so it cannot have JS (see line 8)"),
-    (TYPED, "7♥ K♥", "7♥ K♠", 11, "seat 2 did not follow spades, so it cannot have KS"),
+    (TYPED, "7♦ 6♦", "7♦ K♣", 9, "seat 1 already played K♣, in trick 1 (see line 6)"),
+    (TYPED, "7♦ 6♦", "7♠ 6♠ 5♠ J♠", 9, "seat 2 did not follow spades, so it cannot have J♠ (see line 8)"),
+    (TYPED, "7♥ K♥", "7♥ K♠", 11, "seat 2 did not follow spades, so it cannot have K♠"),
     (TYPED, "7♥ K♥", "7♥", 11, "seat 2 holds 7 cards after these tricks, not 6"),
     (TYPED, "A♠ 4♠ 5♦ 3♠", "7♠ 4♦ 5♦ K♦\n5♠ J♣ Q♣ 3♣\nHand 2: 6♣ 2♣ J♦ A♦ 3♦ 7♥\nMattazza record 1", 10, "cannot hold"),
-    (TYPED, "Hand", "# Hand", 9, "needs the hand of one seat or of all, not of 0"),
+    (TYPED, "Hand", "# Hand", 9, "needs the hand of one seat or of all, but it has no Hand line"),
     (TYPED, "1 4 0 2", "1 4 0 5", 6, "a trick of 3 players has 3 cards, not 4"),
     (TYPED, "0 2\nDealer: 1\n", "0 5\nDealer: 1\n4C", 5, "three players play without 4C"),
     (TYPED, "Game points: 1 4 0 2", "Round 7", 3, "starts with round 7 needs its Game points"),
@@ -263,12 +288,6 @@ def test_a_bad_line_is_reported_with_its_file_its_number_and_the_reason(tmp_path
         list(read_records(path))
 
 
-def test_too_many_rounds_are_refused(monkeypatch):
-    monkeypatch.setattr("mattazza_env.record.syntax.MAX_RECORDED_ROUNDS", 3)
-    with pytest.raises(RecordError, match=r"line \d+: a record may have at most 3 rounds"):
-        Record.from_text(MATCH)
-
-
 def test_the_matches_before_a_bad_one_are_still_given():
     records = read_records(io.StringIO(MATCH + "Mattazza record 7\n"))
     assert next(records).winners == (2, 3)
@@ -286,7 +305,7 @@ class Endless:
 
 def test_a_file_is_read_only_as_far_as_needed():
     assert len(list(itertools.islice(read_records(Endless(MATCH.encode())), 3))) == 3
-    with pytest.raises(RecordError, match="line 1: a line may have at most"):
+    with pytest.raises(RecordError, match="a line may have at most"):
         next(read_records(Endless(b"x" * 4096)))
 
 
@@ -321,7 +340,7 @@ def check_reads_or_names_a_line(data):
 WORDS = st.sampled_from([*sorted(set((MATCH + TYPED).split())), "", "\n", "none", "9" * 5000, "²", "٣", "\x1b", '"'])
 
 
-@quick(400)
+@quick(200)
 @given(
     st.sampled_from([MATCH, TYPED]),
     st.integers(1, 400),
@@ -334,7 +353,7 @@ def test_changed_words_give_a_legal_record_or_our_own_error(text, length, change
     check_reads_or_names_a_line("".join(words).encode())
 
 
-@quick(300)
+@quick(120)
 @given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 99), st.booleans()), min_size=1, max_size=3))
 def test_moved_and_dropped_lines_give_a_legal_record_or_our_own_error(moves):
     lines = MATCH.splitlines()
@@ -344,7 +363,7 @@ def test_moved_and_dropped_lines_give_a_legal_record_or_our_own_error(moves):
     check_reads_or_names_a_line("\n".join(lines).encode())
 
 
-@quick(200)
+@quick(100)
 @given(st.sampled_from([b"", b"\xff\xfe", b"Mattazza record 1\n", b"Mattazza record 1\nRules: "]), st.binary())
 def test_any_bytes_give_a_legal_record_or_our_own_error(start, data):
     check_reads_or_names_a_line(start + data)

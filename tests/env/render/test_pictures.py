@@ -5,13 +5,12 @@ import pytest
 
 from mattazza_env import Card, Record, render_rgb, render_svg
 from mattazza_env.cards import ITALIAN, PACK
-from mattazza_env.render import fonts, pack
-from mattazza_env.render.furniture import lying_card
-from mattazza_env.render.raster import rasterise
+from mattazza_env.render import pack
+from mattazza_env.render.picture import rasterise
 from mattazza_env.render.scene import Scene
 from mattazza_env.render.shapes import Drawing, Label, Shape, box, ellipse
 from mattazza_env.render.svg import card_svg
-from mattazza_env.render.table import lay_table
+from mattazza_env.render.table import font, lay_table, lying_card
 from recording import golden, played, three_players
 
 
@@ -113,7 +112,7 @@ def test_names_stay_text_and_within_their_plates():
     svg = render_svg(view, names=names)
     assert svg.isascii() and {names[0], r"\x00\ud800", "王"} <= set(labels(svg))
     (long,) = (item for item in lay_table(Scene.of(view, None, names)) if isinstance(item, Label) and "WW" in item.text)
-    assert "…" in long.text and fonts.text_width(long.text, long.size, long.bold) < 200
+    assert "…" in long.text and font(long.size, long.bold).getlength(long.text) < 200
     assert not np.array_equal(render_rgb(view, names=names), render_rgb(view, names=[" ", "\u0301", "", ""]))
 
 
@@ -130,5 +129,5 @@ def test_a_single_card_is_labelled_for_screen_readers():
 
 
 def test_labels_are_set_in_the_font_that_matplotlib_ships():
-    assert fonts.font(14, True).getname() == ("DejaVu Sans", "Bold")
-    assert fonts.font(14, False).getname() == ("DejaVu Sans", "Book")
+    assert font(14, True).getname() == ("DejaVu Sans", "Bold")
+    assert font(14, False).getname() == ("DejaVu Sans", "Book")

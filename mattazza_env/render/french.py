@@ -1,10 +1,78 @@
-"""The jack, queen and king: the upper half of each, in a frame that is 56 wide and 58 high above the card's centre."""
+"""The faces of the French pack: clubs, diamonds, hearts and spades, with double-headed courts."""
 
-from mattazza_env.render.figures import BROWN_HAIR, FAIR_HAIR, GREY_HAIR, STEEL, Parts, face, hand, inked
-from mattazza_env.render.palette import BLACK, DARK_GOLD, GOLD, GREEN, PAPER, RED, SKIN
-from mattazza_env.render.shapes import Drawing, Shape, both_sides, ellipse
+import functools
+
+from mattazza_env.render.shapes import (
+    BLACK,
+    BLUE,
+    BROWN_HAIR,
+    DARK_GOLD,
+    FAIR_HAIR,
+    GOLD,
+    GREEN,
+    GREY_HAIR,
+    PAPER,
+    RED,
+    SKIN,
+    STEEL,
+    Drawing,
+    Parts,
+    Shape,
+    both_ends,
+    both_sides,
+    box,
+    diamond,
+    ellipse,
+    face,
+    hand,
+    inked,
+)  # fmt: skip
+
+# Each about 20 by 22.
+_PIPS = (
+    "M0 -11C5 -11 6.6 -6 3.4 -2.4C8 -4.6 10.6 -1 10.6 2C10.6 7.4 3.4 8.6 0.9 3.6Q1.2 8.6 4 11L-4 11Q-1.2 8.6 -0.9 3.6"
+    "C-3.4 8.6 -10.6 7.4 -10.6 2C-10.6 -1 -8 -4.6 -3.4 -2.4C-6.6 -6 -5 -11 0 -11Z",
+    "M0 -12Q4 -5.4 9.2 0Q4 5.4 0 12Q-4 5.4 -9.2 0Q-4 -5.4 0 -12Z",
+    "M0 -5C1.6 -12 10.2 -12 10.2 -4.4C10.2 1 3.4 5 0 11C-3.4 5 -10.2 1 -10.2 -4.4C-10.2 -12 -1.6 -12 0 -5Z",
+    "M0 -11.5C3.4 -6 9.8 -3 9.8 2.4C9.8 7.8 3 8.6 0.9 4Q1.2 8.6 4 11L-4 11Q-1.2 8.6 -0.9 4"
+    "C-3 8.6 -9.8 7.8 -9.8 2.4C-9.8 -3 -3.4 -6 0 -11.5Z",
+)
+INKS = (BLACK, RED, RED, BLACK)
+_CLOTHS = ((GREEN, RED), (RED, GREEN), (RED, BLUE), (BLUE, RED))
+_FOUR_CORNERS = ((-16, -41), (16, -41), (-16, 41), (16, 41))
+_PIP_PLACES = {
+    "2": ((0, -41), (0, 41)),
+    "3": ((0, -41), (0, 0), (0, 41)),
+    "4": _FOUR_CORNERS,
+    "5": (*_FOUR_CORNERS, (0, 0)),
+    "6": (*_FOUR_CORNERS, (-16, 0), (16, 0)),
+    "7": (*_FOUR_CORNERS, (-16, 0), (16, 0), (0, -20.5)),
+}
 
 
+@functools.cache
+def sign(suit: int) -> Drawing:
+    return Drawing(Shape(_PIPS[suit], INKS[suit]))
+
+
+def middle(rank: str, suit: int) -> Parts:
+    """What lies between a card's corners."""
+    pip = sign(suit)
+    if court := {"J": _jack, "Q": _queen, "K": _king}.get(rank):
+        frame = box(0, 0, 56, 116, 3)
+        return (
+            Shape(frame, "#fbf1d5"),
+            *both_ends(court(*_CLOTHS[suit]).at(), pip.at(21.2, -49.5, 0.48)),
+            Shape("M-28 -1.4L28 -1.4L28 1.4L-28 1.4Z", GOLD, BLACK, 0.6),
+            Shape(frame, stroke=DARK_GOLD, width=1.2),
+        )
+    if rank == "A":
+        wreath = Shape(ellipse(0, 0, 29, 36), stroke=DARK_GOLD, width=0.9)
+        return wreath, *both_ends(Shape(diamond(0, -36, 3.4, 5), DARK_GOLD)), pip.at(0, 0, 2.05)
+    return tuple(pip.at(x, y, 1.02, 180 * (y > 0)) for x, y in _PIP_PLACES[rank])
+
+
+# Each court is an upper half, in a frame that is 56 wide and reaches 58 above the card's centre.
 def _robe(cloth: str, lining: str) -> Parts:
     return (
         inked("M-28 0L-28 -7C-26 -16 -16 -18 -7 -21L7 -21C16 -18 26 -16 28 -7L28 0Z", cloth),
@@ -13,7 +81,7 @@ def _robe(cloth: str, lining: str) -> Parts:
     )
 
 
-def king(cloth: str, lining: str) -> Drawing:
+def _king(cloth: str, lining: str) -> Drawing:
     return Drawing(
         *_robe(cloth, lining),
         *both_sides(
@@ -38,7 +106,7 @@ def king(cloth: str, lining: str) -> Drawing:
     )
 
 
-def queen(cloth: str, lining: str) -> Drawing:
+def _queen(cloth: str, lining: str) -> Drawing:
     petals = ((-21, -37), (-17.9, -34.7), (-19.1, -31.2), (-22.9, -31.2), (-24.1, -34.7))
     crown = "M-9 -41.5L-12 -49.5L-7 -46L-5.5 -52L-2.5 -47L0 -54L2.5 -47L5.5 -52L7 -46L12 -49.5L9 -41.5Q0 -43 -9 -41.5Z"
     pearls = ((-12, -49.8), (-5.5, -52.2), (0, -54.4), (5.5, -52.2), (12, -49.8))
@@ -63,7 +131,7 @@ def queen(cloth: str, lining: str) -> Drawing:
     )
 
 
-def jack(cloth: str, lining: str) -> Drawing:
+def _jack(cloth: str, lining: str) -> Drawing:
     return Drawing(
         *_robe(cloth, lining),
         *(Shape(ellipse(0, y, 1.4), GOLD) for y in (-12, -7.6, -3.2)),

@@ -1,1 +1,0 @@
-"""The French pack: clubs, diamonds, hearts and spades, with double-headed courts."""
