@@ -89,7 +89,7 @@ _ITALIAN_SUITS = {
 }
 _RANK_WORD, _SUIT_WORD = "|".join(_ITALIAN_RANKS), "|".join(_ITALIAN_SUITS)
 _ITALIAN_NAME = re.compile(rf"\b({_RANK_WORD}) ?(?:DI |D['\u2019] ?)?({_SUIT_WORD})\b")
-_NEARLY_A_CARD = re.compile(rf"(10|[2-9JQKAFCR])[A-Z]|({_RANK_WORD}) DI .*|.*({_SUIT_WORD})")
+_NEARLY_A_CARD = re.compile(rf"(10|[2-9JQKAFCR])[A-Z]?|({_RANK_WORD}) DI .*|.*({_SUIT_WORD})")
 _SEPARATORS = re.compile(r"[\s,;./|·•…→>\u2010-\u2015\u2212-]+")
 
 
@@ -227,7 +227,7 @@ def italian_names(text: str) -> dict[Card, str]:
 
 
 def resembles_cards(text: str, pack: Pack) -> bool:
-    """Whether every word is a card, or could be a mistyped one."""
+    """Whether every word is a card, or could be one that is mistyped or cut off."""
     return bool(words := split_cards(text, pack)) and all(map(_NEARLY_A_CARD.fullmatch, words))
 
 

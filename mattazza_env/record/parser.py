@@ -29,7 +29,7 @@ _TRICK = re.compile(
     r"(?:seat ?(?P<taker>\S+) takes(?: (?P<points>\S+)(?: points?)?)?)?"
 )
 """`3 seat 2 leads 5H KH 3H 4H seat 0 takes 2`, in which all but the cards is optional."""
-_BEFORE_CARDS = re.compile(r"^[0-9]+([.)] ?| (?=\S\S)(?!di ))|seat ?[0-9] leads")
+_TRICK_NUMBER = re.compile(r"^[0-9]+[.) ]")
 _SOFT_BREAKS = ("\v", "\f", "\x85", "\u2028", "\u2029")
 _MAX_ROUND_NUMBER = 1_000_000
 _MAX_TYPO_STATEMENTS = 60
@@ -78,8 +78,10 @@ class MatchParser:
         _, keyword, rest, _ = statement
         if keyword == "mattazza record" or rest in ("", "none") or not syntax.is_title(statement, self.wording.pack):
             return False
-        round_is_over = self._playback is not None and self._playback.is_over
-        return round_is_over or not resembles_cards(_BEFORE_CARDS.sub("", rest), self.wording.pack)
+        if self._playback is not None and self._playback.is_over:
+            return True
+        texts = rest, _TRICK_NUMBER.sub("", rest)
+        return not re.search("seat ?[0-9]", rest) and not any(resembles_cards(one, self.wording.pack) for one in texts)
 
     def take(self, statement: Statement) -> None:
         self.line = self._last_line = statement.line

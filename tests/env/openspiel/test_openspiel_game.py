@@ -196,3 +196,30 @@ def test_openspiels_learning_environment_and_stock_search_play_the_game(pyspiel)
     while not step.last():
         step = environment.step([bot.step(environment.get_state)])
     assert set(step.rewards) == {-1, 1} and step.rewards[3] == -1
+
+
+@pytest.mark.parametrize("name", ["mattazza(rounds=1)", "mattazza(rounds=2,game_points=3 5 3 3,dealer=2)"])
+def test_openspiel_writes_a_playthrough_and_replays_it(pyspiel, name, tmp_path):
+    from absl import flags
+    from open_spiel.python.algorithms import generate_playthrough
+
+    flags.FLAGS.mark_as_parsed()
+    text = generate_playthrough.playthrough(name, None, seed=1)
+    assert "PublicObservationString()" in text and "IsTerminal() = True" in text
+    (path := tmp_path / "game.txt").write_text(text, encoding="utf-8")
+    assert generate_playthrough.replay(str(path)) == (text, text)
+
+
+def test_the_public_and_private_observers_split_the_observation(pyspiel):
+    from open_spiel.python.observation import make_observation
+
+    state, kinds = random_state(pyspiel, 47), pyspiel.PrivateInfoType
+
+    def strings(public, private):
+        kind = pyspiel.IIGObservationType(public_info=public, perfect_recall=False, private_info=private)
+        return [make_observation(state.get_game(), kind).string_from(state, seat) for seat in SEATS]
+
+    (public,), hands = set(strings(True, kinds.NONE)), strings(False, kinds.SINGLE_PLAYER)
+    assert "holds" not in public
+    assert [f"{public}\n{hand}" for hand in hands] == [state.observation_string(seat) for seat in SEATS]
+    assert strings(True, kinds.ALL_PLAYERS) == [str(state)] * 4

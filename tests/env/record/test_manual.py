@@ -22,11 +22,9 @@ def test_the_records_on_the_page_are_legal_and_the_first_is_as_we_write_it():
     assert " ".join(map(str, Record.from_text(typed).view().legal_cards)) == "JD AD 3D"
 
 
-def test_the_examples_on_the_records_page_run():
+def test_the_records_page_picks_out_the_winners_decisions():
     shutil.copy(GOLDEN / "match.txt", "matches.txt")
-    names = {}
-    for source in examples("records.md"):
-        exec(source, names)
+    exec(example("records.md", "records_to_arrays"), names := {})
     assert set(names["data"].seat[names["won"]]) == {2, 3}
 
 

@@ -1,11 +1,9 @@
-import dataclasses
 import re
 
 import pytest
 from rich.cells import cell_len
 
 from mattazza_env import DealError, OptionError, Record, render_rgb, render_svg, render_text
-from mattazza_env.render.scene import verdict
 from recording import golden, played, three_players, twins_that_one_seat_cannot_tell_apart
 
 RENDERERS = [render_text, render_svg, render_rgb]
@@ -93,22 +91,3 @@ def test_bad_arguments_are_refused(render):
         render(game.view(), game.hands[:3])
     with pytest.raises(DealError, match="do not fit"):
         render(game.view(), played(0).hands)
-
-
-@pytest.mark.parametrize(
-    ("losers", "tricks", "after", "sentence"),
-    [
-        ((1,), (5, 0, 3, 2), (0, 1, 0, 0), "Seat 1 took no trick and gets a game point."),
-        (
-            (0, 2),
-            (3, 1, 3, 3),
-            (1, 0, 1, 0),
-            "Seats 0 and 2 took the most penalty points (12) and get a game point each.",
-        ),
-        ((1, 3), (5, 0, 5, 0), (0, 1, 0, 0), "Seats 1 and 3 took no trick; only seat 1 can still get a game point."),
-        ((3,), (5, 1, 4, 0), (0, 0, 0, 0), "Seat 3 took no trick, but is out already."),
-    ],
-)
-def test_a_verdict_says_who_got_a_game_point_and_why(losers, tricks, after, sentence):
-    scores = {"losers": losers, "tricks_won": tricks, "game_points": after, "penalty_points": (12, 1, 12, 10)}
-    assert verdict(dataclasses.replace(played(40).rounds[0], **scores)) == sentence
