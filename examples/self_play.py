@@ -43,26 +43,26 @@ def collect(env, batch, network):
     steps = []
     for _ in range(HORIZON):
         seats, observations, masks = map(torch.from_numpy, (batch.seat, batch.observation, batch.action_mask))
-        choices, values = network(observations, masks)
-        cards = choices.sample()
+        distribution, values = network(observations, masks)
+        cards = distribution.sample()
         batch = env.step(cards)
         rewards, round_ends = torch.from_numpy(batch.rewards), torch.from_numpy(batch.round_end)
-        steps.append((observations, masks, cards, choices.log_prob(cards), seats, values, rewards, round_ends))
+        steps.append((observations, masks, cards, distribution.log_prob(cards), seats, values, rewards, round_ends))
     return batch, [torch.stack(column) for column in zip(*steps, strict=True)]
 
 
 def seat_returns(seats, values, rewards, round_ends):
     """Lambda-returns, each along its own seat's decisions. NaN where the rollout stops before that seat's next one.
 
-    A dense reward is the change in the chance of winning the match, so a return can stop at the end of its round.
+    A dense reward is the change in the match's win probability, so a return can stop at the end of its round.
     """
     returns, tables = torch.empty_like(values), torch.arange(values.shape[1])
-    ahead = torch.full_like(rewards[0], torch.nan)  # [tables, 4]: what each seat expects from here
+    next_returns = torch.full_like(rewards[0], torch.nan)  # [tables, 4]: each seat's return from its next decision
     for step in reversed(range(len(values))):
-        ahead = torch.where(round_ends[step, :, None], rewards[step], ahead)
-        returns[step] = ahead[tables, seats[step]]
+        next_returns = torch.where(round_ends[step, :, None], rewards[step], next_returns)
+        returns[step] = next_returns[tables, seats[step]]
         mixed = LAMBDA * returns[step] + (1 - LAMBDA) * values[step]
-        ahead[tables, seats[step]] = torch.where(mixed.isnan(), values[step], mixed)
+        next_returns[tables, seats[step]] = torch.where(mixed.isnan(), values[step], mixed)
     return returns
 
 
@@ -70,27 +70,27 @@ def train(steps, out, seed):
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     env, network = BatchEnv(TABLES, reward="dense", skip_forced=True), Network()
-    optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99))
+    optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99))
     batch = env.reset(seed=seed)
     for done in range(0, steps, TABLES * HORIZON):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
         batch, (observations, masks, cards, old_log_probs, seats, values, rewards, ends) = collect(env, batch, network)
         returns = seat_returns(seats, values, 4 * rewards, ends)  # scaled to the size of a fresh network's outputs
         known = returns.isfinite().nonzero()
         for rows in known[torch.randperm(len(known))].tensor_split(TABLES * HORIZON // MINIBATCH):
             at = rows.unbind(1)
-            choices, estimates = network(observations[at], masks[at])
+            distribution, new_values = network(observations[at], masks[at])
             advantages = returns[at] - values[at]
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-            ratios = (choices.log_prob(cards[at]) - old_log_probs[at]).exp()
-            gain = torch.min(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages).mean()
-            entropy, error = choices.entropy().mean(), (estimates - returns[at]).square().mean()
-            optimiser.zero_grad()
-            (error / 2 - gain - ENTROPY * entropy).backward()
+            ratios = (distribution.log_prob(cards[at]) - old_log_probs[at]).exp()
+            surrogate = torch.min(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages).mean()
+            entropy, value_loss = distribution.entropy().mean(), (new_values - returns[at]).square().mean()
+            optimizer.zero_grad()
+            (value_loss / 2 - surrogate - ENTROPY * entropy).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 0.5)
-            optimiser.step()
+            optimizer.step()
         if done // (TABLES * HORIZON) % 20 == 0:
-            print(f"{done:>10,} decisions: entropy {entropy:.2f}, value error {error:.4f}")
+            print(f"{done:>10,} decisions: entropy {entropy:.2f}, value loss {value_loss:.4f}")
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     save_file(network.state_dict(), out)
 
@@ -104,8 +104,8 @@ def load(path):
 
 @torch.no_grad()
 def policy(observations, masks):
-    choices, _ = load(AGENT)(torch.from_numpy(observations), torch.from_numpy(masks))
-    return choices.mode
+    distribution, _ = load(AGENT)(torch.from_numpy(observations), torch.from_numpy(masks))
+    return distribution.mode
 
 
 player = ObservationPlayer(policy, name="self_play", batched=True)

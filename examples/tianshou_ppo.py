@@ -49,7 +49,7 @@ class Value(nn.Module):
 class Rounds:
     """The vector environment, for a collector that counts steps. A `DummyVectorEnv` works too, but is far slower.
 
-    The matches go on, but each round is an episode: its dense reward tells all, and the next deal would add noise.
+    Matches go on, but each round counts as an episode: it ends with a dense reward, and later deals add only noise.
     """
 
     is_async = False
@@ -59,17 +59,17 @@ class Rounds:
             "mattazza/Mattazza-v0", TABLES, opponents="heuristic", reward="dense", autoreset_mode="SameStep",
             observation_keys=("obs", "mask"), mask_dtype=bool,
         )  # fmt: skip
-        self.action_space, self.seen = self.envs.single_action_space, self.envs.reset(seed=seed)[0]
+        self.action_space, self.obs = self.envs.single_action_space, self.envs.reset(seed=seed)[0]
 
     def __len__(self):
         return TABLES
 
     def reset(self, env_id=range(TABLES)):
-        return Batch(self.seen)[env_id], np.full(len(env_id), {})
+        return Batch(self.obs)[env_id], np.full(len(env_id), {})
 
     def step(self, cards, env_id):
-        self.seen, rewards, terminated, truncated, _ = self.envs.step(cards)
-        return Batch(self.seen, copy=True), 4 * rewards, terminated | (rewards != 0), truncated, np.full(TABLES, {})
+        self.obs, rewards, terminated, truncated, _ = self.envs.step(cards)
+        return Batch(self.obs, copy=True), 4 * rewards, terminated | (rewards != 0), truncated, np.full(TABLES, {})
 
 
 def train(steps, out, seed):

@@ -59,13 +59,13 @@ def train(steps, out, seed):
     )  # fmt: skip
     advantage = GAE(gamma=1.0, lmbda=0.8, value_network=critic, average_gae=True, vectorized=False)
     ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.05)
-    optimiser = torch.optim.Adam(ppo.parameters(), betas=(0.9, 0.99))
+    optimizer = torch.optim.Adam(ppo.parameters(), betas=(0.9, 0.99))
     updates = -(-steps // ROLLOUT)
     collector = Collector(
         env, actor, frames_per_batch=ROLLOUT, total_frames=updates * ROLLOUT, auto_register_policy_transforms=False
     )
     for update, batch in enumerate(collector):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
         if update % 20 == 0 and (done := batch["next", "done"]).any():
             print(f"{update * ROLLOUT:>10,} steps: mean return {batch['next', 'episode_reward'][done].mean():+.2f}")
         # Returns stop at each round's dense reward, since the next deal would add only noise.
@@ -75,10 +75,10 @@ def train(steps, out, seed):
             flat = advantage(batch).exclude("next").reshape(-1)
         for rows in torch.randperm(ROLLOUT).split(MINIBATCH):
             losses = ppo(flat[rows])
-            optimiser.zero_grad()
+            optimizer.zero_grad()
             (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
             nn.utils.clip_grad_norm_(ppo.parameters(), 0.5)
-            optimiser.step()
+            optimizer.step()
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     save_file(logits.state_dict(), out)
 

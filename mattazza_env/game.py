@@ -206,10 +206,11 @@ class Game:
             self._tables["hands"] = hands
 
     def _deal_key(self) -> tuple[int, tuple[int, ...]]:
+        """A replaced deal belongs to a round's number and to the seats that were dealt in."""
         return len(self._rounds), deals.seated(self.game_points, self._rules)
 
     def redeal(self, hands: deals.Hands) -> None:
-        """Replace this round's deal, before its first card. The deal comes back if the round is reached again."""
+        """Replace this round's deal, before its first card. It is used again if `undo` leads back to this round."""
         if self._public["plays"]:
             raise DealError(
                 "the match is over" if self.is_over else "a deal can only be replaced before its first card"
@@ -225,7 +226,7 @@ class Game:
         del self._rounds[int(self._tables[0]["round"]) :]
 
     def copy(self) -> "Game":
-        """An independent game with the same past and the same deals to come."""
+        """An independent game with the same history and the same future deals."""
         twin = object.__new__(type(self))
         vars(twin).update({name: copy.copy(value) for name, value in vars(self).items()})
         return twin

@@ -1,4 +1,4 @@
-"""The `mattazza.players` entry point for `ismcts`. It lies outside openspiel/, whose import needs the extra."""
+"""The `mattazza.players` entry point for `ismcts`. It is outside openspiel/, since that needs the extra to import."""
 
 from mattazza_env.players.player import Player
 from mattazza_env.specs.loading import load_bot

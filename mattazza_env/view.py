@@ -1,4 +1,4 @@
-"""What one seat may know, alone and in the batches by which players are asked."""
+"""`View`, one seat's information state, and `Views`, a batch of them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -143,7 +143,7 @@ class View:
 
     @property
     def unseen_cards(self) -> tuple[Card, ...]:
-        """The cards in the other three hands, together."""
+        """The cards in the other hands, together."""
         seen = {*self.hand, *(card for _, card in self.plays)}
         return tuple(card for card in deals.pack(self._byte("players")) if card not in seen)
 
@@ -178,8 +178,8 @@ class View:
         """A dict for the player's own use: the same one whenever this seat is asked for a card in this match.
 
         It is empty at the seat's first question, and again if moves were taken back or the match was resumed. A view
-        that is no real move, such as a hint's, a playout's or one from `Game.view`, has an empty one that nobody keeps.
-        It is no part of the position, so equality, hashes, copies and pickles leave it out.
+        that is not for a real move, as in a hint, a rollout or `Game.view`, has an empty one that is thrown away.
+        It is not part of the position, so equality, hashes, copies and pickles leave it out.
         """
         return self._scratch if self._memory is None else self._memory
 
@@ -227,7 +227,7 @@ def check_view(view: object) -> None:
 
 
 def check_held(view: View, hands: deals.Hands) -> tuple[tuple[Card, ...], ...]:
-    """What each seat holds now, sorted: the view's own hand, and its unseen cards in hands of the right sizes."""
+    """Check that `hands` are what the seats could hold now, given the view, and return them sorted."""
     if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
         raise DealError("hands must be a list of four hands, by seat, such as game.hands or guess_hands(view)")
     held = tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
@@ -266,7 +266,7 @@ class Views:
         if not isinstance(array, np.ndarray) or array.dtype != VIEW:
             raise OptionError("make a batch of views with Views.of(views), not with the constructor")
         self._array = array
-        # Few players have a memory, so the others must not pay for finding it.
+        # Memories are looked up lazily, because few players use them.
         self._recall = recall
         self._memories: tuple[Memory, ...] | None = None
 
@@ -335,7 +335,7 @@ def joined(batches: Sequence[Views]) -> Views:
 
 def engine_array(views: View | Views) -> Array:
     """Views as kernels take them: a batch's own array, or a new array of one."""
-    return views._array  # noqa: SLF001 - no part of the public classes, so that their layout can change
+    return views._array  # noqa: SLF001 - kept off the public classes, so that the layout can change
 
 
 def encode_observation(view: View, dtype: DTypeLike = np.float32, *, encoding: str = "cards") -> Array:

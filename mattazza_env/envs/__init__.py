@@ -1,1 +1,1 @@
-"""The environments."""
+"""The PettingZoo, Gymnasium and batch environments, and the match loop."""

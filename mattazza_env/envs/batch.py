@@ -127,7 +127,7 @@ class Batch(NamedTuple):
     action_mask: Array
     """int8[tables, 40]: 1 for each legal card. With slots, int8[tables, 13]."""
     rewards: Array
-    """float32[tables, 4]: what the step paid, by seat number."""
+    """float32[tables, 4]: the step's rewards, by seat number."""
     round_end: Array
     """bool[tables]: the step finished a round."""
     match_end: Array

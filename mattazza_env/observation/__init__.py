@@ -1,1 +1,1 @@
-"""Views as numbers. Each version and each encoding has a module of its own."""
+"""Views as arrays, in two encodings. Checkpoints name `OBSERVATION_VERSION`, so its layout must never change."""

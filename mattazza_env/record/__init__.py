@@ -1,1 +1,1 @@
-"""Match records: a plain-text format, and the objects that it is read into."""
+"""Match records. `syntax` reads lines, `parser` checks them through a `playback`, and `model` holds the result."""

@@ -31,9 +31,9 @@ class RecordArrays(NamedTuple):
     action: Array
     """int64[rows]: the card played."""
     returns: Array
-    """float32[rows]: all that the seat is paid from this card to the end of the episode, undiscounted."""
+    """float32[rows]: the seat's undiscounted return from this card to the end of the episode."""
     reward: Array
-    """float32[rows]: what the seat is paid from this card until its next row, or the end of the episode."""
+    """float32[rows]: the seat's reward from this card until its next row, or the end of the episode."""
     last: Array
     """bool[rows]: this is the seat's last row of the episode."""
     seat: Array
@@ -53,10 +53,10 @@ def records_to_arrays(
     skip_forced: bool = False,
     dtype: DTypeLike = np.int8,
 ) -> RecordArrays:
-    """What the environments would have observed and paid in the recorded matches, given as records or as a path.
+    """The observations, actions and rewards of recorded matches, which are given as records or as a path.
 
-    An episode that its record does not finish has no return. `unfinished` says what then: "raise", "skip" its rows, or
-    "keep" them with NaN returns. `skip_forced` leaves out each card that was the only legal one.
+    An episode that its record does not finish has no return. `unfinished` says what to do: "raise", "skip" its rows,
+    or "keep" them with NaN returns. `skip_forced` leaves out each card that was the only legal one.
     """
     single_round = EpisodeOptions.check(None, episode, reward, dtype).single_round
     check_choice("unfinished", unfinished, ("raise", "skip", "keep"))

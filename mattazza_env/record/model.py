@@ -44,7 +44,7 @@ class Record:
     table: int = 0
     episode: int = 0
     pack: str = field(default="french", compare=False)
-    """Whose initials the text has: "french" or "italian". The match is the same in either."""
+    """The pack whose initials the text uses: "french" or "italian"."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", Rules.parse(self.rules))
@@ -229,7 +229,7 @@ def _lines(record: Record) -> Iterator[str]:
 def _round_lines(round: Round | OpenRound, rules: Rules, pack: Pack) -> Iterator[str]:
     yield f"Dealer: {round.dealer}"
     for seat, hand in enumerate(round.hands):
-        # The empty hand of a seat that has left is worth a line only to say whose view this is.
+        # A seat that has left needs a Hand line only if the record is its view.
         if hand or (hand is not None and None in round.hands):
             yield f"Hand {seat}: {pack.spell(*hand) or 'none'}"
     playback, cards = Playback(rules, round.game_points_before, round.dealer), [card for _, card in round.plays]

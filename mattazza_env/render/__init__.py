@@ -1,1 +1,1 @@
-"""Tables as text and as pictures."""
+"""Tables as `text`, `svg` or a `picture`. The last two draw the same `shapes`, which `table` lays out."""

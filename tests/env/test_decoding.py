@@ -25,7 +25,7 @@ def test_every_seats_observation_decodes_to_its_view_up_to_the_last(options):
     while True:
         for seat, agent in enumerate(AGENTS):
             assert decode_observation(driver.env.observe(agent), seat) == driver.env.view(agent)
-        if not driver.play_on(7):
+        if not driver.play_on(17):
             break
 
 

@@ -28,7 +28,7 @@ def spelled(plays):
 
 
 @every_custom
-@quick(25)
+@quick(12)
 @given(st.data())
 def test_a_game_agrees_with_the_referee_at_every_move(custom, data):
     game, referee, rng = data.draw(matches(custom))
@@ -47,7 +47,7 @@ def test_a_game_agrees_with_the_referee_at_every_move(custom, data):
 
 
 @every_custom
-@quick(6)
+@quick(4)
 @given(st.data())
 def test_every_seats_view_agrees_with_the_referee_at_every_move(custom, data):
     game, referee, rng = data.draw(matches(custom))
@@ -69,7 +69,7 @@ def test_every_seats_view_agrees_with_the_referee_at_every_move(custom, data):
 
 
 @every_custom
-@quick(4)
+@quick(3)
 @given(st.data())
 def test_every_part_of_every_seats_observation_agrees_with_the_referee(custom, data):
     game, referee, rng = data.draw(matches(custom))

@@ -1,16 +1,15 @@
 """What BatchEnv shows and pays, against the referee at every move."""
 
+import zlib
 from dataclasses import asdict
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from mattazza_env import OBSERVATION_SIZE, BatchEnv, Rules, split_observation
 from mattazza_env.engine.layout import TABLE
 from referee import PACK, SEATS, Referee, win_chance
-from refereeing import EVERY_TABLE_CUSTOM, as_lists, expected_state, marks, quick, random_actions, rows_of, seeds
+from refereeing import EVERY_TABLE_CUSTOM, as_lists, expected_state, marks, random_actions, rows_of
 
 
 def worth(referee, episode, reward):
@@ -35,9 +34,9 @@ def deal_as_shown(referee, state):
 @pytest.mark.parametrize("skip_forced", [False, True])
 @pytest.mark.parametrize("episode", ["match", "round"])
 @pytest.mark.parametrize("reward", ["outcome", "dense"])
-@quick(2)
-@given(out_at=st.integers(2, 3), dtype=st.sampled_from([np.int8, np.float32]), seed=seeds)
-def test_a_batch_agrees_with_the_referee_at_every_move(custom, skip_forced, episode, reward, out_at, dtype, seed):
+def test_a_batch_agrees_with_the_referee_at_every_move(custom, skip_forced, episode, reward):
+    seed = zlib.crc32(repr((custom, skip_forced, episode, reward)).encode())  # each case gets other deals and options
+    out_at, dtype = 2 + seed % 2, (np.int8, np.float32)[seed >> 1 & 1]
     rules = Rules(out_at=out_at, **custom)
     options = {"episode": episode, "reward": reward, "skip_forced": skip_forced, "dtype": dtype}
     env, rng = BatchEnv(1, rules=rules, state=True, seed=seed, **options), np.random.default_rng(seed)

@@ -48,7 +48,7 @@ def test_pettingzoo_accepts_the_parallel_environment(options):
 
 @pytest.mark.parametrize("face_up", [False, True])
 def test_pettingzoo_accepts_every_render_mode(face_up):
-    checkers.render_test(functools.partial(mattazza_env.env, face_up=face_up, rules="out_at=1"))
+    checkers.render_test(functools.partial(mattazza_env.env, face_up=face_up, episode="round"))
 
 
 @pytest.mark.parametrize(

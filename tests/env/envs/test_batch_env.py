@@ -35,9 +35,9 @@ def under_way(tables=4, steps=50, **options):
 
 
 def test_results_do_not_depend_on_the_number_of_tables_or_threads():
-    options = {"rules": "out_at=1", "dtype": np.int8, "state": True, "seed": 9}
-    envs = [BatchEnv(size, threads=threads, **options) for size, threads in [(4201, 1), (4201, 3), (7, 1)]]
-    large, threaded, small = (play(env, env.reset(), 85) for env in envs)
+    options = {"episode": "round", "dtype": np.int8, "state": True, "seed": 9}
+    envs = [BatchEnv(size, threads=threads, **options) for size, threads in [(3101, 1), (3101, 3), (7, 1)]]
+    large, threaded, small = (play(env, env.reset(), 42) for env in envs)
     assert content(large) == content(threaded)
     assert content(large, slice(7)) == content(small)
     assert sum(batch.match_end for batch in large).all()

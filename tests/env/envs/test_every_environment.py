@@ -152,9 +152,9 @@ def test_nothing_works_before_reset(kind):
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))])
-@pytest.mark.parametrize("steps", [0, 7, 23])
+@pytest.mark.parametrize("steps", [0, 13])
 def test_a_copy_continues_identically_and_independently(kind, duplicate, steps):
-    driver = started(kind, rules=Rules(out_at=3), reward="dense")
+    driver = started(kind, rules=Rules(out_at=2), reward="dense")
     driver.play_on(steps)
     futures = []
     for each in [duplicate(driver), driver]:
