@@ -10,10 +10,15 @@ from pathlib import Path
 
 from mattazza_env.errors import MattazzaError
 from mattazza_env.support.files import write_atomically
-from mattazza_training.benchmark.report import figures, tables
-from mattazza_training.benchmark.results import baseline
-from mattazza_training.benchmark.results.files import RESULTS, read_benchmark, to_json
-from mattazza_training.benchmark.results.model import SUFFIX, BenchmarkResults
+from mattazza_training.benchmark import report
+from mattazza_training.benchmark.results import (
+    BASELINE_SUFFIX,
+    PUBLISHED,
+    RESULTS,
+    BenchmarkResults,
+    read_benchmark,
+    to_json,
+)
 from mattazza_training.errors import BenchmarkError
 
 PAGE = Path("docs/benchmark.md")
@@ -23,7 +28,7 @@ SECTION = re.compile(r"(?<=<!-- baseline -->\n).*?(?=<!-- end of baseline -->)",
 
 def section(results: BenchmarkResults) -> str:
     curves = f"![Learning curves with 95% bands, by decisions and by CPU time]({PICTURE})"
-    blocks = tables.markdown(results, results.statistics()).split("\n\n")
+    blocks = report.markdown(results, results.statistics()).split("\n\n")
     return "\n\n".join(map(_without_random, blocks)) + f"\n{curves}\n"
 
 
@@ -37,7 +42,7 @@ def _without_random(block: str) -> str:
 def publish(source: Path, page: Path = PAGE) -> list[Path]:
     """Returns the files that it wrote."""
     results = read_benchmark(source)
-    if not results.runs or any(name.endswith(SUFFIX) for name in results.algorithms):
+    if not results.runs or any(name.endswith(BASELINE_SUFFIX) for name in results.algorithms):
         raise BenchmarkError(f"{source} must hold runs of its own only: write its report without --baseline")
     for task, terms in results.terms.items():
         if differences := terms.differences(terms.of(task)):
@@ -45,10 +50,10 @@ def publish(source: Path, page: Path = PAGE) -> list[Path]:
     text = page.read_text("utf-8") if page.exists() else ""
     if not SECTION.search(text):
         raise BenchmarkError(f"there is no {page} with a baseline section: run this at the top of a checkout")
-    with figures.drawing():
+    with report.drawing():
         files = {
-            baseline.FOLDER / RESULTS: to_json(results),
-            page.parent / PICTURE: figures.render(figures.draw_curves(results), "png"),
+            PUBLISHED / RESULTS: to_json(results),
+            page.parent / PICTURE: report.render(report.draw_curves(results), "png"),
             page: SECTION.sub(lambda _: section(results), text).encode(),
         }
     for path, data in files.items():
@@ -59,7 +64,7 @@ def publish(source: Path, page: Path = PAGE) -> list[Path]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("results", nargs="?", type=Path, default=baseline.FOLDER, help="by default the shipped ones")
+    parser.add_argument("results", nargs="?", type=Path, default=PUBLISHED, help="by default the shipped ones")
     try:
         print("wrote", *publish(parser.parse_args().results), sep="\n  ")
     except (MattazzaError, OSError) as error:

@@ -14,6 +14,7 @@ from typer import Argument, Exit, Option
 from mattazza_app.output import console
 from mattazza_app.output.progress import progress_bar
 from mattazza_env.errors import OptionError
+from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_training.errors import TrainingInterrupted
 
@@ -26,7 +27,7 @@ def command(
         list[str] | None,
         Argument(
             metavar="ALGORITHM", help="As for train --algorithm, or your own as file.py:name or module:name.",
-            show_default="all that are built in",
+            show_default="ppo mmd dmc dqn nfsp",
         ),
     ] = None,
     suite: Annotated[
@@ -50,32 +51,39 @@ def command(
     timeout: Annotated[float | None, Option(metavar="S", help="Fail a run that takes more seconds than this.")] = None,
     baseline: Annotated[bool, Option("--baseline", help="Show the published results beside these.")] = False,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Discard the runs in --out that had another config or budget.")
+        bool, Option("--overwrite", help="Discard the runs in --out that had other code, options or budgets.")
     ] = False,
     report_only: Annotated[bool, Option("--report-only", help="Report what is in --out, and run nothing.")] = False,
 ) -> None:  # fmt: skip
     """Train algorithms on fixed tasks with several seeds, and write their scores, intervals and a report."""
-    from mattazza_training.benchmark.results.files import REPORT
-    from mattazza_training.benchmark.runner import default_folder, report_benchmark, run_benchmark
+    from mattazza_training.benchmark.report import REPORT
+    from mattazza_training.benchmark.runner import folder_path, report_benchmark, run_benchmark
 
-    folders = [out or default_folder(quick)]
+    folders = [folder_path(out, quick)]
     results: BenchmarkResults | None
     if report_only:
-        if algorithms or suite or task or overwrite or (seeds, decisions) != (None, None):
-            raise OptionError("--report-only reports all that is in the folder: give it only --out and --baseline")
+        given = {
+            "an algorithm": algorithms or None, "--suite": suite, "--task": task or None, "--seeds": seeds,
+            "--decisions": decisions, "--workers": workers, "--timeout": timeout, "--overwrite": overwrite or None,
+            "--quick beside --out": (quick and out) or None,
+        }  # fmt: skip
+        if unused := [name for name, value in given.items() if value is not None]:
+            raise OptionError(
+                f"--report-only reports all that is in the folder, and cannot use {listing(unused, 'or')}"
+            )
         results = report_benchmark(folders[0], baseline=baseline)
     else:
         try:
             with contextlib.redirect_stdout(sys.stderr), _progress(folders) as progress:  # a plug-in may print
                 results = run_benchmark(
                     algorithms or None, suite=suite, tasks=task or None, seeds=seeds, quick=quick or None, out=out,
-                    decisions=decisions, workers=workers, timeout=timeout,  # type: ignore[arg-type]
+                    decisions=decisions, workers=workers, timeout=timeout,
                     baseline=baseline, overwrite=overwrite, progress=progress,
                 )  # fmt: skip
         except TrainingInterrupted as stop:
             console.err.print(str(stop), soft_wrap=True)
             raise Exit(130) from None
-    if results is None:  # not the leading rank
+    if results is None:  # a rank other than 0
         return
     _print_scores(results)
     console.out.print(f"The report is {folders[-1] / REPORT}", soft_wrap=True)
@@ -91,7 +99,7 @@ def _first_line(text: str) -> str:
 
 @contextlib.contextmanager
 def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], None]]:
-    """A line for each run, and on a terminal a bar. It adds the folder in use, which a suite file can decide."""
+    """A line for each run, and on a terminal a bar. It appends the folder in use, which a suite file may decide."""
     err = console.err
 
     def report(status: "BenchmarkStatus") -> None:
@@ -114,15 +122,15 @@ def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], Non
 
 
 def _print_scores(results: "BenchmarkResults") -> None:
-    from mattazza_training.benchmark.report import tables
+    from mattazza_training.benchmark import report
 
     if not results.runs:
         return
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Algorithm", overflow="fold")
-    for task, judge in tables.columns(results):
+    for task, judge in results.columns:
         table.add_column(f"{task}\n{judge}\n{'game points' if task == 'round' else 'wins'}", justify="right")
-    for name, cells in tables.score_rows(results, results.statistics()).items():
+    for name, cells in report.score_rows(results, results.statistics()).items():
         texts = (
             Text.assemble((cell.value, "bold" * cell.best), (cell.interval and f"\n{cell.interval}", "dim"))
             if cell
@@ -131,6 +139,6 @@ def _print_scores(results: "BenchmarkResults") -> None:
         )
         table.add_row(printable(name), *texts)
     console.out.print(table)
-    method = f"Interquartile means of {tables.seed_counts(results)}, with 95% intervals. Fewer game points are better."
-    for note in (method, *tables.cautions(results)):
+    method = f"Interquartile means of {report.seed_counts(results)}, with 95% intervals. Fewer game points are better."
+    for note in (method, *report.cautions(results)):
         console.out.print(note, style="dim", soft_wrap=True)

@@ -1,24 +1,44 @@
 """Files that a release wrote open whole. Never remake those in data/stored: a new version adds its own beside them."""
 
+import json
+
 import pytest
 
 from mattazza_env import MattazzaError
-from mattazza_training import read_benchmark, report_benchmark, run_benchmark
+from mattazza_training import BenchmarkError, read_benchmark, report_benchmark, run_benchmark
 from places import STORED
 from stored import copy, newer_text
 
 
-def test_a_benchmark_is_read_reported_and_not_run_again(tmp_path):
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    """Other tests cover the figures, which take seconds to draw."""
+    monkeypatch.setattr("mattazza_training.benchmark.report.render", lambda figure, kind: b"")
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("benchmark-1", (4, 2, 1)), ("benchmark-2", (2, 1, 1))])
+def test_a_benchmark_is_read_and_reported_whole(tmp_path, name, sizes):
+    stored, raw = read_benchmark(STORED / name), json.loads((STORED / name / "results.json").read_bytes())
+    assert (len(stored.runs), len(stored.cross_play), len(stored.failures)) == sizes
+    for run, written in zip(stored.runs, raw["runs"], strict=True):
+        assert run.config.items() <= written["config"].items()
+        assert run.final.scores[0].rate == written["curve"][-1]["scores"][0]["rate"]
+    assert report_benchmark(copy(name, tmp_path)) == stored
+
+
+def test_runs_without_a_hash_of_their_code_are_kept_but_never_pooled_with_new_ones(tmp_path):
     folder, stored = copy("benchmark-1", tmp_path), read_benchmark(STORED / "benchmark-1")
-    assert (len(stored.runs), len(stored.cross_play), len(stored.failures)) == (4, 2, 1)
-    assert report_benchmark(folder) == stored
     algorithms = [
         {"spec": name, "options": {key: value for key, value in run.config.items() if key != "algorithm"}}
         for name in stored.algorithms
         for run in stored.runs_of(name, "match")[:1]
     ]
-    again = run_benchmark(algorithms, tasks="match", quick=True, decisions=stored.terms["match"].budget, out=folder)
+    options = {"tasks": "match", "quick": True, "decisions": stored.terms["match"].budget, "out": folder}
+    with pytest.warns(UserWarning, match="the scores of dmc and ppo are an earlier release's"):
+        again = run_benchmark(algorithms, **options)
     assert (again.runs, again.cross_play) == (stored.runs, stored.cross_play)
+    with pytest.raises(BenchmarkError, match="dmc on match, seed 0 with the code of an earlier release"):
+        run_benchmark(algorithms, seeds=3, **options)
 
 
 def test_a_benchmark_from_a_newer_release_is_refused_by_name_and_left_as_it_is(tmp_path):

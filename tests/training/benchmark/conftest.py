@@ -1,17 +1,18 @@
+import pickle
 import shutil
 import sys
-from dataclasses import asdict
+import warnings
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
 
-from mattazza_training.benchmark import runner
-from mattazza_training.benchmark.protocol.scoring import Score
-from mattazza_training.benchmark.protocol.terms import TASKS, Terms
-from mattazza_training.benchmark.report import outputs
-from mattazza_training.benchmark.results.files import from_plain
-from mattazza_training.benchmark.results.runs import Point, Run
-from mattazza_training.benchmark.running import trials
+from mattazza_env import Rules
+from mattazza_training.benchmark import algorithms, report, runner, scoring, workers
+from mattazza_training.benchmark.jobs import do_job
+from mattazza_training.benchmark.results import Point, Run
+from mattazza_training.benchmark.scoring import Score
+from mattazza_training.benchmark.tasks import TASKS, Terms
 
 
 @pytest.fixture
@@ -19,6 +20,7 @@ def here(tmp_path, monkeypatch):
     """A working folder with plug_ins.py in it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(algorithms, "_loaded", {})
     shutil.copy(Path(__file__).with_name("plug_ins.py"), tmp_path)
     return tmp_path
 
@@ -27,26 +29,32 @@ def here(tmp_path, monkeypatch):
 def undrawn(here, monkeypatch):
     """Benchmarks skip what other tests cover and takes a second: the fingerprint and the report."""
     monkeypatch.setattr(runner, "check_fingerprint", lambda: None)
-    monkeypatch.setattr(outputs, "write_outputs", lambda results, path: None)
+    monkeypatch.setattr(report, "write_report", lambda results, output: None)
 
 
 @pytest.fixture
 def in_process(undrawn, monkeypatch):
     """Workers do their jobs in this process too."""
 
-    def as_sent(message):
-        return from_plain(type(message), asdict(message))
+    class Process:
+        def submit(self, function, job, log):
+            (future := Future()).set_result(pickle.loads(pickle.dumps(do_job(job, log.parent))))
+            return future
 
-    class Worker:
-        lost = False
+        def shutdown(self, kill_workers):
+            algorithms._loaded.clear()
 
-        def __init__(self, timeout):
-            self.close = lambda: None
+    monkeypatch.setattr(workers, "isolated_process", Process)
+    monkeypatch.setattr(workers, "_POLL_SECONDS", 0)
 
-        def start(self, job):
-            self.poll = lambda: as_sent(trials.answer(as_sent(job)))
 
-    monkeypatch.setattr(runner, "LocalWorker", Worker)
+@pytest.fixture
+def short_matches(monkeypatch):
+    """For tests that score networks, and whose subject is not the score."""
+    monkeypatch.setattr(scoring, "RULES", Rules(out_at=1))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* was trained under the rules")
+        yield
 
 
 @pytest.fixture
@@ -63,6 +71,8 @@ def made_up():
             )
             for number, rate in enumerate(rates, 1)
         )
-        return Run(algorithm, seed, terms, {"rate": 0.1}, curve, None, {"mattazza": "0.1.0"}, "a CPU")
+        return Run(
+            algorithm, seed, terms, {"rate": 0.1}, {"code": "0" * 64}, curve, None, {"mattazza": "0.1.0"}, "a CPU"
+        )
 
     return run

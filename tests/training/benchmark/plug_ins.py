@@ -72,3 +72,13 @@ def together(task, seed, budget, bot="heuristic"):
 
 
 together.save, together.load = saved.save, saved.load
+
+
+def fatal(task, seed, budget):
+    """Kills the rank in the folder "node" in that rank's second run. The other rank waits for that."""
+    if Path.cwd().name != "node":
+        time.sleep(600)
+    if Path("started").exists():
+        os.kill(os.getppid(), signal.SIGKILL)
+        time.sleep(600)
+    yield from bots(task, seed, budget)

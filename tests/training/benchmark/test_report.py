@@ -8,16 +8,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from typer.testing import CliRunner
 
 from mattazza_app import cli
 from mattazza_training import BenchmarkResults, read_benchmark
-from mattazza_training.benchmark.protocol.scoring import Score
-from mattazza_training.benchmark.protocol.terms import Terms
-from mattazza_training.benchmark.report import tables
-from mattazza_training.benchmark.report.outputs import write_outputs
-from mattazza_training.benchmark.results.runs import Failure, Meeting
-from mattazza_training.benchmark.running import machine
-from mattazza_training.benchmark.running.folder import benchmark_output
+from mattazza_training.benchmark import report
+from mattazza_training.benchmark.folder import benchmark_output
+from mattazza_training.benchmark.report import write_report
+from mattazza_training.benchmark.results import CrossPlay, Failure
+from mattazza_training.benchmark.scoring import Score
+from mattazza_training.benchmark.tasks import Terms
 
 NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]
 
@@ -47,11 +47,11 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
         for place, name in enumerate(NAMES)
         for seed in (0, 1, 2)
     ]
-    meeting = Meeting(
+    meeting = CrossPlay(
         "match", 0, tuple(NAMES[:2]), (Score(NAMES[1], 0.75, (0, 1), 4), Score(NAMES[0], 0.25, (0, 1), 4))
     )
     results = BenchmarkResults(tuple(runs), (meeting,), (Failure("match", 3, (NAMES[0],), "<iframe src=x>"),))
-    write_outputs(results, benchmark_output(tmp_path))
+    write_report(results, benchmark_output(tmp_path))
     assert read_benchmark(tmp_path) == results
 
     page = Page(tmp_path / "report.html")
@@ -78,21 +78,21 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
 
 def test_a_reader_is_told_what_makes_figures_unfit_to_quote(made_up):
     runs = [made_up("a", "round", seed, 0.3) for seed in range(5)]
-    assert tables.cautions(BenchmarkResults(tuple(runs))) == []
-    odd = replace(made_up("a", "match", 0, 0.3, terms=Terms.of("match", quick=True)), processor="another")
-    notes = " ".join(tables.cautions(BenchmarkResults((*runs, odd))))
-    for words in ("of match are not the protocol's own", "fewer than 5 seeds", "different processors"):
+    assert report.cautions(BenchmarkResults(tuple(runs))) == []
+    odd = replace(made_up("a", "match", 0, 0.3, terms=Terms.of("match", quick=True)), processor="another", versions={})
+    notes = " ".join(report.cautions(BenchmarkResults((*runs, odd))))
+    for words in ("of match are not the protocol's own", "fewer than 5 seeds", "different processors", "its libraries"):
         assert words in notes
 
 
-def test_two_generations_of_processor_with_one_name_are_told_apart(tmp_path):
-    for family in (25, 26):
-        (path := tmp_path / str(family)).write_text(f"cpu family\t: {family}\nmodel\t\t: 2\nmodel name\t: AMD EPYC\n")
-        assert machine.processor(path) == f"AMD EPYC (family {family}, model 2)"
+@pytest.mark.parametrize("flags", ["ppo", "--workers 2", "--timeout 5", "--seeds 3", "--overwrite", "--quick --out a"])
+def test_report_only_refuses_what_it_cannot_use(here, flags):
+    done = CliRunner().invoke(cli.app, ["benchmark", "--report-only", *flags.split()])
+    assert f"cannot use {flags.split()[0].replace('ppo', 'an algorithm')}" in str(done.exception)
 
 
 def test_the_command_reports_failures_and_exits_with_1_even_if_no_run_finished(in_process, monkeypatch, capsys):
-    monkeypatch.setattr("mattazza_training.benchmark.report.outputs.write_outputs", write_outputs)
+    monkeypatch.setattr(report, "write_report", write_report)
     monkeypatch.setattr("warnings.showwarning", None)  # `main` replaces it; this puts it back afterwards
     Path("bad.py").write_text("print('loading')\ndef learn(task, seed, budget): raise KeyError(budget)")
     for flags in ("bad.py:learn --task round --seeds 1 --decisions 1e3", "--report-only"):

@@ -3,12 +3,11 @@ import pytest
 from scipy import stats
 
 from mattazza_training import BenchmarkError, BenchmarkResults
-from mattazza_training.benchmark.protocol.scoring import Score
-from mattazza_training.benchmark.protocol.terms import TASKS, Terms
-from mattazza_training.benchmark.report import tables
-from mattazza_training.benchmark.results.estimates import interquartile_mean, probability_of_improvement
-from mattazza_training.benchmark.results.runs import Meeting
-from mattazza_training.benchmark.results.statistics import learning_curve
+from mattazza_training.benchmark import report
+from mattazza_training.benchmark.results import CrossPlay
+from mattazza_training.benchmark.scoring import Score
+from mattazza_training.benchmark.statistics import interquartile_mean, probability_of_improvement
+from mattazza_training.benchmark.tasks import TASKS, Terms
 
 
 def test_the_interquartile_mean_drops_a_quarter_of_all_runs_at_each_end():
@@ -77,7 +76,7 @@ def test_two_seeds_give_no_interval_and_nor_do_equal_scores(made_up, rates):
 
 def test_a_rates_interval_ends_at_100_percent_and_is_never_printed_as_a_point(made_up):
     results = BenchmarkResults(tuple(made_up("a", "match", seed, 1 - (seed == 0) / 8192) for seed in range(3)))
-    assert tables.score_rows(results, results.statistics())["a"][0].interval == "99.9% to 100.0%"
+    assert report.score_rows(results, results.statistics())["a"][0].interval == "99.9% to 100.0%"
 
 
 def test_the_probability_of_improvement_is_mann_and_whitneys_averaged_over_tasks():
@@ -111,19 +110,19 @@ def test_fewer_game_points_rank_higher_and_only_like_is_pooled_with_like(made_up
 def test_cross_play_gives_each_side_its_own_win_rate(made_up):
     scores = Score("b", 0.7, (0, 1), 9), Score("a", 0.2, (0, 1), 9)
     runs = made_up("a", "match", 0, 0.5), made_up("b", "match", 0, 0.5)
-    found = figures_of(BenchmarkResults(runs, (Meeting("match", 0, ("a", "b"), scores),)))
+    found = figures_of(BenchmarkResults(runs, (CrossPlay("match", 0, ("a", "b"), scores),)))
     assert found["cross_play_win_rate", "a", ("match",), "b"] == (0.7, 1)
     assert found["cross_play_win_rate", "b", ("match",), "a"] == (0.2, 1)
 
 
 def test_a_curve_starts_where_every_run_has_a_point_and_ends_on_the_score(made_up):
     runs = made_up("a", "match", 0, 0.1, 0.2, 0.3, 0.4, seconds=8), made_up("a", "match", 1, 0.4, 0.8, seconds=16)
-    curve = learning_curve(runs, 0)
-    assert curve.decisions / TASKS["match"].budget == pytest.approx([0.5, 0.75, 1])
-    assert curve.cpu_seconds == pytest.approx([6, 9, 12])
-    assert curve.rate == pytest.approx([0.3, 0.45, 0.6])
-    assert curve.band is None
-    band = learning_curve([*runs, made_up("a", "match", 2, 0.3, 0.6)], 0).band
+    decisions, seconds, rate, band = report.learning_curve(runs, 0)
+    assert decisions / TASKS["match"].budget == pytest.approx([0.5, 0.75, 1])
+    assert seconds == pytest.approx([6, 9, 12])
+    assert rate == pytest.approx([0.3, 0.45, 0.6])
+    assert band is None
+    band = report.learning_curve([*runs, made_up("a", "match", 2, 0.3, 0.6)], 0)[3]
     assert band[1] == pytest.approx([0.548, 0.823, 1], abs=0.001)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from mattazza_env import BatchEnv, IllegalMoveError, MattazzaEnv, OptionError
 from mattazza_training import BenchmarkError, BenchmarkTask, BudgetSpentError
-from mattazza_training.benchmark.protocol.terms import Terms
+from mattazza_training.benchmark.tasks import Terms
 
 
 def test_one_environment_counts_only_the_moves_with_a_choice():
@@ -71,11 +71,11 @@ def test_an_environment_cannot_take_its_count_to_another_process(monkeypatch):
 
 
 def test_not_even_an_evaluations_own_seed_deals_its_cards_in_training():
-    seed = Terms.of("self-play").deals(0, "final")
+    seed = Terms.of("self-play").deal_seed(0, "final")
     theirs, task = BatchEnv(4).reset(seed).observation, BenchmarkTask("self-play")
     for batch in (task.batch_env(4).reset(seed), task.batch_env(4, seed=seed).reset()):
         assert not (batch.observation == theirs).all(axis=1).any()
-    seed = Terms.of("match").deals(0, "final")
+    seed = Terms.of("match").deal_seed(0, "final")
     theirs, task = MattazzaEnv().reset(seed=seed)[0]["observation"], BenchmarkTask("match")
     for env in (task.env(), task.vector_env(1)):
         assert not (env.reset(seed=seed)[0]["observation"] == theirs).all()

@@ -1,1 +1,0 @@
-"""What is frozen: the tasks, their budgets, and how a player is scored."""

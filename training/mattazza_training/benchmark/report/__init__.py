@@ -1,1 +1,0 @@
-"""Results for people: tables, pictures and report.html."""

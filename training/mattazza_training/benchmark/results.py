@@ -1,0 +1,284 @@
+"""A benchmark's results, their JSON files, and the published baseline."""
+
+import hashlib
+import json
+import re
+import reprlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+from pydantic import ConfigDict, RootModel, ValidationError
+
+from mattazza_env.support.checks import check_version, listing
+from mattazza_env.support.files import PathLike, user_path
+from mattazza_training.benchmark import statistics as estimates
+from mattazza_training.benchmark.scoring import Score
+from mattazza_training.benchmark.statistics import CROSS_PLAY, Statistic, rate_statistic
+from mattazza_training.benchmark.tasks import PROTOCOL_VERSION, TASKS, Terms
+from mattazza_training.config import ALGORITHMS, unused_options
+from mattazza_training.errors import BenchmarkError
+
+T = TypeVar("T")
+
+RESULTS_VERSION = 2
+RESULTS, PUBLISHED = "results.json", Path(__file__).with_name("published")
+BASELINE_SUFFIX = " (baseline)"
+CODE = "code"
+"""The key in `Run.hashes` of the algorithm's own code."""
+_FORMAT = "mattazza benchmark"
+_ABSOLUTE_FOLDER = re.compile(r"""(?<![\w./~…])(?:/|[A-Za-z]:[/\\])(?:[^\s/\\'"][^/\\'"\n:,=()]*[/\\]+)+""")
+
+Key = tuple[tuple[str, ...], str, int]
+"""Identifies a job: its algorithm, or the two of a cross-play; its task; and its seed."""
+
+
+def label(key: Key) -> str:
+    algorithms, task, seed = key
+    return f"{' against '.join(algorithms)} on {task}, seed {seed}"
+
+
+def without_folders(text: str, tag: bool = False) -> str:
+    """Results get shared, so an absolute path keeps only its last part. `tag` tells folders apart by a short hash."""
+    return _ABSOLUTE_FOLDER.sub(
+        lambda found: f"…{hashlib.sha256(ascii(found[0]).encode()).hexdigest()[:6] * tag}/", text
+    )
+
+
+@dataclass(frozen=True)
+class Point:
+    """A point of a learning curve."""
+
+    decisions: int
+    cpu_seconds: float
+    """Spent learning. Evaluation does not count."""
+    scores: tuple[Score, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One algorithm on one task with one seed."""
+
+    algorithm: str
+    seed: int
+    terms: Terms
+    config: dict[str, Any]
+    hashes: dict[str, str]
+    """SHA-256 of the algorithm's code, and of the files that each of its options names."""
+    curve: tuple[Point, ...]
+    """It ends with the final player."""
+    saved: str | None
+    """How the final player is kept for cross-play: "checkpoint", "plug-in", or None if it is not."""
+    versions: dict[str, str]
+    processor: str
+
+    def __post_init__(self) -> None:
+        if (protocol := self.terms.protocol) != PROTOCOL_VERSION:
+            raise BenchmarkError(f"it follows protocol {protocol}, and this release has protocol {PROTOCOL_VERSION}")
+        if self.task not in TASKS:
+            raise ValueError(f"there is no task {self.task!r}")
+        if {tuple(score.against for score in point.scores) for point in self.curve} != {TASKS[self.task].judges}:
+            raise ValueError(f"the run {self} lacks scores")
+        if not 0 < self.final.decisions <= self.terms.limit:
+            raise ValueError(f"the run {self} cannot have made {self.final.decisions:,} decisions")
+
+    @property
+    def task(self) -> str:
+        return self.terms.task
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.algorithm, self.task, self.seed
+
+    @property
+    def final(self) -> Point:
+        return self.curve[-1]
+
+    @property
+    def score(self) -> float:
+        """The final player's rate, as a mean over the task's judges."""
+        return fmean(score.rate for score in self.final.scores)
+
+    def differences(self, config: Mapping[str, Any], hashes: Mapping[str, str]) -> str:
+        """How this run differs from one with that config and those hashes, as in "width 4, not 8"; or nothing."""
+        changes = [
+            f"{name} {self.config.get(name)!r}, not {config.get(name)!r}"
+            for name in {**self.config, **config}
+            if self.config.get(name) != config.get(name)
+        ] or [
+            "another version of its code" if name == CODE else f"another version of what its {name} names"
+            for name in {**self.hashes, **hashes}
+            if self.hashes.get(name) != hashes.get(name)
+        ]
+        return listing(changes[:3])
+
+    def __str__(self) -> str:
+        return label(((self.algorithm,), self.task, self.seed))
+
+
+@dataclass(frozen=True)
+class CrossPlay:
+    """Matches between the final players that two algorithms made for one task and seed."""
+
+    task: str
+    seed: int
+    algorithms: tuple[str, str]
+    scores: tuple[Score, Score]
+    """Each one's, against three copies of the other."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A run that gave no result, or a cross-play if it names two algorithms."""
+
+    task: str
+    seed: int
+    algorithms: tuple[str, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{label((self.algorithms, self.task, self.seed))}: {self.message}"
+
+
+@dataclass(frozen=True)
+class BenchmarkResults:
+    """Runs that can be compared: a task's runs share their terms, and an algorithm's runs on a task their config."""
+
+    runs: tuple[Run, ...]
+    cross_play: tuple[CrossPlay, ...] = ()
+    failures: tuple[Failure, ...] = ()
+
+    def __post_init__(self) -> None:
+        firsts: dict[object, Run] = {}
+        for run in self.runs:
+            of_task, of_algorithm = firsts.setdefault(run.task, run), firsts.setdefault(run.key[:2], run)
+            if why := run.terms.differences(of_task.terms):
+                raise BenchmarkError(f"{run} cannot be pooled with {of_task}: it has {why}")
+            if why := run.differences(of_algorithm.config, of_algorithm.hashes):
+                raise BenchmarkError(f"{run} cannot be pooled with seed {of_algorithm.seed}: it has {why}")
+        keys = {run.key for run in self.runs}
+        if len(keys) < len(self.runs):
+            raise BenchmarkError("a run is there twice")
+        if any((name, each.task, each.seed) not in keys for each in self.cross_play for name in each.algorithms):
+            raise BenchmarkError("the cross-play names a run that is not there")
+
+    @property
+    def algorithms(self) -> list[str]:
+        """The user's own before the published ones, and the built-in ones first among each."""
+
+        def order(name: str) -> tuple[bool, int, str]:
+            own = name.removesuffix(BASELINE_SUFFIX)
+            return own != name, ALGORITHMS.index(own) if own in ALGORITHMS else len(ALGORITHMS), name
+
+        return sorted({run.algorithm for run in self.runs}, key=order)
+
+    @property
+    def terms(self) -> dict[str, Terms]:
+        """By task, for the tasks that have a run."""
+        found = {run.task: run.terms for run in self.runs}
+        return {task: found[task] for task in TASKS if task in found}
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """The columns of the table of scores: each task with each of its judges."""
+        return [(task, judge) for task in self.terms for judge in TASKS[task].judges]
+
+    def runs_of(self, algorithm: str, task: str) -> list[Run]:
+        """In order of their seeds."""
+        return sorted((run for run in self.runs if run.key[:2] == (algorithm, task)), key=lambda run: run.seed)
+
+    def statistics(self) -> list[Statistic]:
+        """Every figure of the report, with its interval."""
+        rates: dict[tuple[str, str, str, str], list[float]] = defaultdict(list)
+        normalised: dict[str, dict[str, dict[int, float]]] = {name: {} for name in self.algorithms}
+        for run in (run for name in self.algorithms for task in self.terms for run in self.runs_of(name, task)):
+            normalised[run.algorithm].setdefault(run.task, {})[run.seed] = TASKS[run.task].normalised(run.score)
+            for score in run.final.scores:
+                rates[TASKS[run.task].metric, run.algorithm, run.task, score.against].append(score.rate)
+        for pair in self.cross_play:
+            for name, other, score in zip(pair.algorithms, pair.algorithms[::-1], pair.scores, strict=True):
+                rates[CROSS_PLAY, name, pair.task, other].append(score.rate)
+        by_opponent = [rate_statistic(*key, values) for key, values in rates.items()]
+        return [*by_opponent, *estimates.overall_scores(normalised), *estimates.improvements(normalised)]
+
+
+def to_json(item: Any) -> bytes:
+    """A result's file. Each item of a list gets one line, which keeps the file small and its diffs readable."""
+
+    def text(value: object) -> str:
+        if isinstance(value, tuple) and value and isinstance(value[0], dict):
+            return "[\n" + ",\n".join(map(text, value)) + "\n]"
+        return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+    fields: Mapping[str, object] = {"format": _FORMAT, "version": RESULTS_VERSION, **asdict(item)}
+    return ("{\n" + ",\n".join(f'"{name}":{text(value)}' for name, value in fields.items()) + "\n}\n").encode()
+
+
+class _Strict(RootModel[T]):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+def read_json(kind: type[T], path: Path) -> T:
+    """The reverse of `to_json`, with the type of every field checked."""
+    try:
+        data = json.loads(path.read_bytes())
+        if not isinstance(data, dict) or data.get("format") != _FORMAT or type(data.get("version")) is not int:
+            raise BenchmarkError("it is not a result of mattazza benchmark")
+        check_version("it", data["version"], RESULTS_VERSION, BenchmarkError)
+        if data["version"] == 1:
+            for run in [data] if kind is Run else data.get("runs", ()):
+                _migrate_run(run)
+        text = json.dumps(data, ensure_ascii=False).encode(errors="replace")  # pydantic takes no lone surrogate
+        return _Strict[kind].model_validate_json(text).root  # type: ignore[valid-type]
+    except OSError as error:
+        raise BenchmarkError(f"cannot read {path}: {error.strerror or error}") from None
+    except BenchmarkError as error:
+        raise BenchmarkError(f"cannot use {path}: {error}") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, [kind.__name__.lower(), *fault["loc"]]))
+        cause = "is missing" if fault["type"] == "missing" else f"cannot be {reprlib.repr(fault['input'])}"
+        raise BenchmarkError(f"{path} is damaged: {fault.get('ctx', {}).get('error', f'{where} {cause}')}") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise BenchmarkError(f"{path} is damaged: {error}") from None
+
+
+def _migrate_run(run: dict[str, Any]) -> None:
+    """Version 1 hashed only the file of a plug-in or network, and listed training options that a run did not use.
+
+    That hash equals `code_hash` for a file that imports none of the user's modules. Built-in code had no hash.
+    """
+    config = run["config"]
+    digest = config.pop("source_sha256", None)
+    run["hashes"] = {CODE if "plug_in" in config else "option network": digest} if digest else {}
+    if "algorithm" in config:
+        for name in unused_options(config | {"against": TASKS[run["terms"]["task"]].opponent}):
+            config.pop(name, None)
+
+
+def read_benchmark(source: PathLike) -> BenchmarkResults:
+    """The results in a benchmark's folder, or in its results.json."""
+    path = user_path(source)
+    return read_json(BenchmarkResults, path / RESULTS if path.is_dir() else path)
+
+
+def with_baseline(results: BenchmarkResults, terms: Iterable[Terms]) -> BenchmarkResults:
+    """The results, with the published runs of these tasks added. Those must have had the same terms."""
+    published, by_task = read_benchmark(PUBLISHED), {each.task: each for each in terms}
+    for task, ours in by_task.items():
+        if why := published.terms.get(task, ours).differences(ours):
+            raise BenchmarkError(
+                f"the baseline cannot be compared with these runs: on {task} it has {why}. Leave out either "
+                "--baseline, or --quick and --decisions"
+            )
+
+    def renamed(item: Any) -> Any:
+        if isinstance(item, Run):
+            return replace(item, algorithm=item.algorithm + BASELINE_SUFFIX)
+        return replace(item, algorithms=tuple(name + BASELINE_SUFFIX for name in item.algorithms))
+
+    added = {name: tuple(renamed(x) for x in items if x.task in by_task) for name, items in vars(published).items()}
+    return BenchmarkResults(**{name: items + added[name] for name, items in vars(results).items()})

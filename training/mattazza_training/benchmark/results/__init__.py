@@ -1,1 +1,0 @@
-"""What a benchmark found: its runs, their statistics, their files and the published baseline."""
