@@ -70,7 +70,7 @@ class Coach:
             return
         best = "Best card: " if hint.player == hint.judge else f"{printable(hint.player)} would play "
         equals = Text(", ").join(card_text(entry.card) for entry in hint.cards[1:] if entry.good)
-        say(best, card_text(hint.best), ".", *([" About as good: ", equals, "."] if equals else []))
+        say(best, card_text(hint.best), ".", Text.assemble(" About as good: ", equals, ".") if equals else "")
         _show_table(hint.explanation, view)
         if with_chances and len(hint.cards) > 2:
             chances = (Text.assemble(card_text(entry.card), f" {entry.win_text}") for entry in hint.cards)
