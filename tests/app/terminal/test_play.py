@@ -13,7 +13,7 @@ from mattazza_app.table.table import Table
 from mattazza_env import Card, Game, MattazzaError, advise, load_player
 from typing_user import run, run_over_a_pipe, typing
 
-BOTS = ("--against", "heuristic", "--coach", "montecarlo:16")
+BOTS = ("--against", "heuristic", "--coach", "montecarlo:128")
 # Seat 0 holds 4C 5C KC 4H 6H AH 4S JS AS 3S, and must follow hearts. By its lowest cards it goes out in round 1.
 SHORT = (*BOTS, "--seed", 2, "--rules", "out_at=1")
 WINNING_SEED, EARLY_EXIT_SEED = 1, 1

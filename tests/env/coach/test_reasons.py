@@ -40,8 +40,8 @@ def positions(seeds):
 
 @functools.cache
 def explained():
-    hint = functools.partial(advise, player=load_player("montecarlo:32"))
-    return [(view, hint(view)) for view in positions(range(30))]
+    hint = functools.partial(advise, player=load_player("montecarlo:128"))
+    return [(view, hint(view)) for view in positions(range(18))]
 
 
 def play_out(view, deals, card):
@@ -80,17 +80,16 @@ def count(row, view, card, end):
     }[row.event]
 
 
-@pytest.mark.parametrize(("judge", "seeds"), [("montecarlo:3", range(6)), ("search:8:heuristic", range(6, 12))])
-def test_every_figure_is_what_a_referee_counts_in_the_same_weighted_deals(judge, seeds):
-    studies, events, judge = [], set(), load_player(judge)
+def test_every_figure_is_what_a_referee_counts_in_the_same_weighted_deals():
+    studies, events, judges = [], set(), [load_player("montecarlo:12"), load_player("search:12:heuristic")]
 
     def keep(*arguments, study=advice.study):
         studies.append(study(*arguments))
         return studies[-1]
 
-    for view in list(positions(seeds))[::2]:
+    for number, view in enumerate(positions(range(12))):
         with mock.patch.object(advice, "study", keep):
-            hint = advise(view, judge)
+            hint = advise(view, judges[number % 2])
         explanation, study = hint.explanation, studies[-1]
         assert explanation.deals == len(study.hands)
         for column, card in enumerate(explanation.cards if explanation.rows else ()):

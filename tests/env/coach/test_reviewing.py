@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from mattazza_env import Advice, Card, Game, OptionError, Player, PlayerError, PlayerSpecError, Record, load_player
-from mattazza_env.coach.advice import advise
+from mattazza_env.coach.advice import QUICK_JUDGE, advise
 from mattazza_env.coach.events import SMALLEST_COST
 from mattazza_env.coach.reviewing import review
 from mattazza_env.specs.identity import identify
 from recording import played, twins_that_one_seat_cannot_tell_apart
 
-QUICK = "montecarlo:32"
+QUICK = "montecarlo:64"
 
 
 def match_of(player, seed, rules="out_at=2"):
@@ -79,7 +79,7 @@ def test_a_certain_but_tiny_cost_is_not_a_mistake():
 
 
 def test_random_play_has_many_mistakes_and_a_far_longer_look_confirms_them():
-    result, long_look = review(match_of("random", 0), 0, QUICK), load_player("montecarlo:2000")
+    result, long_look = review(match_of("random", 0), 0, QUICK_JUDGE), load_player("montecarlo:2000")
     assert len(result.mistakes) > result.decisions / 5
     for mistake in result.mistakes:
         advice = long_look.analyse(mistake.view, 0)
