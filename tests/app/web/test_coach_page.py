@@ -37,7 +37,7 @@ def open_match(page, path, number):
 def reviewed():
     """Careless play, by a quick judge that never changes."""
     record = Record.from_game(played(rules="out_at=3", seed=1), NAMES)
-    return record, review(record, 1, "montecarlo:16")
+    return record, review(record, 1, "montecarlo:128")
 
 
 def open_review(page, result=None):
