@@ -22,7 +22,7 @@ AGENT = os.environ.get("MATTAZZA_AGENT", "runs/examples/sb3_ppo.zip")
 
 
 class Rounds(VecEnvWrapper):
-    """Stops returns at each round's dense reward, since the next deal would add only noise, and scales that reward."""
+    """Ends the return at each round's dense reward, since later deals would add only noise, and scales the reward."""
 
     def reset(self):
         return self.venv.reset()

@@ -179,7 +179,8 @@ class _Observations(BaseFeaturesExtractor):  # type: ignore[misc]
 
     def forward(self, observations: Any) -> Any:
         rows = observations if self._key is None else observations[self._key]
-        if not rows.is_meta and not _are_observations(rows, self._highest):
+        has_values = not (rows.is_meta or torch.compiler.is_compiling())
+        if has_values and not _are_observations(rows, self._highest):
             raise OptionError(
                 "MattazzaPolicy computes its features from the observation's own whole numbers, and a wrapper has "
                 "changed them. Give VecNormalize norm_obs=False, and remove any other wrapper that scales, "

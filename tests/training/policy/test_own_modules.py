@@ -164,6 +164,13 @@ def test_a_subclass_or_a_plain_module_is_saved_and_loads_by_its_class(make, name
         assert (loaded.origin.critic is not None) == isinstance(network, Policy)
 
 
+@pytest.mark.parametrize("name", ["Matrix", "Contrary"])
+def test_a_checkpoint_names_a_networks_file_without_its_folders(name, tmp_path):
+    save_policy(build_policy(f"{nets.__file__}:{name}", {}, None, None), path := tmp_path / "own.safetensors")
+    assert header_of(path)["own_network"] == f"nets.py:{name}"
+    assert nets.__file__ not in str(header_of(path))
+
+
 def test_what_computes_as_a_built_in_network_loads_without_a_class(tmp_path):
     class Helpful(Policy):
         def size(self):

@@ -57,12 +57,12 @@ def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: 
     weights = policy.state_dict()
     if fault := _fault_in(weights, policy):
         raise CheckpointError(f"{path} was not written, as it would not load: {fault}")
-    critic, own = policy.origin.critic, own_network(policy)
+    critic, own, architecture = policy.origin.critic, own_network(policy), _architecture(policy)
     weights |= critic.state_dict(prefix=_critic_prefix(own)) if critic else {}
     header = {
         "observation_version": policy.observation_version,
-        "network": _architecture(policy),
-        "own_network": own,
+        "network": {**architecture, "network": _without_folders(architecture["network"])},
+        "own_network": own and _without_folders(own),
         "rules": str(policy.rules),
         "also_rules": policy.also_rules and str(policy.also_rules),
         "critic": critic and critic.architecture,
@@ -76,6 +76,11 @@ def checkpoint_bytes(policy: nn.Module, path: str | os.PathLike[str], training: 
             header["trial_logits"] = [round(logit, 4) for logit in logits]
     header["header_crc32"] = _header_checksum(header, weights)
     return tensor_bytes(_KIND, CHECKPOINT_VERSION, header, weights)
+
+
+def _without_folders(spec: str) -> str:
+    """Checkpoints are shared, so they hold no absolute path: `/home/me/nets.py:Net` becomes `nets.py:Net`."""
+    return Path(spec).name if Path(spec).is_absolute() else str(spec)
 
 
 def _header_checksum(header: Mapping[str, Any], tensors: Tensors) -> int:

@@ -93,7 +93,7 @@ class _Trunk(torch.autograd.Function):
 
 @kernel
 def _flip(target: Array, source: Array, columns: int) -> None:
-    """It reads along rows: strided reads would become gather instructions, which some CPUs make very slow."""
+    """Transpose. It reads along rows: strided reads would become gather instructions, which some CPUs make very slow."""
     for row in range(len(source)):
         for column in range(columns):
             target[column, row] = source[row, column]
@@ -114,6 +114,7 @@ def _transpose(flat: Array, sizes: Array, width: int, weights: Array, back: bool
 
 @inline
 def _block(weights: Array, first: int, width: int, number: int) -> tuple[Array, Array, Array, Array]:
+    """A block's `own`, `pooled`, bias and `out`. The blocks start at row `first`."""
     at = first + number * (3 * width + 1)
     own, pooled = weights[at : at + width], weights[at + width : at + 2 * width]
     return own, pooled, weights[at + 2 * width], weights[at + 2 * width + 1 : at + 3 * width + 1]
@@ -173,7 +174,7 @@ def _linear_gradient(matrix: Array, bias: Array, inputs: Array, grads: Array) ->
 
 @kernel
 def _forward(suits: Array, table: Array, weights: Array, width: int, kept: Array, scratch: Array, out: Array) -> None:
-    """If `kept` has fewer rows than the batch, every tile reuses its first ones."""
+    """Write the encoder's output to `out`. If `kept` has fewer rows than the batch, every tile reuses its first ones."""
     one, split, blocks = np.float32(1), suits.shape[2], len(kept) // 2
     first = split + table.shape[1] + 1
     for start in range(0, len(table), _TILE):
