@@ -61,9 +61,9 @@ class Player(ABC):
         super().__init_subclass__(**options)
         own = vars(cls)
         if "analyse" in own and "analyse_batch" not in own:
-            cls.analyse_batch = _batched(own["analyse"])  # type: ignore[method-assign,assignment]
+            cls.analyse_batch = _batched(own["analyse"])  # type: ignore[method-assign]
         elif "analyse_batch" in own and "analyse" not in own:
-            cls.analyse = _single(own["analyse_batch"])  # type: ignore[method-assign,assignment]
+            cls.analyse = _single(own["analyse_batch"])  # type: ignore[method-assign]
 
     @abstractmethod
     def choose_batch(self, views: Views, seeds: Array) -> Array:

@@ -55,7 +55,7 @@ class OpponentModel(NamedTuple):
 
     def likelihood(self, views: Array, cards: Array) -> Array:
         """[views]: the probability that each view's seat plays its entry in `cards`."""
-        seats, is_used = views["seat"], self.shares.any(axis=2)
+        seats, is_used = views["seat"], self.shares.sum(axis=2) > 0
         likelihoods: Array = (1 - self.shares.sum(axis=(1, 2)))[seats] / _legal_counts(views)
         for number in np.flatnonzero(is_used.any(axis=0)).tolist():
             if len(rows := np.flatnonzero(is_used[seats, number])):

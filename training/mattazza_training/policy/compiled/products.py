@@ -164,7 +164,7 @@ def _typed_positive_bits(typing: Any, matrix: Any, row: Any, column: Any) -> Any
             _arrays(context, builder, signature, args, 1),
             ir.VectorType(context.get_data_type(matrix.dtype), 8),
         )
-        entries = builder.load(_address(builder, array, *args[1:], vector), align=1)
+        entries = builder.load(_address(builder, array, args[1], args[2], vector), align=1)
         compare = builder.fcmp_unordered if matrix.dtype == types.float32 else builder.icmp_signed
         return builder.zext(builder.bitcast(compare(">", entries, vector(None)), ir.IntType(8)), cgutils.intp_t)
 

@@ -93,7 +93,7 @@ class _Trunk(torch.autograd.Function):
 
 @kernel
 def _flip(target: Array, source: Array, columns: int) -> None:
-    """Transpose. It reads along rows: strided reads would become gather instructions, which some CPUs make very slow."""
+    """Transpose, reading along rows: strided reads would become gather instructions, which are slow on some CPUs."""
     for row in range(len(source)):
         for column in range(columns):
             target[column, row] = source[row, column]
@@ -174,7 +174,7 @@ def _linear_gradient(matrix: Array, bias: Array, inputs: Array, grads: Array) ->
 
 @kernel
 def _forward(suits: Array, table: Array, weights: Array, width: int, kept: Array, scratch: Array, out: Array) -> None:
-    """Write the encoder's output to `out`. If `kept` has fewer rows than the batch, every tile reuses its first ones."""
+    """Write the encoder's output to `out`. If `kept` is shorter than the batch, every tile reuses its first rows."""
     one, split, blocks = np.float32(1), suits.shape[2], len(kept) // 2
     first = split + table.shape[1] + 1
     for start in range(0, len(table), _TILE):
