@@ -1,9 +1,9 @@
-from .benchmark.protocol.tasks import BenchmarkTask as BenchmarkTask
-from .benchmark.results.files import read_benchmark as read_benchmark
-from .benchmark.results.model import BenchmarkResults as BenchmarkResults
-from .benchmark.runner import BenchmarkStatus as BenchmarkStatus
-from .benchmark.runner import report_benchmark as report_benchmark
-from .benchmark.runner import run_benchmark as run_benchmark
+from .benchmark import BenchmarkResults as BenchmarkResults
+from .benchmark import BenchmarkStatus as BenchmarkStatus
+from .benchmark import BenchmarkTask as BenchmarkTask
+from .benchmark import read_benchmark as read_benchmark
+from .benchmark import report_benchmark as report_benchmark
+from .benchmark import run_benchmark as run_benchmark
 from .config import TrainConfig as TrainConfig
 from .errors import BenchmarkError as BenchmarkError
 from .errors import BudgetSpentError as BudgetSpentError
