@@ -125,12 +125,6 @@ def close_round_at(tables: Array, row: int) -> int:
 
 
 @kernel
-def open_view(views: Array, row: int) -> None:
-    """Set up the start of a round in a view whose rules, scoreboard and dealer are filled in."""
-    open_round(views[row].public)
-
-
-@kernel
 def show_in_view(views: Array, row: int, card: int) -> None:
     show_card(views[row].public, card)
 

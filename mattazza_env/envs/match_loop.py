@@ -46,8 +46,8 @@ def play_turns(
         except RowError as fault:
             fault.row = int(rows[fault.row])
             raise
-        if replaced is not None:
-            replaced[number] += np.sum(illegal)
+        if replaced is not None and illegal is not None:
+            replaced[number] += illegal.sum()
         play(rows, cards)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from mattazza_env.envs.match_loop import NOBODY, play_turns
 from mattazza_env.errors import PlayerError
 from mattazza_env.game import Game
 from mattazza_env.players.checks import RowError
-from mattazza_env.players.player import Memories, Player, ask
+from mattazza_env.players.player import Memories, Player
 from mattazza_env.rules import MAX_ROUNDS, Rules
 from mattazza_env.support.checks import check_integer
 from mattazza_env.support.seeds import derive_seed
@@ -32,7 +31,7 @@ def play_cards(
 ) -> None:
     """Play a legal card at each of `rows`, and go on to that table's next decision.
 
-    `players[row, seat]` numbers the players, and `waiting[row]` becomes the one to ask next. `earned[row, seat, way]`
+    `players[row, seat]` is each seat's player, and `waiting[row]` becomes the one to ask next. `earned[row, seat, way]`
     counts game points and `plays[row]` cards. `log[row]` gets those cards, unless it has no columns.
     """
     for place in range(len(rows)):
@@ -61,11 +60,6 @@ def _count_and_close(table: Table, earned: Array, row: int) -> int:
     return close_round(table, MAX_ROUNDS)
 
 
-Question: TypeAlias = tuple[int, Array, Array | None]
-"""A player's number, rows that wait for it, and their seeds; or None for the block's own."""
-Order: TypeAlias = Callable[[Array], Iterable[Question]]
-"""The next questions, from the player that each row waits for. That array changes as each question is answered."""
-
 GROUPS_A_BLOCK = 128
 """The deals in a block, unless the players ask for another `batch_size`."""
 MOST_TABLES = 65_536
@@ -86,7 +80,7 @@ class Block:
     rounds: int | None = None
     """Cuts the matches short after this many."""
     replace_illegal: bool = False
-    """Whether an illegal or unreadable card gives way to a random legal one, instead of raising."""
+    """Whether an illegal or unreadable card is replaced by a random legal one, instead of raising."""
 
 
 @dataclass(frozen=True)
@@ -95,11 +89,11 @@ class Outcomes:
 
     block: Block
     earned: Array
-    """[matches, seat, way]: game points, by `NO_TRICK` and `MOST_POINTS`."""
+    """[matches, seat, way]: the game points that each seat got, by cause: `NO_TRICK` or `MOST_POINTS`."""
     cards: list[bytes]
     """Each match's cards in order of play, if the block keeps them."""
     replaced: Array
-    """[players]: how many of each one's cards were replaced."""
+    """[players]: how many illegal cards of each player were replaced."""
 
     @property
     def truncated(self) -> Array:
@@ -110,7 +104,7 @@ class Outcomes:
     def won(self) -> Array:
         """bool[matches, seat]. In a single round, a seat wins by getting no game point."""
         if self.block.rounds is not None:
-            return np.equal(self.earned.sum(axis=2), 0)
+            return np.asarray(self.earned.sum(axis=2) == 0)
         return read_scoreboards(self.earned.sum(axis=2), self.block.rules).won
 
     def game(self, row: int) -> Game:
@@ -121,13 +115,8 @@ class Outcomes:
         return game
 
 
-def play_block(
-    players: Sequence[Player], block: Block, check_in: Callable[[], None] = lambda: None, order: Order | None = None
-) -> Outcomes:
-    """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them.
-
-    `order` says whom to ask next.
-    """
+def play_block(players: Sequence[Player], block: Block, check_in: Callable[[], None] = lambda: None) -> Outcomes:
+    """Play the matches to their ends. `check_in` is called before each question, and may raise to stop them."""
     size = len(block.tables)
     tables = new_tables(block.rules, block.seed, np.array(block.tables))
     seating = np.array(block.seating, np.int64, order="C")
@@ -148,11 +137,6 @@ def play_block(
         if block.rounds is not None:
             waiting[tables["round"] >= block.rounds] = NOBODY
 
-    while order and waiting.max() != NOBODY:
-        for number, rows, given in order(waiting):
-            if len(rows):
-                views, seeds = question(rows)
-                play(rows, ask(players[number], views, seeds if given is None else given))
     try:
         play_turns(players, waiting, question, play, replaced=replaced if block.replace_illegal else None)
     except RowError as fault:
