@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from mattazza_env import Game
 from mattazza_env.engine import jit
 
 CALLEES = """
@@ -23,13 +24,20 @@ from mattazza_env.engine.jit import kernel
 
 answer = kernel(lambda: {use})
 """
-OUT_OF_BOUNDS = """
+RANDOM_PLAY = """
 import numpy as np
-from mattazza_env.engine.layout import TABLE
-from mattazza_env.engine.tables import legal_at
+from mattazza_env import BatchEnv, Rules, load_player
+from mattazza_env.engine.tables import legal_at, new_tables, play_random_cards
 
+rng, player = np.random.default_rng(0), load_player("random")
+for rules in ("out_at=1", "out_at=10", "romagna"):
+    env = BatchEnv(8, rules=rules, reward="dense", state=True, skip_forced=True, seed=0)
+    tables, ended = new_tables(Rules.parse(rules), 0, np.arange(64)), env.reset().match_end
+    while not (ended.all() and tables["episode"].all()):
+        ended |= env.step(player.choose_batch(env.views(), rng.integers(2**63, size=8, dtype=np.uint64))).match_end
+        play_random_cards(tables, int(rng.integers(2**63)))
 try:
-    legal_at(np.zeros(2, TABLE)[:1], 1)
+    legal_at(tables[:1], 1)
 except IndexError:
     print("bounds were checked")
 """
@@ -105,10 +113,14 @@ def test_a_cache_that_cannot_be_written_only_means_compiling(start, tmp_path, ca
     assert start() == (1, True) and "set MATTAZZA_CACHE_DIR" in capsys.readouterr().err
 
 
-def test_a_new_process_loads_the_engine_from_the_cache_unless_it_wants_bounds_checks():
-    exec(OUT_OF_BOUNDS, {})
-    assert run(OUT_OF_BOUNDS, PYTHONHASHSEED="1") == ("", "")
-    assert run(OUT_OF_BOUNDS, NUMBA_BOUNDSCHECK="1")[0] == "bounds were checked"
+def test_a_new_process_compiles_nothing_that_this_one_has_used():
+    exec(code := "from mattazza_env import Game; Game(seed=0).legal_cards", {})
+    assert run(code, PYTHONHASHSEED="1") == ("", "")
+
+
+def test_random_play_stays_inside_its_arrays():
+    assert Game(seed=0).legal_cards  # unchecked code in the cache must not stand in for checked code
+    assert run(RANDOM_PLAY, NUMBA_BOUNDSCHECK="1")[0] == "bounds were checked"
 
 
 def test_with_numba_switched_off_the_error_names_the_setting():
