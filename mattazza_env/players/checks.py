@@ -89,9 +89,12 @@ def first_illegal(views: Array, cards: Array) -> int:
 
 def as_array(answer: Any) -> Array:
     """A list, an array or a tensor as an array. Lists of uneven lengths give an array of objects."""
+    if hasattr(answer, "detach"):
+        answer = answer.detach().cpu()
+        answer = answer.float() if answer.is_floating_point() else answer  # NumPy has no bfloat16
     try:
-        return np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
-    except ValueError:
+        return np.asarray(answer)
+    except (TypeError, ValueError):
         return np.fromiter(answer, object)
 
 
