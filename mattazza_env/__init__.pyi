@@ -11,11 +11,11 @@ from .decoding import slot_cards as slot_cards
 from .envs.batch import Batch as Batch
 from .envs.batch import BatchEnv as BatchEnv
 from .envs.gymnasium import MattazzaEnv as MattazzaEnv
+from .envs.gymnasium import MattazzaVectorEnv as MattazzaVectorEnv
 from .envs.pettingzoo import MattazzaAECEnv as MattazzaAECEnv
 from .envs.pettingzoo import MattazzaParallelEnv as MattazzaParallelEnv
 from .envs.pettingzoo import env as env
 from .envs.pettingzoo import parallel_env as parallel_env
-from .envs.vector import MattazzaVectorEnv as MattazzaVectorEnv
 from .errors import CardError as CardError
 from .errors import DealError as DealError
 from .errors import IllegalMoveError as IllegalMoveError
@@ -34,6 +34,8 @@ from .evaluation.tournament import Rating as Rating
 from .evaluation.tournament import Tournament as Tournament
 from .evaluation.tournament import tournament as tournament
 from .game import Game as Game
+from .game import OpenRound as OpenRound
+from .game import Round as Round
 from .observation.cards import OBSERVATION_PARTS as OBSERVATION_PARTS
 from .observation.cards import OBSERVATION_SIZE as OBSERVATION_SIZE
 from .observation.cards import OBSERVATION_VERSION as OBSERVATION_VERSION
@@ -53,8 +55,6 @@ from .render.picture import render_rgb as render_rgb
 from .render.svg import card_svg as card_svg
 from .render.svg import render_svg as render_svg
 from .render.text import render_text as render_text
-from .rounds import OpenRound as OpenRound
-from .rounds import Round as Round
 from .rules import Rules as Rules
 from .search.determinization import guess_hands as guess_hands
 from .specs.loading import load_player as load_player

@@ -25,8 +25,6 @@ class Rung:
     budget: str | None = None
     """What N counts, if the bot searches: the spec `name:N` is then `bot(N)`."""
     improves: str | None = None
-    suggested: bool = False
-    """The browser first offers the strongest of these."""
 
 
 LADDER = (
@@ -42,10 +40,9 @@ LADDER = (
         "Follows sound rules of thumb.",
         "A card player's rules of thumb. It anchors tournament ratings.",
         bot=HeuristicPlayer,
-        suggested=True,
     ),
     Rung("novice", "A neural network with little practice."),
-    Rung("champion", "A neural network that learnt by playing.", suggested=True),
+    Rung("champion", "A neural network that learnt by playing."),
     Rung(
         "master",
         "The champion, thinking ahead.",

@@ -27,6 +27,8 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _OUR_PACKAGES = ("mattazza_env", "mattazza_training", "mattazza_app", "mattazza_checkpoints")
 _imported: dict[str, tuple[object, bytes]] = {}
 """For each user module that a plug-in has imported: its `__spec__`, which a reload replaces, and its source then."""
+_imported_by_user: set[str] = set()
+"""Those that the user's own program had imported first."""
 
 
 def split_plugin_spec(spec: str) -> tuple[str, str] | None:
@@ -162,16 +164,28 @@ def _refresh(modules: dict[str, Path]) -> None:
     for name, path in modules.items():
         # Two versions of a bot often each have a `utils.py` beside them. The second must not get the first one's.
         if name in _imported and getattr(sys.modules.get(name), "__file__", str(path)) != str(path):
-            del sys.modules[name]
+            _forget(name)
 
     def is_edited(name: str) -> bool:
         spec, code = _imported[name]
         return (spec is None or spec is sys.modules[name].__spec__) and code != modules[name].read_bytes()
 
+    _imported_by_user.update(name for name in modules if name in sys.modules and name not in _imported)
     loaded = [name for name in modules if name in sys.modules and name in _imported]
-    if any(map(is_edited, loaded)):
-        for name in loaded:
+    if not any(map(is_edited, loaded)):
+        return
+    for name in loaded:
+        if name in _imported_by_user:  # who still holds the module, and may change or reload it
             importlib.reload(sys.modules[name])
+        else:  # a player that was loaded earlier keeps the old module
+            _forget(name)
+
+
+def _forget(module: str) -> None:
+    del sys.modules[module]
+    package, _, name = module.rpartition(".")
+    if package in sys.modules:  # where `from package import name` would find it
+        vars(sys.modules[package]).pop(name, None)
 
 
 def _helper_modules(source: str) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """The worker pool, on joblib. Its processes are loky's, so a script that uses them needs no `__main__` guard."""
 
 import contextlib
+import math
 import os
 import signal
 import threading
@@ -19,10 +20,6 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 
 WorkerDiedError = BrokenProcessPool
 """A worker process crashed or was killed, as happens when memory runs out."""
-
-
-# loky replaces a worker that has grown, as one does by importing torch. No job is lost.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
 def available_cores() -> int:
@@ -80,8 +77,12 @@ def _ignoring_ctrl_c() -> Iterator[None]:
 
 
 def _start_worker(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends its workers
     exit_with(parent)
+    # loky would take the memory that importing torch needs for a leak, and replace the worker after its first job.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # noqa: SLF001
 
 
 def exit_with(parent: int) -> None:

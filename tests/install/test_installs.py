@@ -18,9 +18,8 @@ pytestmark = [pytest.mark.install, pytest.mark.skipif(sys.platform != "linux", r
 
 WHERE = "import mattazza_checkpoints as m; print(m.__file__)"
 BASELINE = """
-from mattazza_training.benchmark.results import baseline
-from mattazza_training.benchmark.protocol import terms as protocol
-print(baseline.load_baseline([protocol.Terms.of("round")]).algorithms)
+from mattazza_training.benchmark.results import PUBLISHED, read_benchmark
+print(read_benchmark(PUBLISHED).algorithms)
 """
 
 
@@ -62,7 +61,7 @@ def use(scripts, folder, home, prefix=()):
     assert (folder / "runs/run-1/curve.png").exists()
     evaluation = run(*command, "eval", "champion", "--against", "runs/run-1", "--matches", "40", "--json", **options)
     assert json.loads(evaluation.stdout)[0]["win_rate"] > 0.8
-    assert "maskable_ppo (baseline)" in run(*prefix, scripts / "python", "-c", BASELINE, **options).stdout
+    assert "maskable_ppo" in run(*prefix, scripts / "python", "-c", BASELINE, **options).stdout
     played = run(*command, "play", "--seed", "2", input="hint\n1\nquit\n", **options)
     assert "master would play" in played.stdout
     assert Path(played.stdout.partition("saved in ")[2].split()[0]).exists()

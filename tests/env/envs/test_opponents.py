@@ -36,7 +36,6 @@ def last_state(env):
     return env.state().tobytes()
 
 
-@pytest.mark.xfail(strict=True, reason="loading an edited plug-in reloads its modules in place")
 @pytest.mark.parametrize("spec", ["env_test_bot.py:bot", "env_test_bot:bot"])
 def test_an_edited_bot_changes_only_the_environments_that_are_made_afterwards(spec, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,3 +1,0 @@
-from mattazza_env.envs.gymnasium import MattazzaVectorEnv
-
-__all__ = ["MattazzaVectorEnv"]

@@ -1,3 +1,0 @@
-from mattazza_env.game import OpenRound, Round
-
-__all__ = ["OpenRound", "Round"]
