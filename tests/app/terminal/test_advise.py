@@ -36,8 +36,9 @@ def test_a_typed_position_needs_no_leader_and_takes_the_hand_as_dealt_or_as_it_i
             view = game.view()
             position = ("--played", spell(card for _, card in view.plays), *table_options(game))
             leader = PLACES[view.plays[0][0] if view.plays else 0]
-            assert ranking("--hand", spell(view.hand), *position) == expected(view)
-            assert ranking("--hand", dealt, "--leader", leader, *position) == expected(view)
+            hint = expected(view)
+            assert ranking("--hand", spell(view.hand), *position) == hint
+            assert ranking("--hand", dealt, "--leader", leader, *position) == hint
         game.play(rng.choice(game.legal_cards))
 
 

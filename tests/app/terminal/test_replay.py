@@ -94,8 +94,8 @@ def test_bad_input_is_one_error_that_names_the_cause(arguments, message):
 
 
 def test_a_pipe_that_takes_only_ascii_gets_the_whole_match():
-    done = subprocess.run(COMMAND, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}, check=True)
-    assert rb"Caff\xe8" in done.stdout and b"End: seats 2 and 3 win" in done.stdout
+    output = CliRunner(charset="ascii").invoke(app, ["replay", str(MATCH)], catch_exceptions=False).stdout_bytes
+    assert rb"Caff\xe8" in output and b"End: seats 2 and 3 win" in output
 
 
 def test_on_a_terminal_single_keys_step_and_quitting_restores_the_screen():

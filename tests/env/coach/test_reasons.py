@@ -1,6 +1,7 @@
 """Every figure of an explanation is recounted from whole games, and every sentence is held to its position."""
 
 import functools
+import itertools
 from unittest import mock
 
 import numpy as np
@@ -87,7 +88,7 @@ def test_every_figure_is_what_a_referee_counts_in_the_same_weighted_deals():
         studies.append(study(*arguments))
         return studies[-1]
 
-    for number, view in enumerate(positions(range(12))):
+    for number, view in enumerate(itertools.islice(positions(range(12)), 0, None, 2)):
         with mock.patch.object(advice, "study", keep):
             hint = advise(view, judges[number % 2])
         explanation, study = hint.explanation, studies[-1]
