@@ -36,6 +36,7 @@ _INPUT_SUFFIXES = (".pt", ".pth", ".ckpt", ".zip", ".npy", ".npz", ".pkl", ".onn
 _UNHASHED_MODULES = ("algorithms", "config", "errors", "run.folder", "run.metrics", "run.status")
 """The first only lists all the algorithms, runs store their config by value, and the rest do not affect learning."""
 _importing: list[str] = []
+_loaded: dict[str, "Algorithm"] = {}
 
 
 @dataclass(frozen=True)
@@ -82,32 +83,30 @@ def refuse_while_importing() -> None:
         )
 
 
-_loaded: dict[str, Algorithm] = {}
-
-
 def load_unchanged(definition: Definition) -> Algorithm:
     """The algorithm as the benchmark first found it. A process keeps what it has loaded, whatever is edited later."""
-    key = repr(definition)
-    algorithm = _loaded.get(key) or load_algorithm(definition.entry, list(definition.configs))
-    _check_same(definition, algorithm.definition == definition)
-    return _loaded.setdefault(key, algorithm)
+    if (key := repr(definition)) not in _loaded:
+        algorithm = load_algorithm(definition.entry, list(definition.configs))
+        _check_same(definition, algorithm.definition.hashes, algorithm.definition.configs)
+        _loaded[key] = algorithm
+    return _loaded[key]
 
 
 @contextlib.contextmanager
 def unchanged(definition: Definition) -> Iterator[Algorithm]:
     """`load_unchanged`, and a check of the files that a job reads afresh: those that options name, and late imports."""
     algorithm, entry = load_unchanged(definition), definition.entry
-    options, modules = {name: digest for name, digest in definition.hashes.items() if name != CODE}, user_modules()
-    _check_same(definition, options.items() <= _option_hashes(entry).items())
+    code, modules = definition.hashes[CODE], user_modules()
+    _check_same(definition, {CODE: code} | _option_hashes(entry), definition.configs)
     yield algorithm
-    _check_same(definition, options.items() <= _option_hashes(entry).items())
     if entry.spec not in ALGORITHMS and user_modules() != modules:
-        is_same = code_hash(entry.spec.rpartition(":")[0]) == definition.hashes[CODE]
-        _check_same(definition, is_same)
+        code = code_hash(entry.spec.rpartition(":")[0])
+    _check_same(definition, {CODE: code} | _option_hashes(entry), definition.configs)
 
 
-def _check_same(definition: Definition, is_same: bool) -> None:
-    if not is_same:
+def _check_same(definition: Definition, hashes: dict[str, str], configs: dict[str, dict[str, Any]]) -> None:
+    """A further hash is no change: a file that did not exist at the start is one that the plug-in writes."""
+    if configs != definition.configs or not definition.hashes.items() <= hashes.items():
         _loaded.pop(repr(definition), None)
         raise BenchmarkError(
             f"the code of {definition.entry.name}, or a file that its options name, differs from what the benchmark "

@@ -89,7 +89,7 @@ def _train(job: Job, loaded: dict[str, Algorithm], scratch: Path) -> Outcome:
         saved = _save(algorithm, yielded, folder) if terms.cross_matches else None
     except FAULTS as fault:
         error = f"it is scored, but its player could not be saved for cross-play: {_logged(fault)}"
-    config, hashes = algorithm.definition.configs[terms.task], algorithm.definition.hashes
+    config, hashes = job.definitions[name].configs[terms.task], job.definitions[name].hashes
     run = Run(name, job.seed, terms, config, hashes, curve, saved, _versions() | algorithm.libraries, processor())
     files = (path for path in folder.rglob("*") if saved and path.is_file())
     return Outcome(run, error, {path.relative_to(folder).as_posix(): path.read_bytes() for path in files})
