@@ -25,7 +25,8 @@ def players(algorithm, task, seed, budget, **options):
     ("task", "options", "fixed"),
     [("round", {}, {"episode": "round", "against": "heuristic"}), ("self-play", {"pool_share": 0}, {})],
 )
-def test_a_built_in_run_learns_exactly_as_mattazza_train_does(task, options, fixed):
+def test_a_built_in_run_learns_exactly_as_mattazza_train_does(monkeypatch, task, options, fixed):
+    monkeypatch.setattr("mattazza_training.run.metrics.draw_curve", lambda folder: None)
     options, counted = SMALL | {"critic_width": 8} | options, BenchmarkTask(task, 7, 1200)
     *_, player = players("ppo", counted, 7, 1200, **options)
     assert 1000 < counted.decisions <= 1224

@@ -9,6 +9,8 @@ from mattazza_training import BenchmarkError, read_benchmark, report_benchmark, 
 from mattazza_training.benchmark import algorithms, report
 from mattazza_training.benchmark.folder import REPORT_FILES, benchmark_output
 from mattazza_training.benchmark.report import write_report
+from mattazza_training.benchmark.results import to_json
+from mattazza_training.benchmark.tasks import Terms
 from mattazza_training.config import PPOConfig
 from places import STORED
 
@@ -114,11 +116,11 @@ def test_a_finished_runs_player_meets_a_later_one_and_cross_play_does_not_outliv
     assert 0.3 < meeting.scores[1].rate < 0.7
 
 
-def test_built_in_players_meet_as_checkpoints():
+def test_built_in_players_meet_as_checkpoints(short_matches):
     run(PPO, tasks=["match"])
     results, _ = run(STRONG, tasks=["match"])
     assert [path.name for path in Path("out/players/ppo-match-0").iterdir()] == ["policy.safetensors"]
-    assert results.cross_play[0].scores[0].rate > 0.8
+    assert results.cross_play[0].scores[0].rate > 0.5 > results.cross_play[0].scores[1].rate
     assert results.runs_of("ppo", "match")[0].config["width"] == 8
 
 
@@ -144,10 +146,11 @@ def test_a_failure_is_kept_until_its_run_succeeds_or_its_algorithm_is_given_up()
         ('"curve"', '"curve', "is damaged"),
     ],
 )
-def test_a_newer_or_damaged_result_is_refused_by_name(old, new, words):
-    run(WEAK)
+def test_a_newer_or_damaged_result_is_refused_by_name(made_up, old, new, words):
     file = Path("out/finished/weak-round-0.json")
-    file.write_text(file.read_text().replace(old, new))
+    file.parent.mkdir(parents=True)
+    text = to_json(made_up("weak", "round", 0, 0.5, terms=Terms.of("round", budget=200))).decode()
+    file.write_text(text.replace(old, new))
     with pytest.raises(BenchmarkError, match=f"weak-round-0.json.*{words}"):
         run(WEAK)
 

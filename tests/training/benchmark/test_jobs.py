@@ -111,7 +111,7 @@ def test_a_helper_that_is_edited_before_its_late_import_fails_the_run():
 
 def test_a_file_that_an_option_names_may_be_one_that_the_plug_in_writes():
     Path("mine.py").write_text(
-        "from plug_ins import saved\ndef learn(*given, stats):\n    open(stats, 'a').write('1')\n    return saved(*given)"
+        "from plug_ins import saved\ndef learn(*given, stats): open(stats, 'a').write('1'); return saved(*given)"
     )
     job = job_of("mine.py:learn", budget=50, stats="stats.json")
     Path("stats.json").write_text("from another worker's run")

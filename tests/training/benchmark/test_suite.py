@@ -129,8 +129,8 @@ def test_somebody_elses_results_are_not_written_over():
 
 def test_an_installation_that_plays_another_protocol_runs_nothing(monkeypatch):
     monkeypatch.setattr(runner, "check_fingerprint", scoring.check_fingerprint)
-    monkeypatch.setitem(scoring.FINGERPRINT, "rules", "other")
-    assert "differs from protocol 1 in its rules" in refusal(["plug_ins.py:bots"])
+    monkeypatch.setattr(scoring, "_self_play_trace", list)
+    assert "differs from protocol 1 in its observation" in refusal(["plug_ins.py:bots"])
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])

@@ -77,8 +77,9 @@ def test_a_process_that_has_run_a_plug_in_runs_no_other_algorithm(in_process, sh
     processes = []
     monkeypatch.setattr(workers, "isolated_process", Process)
     small = {"spec": "dmc", "options": {"tables": 16, "steps": 4, "width": 8, "blocks": 1}}
-    run_benchmark([small, "plug_ins.py:saved", "plug_ins.py:bots"], seeds=2, **SMALL | {"tasks": "match"})
-    assert processes == [["bots", "bots"], ["saved", "saved"], ["dmc", "dmc", "dmc+saved", "dmc+saved"]]
+    swept = {"spec": "plug_ins.py:bots", "name": "b", "sweep": {"bots": [["random"], ["heuristic"]]}}
+    run_benchmark([small, "plug_ins.py:saved", swept], seeds=1, **SMALL | {"tasks": "match"})
+    assert processes == [['b bots=["random"]', 'b bots=["heuristic"]'], ["saved"], ["dmc", "dmc+saved"]]
 
 
 def test_a_runs_log_has_what_it_and_its_own_processes_print_and_it_is_no_rank(undrawn, monkeypatch):
