@@ -33,12 +33,15 @@ SEARCH_MODELS = ("champion-1", "champion-2", "champion-3", "novice-1")
 
 _CPU_CHUNK = 128
 """Torch rounds differently at different batch sizes, so one fixed size makes a row's card independent of its batch."""
+_MOST_CPU_ROWS = 512
+"""In one call for search, which needs no padding. More would not fit a core's cache."""
 GPU_CHUNK = 2048
 """A GPU's time goes into starting its kernels and waiting for them, however few the rows."""
 _COMPILED_BATCH = 512
 """Enough matches at once that the Python around each call of a compiled network is a small part of its time."""
 _LEAST_PROBABILITY = 1e-37
 _MOST_CRITIC_BIAS = 0.015
+"""In chances of winning, at a match's first card. A critic of rounds comes to about 0.125, and one of matches to 0."""
 
 
 class NeuralPlayer(Player):
@@ -90,7 +93,7 @@ class NeuralPlayer(Player):
         observations, masks = views.observations(np.int8), views.action_masks()
         self._restate_short_matches(observations)
         device, logits = self.policy.device, np.empty(masks.shape, np.float32)
-        size = _CPU_CHUNK if device.type == "cpu" else GPU_CHUNK
+        size = GPU_CHUNK if device.type != "cpu" else _CPU_CHUNK if pad else _MOST_CPU_ROWS
         for start in range(0, len(masks), size):
             stop = min(start + size, len(masks))
             rows = np.arange(start, start + size if pad else stop).clip(max=stop - 1)
