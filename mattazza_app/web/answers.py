@@ -55,7 +55,7 @@ def lobby(lobby: Lobby, finished: int, opponent: str | None) -> Json:
         "record": [asdict(tally) for tally in record],
         "presets": {name: asdict(rules) for name, rules in PRESETS.items()},
         "matches": matches,
-        "finished": len(ended),
+        "finished": sum(save.id not in damaged for save in ended),
         "damaged": [{"id": id, "reason": printable(reason)} for id, reason in damaged.items()],
         "upload_bytes": UPLOAD_BYTES,
     }

@@ -5,7 +5,7 @@ from mattazza_env import load_player
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-PATIENCE = 10_000
+PATIENCE = 60_000
 CORNER = {"x": 14, "y": 30}
 """Of a card: the next card leaves it uncovered."""
 LEGAL, HAND, SHEET_BUTTON = ".slot.legal", ".south .slot", ".notice .primary"

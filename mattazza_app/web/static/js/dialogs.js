@@ -43,15 +43,23 @@ const rulesInWords = () => ({
     "By the rules of Romagna nobody leaves, and play runs anticlockwise.",
 });
 
-const ITALIAN_SUITS = { "3C": ["bastoni", "batons, ♣"], "3D": ["denari", "coins, ♦"], "3H": ["coppe", "cups, ♥"], "3S": ["spade", "swords, ♠"] };
-const ITALIAN_COURTS = { KD: ["re (R)", "king"], QD: ["cavallo (C)", "knight, for the queen"], JD: ["fante (F)", "page, for the jack"] };
+const ITALIAN_SUITS = {
+  "3C": ["bastoni", "batons, for clubs"],
+  "3D": ["denari", "coins, for diamonds"],
+  "3H": ["coppe", "cups, for hearts"],
+  "3S": ["spade", "swords, for spades"],
+};
+const ITALIAN_COURTS = {
+  KD: ["re (R)", "king"],
+  QD: ["cavallo (C)", "knight, for the queen"],
+  JD: ["fante (F)", "page, for the jack"],
+};
 
 function italianKey() {
   const row = (cards) =>
-    Object.entries(cards).map(([card, [name, meaning]]) => {
-      const caption = el("figcaption", el("b", name), meaning.replace(/[♣♦♥♠]/, "$&\ufe0e"));
-      return el("figure", cardImage(card, { alt: name }, "italian"), caption);
-    });
+    Object.entries(cards).map(([card, [name, meaning]]) =>
+      el("figure", cardImage(card, { alt: name }, "italian"), el("figcaption", el("b", name), meaning)),
+    );
   const rows = [ITALIAN_SUITS, ITALIAN_COURTS].map((cards) => el("div.row", row(cards)));
   return el("section.key.stack", el("h3", "The Italian pack"), rows);
 }

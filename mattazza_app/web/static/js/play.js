@@ -8,7 +8,9 @@ import { caveatNote, explanation } from "./coach.js";
 import { confirmed, showLastTrick, showRules, showScores } from "./dialogs.js";
 import { button, enable, put, relabel, toast } from "./dom.js";
 import { dialogIsOpen, listenForKeys, offerFocus } from "./input.js";
-import { afterMove, afterUndo, drawSheet, frozen, GO_ON, GONE, knownAt, onArrival, REFRESH, theTrouble } from "./moments.js";
+import {
+  afterMove, afterUndo, drawSheet, frozen, GO_ON, GONE, knownAt, onArrival, REFRESH, theTrouble,
+} from "./moments.js";
 import { pause, setListed, settings } from "./settings.js";
 
 const STALE = 409;
@@ -119,7 +121,7 @@ class LiveTable {
     }
   }
 
-  /** Another window may have moved or deleted the match, or an opponent may have changed, while this waited. */
+  /** Another window may have moved or deleted the match, or an opponent may have changed. */
   async lookAgain() {
     const { match, moment } = this;
     if (!moment?.choosing && !moment?.sheet) return;

@@ -7,7 +7,11 @@ import { offerFocus } from "./input.js";
 import { gamePoints } from "./seat.js";
 
 const FIRST = { unfinished: 2, damaged: 1, finished: 4 };
-const TITLES = { unfinished: "Go on with a match", damaged: "Saves that cannot be opened", finished: "Finished matches" };
+const TITLES = {
+  unfinished: "Go on with a match",
+  damaged: "Saves that cannot be opened",
+  finished: "Finished matches",
+};
 
 /** The lobby with as much of its lists as the reader had opened. */
 export function fetchLobby(place) {
@@ -47,15 +51,18 @@ export function savedMatches(first, place) {
     });
     const left = total - rows.length;
     const more = left > 0 && button(`Show more (${left} older)`, { kind: "quiet.more", onclick: () => showMore(kind) });
-    put(panels[kind], el("h2", { tabindex: -1 }, TITLES[kind]), filter, el("ul", rows), more).hidden = !total && !filter;
+    put(panels[kind], el("h2", { tabindex: -1 }, TITLES[kind]), filter, el("ul", rows), more);
+    panels[kind].hidden = !total && !filter;
   };
   const draw = ({ matches, damaged, finished, record }) => {
     const hasEnded = ({ winners, outcome }) => Boolean(winners || outcome);
     const names = [...new Set([...record.map(({ opponent }) => opponent), place.opponent].filter(Boolean))];
-    const filter = select("Against", [undefined, ...names], ["Anybody", ...names], place.opponent, showOnly);
+    const filter =
+      (names.length > 1 || Boolean(place.opponent)) &&
+      select("Against", [undefined, ...names], ["Anybody", ...names], place.opponent, showOnly);
     drawList("unfinished", matches.filter((match) => !hasEnded(match)).map(matchItem));
     drawList("damaged", damaged.map(damagedItem));
-    drawList("finished", matches.filter(hasEnded).map(matchItem), finished, (names.length > 1 || !!place.opponent) && filter);
+    drawList("finished", matches.filter(hasEnded).map(matchItem), finished, filter);
     const rows = record.map(({ opponent, won, lost }) =>
       el("tr", el("th", { scope: "row" }, opponent), el("td", won), el("td", lost)),
     );
