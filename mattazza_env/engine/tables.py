@@ -88,11 +88,19 @@ def _fill_views(tables: Array, rows: Array, seat: int, views: Array) -> None:
         copy_record(view.public, table.public)
 
 
+def take_decisions(tables: Array, rows: Array, player_keys: Array) -> tuple[Array, Array]:
+    """The view of each row's seat to play, and a seed from `player_keys` (uint64, by table) and the move's number."""
+    views, seeds = np.empty(len(rows), VIEW), np.empty(len(rows), np.uint64)
+    _fill_decisions(tables, rows, player_keys, views, seeds)
+    return views, seeds
+
+
 @kernel
-def decision_seeds(tables: Array, rows: Array, player_keys: Array, seeds: Array) -> None:
-    """A seed for each row's next decision, from `player_keys` (uint64, by table) and the move's number alone."""
+def _fill_decisions(tables: Array, rows: Array, player_keys: Array, views: Array, seeds: Array) -> None:
     for place in range(len(rows)):
-        table = tables[rows[place]]
+        table, view = tables[rows[place]], views[place]
+        view.seat, view.hand = table.public.turn, table.hands[table.public.turn]
+        copy_record(view.public, table.public)
         seeds[place] = draw(draw(player_keys[rows[place]], table.episode), 40 * table.round + table.public.plays)
 
 

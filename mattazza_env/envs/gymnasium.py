@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.envs import options as common
-from mattazza_env.envs.batch import MAX_TABLES
+from mattazza_env.envs.batch import MAX_TABLES, NO_CARD
 from mattazza_env.envs.learner_tables import UNKNOWN_SEED, LearnerTables, Pool
 from mattazza_env.envs.learner_tables import OpponentsLike as OpponentsLike
 from mattazza_env.envs.options import CheckedOptions, Observation, OptionKeywords, episode_is_over
@@ -200,10 +200,11 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         playing, finished = np.flatnonzero(learners.ended == 0), np.flatnonzero(learners.ended)
         if len(finished) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise episode_is_over(f"table {finished[0]}: ")
-        cards = learners.cards_of(playing, numbers[playing], name_table=True)
+        cards = np.full(self.num_envs, NO_CARD)
+        cards[playing] = learners.cards_of(playing, numbers[playing], name_table=True)
         with learners.all_or_nothing():
-            learners.start_episodes(finished)
-            rewards = learners.play(playing, cards)
+            learners.deal(finished)
+            rewards = learners.play(learners.all_rows, cards)
             terminated, truncated = learners.ended & TERMINATED != 0, learners.ended & TRUNCATED != 0
             if self._step_limit:
                 steps = self._steps + 1
@@ -225,7 +226,8 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         final = np.full(self.num_envs, None, object)
         final[rows] = [{observation_key: one, mask_key: mask} for one, mask in zip(observations, masks, strict=True)]
         infos = _vector_infos({"final_obs": final, "final_info": self._infos(done)}, done)
-        self._learners.start_episodes(rows)
+        self._learners.deal(rows)
+        self._learners.play(rows, np.full(len(rows), NO_CARD))
         return infos
 
     def _show(self, present: Array) -> tuple[Observation, dict[str, Any]]:

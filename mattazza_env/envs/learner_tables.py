@@ -16,7 +16,7 @@ from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import TABLE, VIEW, Array, Table
 from mattazza_env.engine.match import TERMINATED, standing
 from mattazza_env.engine.play import legal_now
-from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
+from mattazza_env.engine.tables import new_tables, take_decisions, take_views
 from mattazza_env.envs.batch import NO_CARD
 from mattazza_env.envs.initial_states import check_reset_options, start_episodes
 from mattazza_env.envs.match_loop import NOBODY, play_turns
@@ -166,12 +166,16 @@ class LearnerTables:
             if seed is not None or (row not in self.seeds and row not in self.generators)
         }
         with self.all_or_nothing():
-            self.start_episodes(np.array(list(seeds), np.int64), given, start)
+            self.deal(rows := np.array(list(seeds), np.int64), given, start)
+            self.play(rows, np.full(len(rows), NO_CARD))
         self.seeds = dict.fromkeys(seeds, UNKNOWN_SEED) | self.seeds | given
         self.generators = {row: each for row, each in self.generators.items() if row not in given}
 
-    def start_episodes(self, rows: Array, seeds: Mapping[int, int] | None = None, start: Array | None = None) -> None:
-        """Start each row's next episode, or the first of a new seed: its entry in `seeds`, or its generator's."""
+    def deal(self, rows: Array, seeds: Mapping[int, int] | None = None, start: Array | None = None) -> None:
+        """Deal each row's next episode, or the first of a new seed: its entry in `seeds`, or its generator's.
+
+        `play` must follow, with NO_CARD. That pays nothing, since the learner plays to the first trick.
+        """
         if not len(rows):
             return
         fresh = {row: fold_seed(seed) for row, seed in (seeds or {}).items()}
@@ -187,7 +191,6 @@ class LearnerTables:
         self._matches[rows] += 1
         candidates = self._opponents.candidates
         _take_seats(self._tables, rows, self._player_keys, self._seat, candidates, self.seats, self._lineups)
-        self.play(rows, np.full(len(rows), NO_CARD))  # the learner plays to the first trick, so this pays nothing
 
     def cards_of(self, rows: Array, actions: Array, name_table: bool) -> Array:
         """The card of each row's action. If any is illegal, this raises or warns, as `on_illegal` says."""
@@ -203,8 +206,8 @@ class LearnerTables:
         waiting, rewards = self._nobody_waits.copy(), np.zeros((len(tables), 4))
 
         def question(rows: Array) -> tuple[Views, Array]:
-            decision_seeds(tables, rows, self._player_keys, seeds := np.empty(len(rows), np.uint64))
-            return opponents.memories.attach(take_views(tables, rows), rows, self._matches[rows]), seeds
+            views, seeds = take_decisions(tables, rows, self._player_keys)
+            return opponents.memories.attach(views, rows, self._matches[rows]), seeds
 
         def play(rows: Array, cards: Array) -> None:
             _play_to_next_decision(

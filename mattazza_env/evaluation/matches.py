@@ -11,7 +11,7 @@ from mattazza_env.engine.layout import Array, Table
 from mattazza_env.engine.match import ROUND_END, close_round, scorers, way_lost
 from mattazza_env.engine.play import legal_now, play_card, round_is_over
 from mattazza_env.engine.scoreboards import read_scoreboards
-from mattazza_env.engine.tables import decision_seeds, new_tables, take_views
+from mattazza_env.engine.tables import new_tables, take_decisions
 from mattazza_env.envs.match_loop import NOBODY, play_turns
 from mattazza_env.errors import PlayerError
 from mattazza_env.game import Game
@@ -129,8 +129,8 @@ def play_block(players: Sequence[Player], block: Block, check_in: Callable[[], N
 
     def question(rows: Array) -> tuple[Views, Array]:
         check_in()
-        decision_seeds(tables, rows, keys, seeds := np.empty(len(rows), np.uint64))
-        return memories.attach(take_views(tables, rows), rows), seeds
+        views, seeds = take_decisions(tables, rows, keys)
+        return memories.attach(views, rows), seeds
 
     def play(rows: Array, cards: Array) -> None:
         play_cards(tables, rows, cards, seating, waiting, earned, plays, log)
