@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mattazza_env.errors import MattazzaError
 from mattazza_env.support.files import write_atomically
-from mattazza_training.benchmark import report
+from mattazza_training.benchmark import figures, report
 from mattazza_training.benchmark.results import (
     BASELINE_SUFFIX,
     PUBLISHED,
@@ -50,10 +50,10 @@ def publish(source: Path, page: Path = PAGE) -> list[Path]:
     text = page.read_text("utf-8") if page.exists() else ""
     if not SECTION.search(text):
         raise BenchmarkError(f"there is no {page} with a baseline section: run this at the top of a checkout")
-    with report.drawing():
+    with figures.drawing():
         files = {
             PUBLISHED / RESULTS: to_json(results),
-            page.parent / PICTURE: report.render(report.draw_curves(results), "png"),
+            page.parent / PICTURE: figures.render(figures.draw_curves(results), "png"),
             page: SECTION.sub(lambda _: section(results), text).encode(),
         }
     for path, data in files.items():

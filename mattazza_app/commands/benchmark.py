@@ -128,8 +128,8 @@ def _print_scores(results: "BenchmarkResults") -> None:
         return
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Algorithm", overflow="fold")
-    for task, judge in results.columns:
-        table.add_column(f"{task}\n{judge}\n{'game points' if task == 'round' else 'wins'}", justify="right")
+    for task, opponent in results.columns:
+        table.add_column(f"{task}\n{opponent}\n{'game points' if task == 'round' else 'wins'}", justify="right")
     for name, cells in report.score_rows(results, results.statistics()).items():
         texts = (
             Text.assemble((cell.value, "bold" * cell.best), (cell.interval and f"\n{cell.interval}", "dim"))

@@ -26,7 +26,7 @@ def test_a_benchmark_is_read_and_reported_whole(tmp_path, name, sizes):
     assert report_benchmark(copy(name, tmp_path)) == stored
 
 
-def test_runs_without_a_hash_of_their_code_are_kept_but_never_pooled_with_new_ones(tmp_path):
+def test_an_earlier_releases_scores_are_reported_as_its_own_and_never_stand_for_todays_code(tmp_path):
     folder, stored = copy("benchmark-1", tmp_path), read_benchmark(STORED / "benchmark-1")
     algorithms = [
         {"spec": name, "options": {key: value for key, value in run.config.items() if key != "algorithm"}}
@@ -34,11 +34,12 @@ def test_runs_without_a_hash_of_their_code_are_kept_but_never_pooled_with_new_on
         for run in stored.runs_of(name, "match")[:1]
     ]
     options = {"tasks": "match", "quick": True, "decisions": stored.terms["match"].budget, "out": folder}
-    with pytest.warns(UserWarning, match="the scores of dmc and ppo are an earlier release's"):
-        again = run_benchmark(algorithms, **options)
-    assert (again.runs, again.cross_play) == (stored.runs, stored.cross_play)
-    with pytest.raises(BenchmarkError, match="dmc on match, seed 0 with the code of an earlier release"):
-        run_benchmark(algorithms, seeds=3, **options)
+    for more in ({}, {"seeds": 3}, {"tasks": "round"}):
+        with pytest.raises(BenchmarkError, match="dmc on match, seed 0 with another version of its code, and 3 more"):
+            run_benchmark(algorithms, **options | more)
+    assert report_benchmark(folder) == stored
+    for name in ("report.html", "summary.md"):
+        assert "The scores of ppo and dmc are those of release 0.1.0" in (folder / name).read_text("utf-8")
 
 
 def test_a_benchmark_from_a_newer_release_is_refused_by_name_and_left_as_it_is(tmp_path):

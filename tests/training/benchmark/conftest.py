@@ -67,7 +67,7 @@ def made_up():
             Point(
                 terms.budget * number // len(rates),
                 seconds * number / len(rates),
-                tuple(Score(judge, rate, (0.0, 1.0), 100) for judge in TASKS[task].judges),
+                tuple(Score(opponent, rate, (0.0, 1.0), 100) for opponent in TASKS[task].eval_opponents),
             )
             for number, rate in enumerate(rates, 1)
         )

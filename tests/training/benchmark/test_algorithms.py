@@ -8,7 +8,8 @@ import pytest
 import nets
 from mattazza_checkpoints import shipped_policies
 from mattazza_training import BenchmarkError, BenchmarkTask, load_policy, run_benchmark, train
-from mattazza_training.benchmark.algorithms import built_in_hash, load_algorithm, train_configs
+from mattazza_training.benchmark.algorithms import load_algorithm, train_configs
+from mattazza_training.benchmark.hashes import algorithm_hash, option_hashes
 from mattazza_training.benchmark.suite import Entry
 from mattazza_training.config import BENCHMARKED
 from tiny_runs import same_tensors
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def players(algorithm, task, seed, budget, **options):
-    return list(load_algorithm(Entry("mine", algorithm, options), [task.name]).learn(task, seed, budget))
+    return list(load_algorithm(Entry("mine", algorithm, options), [task.name])[0].learn(task, seed, budget))
 
 
 @pytest.mark.parametrize(
@@ -47,24 +48,22 @@ def test_an_option_that_one_of_the_tasks_can_use_is_given_to_that_one():
 
 
 @pytest.mark.parametrize(
-    ("module", "added", "changed"),
+    ("module", "changed"),
     [
-        ("algorithms/ppo.py", b"X = 1", {"ppo"}),
-        ("algorithms/dqn.py", b"X = 1", {"dqn", "nfsp"}),
-        ("algorithms/optimizer.py", b"X = 1", {"ppo", "dqn", "nfsp"}),
-        ("policy/networks.py", b"X = 1", {"ppo", "dqn", "nfsp"}),
-        ("algorithms/ppo.py", b'# A comment.\n"""A docstring."""', set()),
-        ("run/folder.py", b"X = 1", set()),
+        ("algorithms/ppo.py", {"ppo"}),
+        ("algorithms/dqn.py", {"dqn", "nfsp"}),
+        ("algorithms/optimizer.py", {"ppo", "dqn", "nfsp"}),
+        ("run/learner.py", {"ppo", "dqn", "nfsp"}),
+        ("policy/networks.py", {"ppo", "dqn", "nfsp"}),
     ],
 )
-def test_a_built_in_algorithms_hash_follows_the_code_that_it_runs(monkeypatch, module, added, changed):
-    before, read = {name: built_in_hash(name) for name in ("ppo", "dqn", "nfsp")}, Path.read_bytes
+def test_a_built_in_algorithms_hash_follows_the_code_that_it_runs(monkeypatch, module, changed):
+    def hashes():
+        return {name: algorithm_hash(Entry(name, name, {})) for name in ("ppo", "dqn", "nfsp")}
 
-    def edited(path):
-        return read(path) + added * path.match(module)
-
-    monkeypatch.setattr(Path, "read_bytes", edited)
-    assert {name for name, digest in before.items() if built_in_hash(name) != digest} == changed
+    before, read = hashes(), Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda path, *given: read(path, *given) + "X = 1" * path.match(module))
+    assert {name for name, _ in hashes().items() - before.items()} == changed
 
 
 @pytest.mark.parametrize(
@@ -80,7 +79,7 @@ def test_a_built_in_algorithms_hash_follows_the_code_that_it_runs(monkeypatch, m
 )
 def test_the_files_that_a_plug_ins_options_name_are_part_of_its_identity(value, file, matters):
     def hashes():
-        return load_algorithm(Entry("mine", "plug_ins.py:saved", {"bot": value}), ["round"]).definition.hashes
+        return option_hashes(Entry("mine", "plug_ins.py:saved", {"bot": value}))
 
     Path("run").mkdir()
     shutil.copy(shipped_policies()["novice"], "run/best.safetensors")

@@ -89,7 +89,7 @@ def test_a_built_in_algorithm_is_refused_once_its_code_or_a_default_has_changed(
     with monkeypatch.context() as patch, pytest.raises(BenchmarkError, match=r"ppo .* with entropy 0.05, not 0.5"):
         patch.setattr(PPOConfig, "DEFAULTS", {"entropy": 0.5})
         run(PPO)
-    monkeypatch.setattr(algorithms, "built_in_hash", lambda name: "edited")
+    monkeypatch.setattr(algorithms, "algorithm_hash", lambda entry: "edited")
     with pytest.raises(BenchmarkError, match=r"ppo .* with another version of its code"):
         run(PPO)
 
@@ -139,10 +139,8 @@ def test_a_failure_is_kept_until_its_run_succeeds_or_its_algorithm_is_given_up()
     [
         ('"version":2', '"version":3', "format version 3, and this release reads up to 2: upgrade"),
         ('"protocol":1', '"protocol":2', "it follows protocol 2, and this release has protocol 1"),
-        ('"seed":0', '"seed":"0"', "is damaged: run.seed cannot be '0'"),
+        ('"seed":0', '"seed":[]', "is damaged"),
         ('"seed":0', '"seed":1', "is not named as the result in it"),
-        ('"rate":0', '"rate":7', "is damaged: a rate cannot be 7"),
-        ('"budget":200', '"budget":100', "cannot have made 20"),
         ('"curve"', '"curve', "is damaged"),
     ],
 )

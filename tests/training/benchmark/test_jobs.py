@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("here")
 
 def job_of(spec, task="round", budget=1000, **options):
     terms = replace(Terms.of(task, quick=True, budget=budget), points=4)
-    return jobs.Job(("mine",), terms, 0, {"mine": load_algorithm(Entry("mine", spec, options), [task]).definition})
+    return jobs.Job(("mine",), terms, 0, {"mine": load_algorithm(Entry("mine", spec, options), [task])[1]})
 
 
 def do(job):
@@ -90,7 +90,7 @@ def test_code_that_was_edited_after_the_benchmark_started_is_not_run(edited):
     Path("bot.py").write_text("def play(view, rng): return min(view.legal_cards)")
     job = job_of("mine.py:saved", bot="bot.py:play")
     Path(edited).write_text(Path(edited).read_text() + "\nEDITED = True")
-    assert "differs from what the benchmark started with" in do(job).error
+    assert "is not as the benchmark found it" in do(job).error
     assert not Path("started").exists()
 
 
@@ -106,7 +106,7 @@ def test_a_helper_that_is_edited_before_its_late_import_fails_the_run():
     Path("late.py").write_text("BOT = 'heuristic'")
     edit = "open('late.py', 'w').write('BOT = \"random\"')"
     outcome = outcome_of([edit, "import late", "spend(task, 10)", "return late.BOT"])
-    assert (outcome.result, "differs from what the benchmark started with" in outcome.error) == (None, True)
+    assert (outcome.result, "is not as the benchmark found it" in outcome.error) == (None, True)
 
 
 def test_a_file_that_an_option_names_may_be_one_that_the_plug_in_writes():
@@ -153,7 +153,7 @@ def test_the_manuals_plug_in_learns():
 @pytest.mark.libraries
 def test_maskable_ppo_is_counted_scored_and_comes_back_for_cross_play(tmp_path):
     job = job_of(f"{ROOT}/examples/benchmark_maskable_ppo.py:maskable_ppo", "match", 9000)
-    algorithm, task = load_algorithm(job.definitions["mine"].entry, TASKS), BenchmarkTask("match", budget=5000)
+    algorithm, task = load_algorithm(job.definitions["mine"].entry, TASKS)[0], BenchmarkTask("match", budget=5000)
     players = algorithm.learn(task, 0, 5000)
     _, agent = next(players), next(players)
     assert 0.6 * 4096 < task.decisions < 0.9 * 4096  # SB3 takes a step for each forced card too
@@ -165,4 +165,4 @@ def test_maskable_ppo_is_counted_scored_and_comes_back_for_cross_play(tmp_path):
     assert (outcome.error, outcome.result.saved, list(outcome.player)) == (None, "plug-in", ["policy.safetensors"])
     assert 9000 <= outcome.result.final.decisions <= 9180
     assert "sb3_contrib" in outcome.result.versions
-    assert list(algorithm.definition.configs) == ["round", "match"]
+    assert list(algorithm.configs) == ["round", "match"]

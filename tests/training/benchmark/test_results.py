@@ -106,6 +106,6 @@ def test_the_shipped_results_have_five_seeds_of_every_algorithm_on_the_protocols
 
 @pytest.mark.parametrize("algorithm", BENCHMARKED)
 def test_the_shipped_results_are_those_of_todays_defaults(results, algorithm):
-    today = load_algorithm(Entry(algorithm, algorithm, {}), list(TASKS)).definition.configs
+    today = load_algorithm(Entry(algorithm, algorithm, {}), list(TASKS))[1].configs
     published = {task: results.runs_of(algorithm, task)[0].config for task in TASKS}
     assert published == today, "a default changed: run the baseline again, and publish it"

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from mattazza_training import BenchmarkError, BenchmarkResults
-from mattazza_training.benchmark import report
+from mattazza_training.benchmark import figures, report
 from mattazza_training.benchmark.results import CrossPlay
 from mattazza_training.benchmark.scoring import Score
 from mattazza_training.benchmark.statistics import interquartile_mean, probability_of_improvement
@@ -117,12 +117,12 @@ def test_cross_play_gives_each_side_its_own_win_rate(made_up):
 
 def test_a_curve_starts_where_every_run_has_a_point_and_ends_on_the_score(made_up):
     runs = made_up("a", "match", 0, 0.1, 0.2, 0.3, 0.4, seconds=8), made_up("a", "match", 1, 0.4, 0.8, seconds=16)
-    decisions, seconds, rate, band = report.learning_curve(runs, 0)
+    decisions, seconds, rate, band = figures.learning_curve(runs, 0)
     assert decisions / TASKS["match"].budget == pytest.approx([0.5, 0.75, 1])
     assert seconds == pytest.approx([6, 9, 12])
     assert rate == pytest.approx([0.3, 0.45, 0.6])
     assert band is None
-    band = report.learning_curve([*runs, made_up("a", "match", 2, 0.3, 0.6)], 0)[3]
+    band = figures.learning_curve([*runs, made_up("a", "match", 2, 0.3, 0.6)], 0)[3]
     assert band[1] == pytest.approx([0.548, 0.823, 1], abs=0.001)
 
 

@@ -30,29 +30,29 @@ def refusal(*arguments, **options):
     [
         ("", "it is empty"),
         ("seeds = ", "is not valid TOML"),
-        ("seed = 3", "no key 'seed': did you mean seeds?"),
-        ("seeds = 3\nSeeds = 4", "the key seeds is listed twice"),
+        ("seed = 3", "unknown key seed: a suite starts with any of protocol, quick, tasks, seeds"),
+        ("Seeds = 4", "unknown key Seeds"),
         ("seeds = 0", "seeds must be a whole number from 1"),
         ("seeds = true", "seeds must be a whole number"),
-        ("seeds = [1, 1]", "the seed 1 is listed twice"),
-        ("seeds = []", "a list of one or more"),
+        ("seeds = [1, 1]", "1 is listed twice"),
+        ("seeds = []", "seeds: List should have at least 1 item"),
+        ("tasks = []", "tasks: Input should be a valid string (got [])"),
         ("tasks = ['selfplay']", "'round', 'match' or 'self-play', not 'selfplay'"),
         ("protocol = 2", "it is for protocol 2, and this release has protocol 1"),
         ("decisions = '1M'", "decisions must be a whole number"),
-        ("decisions = {rond = 5}", "did you mean round?"),
+        ("decisions = {rond = 5}", "or 'self-play', not 'rond'"),
         ("tasks = 'round'\ndecisions = {match = 5}", "a budget for match, which is not among the tasks"),
-        ("tasks = ['round', 'round']", "the task round is listed twice"),
-        ("quick = 'no'", "quick must be True or False"),
-        ("algorithms = ['PPO']", "did you mean ppo?"),
+        ("tasks = ['round', 'round']", "'round' is listed twice"),
+        ("quick = 'very'", "quick: Input should be a valid boolean"),
+        ("algorithms = ['PPO']", "unknown algorithm 'PPO': give ppo, mmd"),
         ("algorithms = ['ppo', 'ppo']", "give each a name"),
-        ("algorithms = ['mine.py']", "as in mine.py:train"),
-        ("[algorithms]\nspec = 'ppo'", "head each with [[algorithms]]"),
-        ("[[algorithms]]\nspec = 'ppo'\nwidth = 8", "Its own options go in options = {...}"),
-        ("[[algorithms]]\nname = 'ppo'", "needs a spec"),
+        ("algorithms = ['mine.py']", "file.py:function"),
+        ("[[algorithms]]\nspec = 'ppo'\nwidth = 8", "unknown key algorithms.width"),
+        ("[[algorithms]]\nname = 'ppo'", "algorithms.spec: Field required"),
         ('[[algorithms]]\nspec = "ppo"\nname = "a\\nb"', "printable"),
-        ("[[algorithms]]\nspec = 'ppo'\nname = 'ppo (baseline)'", "kept for the published results"),
+        ("[[algorithms]]\nspec = 'ppo'\nname = 'ppo (baseline)'", "only published ones end in"),
         ("[[algorithms]]\nspec = 'ppo'\noptions.width = nan", "finite numbers"),
-        ("[[algorithms]]\nspec = 'ppo'\noptions.day = 2020-01-01", "must be a table"),
+        ("[[algorithms]]\nspec = 'ppo'\noptions.day = 2020-01-01", "options can be only text"),
     ],
 )
 def test_a_bad_suite_file_is_refused_by_name_and_cause(text, words):
@@ -89,14 +89,12 @@ def test_a_built_in_algorithms_options_are_checked(options, words):
         ("import no_such_library", "No module named 'no_such_library'"),
         ("raise SystemExit", "SystemExit"),
         ("def train(task, seed, budget): ...", "has no 'learn': it defines train"),
-        ("learn = 3", r"must be a function of \(task, seed, budget\), not 3"),
-        ("def learn(view, rng): ...", r"but it takes \(view, rng\)"),
+        ("learn = 3", r"must be a function of \(task, seed, budget\): 3 is not a callable"),
+        ("def learn(view, rng): ...", "too many positional arguments"),
         ("def learn(task, seed, budget, rate): ...", "missing a required argument: 'rate'"),
-        ("async " + GOOD, "not async"),
-        (GOOD + "learn.tasks = ['rounds']", "must list some of round, match and self-play"),
+        (GOOD + "learn.tasks = ['rounds']", "each of learn.tasks must be .* not 'rounds'"),
         (GOOD + "learn.tasks = ['self-play']", "does none of these tasks: it does self-play"),
         (GOOD + "learn.save = print", "both save and load"),
-        (GOOD + "learn.save = learn.load = lambda folder: 0", r"learn.save must be a function of \(player, folder\)"),
         (GOOD + "from mattazza_training import run_benchmark\nrun_benchmark(['bad.py:learn'])", "__main__"),
     ],
 )
@@ -111,7 +109,7 @@ def test_a_bad_plug_in_is_refused_though_a_good_one_comes_first(code, words):
     [
         ({"algorithms": [{"spec": "plug_ins.py:bots", "options": {"bot": 1}}]}, "unexpected keyword argument 'bot'"),
         ({"algorithms": ["no_such_module:learn"]}, "there is no module no_such_module"),
-        ({"algorithms": [print]}, "a spec that each worker can load"),
+        ({"algorithms": [print]}, "algorithms.spec: Input should be a valid string"),
         ({"suite": "none.toml"}, "cannot read the suite file none.toml"),
         ({"workers": 0}, "workers must be"),
         ({"timeout": -1}, "timeout must be"),
@@ -136,7 +134,7 @@ def test_an_installation_that_plays_another_protocol_runs_nothing(monkeypatch):
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
 def test_a_suite_file_reads_the_same_as_any_editor_saves_it(encoding, newline):
     Path("study").mkdir()
-    text = "Seeds = [3, 4]\n[decisions]\nROUND = 1e4\n[[algorithms]]\nname = 'già'\nspec = 'a.py:b'\noptions.Rate = 1\n"
+    text = "seeds = [3, 4]\n[decisions]\nround = 1e4\n[[algorithms]]\nname = 'già'\nspec = 'a.py:b'\noptions.Rate = 1\n"
     Path("study/suite.toml").write_text(text, encoding, newline=newline)
     suite = Suite.load("study/suite.toml")
     assert [vars(entry) for entry in suite.algorithms] == [
@@ -194,16 +192,16 @@ def test_names_and_labels_stay_apart_however_long_or_alike_the_values_are():
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("options.width = []", "to sweep width, ppo needs a list of one or more values"),
-        ("sweep.width = 8", "to sweep width, ppo needs a list"),
-        ("options.width = [8, 8]", "width=8 is listed twice"),
+        ("options.width = []", "must have 1 to 100 combinations, not 0"),
+        ("sweep.width = 8", "sweep.width: Input should be a valid list"),
+        ("options.width = [8, 8]", "width=8' is listed twice"),
         (
             "options.learning-rate = 0.1\nsweep.learning_rate = [0.2]",
-            "learning_rate is listed twice: keep it once",
+            "'learning_rate' is listed twice in the options and sweep",
         ),
-        ("sweep = [1]", "sweep must be a table"),
-        (f"sweep = {{a = {list(range(11))}, b = {list(range(10))}}}", "has more than 100 combinations"),
-        ("\n".join(f"sweep.a{number} = [1, 2, 3]" for number in range(200)), "has more than 100 combinations"),
+        ("sweep = [1]", "sweep: Input should be a valid dictionary"),
+        (f"sweep = {{a = {list(range(11))}, b = {list(range(10))}}}", "must have 1 to 100 combinations"),
+        ("\n".join(f"sweep.a{number} = [1, 2, 3]" for number in range(200)), "must have 1 to 100 combinations"),
     ],
     ids=lambda text: text[:30],
 )

@@ -119,11 +119,11 @@ def test_two_ranks_share_the_runs_and_the_cross_play_and_rank_0_reports(here):
     assert [meeting.scores[1].rate > 0.9 for meeting in results.cross_play] == [True, True]
 
 
-def two_nodes(here, others_code=""):
+def two_nodes(here, plug_in, others_code=""):
     """Two ranks, each in its own folder with its own copy of the plug-ins. Gives their exit statuses and errors."""
     (here / "node").mkdir()
     (here / "node/plug_ins.py").write_text(Path("plug_ins.py").read_text() + others_code)
-    flags = "benchmark plug_ins.py:fatal --task round --seeds 4 --decisions 200 --quick --workers 1 --out out"
+    flags = f"benchmark plug_ins.py:{plug_in} --task round --seeds 4 --decisions 200 --quick --workers 1 --out out"
     common = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
     command = [sys.executable, "-m", "mattazza_app", *flags.split()]
     ranks = [
@@ -134,15 +134,15 @@ def two_nodes(here, others_code=""):
 
 
 @pytest.mark.slow
-def test_a_rank_with_other_code_stops_all_before_any_run(here):
-    (error, status), other = two_nodes(here, others_code="# edited\n")
-    assert "on rank 1: the code of fatal" in error
-    assert (status, other[1], Path("out").exists()) == (1, 0, False)
+def test_a_rank_with_other_code_runs_none_of_it(here):
+    (error, status), other = two_nodes(here, "saved", others_code="# edited\n")
+    assert "the code of saved, or a file in its options, is not as the benchmark found it" in error
+    assert (status, other[1], Path("started").exists(), Path("node/started").exists()) == (1, 0, True, False)
 
 
 @pytest.mark.slow
 def test_a_killed_rank_is_reported_and_the_runs_that_it_finished_are_saved(undrawn, here):
-    (error, status), _ = two_nodes(here)
+    (error, status), _ = two_nodes(here, "fatal")
     assert (status, "the ranks lost contact" in error) == (1, True)
     assert 1 in [run.seed for run in runner.report_benchmark("out").runs]
     assert not (here / "node/out").exists()

@@ -3,16 +3,15 @@
 import hashlib
 import json
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mattazza_env.support.checks import listing
 from mattazza_env.support.outputs import OutputFolder
 from mattazza_training.benchmark.algorithms import CHECKPOINT, Definition
 from mattazza_training.benchmark.jobs import Files, Job, Outcome
 from mattazza_training.benchmark.results import CODE, BenchmarkResults, CrossPlay, Failure, Key, Run, read_json, to_json
+from mattazza_training.benchmark.tasks import Terms
 from mattazza_training.errors import BenchmarkError
 
 FINISHED = "finished"
@@ -25,7 +24,7 @@ REPORT_FILES = {
     "curves.png": rb"\x89PNG.{,200}pHYs\x00\x00\x13\xfe",
     **dict.fromkeys(("runs.csv", "curves.csv", "summary.csv"), rb'"(algorithm","task","seed|metric","algorithm)",'),
 }
-"""Each with how its contents began before folders had manifests, for the migration."""
+"""Each with a pattern of its contents, by which the migration tells it from a user's file of the same name."""
 
 
 def benchmark_output(path: Path) -> OutputFolder:
@@ -71,7 +70,7 @@ class Folder:
                 item = read_json(kind, file)
             except BenchmarkError as error:
                 raise BenchmarkError(f"{error}. Choose another --out, or delete that file to do it again") from None
-            key = (item.algorithm,) if kind is Run else item.algorithms, item.task, item.seed
+            key = Key((item.algorithm,) if kind is Run else item.algorithms, item.task, item.seed)
             if file.stem != _stem(key):
                 raise BenchmarkError(f"{file} is not named as the result in it, {_stem(key)}.json: move it away")
             yield key, item
@@ -86,40 +85,29 @@ class Folder:
         """Refuse the stored runs that could not be pooled with these jobs' runs, or discard them with `overwrite`."""
         terms = {job.terms.task: job.terms for job in jobs}
         definitions = {name: definition for job in jobs for name, definition in job.definitions.items()}
-        unfinished = {job.algorithms[0] for job in jobs if not self.is_finished(job)}
-        stale, unverified = {}, set()
-        for key, run in self.runs.items():
-            why = run.terms.differences(terms.get(run.task, run.terms))
-            if definition := definitions.get(run.algorithm):
-                why = why or _why_changed(run, definition)
-                # Old runs of a built-in algorithm have no hash. They can stand alone, but not beside new ones.
-                if CODE not in run.hashes and (overwrite or run.algorithm in unfinished):
-                    why = why or "the code of an earlier release"
-                elif CODE not in run.hashes:
-                    unverified.add(run.algorithm)
-            if why:
-                stale[key] = why
+        stale = {
+            key: why
+            for key, run in self.runs.items()
+            if (why := _why_stale(run, terms.get(run.task, run.terms), definitions.get(run.algorithm)))
+        }
         if stale and not overwrite:
             key, why = next(iter(stale.items()))
             others = f", and {len(stale) - 1} more that differ" if len(stale) > 1 else ""
             raise BenchmarkError(
-                f"{self.path} holds {self.runs[key]} with {why}{others}. They cannot be pooled with new runs: choose "
-                "another --out, or discard them with --overwrite"
+                f"{self.path} holds {key} with {why}{others}. They cannot be pooled with new runs: choose another "
+                "--out, discard them with --overwrite, or see them as they are with --report-only"
             )
-        if unverified:
-            names = listing(sorted(unverified))
-            warnings.warn(f"the scores of {names} are an earlier release's: --overwrite runs them again", stacklevel=3)
         # The failures of an abandoned algorithm would otherwise head every later report.
         known = {*definitions, *(run.algorithm for key, run in self.runs.items() if key not in stale)}
-        self._discard(*stale, *(key for key in self._stored[Failure] if not known.issuperset(key[0])))
+        self._discard(*stale, *(key for key in self._stored[Failure] if not known.issuperset(key.algorithms)))
         self._drop_orphans()
         for job in (job for job in jobs if not self.is_finished(job)):  # now, and not after an hour of training
             self.output.refuse_foreign(log_name(job.key), f"players/{_stem(job.key)}/{CHECKPOINT}")
 
     def _drop_orphans(self) -> None:
         """Cross-play must not outlive a run, or it would be credited to the run that replaces it."""
-        pairs = [key for key in (*self._stored[CrossPlay], *self._stored[Failure]) if len(key[0]) > 1]
-        self._discard(*(key for key in pairs if any(((name,), *key[1:]) not in self.runs for name in key[0])))
+        keys = [*self._stored[CrossPlay], *self._stored[Failure]]
+        self._discard(*(key for key in keys if any(run not in self.runs for run in key.runs)))
 
     def _discard(self, *keys: Key) -> None:
         names = [_name(kind, key) for key in keys for kind, items in self._stored.items() if items.pop(key, None)]
@@ -155,13 +143,14 @@ class Folder:
         return [file.relative_to(folder).as_posix() for file in owned]
 
 
-def _why_changed(run: Run, definition: Definition) -> str:
-    """Options may differ between tasks, but the code may not, since the report pools an algorithm's tasks."""
-    code = {CODE: definition.hashes[CODE]} if CODE in run.hashes else {}
-    if run.task not in definition.configs:
-        return run.differences(run.config, run.hashes | code)
-    options = {name: digest for name, digest in definition.hashes.items() if name != CODE}
-    return run.differences(definition.configs[run.task], options | code)
+def _why_stale(run: Run, terms: Terms, definition: Definition | None) -> str:
+    """How a stored run differs from what the suite asks for. `definition` is None if the suite lacks its algorithm."""
+    if (why := run.terms.differences(terms)) or definition is None:
+        return why
+    if run.task in definition.configs:
+        return run.differences(definition.configs[run.task], definition.hashes)
+    # Options may differ between tasks. The code may not, since the report pools an algorithm's tasks.
+    return run.differences(run.config, run.hashes | {CODE: definition.hashes[CODE]})
 
 
 def log_name(key: Key) -> str:
@@ -173,10 +162,9 @@ def _name(kind: type[Any], key: Key) -> str:
 
 
 def _stem(key: Key) -> str:
-    """A name that is not plainly safe in a path gets a hash, which also keeps "PPO" from "ppo" where case is lost."""
-    algorithms, task, seed = key
+    """A job's file name. An unsafe name gets a hash, which also tells "PPO" from "ppo" on a case-insensitive disk."""
     words = []
-    for name in algorithms:
+    for name in key.algorithms:
         safe = re.sub(r"[^a-z0-9_]+", "_", name.lower())[:40]
         words.append(name if safe == name else f"{safe}~{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}")
-    return f"{'+'.join(words)}-{task}-{seed}"
+    return f"{'+'.join(words)}-{key.task}-{key.seed}"

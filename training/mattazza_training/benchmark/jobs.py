@@ -20,7 +20,7 @@ import psutil
 from mattazza_env import MattazzaError, Player, PlayerSpecError, load_player
 from mattazza_env.players.checks import FAULTS, describe
 from mattazza_training.benchmark.algorithms import CHECKPOINT, Algorithm, Definition, unchanged
-from mattazza_training.benchmark.results import CrossPlay, Key, Point, Run, label, without_folders
+from mattazza_training.benchmark.results import CrossPlay, Key, Point, Run, without_folders
 from mattazza_training.benchmark.scoring import task_scores, win_rate
 from mattazza_training.benchmark.tasks import BenchmarkTask, Terms
 from mattazza_training.errors import BenchmarkError, BudgetSpentError
@@ -42,14 +42,12 @@ class Job:
 
     @property
     def key(self) -> Key:
-        return self.algorithms, self.terms.task, self.seed
+        return Key(self.algorithms, self.terms.task, self.seed)
 
     @property
-    def plug_ins(self) -> set[str]:
-        return {spec for definition in self.definitions.values() if (spec := definition.user_code)}
-
-    def __str__(self) -> str:
-        return label(self.key)
+    def user_code(self) -> set[str]:
+        """The specs of the plug-ins and networks that it loads."""
+        return {spec for definition in self.definitions.values() if (spec := definition.entry.user_code)}
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ def _learn(algorithm: Algorithm, terms: Terms, seed: int) -> tuple[tuple[Point, 
 
     try:
         for yielded in _players(algorithm.learn(task, seed, terms.budget)):
-            # An update that ends just short of a part of the budget, within the tolerance, has reached that part.
+            # The count is scaled up by the tolerance, so an update that ends just short of a part has reached it.
             part = task.decisions * terms.limit // terms.budget * terms.points // terms.budget
             if last_part < part < terms.points:
                 last_part = part

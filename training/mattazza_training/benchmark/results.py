@@ -3,15 +3,14 @@
 import hashlib
 import json
 import re
-import reprlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from pydantic import ConfigDict, RootModel, ValidationError
+from pydantic import TypeAdapter
 
 from mattazza_env.support.checks import check_version, listing
 from mattazza_env.support.files import PathLike, user_path
@@ -32,13 +31,21 @@ CODE = "code"
 _FORMAT = "mattazza benchmark"
 _ABSOLUTE_FOLDER = re.compile(r"""(?<![\w./~…])(?:/|[A-Za-z]:[/\\])(?:[^\s/\\'"][^/\\'"\n:,=()]*[/\\]+)+""")
 
-Key = tuple[tuple[str, ...], str, int]
-"""Identifies a job: its algorithm, or the two of a cross-play; its task; and its seed."""
 
+class Key(NamedTuple):
+    """Identifies a job: a run of one algorithm, or the cross-play of two."""
 
-def label(key: Key) -> str:
-    algorithms, task, seed = key
-    return f"{' against '.join(algorithms)} on {task}, seed {seed}"
+    algorithms: tuple[str, ...]
+    task: str
+    seed: int
+
+    @property
+    def runs(self) -> list["Key"]:
+        """Those whose players meet in this cross-play; none if this is itself a run."""
+        return [self._replace(algorithms=(name,)) for name in self.algorithms if len(self.algorithms) > 1]
+
+    def __str__(self) -> str:
+        return f"{' against '.join(self.algorithms)} on {self.task}, seed {self.seed}"
 
 
 def without_folders(text: str, tag: bool = False) -> str:
@@ -67,7 +74,7 @@ class Run:
     terms: Terms
     config: dict[str, Any]
     hashes: dict[str, str]
-    """SHA-256 of the algorithm's code, and of the files that each of its options names."""
+    """SHA-256 of the algorithm's code, and of the files that each option names."""
     curve: tuple[Point, ...]
     """It ends with the final player."""
     saved: str | None
@@ -78,12 +85,6 @@ class Run:
     def __post_init__(self) -> None:
         if (protocol := self.terms.protocol) != PROTOCOL_VERSION:
             raise BenchmarkError(f"it follows protocol {protocol}, and this release has protocol {PROTOCOL_VERSION}")
-        if self.task not in TASKS:
-            raise ValueError(f"there is no task {self.task!r}")
-        if {tuple(score.against for score in point.scores) for point in self.curve} != {TASKS[self.task].judges}:
-            raise ValueError(f"the run {self} lacks scores")
-        if not 0 < self.final.decisions <= self.terms.limit:
-            raise ValueError(f"the run {self} cannot have made {self.final.decisions:,} decisions")
 
     @property
     def task(self) -> str:
@@ -99,7 +100,7 @@ class Run:
 
     @property
     def score(self) -> float:
-        """The final player's rate, as a mean over the task's judges."""
+        """The final player's rate, as a mean over the task's evaluation opponents."""
         return fmean(score.rate for score in self.final.scores)
 
     def differences(self, config: Mapping[str, Any], hashes: Mapping[str, str]) -> str:
@@ -116,7 +117,7 @@ class Run:
         return listing(changes[:3])
 
     def __str__(self) -> str:
-        return label(((self.algorithm,), self.task, self.seed))
+        return str(Key((self.algorithm,), self.task, self.seed))
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class Failure:
     message: str
 
     def __str__(self) -> str:
-        return f"{label((self.algorithms, self.task, self.seed))}: {self.message}"
+        return f"{Key(self.algorithms, self.task, self.seed)}: {self.message}"
 
 
 @dataclass(frozen=True)
@@ -159,11 +160,6 @@ class BenchmarkResults:
                 raise BenchmarkError(f"{run} cannot be pooled with {of_task}: it has {why}")
             if why := run.differences(of_algorithm.config, of_algorithm.hashes):
                 raise BenchmarkError(f"{run} cannot be pooled with seed {of_algorithm.seed}: it has {why}")
-        keys = {run.key for run in self.runs}
-        if len(keys) < len(self.runs):
-            raise BenchmarkError("a run is there twice")
-        if any((name, each.task, each.seed) not in keys for each in self.cross_play for name in each.algorithms):
-            raise BenchmarkError("the cross-play names a run that is not there")
 
     @property
     def algorithms(self) -> list[str]:
@@ -183,8 +179,8 @@ class BenchmarkResults:
 
     @property
     def columns(self) -> list[tuple[str, str]]:
-        """The columns of the table of scores: each task with each of its judges."""
-        return [(task, judge) for task in self.terms for judge in TASKS[task].judges]
+        """The columns of the table of scores: each task with each of its evaluation opponents."""
+        return [(task, opponent) for task in self.terms for opponent in TASKS[task].eval_opponents]
 
     def runs_of(self, algorithm: str, task: str) -> list[Run]:
         """In order of their seeds."""
@@ -217,39 +213,30 @@ def to_json(item: Any) -> bytes:
     return ("{\n" + ",\n".join(f'"{name}":{text(value)}' for name, value in fields.items()) + "\n}\n").encode()
 
 
-class _Strict(RootModel[T]):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False)
-
-
 def read_json(kind: type[T], path: Path) -> T:
-    """The reverse of `to_json`, with the type of every field checked."""
+    """The reverse of `to_json`, for any version up to this release's."""
     try:
         data = json.loads(path.read_bytes())
-        if not isinstance(data, dict) or data.get("format") != _FORMAT or type(data.get("version")) is not int:
+        if not isinstance(data, dict) or data.get("format") != _FORMAT:
             raise BenchmarkError("it is not a result of mattazza benchmark")
         check_version("it", data["version"], RESULTS_VERSION, BenchmarkError)
         if data["version"] == 1:
             for run in [data] if kind is Run else data.get("runs", ()):
                 _migrate_run(run)
-        text = json.dumps(data, ensure_ascii=False).encode(errors="replace")  # pydantic takes no lone surrogate
-        return _Strict[kind].model_validate_json(text).root  # type: ignore[valid-type]
+        return TypeAdapter(kind).validate_python(data)
     except OSError as error:
         raise BenchmarkError(f"cannot read {path}: {error.strerror or error}") from None
     except BenchmarkError as error:
         raise BenchmarkError(f"cannot use {path}: {error}") from None
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, [kind.__name__.lower(), *fault["loc"]]))
-        cause = "is missing" if fault["type"] == "missing" else f"cannot be {reprlib.repr(fault['input'])}"
-        raise BenchmarkError(f"{path} is damaged: {fault.get('ctx', {}).get('error', f'{where} {cause}')}") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise BenchmarkError(f"{path} is damaged: {error}") from None
+    except (ValueError, LookupError, TypeError) as error:
+        raise BenchmarkError(f"{path} is damaged") from error
 
 
 def _migrate_run(run: dict[str, Any]) -> None:
     """Version 1 hashed only the file of a plug-in or network, and listed training options that a run did not use.
 
-    That hash equals `code_hash` for a file that imports none of the user's modules. Built-in code had no hash.
+    That hash equals `code_hash` for a file that imports none of the user's modules. Built-in code had no hash, so those
+    runs differ from any new one, and are reported but never reused.
     """
     config = run["config"]
     digest = config.pop("source_sha256", None)
@@ -280,5 +267,11 @@ def with_baseline(results: BenchmarkResults, terms: Iterable[Terms]) -> Benchmar
             return replace(item, algorithm=item.algorithm + BASELINE_SUFFIX)
         return replace(item, algorithms=tuple(name + BASELINE_SUFFIX for name in item.algorithms))
 
-    added = {name: tuple(renamed(x) for x in items if x.task in by_task) for name, items in vars(published).items()}
-    return BenchmarkResults(**{name: items + added[name] for name, items in vars(results).items()})
+    def added(items: Iterable[Any]) -> tuple[Any, ...]:
+        return tuple(renamed(item) for item in items if item.task in by_task)
+
+    return BenchmarkResults(
+        results.runs + added(published.runs),
+        results.cross_play + added(published.cross_play),
+        results.failures + added(published.failures),
+    )

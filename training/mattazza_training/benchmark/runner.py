@@ -1,17 +1,15 @@
 """Running a benchmark: check everything, do the jobs that are missing, and write the report."""
 
-import contextlib
 import itertools
-import os
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mattazza_env.errors import OptionError
-from mattazza_env.support.checks import check_callback, check_flag
+from mattazza_env.support.checks import check_callback
 from mattazza_env.support.files import PathLike, user_path
-from mattazza_training.benchmark.algorithms import Definition, load_algorithm, refuse_while_importing
+from mattazza_training.benchmark.algorithms import Definition, load_algorithm
 from mattazza_training.benchmark.folder import FINISHED, Folder, benchmark_output, log_name
 from mattazza_training.benchmark.jobs import Job
 from mattazza_training.benchmark.results import BenchmarkResults, Run, with_baseline
@@ -20,6 +18,9 @@ from mattazza_training.benchmark.suite import Suite
 from mattazza_training.benchmark.workers import Cluster
 from mattazza_training.errors import BenchmarkError, TrainingInterrupted
 from mattazza_training.run.status import StopRequest
+
+_importing = ContextVar("importing", default=False)
+"""Whether plug-ins are being loaded. A file that starts a benchmark on import would start one in each worker too."""
 
 
 @dataclass(frozen=True)
@@ -60,28 +61,29 @@ def run_benchmark(
     `algorithms`, `tasks`, `seeds`, `decisions` and `quick` are the keys of a `suite` file, and override it. A run that
     fails is listed in the results' `failures`. Under torchrun every rank makes this call, and all but rank 0 get None.
     """
-    refuse_while_importing()
-    cluster = Cluster(workers, timeout)
-    with contextlib.ExitStack() as claim:
-        with cluster.running():
-            if cluster.rank:
-                cluster.follow()
-                return None
-            plan = Suite.load(suite, algorithms=algorithms, tasks=tasks, seeds=seeds, decisions=decisions, quick=quick)
-            report, overwrite = check_callback("progress", progress), check_flag("overwrite", overwrite)
-            if check_flag("baseline", baseline):
-                with_baseline(BenchmarkResults(()), plan.terms)  # refuses other terms
-            output = benchmark_output(folder_path(out, plan.quick))
-            definitions = {entry.name: load_algorithm(entry, plan.tasks).definition for entry in plan.algorithms}
+    if _importing.get():
+        raise BenchmarkError(
+            'a plug-in\'s file starts a benchmark on import: guard it with `if __name__ == "__main__"`'
+        )
+    with Cluster(workers, timeout).running() as cluster:
+        if cluster.rank:
             check_fingerprint()
-            cluster.check_ranks(list(definitions.values()))
-
-            folder = Folder(claim.enter_context(output.claimed()))
+            cluster.follow()
+            return None
+        plan = Suite.load(suite, algorithms=algorithms, tasks=tasks, seeds=seeds, decisions=decisions, quick=quick)
+        report = check_callback("progress", progress)
+        if baseline:
+            with_baseline(BenchmarkResults(()), plan.terms)  # refuses other terms
+        output = benchmark_output(folder_path(out, plan.quick))
+        definitions = copy_context().run(_define, plan)  # so `_importing` is set for this call only
+        check_fingerprint()
+        with output.claimed():
+            folder = Folder(output)
             folder.prepare(runs := _training_jobs(plan, definitions), overwrite)
             _results(folder, baseline)  # refuses stored runs of other tasks that the report could not hold
-            _do("runs", runs, cluster, folder, report)
-            _do("cross-play", _cross_play_jobs(plan, definitions, folder), cluster, folder, report)
-        return _write_report(folder, baseline)
+            _run_stage("runs", runs, cluster, folder, report)
+            _run_stage("cross-play", _cross_play_jobs(plan, definitions, folder), cluster, folder, report)
+            return _write_report(folder, baseline)
 
 
 def report_benchmark(out: PathLike | None = None, *, baseline: bool = False) -> BenchmarkResults:
@@ -89,26 +91,29 @@ def report_benchmark(out: PathLike | None = None, *, baseline: bool = False) -> 
     if not ((path := folder_path(out, quick=False)) / FINISHED).is_dir():
         raise BenchmarkError(f"there is no benchmark in {path}: name its folder with --out")
     with benchmark_output(path).claimed() as output:
-        return _write_report(Folder(output), check_flag("baseline", baseline))
+        return _write_report(Folder(output), baseline)
 
 
-def folder_path(out: object, quick: bool) -> Path:
-    if not isinstance(out, str | os.PathLike | None):
-        raise OptionError(f"out must be the path of a folder, not {out!r}")
+def folder_path(out: PathLike | None, quick: bool) -> Path:
     return Path("runs", "benchmark-quick" if quick else "benchmark") if out is None else user_path(out)
 
 
-def _training_jobs(plan: Suite, definitions: Mapping[str, Definition]) -> list[Job]:
-    """Plug-ins come first, so that a fault shows at once, and one by one, since each needs fresh processes.
+def _define(plan: Suite) -> dict[str, Definition]:
+    _importing.set(True)
+    return {entry.name: load_algorithm(entry, plan.tasks)[1] for entry in plan.algorithms}
 
-    Within that the order is seed by seed, so that an interrupted benchmark is as balanced as it can be.
+
+def _training_jobs(plan: Suite, definitions: Mapping[str, Definition]) -> list[Job]:
+    """Plug-ins come first, so that a fault shows at once. Each one's jobs are together, since it needs fresh workers.
+
+    Otherwise the order is seed by seed, so that an interrupted benchmark is as balanced as it can be.
     """
     jobs = [
         Job((name,), terms, seed, {name: definition})
         for seed, terms, (name, definition) in itertools.product(plan.run_seeds, plan.terms, definitions.items())
         if terms.task in definition.configs
     ]
-    return sorted(jobs, key=lambda job: (not job.plug_ins, sorted(job.plug_ins)))
+    return sorted(jobs, key=lambda job: (not job.user_code, sorted(job.user_code)))
 
 
 def _cross_play_jobs(plan: Suite, definitions: Mapping[str, Definition], folder: Folder) -> list[Job]:
@@ -120,18 +125,17 @@ def _cross_play_jobs(plan: Suite, definitions: Mapping[str, Definition], folder:
         names = {run.algorithm for run in runs} - (need_code - definitions.keys())
         for pair in itertools.combinations(sorted(names), 2):
             jobs.append(Job(pair, terms, seed, {name: definitions[name] for name in pair if name in need_code}))
-    return sorted(jobs, key=lambda job: sorted(job.plug_ins))
+    return sorted(jobs, key=lambda job: sorted(job.user_code))
 
 
-def _do(stage: str, jobs: list[Job], cluster: Cluster, folder: Folder, report: Callable[..., object]) -> None:
+def _run_stage(stage: str, jobs: list[Job], cluster: Cluster, folder: Folder, report: Callable[..., object]) -> None:
     def with_players(job: Job) -> Job:
         """Read as a job starts, so that memory holds only the players that are playing."""
-        names = job.algorithms if len(job.algorithms) > 1 else ()
-        return replace(job, players={name: folder.player(((name,), job.terms.task, job.seed)) for name in names})
+        return replace(job, players={run.algorithms[0]: folder.player(run) for run in job.key.runs})
 
     def check_stop() -> None:
         if stop.made:
-            raise TrainingInterrupted(f"stopped: the finished runs are in {folder.path}, and the same command goes on")
+            raise TrainingInterrupted(f"stopped: the finished runs are in {folder.path}, and the same command resumes")
 
     waiting = [job for job in jobs if not folder.is_finished(job)]
     status = BenchmarkStatus(folder.path, stage, len(jobs) - len(waiting), len(jobs))
@@ -142,7 +146,7 @@ def _do(stage: str, jobs: list[Job], cluster: Cluster, folder: Folder, report: C
             folder.record(job, outcome)
             run = outcome.result if isinstance(outcome.result, Run) else None
             log = folder.path / log_name(job.key) if outcome.log else None
-            status = replace(status, done=status.done + 1, job=str(job), run=run, error=outcome.error, log=log)
+            status = replace(status, done=status.done + 1, job=str(job.key), run=run, error=outcome.error, log=log)
             report(status)
 
 

@@ -42,17 +42,13 @@ class Score:
     """The 95% interval for this one player, over deals."""
     episodes: int
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.rate <= 1:
-            raise ValueError(f"a rate cannot be {self.rate}")
-
 
 def task_scores(player: Player, terms: Terms, seed: int, final: bool) -> tuple[Score, ...]:
-    """Against each of the task's judges. The earlier points of a curve share a smaller, separate set of deals."""
+    """Against each evaluation opponent. The earlier points of a curve share a smaller, separate set of deals."""
     spec, deals = TASKS[terms.task], terms.deal_seed(seed, "final" if final else "curve")
     measure = game_point_rate if spec.episode == "round" else win_rate
     episodes = terms.final_episodes if final else terms.curve_episodes
-    return tuple(measure(player, load_player(judge), judge, episodes, deals) for judge in spec.judges)
+    return tuple(measure(player, load_player(opponent), opponent, episodes, deals) for opponent in spec.eval_opponents)
 
 
 def win_rate(player: Player, opponent: Player, against: str, matches: int, seed: int, rounds: bool = False) -> Score:

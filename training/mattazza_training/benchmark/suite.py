@@ -1,22 +1,21 @@
 """A suite: the algorithms, tasks and seeds to run, from arguments and a TOML file."""
 
-import difflib
 import hashlib
 import itertools
 import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from mattazza_env.errors import OptionError
 from mattazza_env.specs.plugins import split_plugin_spec
-from mattazza_env.support.checks import check_choice, check_count, check_flag, listing
+from mattazza_env.support.checks import check_choice, check_count, listing
 from mattazza_env.support.files import PathLike, user_path
 from mattazza_training.benchmark.results import BASELINE_SUFFIX, without_folders
 from mattazza_training.benchmark.tasks import PROTOCOL_VERSION, TASKS, Terms
@@ -24,9 +23,6 @@ from mattazza_training.config import ALGORITHMS, BENCHMARKED, reading_toml
 
 DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
 _MAX_SEEDS, _MAX_NAME_LENGTH, _MAX_COMBINATIONS = 1000, 60, 100
-_MAX_SEED = 2**31 - 1
-"""Some libraries accept no larger seed."""
-_SPEC_FORMS = listing([*ALGORITHMS, "file.py:name", "module:name"], "or")
 
 
 @dataclass(frozen=True)
@@ -38,93 +34,67 @@ class Entry:
     """A built-in algorithm's name, `file.py:name` or `module:name`."""
     options: dict[str, Any]
 
+    @property
+    def built_in(self) -> bool:
+        return self.spec in ALGORITHMS
 
-def _as_list(value: object, info: ValidationInfo) -> list[Any]:
-    if isinstance(value, str):
-        return [value]
-    if not isinstance(value, list | tuple | range) or not value:
-        is_table = info.field_name == "algorithms" and isinstance(value, dict)
-        advice = ": in a suite file, head each with [[algorithms]]" if is_table else ""
-        raise OptionError(f"{info.field_name} must be a list of one or more, not {value!r}{advice}")
-    return list(value)
+    @property
+    def user_code(self) -> str | None:
+        """The spec of the plug-in, or of the user's network that a built-in algorithm trains."""
+        spec = str(self.options.get("network")) if self.built_in else self.spec
+        return spec if split_plugin_spec(spec) else None
 
 
-def _as_json(value: object, info: ValidationInfo) -> Any:
+def _distinct(items: list[Any], advice: str = "") -> list[Any]:
+    if repeated := [item for item, count in Counter(items).items() if count > 1]:
+        raise OptionError(f"{repeated[0]!r} is listed twice{advice}")
+    return items
+
+
+def _as_stored(options: dict[str, Any]) -> Any:
+    """Options go through JSON now, so that they compare equal to those of a finished run."""
     try:
-        return json.loads(json.dumps({**value}, allow_nan=False))  # type: ignore[dict-item]
+        return json.loads(json.dumps(options, allow_nan=False))
     except (TypeError, ValueError):
-        raise OptionError(
-            f"{info.field_name} must be a table of text, finite numbers and lists, not {value!r}"
-        ) from None
+        raise OptionError(f"options can be only text, finite numbers, lists and tables, not {options!r}") from None
 
 
-def _distinct(what: str, items: Iterable[Any], advice: str = "") -> list[Any]:
-    counts = Counter(items)
-    for item in (item for item, count in counts.items() if count > 1):
-        raise OptionError(f"{what} {item} is listed twice{advice}")
-    return list(counts)
+def _as_list(value: object) -> Sequence[object]:
+    """One item needs no list around it. An empty list counts as an item, and is refused as one."""
+    return value if isinstance(value, list | tuple) and value else [value]
 
 
-def _checked_keys(table: Mapping[Any, Any], known: Iterable[str], owner: str, advice: str = "") -> dict[str, Any]:
-    """The table with its keys in lower case."""
-    keys, known = _distinct("the key", (str(key).lower() for key in table)), list(known)
-    for key in (key for key in keys if key not in known):
-        close = difflib.get_close_matches(key, known, n=1)
-        hint = f"did you mean {close[0]}?" if close else f"its keys are {listing(known)}{advice}"
-        raise OptionError(f"{owner} has no key {key!r}: {hint}")
-    return dict(zip(keys, table.values(), strict=True))
+_Task = Annotated[str, AfterValidator(lambda name: check_choice("a task", name, TASKS))]
+_Seed = Annotated[int, Field(ge=0, lt=2**31)]  # some libraries accept no larger seed
 
 
-class _AlgorithmTable(BaseModel):
+class _AlgorithmTable(BaseModel, extra="forbid"):
     """One item of a suite's `algorithms`."""
 
     spec: str
-    name: str
-    options: Annotated[dict[str, Any], BeforeValidator(_as_json)] = {}
-    sweep: Annotated[dict[str, Any], BeforeValidator(_as_json)] = {}
-    _ADVICE: ClassVar = ". Its own options go in options = {...}, and the suite's keys come before any [[algorithms]]"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_spec_and_name(cls, item: object) -> dict[str, Any]:
-        table = item if isinstance(item, Mapping) else {"spec": item}
-        table = _checked_keys(table, cls.model_fields, "an algorithm", cls._ADVICE)
-        if not isinstance(spec := table.get("spec"), str):
-            raise OptionError(f"an algorithm needs a spec that each worker can load ({_SPEC_FORMS}), not {item!r}")
-        if spec.endswith(".py"):
-            raise OptionError(f"say which function in {spec} is the algorithm, as in {spec}:train")
-        if spec not in ALGORITHMS and not split_plugin_spec(spec):
-            close = difflib.get_close_matches(spec.strip().lower(), ALGORITHMS, n=1)
-            hint = f" (did you mean {close[0]}?)" if close else ""
-            raise OptionError(f"unknown algorithm {spec!r}{hint}: give {_SPEC_FORMS}")
-        return {"name": spec.rpartition(":")[2], **table}
-
-    @field_validator("name", mode="before")
-    @classmethod
-    def _check_name(cls, name: object) -> str:
-        if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= _MAX_NAME_LENGTH):
-            raise OptionError(f"an algorithm's name must be 1 to {_MAX_NAME_LENGTH} printable letters, not {name!r}")
-        if name.endswith(BASELINE_SUFFIX):
-            raise OptionError(f"names that end in {BASELINE_SUFFIX!r} are kept for the published results")
-        return name
+    name: str = Field("", min_length=1, max_length=_MAX_NAME_LENGTH)
+    options: Annotated[dict[str, Any], AfterValidator(_as_stored)] = {}
+    sweep: Annotated[dict[str, list[Any]], AfterValidator(_as_stored)] = {}
 
     def entries(self, folder: Path) -> list[Entry]:
         """An entry for each combination of the sweep. Files of code are found from `folder`."""
-        built_in, sweep, entries = self.spec in ALGORITHMS, dict(self.sweep), []
-        keys = (key.replace("-", "_") if built_in else key for key in [*self.options, *sweep])
-        _distinct(f"for {self.name}, the option", keys, ": keep it once, in either options or sweep")
+        name, built_in, sweep = self.name or self.spec.rpartition(":")[2], self.spec in ALGORITHMS, dict(self.sweep)
+        if not (built_in or split_plugin_spec(self.spec)):
+            forms = listing([*ALGORITHMS, "file.py:function", "module:function"], "or")
+            raise OptionError(f"unknown algorithm {self.spec!r}: give {forms}")
+        if name.endswith(BASELINE_SUFFIX) or not name.isprintable():
+            raise OptionError(f"a name must be printable, and only published ones end in {BASELINE_SUFFIX!r}: {name!r}")
+        _distinct([key.replace("-", "_") for key in [*self.options, *sweep]], f" in the options and sweep of {name}")
         if built_in:  # none of its options takes a list, so a list can only mean a sweep
             sweep |= {key: value for key, value in self.options.items() if isinstance(value, list)}
-        for key, values in sweep.items():
-            if not isinstance(values, list) or not values:
-                raise OptionError(f"to sweep {key}, {self.name} needs a list of one or more values, not {values!r}")
-        if math.prod(map(len, sweep.values())) > _MAX_COMBINATIONS:
-            raise OptionError(f"the sweep of {self.name} has more than {_MAX_COMBINATIONS} combinations, the limit")
+        if not 0 < (count := math.prod(map(len, sweep.values()))) <= _MAX_COMBINATIONS:
+            raise OptionError(f"the sweep of {name} must have 1 to {_MAX_COMBINATIONS} combinations, not {count:,}")
+        entries = []
         for values in itertools.product(*sweep.values()):
             options = self.options | (chosen := dict(zip(sweep, values, strict=True)))
             if built_in and isinstance(options.get("network"), str):
                 options["network"] = _found_from(folder, options["network"])
-            entries.append(Entry(_swept_name(self.name, chosen), _found_from(folder, self.spec), options))
+            entries.append(Entry(_swept_name(name, chosen), _found_from(folder, self.spec), options))
         return entries
 
 
@@ -148,14 +118,14 @@ def _swept_name(name: str, chosen: dict[str, Any]) -> str:
     return f"{name[: _MAX_NAME_LENGTH - 9]}…{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-class Suite(BaseModel):
+class Suite(BaseModel, extra="forbid"):
     """The keys of a suite file, which are also arguments of `run_benchmark`."""
 
     protocol: int = PROTOCOL_VERSION
-    quick: Annotated[bool, BeforeValidator(lambda value: check_flag("quick", value))] = False
-    tasks: list[str] = list(TASKS)
-    seeds: list[int] = []
-    decisions: dict[str, int] = {}
+    quick: bool = False
+    tasks: Annotated[list[_Task], BeforeValidator(_as_list), AfterValidator(_distinct)] = list(TASKS)
+    seeds: Annotated[list[_Seed], Field(min_length=1), AfterValidator(_distinct)] = []
+    decisions: dict[_Task, Annotated[int, Field(ge=1)]] = {}
     algorithms: list[Entry] = [Entry(name, name, {}) for name in BENCHMARKED]
 
     @classmethod
@@ -173,45 +143,33 @@ class Suite(BaseModel):
     @classmethod
     def _validated(cls, keys: Mapping[str, object], folder: Path) -> Self:
         try:
-            return cls.model_validate(_checked_keys(keys, cls.model_fields, "a suite"), context=folder)
+            suite = cls.model_validate(keys, context=folder)
         except ValidationError as error:
-            raise error.errors()[0]["ctx"]["error"] from None  # every field's own check comes before pydantic's
-
-    @field_validator("protocol", mode="before")
-    @classmethod
-    def _check_protocol(cls, version: object) -> int:
-        if version != PROTOCOL_VERSION:
-            raise OptionError(f"it is for protocol {version!r}, and this release has protocol {PROTOCOL_VERSION}")
-        return PROTOCOL_VERSION
-
-    @field_validator("tasks", mode="before")
-    @classmethod
-    def _check_tasks(cls, tasks: object, info: ValidationInfo) -> list[str]:
-        return _distinct("the task", (check_choice("a task", task, TASKS) for task in _as_list(tasks, info)))
+            raise OptionError(_explain(error)) from None
+        if suite.protocol != PROTOCOL_VERSION:
+            raise OptionError(f"it is for protocol {suite.protocol}, and this release has protocol {PROTOCOL_VERSION}")
+        if isinstance(keys.get("decisions"), Mapping) and (unused := suite.decisions.keys() - suite.tasks):
+            raise OptionError(f"decisions sets a budget for {min(unused)}, which is not among the tasks")
+        return suite
 
     @field_validator("seeds", mode="before")
     @classmethod
-    def _check_seeds(cls, seeds: object, info: ValidationInfo) -> list[int]:
-        if isinstance(seeds, list | tuple | range):
-            return _distinct("the seed", (check_count("a seed", seed, 0, _MAX_SEED) for seed in _as_list(seeds, info)))
-        return list(range(check_count("seeds", seeds, 1, _MAX_SEEDS)))
+    def _count_as_list(cls, seeds: object) -> object:
+        return seeds if isinstance(seeds, list | tuple | range) else range(check_count("seeds", seeds, 1, _MAX_SEEDS))
 
     @field_validator("decisions", mode="before")
     @classmethod
-    def _check_budgets(cls, budgets: object, info: ValidationInfo) -> dict[str, int]:
-        if not isinstance(budgets, Mapping):
-            return dict.fromkeys(TASKS, check_count("decisions", budgets, 1, 10**15))
-        by_task = _checked_keys(budgets, TASKS, "decisions")
-        for task in (task for task in by_task if task not in info.data.get("tasks", TASKS)):
-            raise OptionError(f"decisions sets a budget for {task}, which is not among the tasks")
-        return {task: check_count("decisions", budget, 1, 10**15) for task, budget in by_task.items()}
+    def _number_for_every_task(cls, given: object) -> object:
+        return given if isinstance(given, Mapping) else dict.fromkeys(TASKS, check_count("decisions", given, 1))
 
     @field_validator("algorithms", mode="before")
     @classmethod
     def _expand_sweeps(cls, items: object, info: ValidationInfo) -> list[Entry]:
-        tables = [_AlgorithmTable.model_validate(item) for item in _as_list(items, info)]
-        entries = [entry for table in tables for entry in table.entries(info.context or Path())]
-        _distinct("the algorithm", (entry.name for entry in entries), ": drop one, or give each a name in a suite file")
+        entries = []
+        for item in _as_list(items):
+            table = _AlgorithmTable.model_validate(item if isinstance(item, Mapping) else {"spec": item})
+            entries += table.entries(info.context or Path())
+        _distinct([entry.name for entry in entries], ": drop one, or give each a name in a suite file")
         return entries
 
     @property
@@ -221,3 +179,16 @@ class Suite(BaseModel):
     @property
     def run_seeds(self) -> list[int]:
         return self.seeds or list(range(QUICK_SEEDS if self.quick else DEFAULT_SEEDS))
+
+
+def _explain(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    where = ".".join(key for key in fault["loc"] if isinstance(key, str))
+    if fault["type"] == "extra_forbidden":
+        return (
+            f"unknown key {where}: a suite starts with any of {listing(Suite.model_fields)}, and each algorithm has "
+            f"{listing(_AlgorithmTable.model_fields)}"
+        )
+    return f"{where}: {fault['msg']} (got {fault['input']!r})"

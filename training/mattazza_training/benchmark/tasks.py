@@ -1,4 +1,4 @@
-"""The protocol's tasks and budgets, and the environments that hold a run to them.
+"""The protocol's tasks and budgets, and environments that count a run's decisions.
 
 The protocol is frozen. A change to its data, the rules, the observation or the bots needs a new `PROTOCOL_VERSION`,
 which `scoring.check_fingerprint` enforces.
@@ -36,8 +36,8 @@ class TaskSpec:
     episode: str
     opponent: str | None
     """The player in the other three seats during training; None in self-play."""
-    judges: tuple[str, ...]
-    """The evaluation opponents. The task's score is the mean over them."""
+    eval_opponents: tuple[str, ...]
+    """The task's score is the mean over them."""
     budget: int
     quick_budget: int
     random_score: float
@@ -61,6 +61,9 @@ TASKS = {
     "match": TaskSpec("match", "heuristic", ("heuristic",), 1_000_000, 16_000, 0.008, 0.496),
     "self-play": TaskSpec("match", None, ("random", "heuristic"), 2_500_000, 49_000, 0.251, 0.737),
 }
+_SIZES = {"round": (10, 4096, 32768, 0), "match": (10, 512, 4096, 256)}
+"""The last four fields of `Terms`, by episode. Players of single rounds get no cross-play, which is in matches."""
+_QUICK_SIZES = {"round": (2, 512, 1024, 0), "match": (2, 64, 128, 48)}
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Terms:
     """The learning curve divides the budget into this many parts."""
     curve_episodes: int
     final_episodes: int
-    """Rounds or matches against each judge."""
+    """Rounds or matches against each evaluation opponent."""
     cross_matches: int
     """For each seed and ordered pair of algorithms; 0 if the task has no cross-play."""
 
@@ -83,9 +86,7 @@ class Terms:
     def of(cls, task: str, quick: bool = False, budget: int | None = None) -> "Terms":
         spec = TASKS[task]
         budget = budget or (spec.quick_budget if quick else spec.budget)
-        if spec.episode == "round":  # no cross-play: these players have never seen a later round's scoreboard
-            return cls(PROTOCOL_VERSION, task, budget, *((2, 512, 1024, 0) if quick else (10, 4096, 32768, 0)))
-        return cls(PROTOCOL_VERSION, task, budget, *((2, 64, 128, 48) if quick else (10, 512, 4096, 256)))
+        return cls(PROTOCOL_VERSION, task, budget, *(_QUICK_SIZES if quick else _SIZES)[spec.episode])
 
     @property
     def limit(self) -> int:
@@ -253,8 +254,8 @@ class BenchmarkTask:
         return self._options(options) | {"opponents": self.opponent}
 
     def _options(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        for name in filter(options.__contains__, _FIXED_OPTIONS):
-            raise OptionError(f"the {self.name} task fixes the option {name!r}: leave it out")
+        if fixed := options.keys() & _FIXED_OPTIONS:
+            raise OptionError(f"the {self.name} task fixes the option {min(fixed)!r}: leave it out")
         return {**options, "rules": RULES, "episode": self.episode}
 
     def __repr__(self) -> str:

@@ -1,7 +1,6 @@
 """Sharing jobs among this machine's worker processes and, under torchrun, among the ranks."""
 
 import contextlib
-import functools
 import math
 import multiprocessing
 import os
@@ -9,23 +8,19 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self
 
-from mattazza_env.errors import MattazzaError, OptionError
+from mattazza_env.errors import OptionError
 from mattazza_env.players.checks import describe
 from mattazza_env.support.pool import WorkerDiedError, available_cores, check_workers, isolated_process
-from mattazza_training.benchmark.algorithms import Definition, load_unchanged
 from mattazza_training.benchmark.jobs import Job, Outcome, do_job
-from mattazza_training.benchmark.scoring import check_fingerprint
 from mattazza_training.errors import BenchmarkError
 from mattazza_training.run.status import launched_by_torchrun
-
-T = TypeVar("T")
 
 _POLL_SECONDS, _MAX_LOG_BYTES = 0.05, 1 << 20
 _RANK_TIMEOUT = timedelta(minutes=30)
@@ -38,19 +33,19 @@ class Worker:
 
     def __init__(self, timeout: float | None) -> None:
         self.job: Job | None = None
-        self.plug_ins: set[str] = set()
-        """The users' code that the process has run. Any state that it changed must not reach another algorithm."""
+        self.user_code: set[str] = set()
+        """The plug-ins that the process has run. Global state that they changed must not reach another algorithm."""
         self._timeout = timeout or math.inf
         self._process: Any = None
 
     def start(self, job: Job) -> None:
-        if not self.plug_ins <= job.plug_ins:
+        if not self.user_code <= job.user_code:
             self.close()
         self._process = self._process or isolated_process()
         self._scratch = tempfile.TemporaryDirectory(prefix="mattazza-", ignore_cleanup_errors=True)
         self._log = Path(self._scratch.name, "log.txt")
         self._log.touch()
-        self.job, self.plug_ins, self._started = job, job.plug_ins, time.monotonic()
+        self.job, self.user_code, self._started = job, job.user_code, time.monotonic()
         try:
             self._future = self._process.submit(_do_logged, job, self._log)
         except WorkerDiedError:  # it was killed while idle
@@ -83,7 +78,7 @@ class Worker:
         if self._process is not None:
             self._process.shutdown(kill_workers=True)
             self._scratch.cleanup()
-        self._process, self.plug_ins = None, set()
+        self._process, self.user_code = None, set()
 
 
 def _do_logged(job: Job, log: Path) -> Outcome:
@@ -104,19 +99,19 @@ def _do_logged(job: Job, log: Path) -> Outcome:
 class Cluster:
     """The workers of all ranks. Without torchrun there is one rank.
 
-    The ranks move in lockstep: rank 0 scatters a call to each, and gathers the results. `run` does that many times a
-    second, so a job goes to the first worker that is free, and rank 0 can save its outcome as soon as it ends.
+    Many times a second, rank 0 scatters jobs to the ranks that have idle workers, and gathers the outcomes. So a slow
+    node takes fewer jobs, and each outcome is saved as soon as its job ends.
     """
 
     def __init__(self, workers: int | None, timeout: float | None) -> None:
-        if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < math.inf):
+        if timeout is not None and not timeout > 0:
             raise OptionError(f"timeout must be a number of seconds above 0, not {timeout!r}")
         count = check_workers(workers) or max(available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
         self._workers = [Worker(timeout) for _ in range(count)]
         self.rank, self._size = 0, 1
 
     @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> Iterator[Self]:
         """Join the other ranks. On leaving, even by an error, rank 0 releases them and each rank ends its workers."""
         with contextlib.ExitStack() as stack:
             if launched_by_torchrun():
@@ -128,71 +123,52 @@ class Cluster:
                     stack.callback(self._release)
             for worker in self._workers:
                 stack.callback(worker.close)
-            yield
-
-    def check_ranks(self, definitions: Sequence[Definition]) -> None:
-        """Refuse to start if another rank has other code, which would fail every job that it was given."""
-        calls = [functools.partial(Cluster._check_code, definitions=definitions)] * self._size
-        for rank, error in enumerate(self._call(calls)):
-            if error:
-                raise BenchmarkError(f"on rank {rank}: {error}")
+            yield self
 
     def run(self, jobs: Iterable[Job], check_stop: Callable[[], None]) -> Iterator[tuple[Job, Outcome]]:
         """On rank 0: each job with its outcome, as it ends. A job is taken from `jobs` only when it starts."""
         waiting, running = iter(jobs), 0
-        reports = self._call([functools.partial(Cluster._step, jobs=[])] * self._size)
+        shares: list[list[Job]] = [[]] * self._size  # the first exchange only counts the idle workers
         while True:
-            shares = [list(islice(waiting, idle)) for idle, _ in reports]
-            if not (running := running + sum(map(len, shares))):
-                return
-            reports = self._call([functools.partial(Cluster._step, jobs=share) for share in shares])
+            reports = self._exchange(shares)
             check_stop()  # first, since a signal to the whole process group may be what ended a job
-            for _, finished in reports:
-                running -= len(finished)
-                yield from finished
+            yield from (finished := [each for _, ended in reports for each in ended])
+            shares = [list(islice(waiting, idle)) for idle, _ in reports]
+            running += sum(map(len, shares)) - len(finished)
+            if not running:
+                return
 
     def follow(self) -> None:
-        """On the other ranks: answer rank 0's calls until it ends."""
-        while (call := self._scatter(None)) is not None:
-            self._gather(call(self))
+        """On the other ranks: do the jobs that rank 0 sends, until it releases them."""
+        while self._exchange(None):
+            pass
 
-    def _check_code(self, definitions: Sequence[Definition]) -> str | None:
-        try:
-            if self.rank:
-                check_fingerprint()
-                for definition in definitions:
-                    load_unchanged(definition)
-        except MattazzaError as error:
-            return str(error)
-        return None
+    def _exchange(self, shares: list[Any] | None) -> list[Any]:
+        """Scatter rank 0's `shares`, and gather each rank's `_step` there. Empty if a share of None ends this rank."""
+        if self._size == 1 and shares:
+            return [self._step(shares[0])]
+        with _distributed() as dist:
+            dist.scatter_object_list(received := [None], shares)
+        if received[0] is None:
+            return []
+        report, reports = self._step(received[0]), [None] * self._size
+        with _distributed() as dist:
+            dist.gather_object(report, None if self.rank else reports)
+        return reports
 
     def _step(self, jobs: list[Job]) -> tuple[int, list[tuple[Job, Outcome]]]:
         """Start these jobs, and wait a moment. Returns the number of idle workers, and the jobs that have ended."""
         for job in jobs:
             idle = [worker for worker in self._workers if worker.job is None]
-            next((worker for worker in idle if worker.plug_ins == job.plug_ins), idle[0]).start(job)
+            next((worker for worker in idle if worker.user_code == job.user_code), idle[0]).start(job)
         busy = [(worker, worker.job) for worker in self._workers if worker.job]
         time.sleep(_POLL_SECONDS if busy else 0)
         finished = [(job, outcome) for worker, job in busy if (outcome := worker.poll())]
         return len(self._workers) - len(busy) + len(finished), finished
 
-    def _call(self, calls: Sequence[Callable[["Cluster"], T]]) -> list[T]:
-        return self._gather(self._scatter(list(calls))(self)) if self._size > 1 else [calls[0](self)]
-
     def _release(self) -> None:
-        with contextlib.suppress(BenchmarkError):  # a rank that is already gone
-            self._scatter([None] * self._size)
-
-    def _scatter(self, values: list[Any] | None) -> Any:
-        with _distributed() as dist:
-            dist.scatter_object_list(received := [None], values)
-        return received[0]
-
-    def _gather(self, value: T) -> list[T]:
-        values: list[Any] = [None] * self._size
-        with _distributed() as dist:
-            dist.gather_object(value, None if self.rank else values)
-        return values
+        with contextlib.suppress(BenchmarkError):  # a rank is already gone
+            self._exchange([None] * self._size)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,139 @@
+"""The figures of a benchmark's report: learning curves, normalised scores and pairwise matrices."""
+
+import contextlib
+import io
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from mattazza_env.evaluation.heat_map import draw_heat_map, short_labels
+from mattazza_env.evaluation.intervals import outwards
+from mattazza_training.benchmark.results import BASELINE_SUFFIX, BenchmarkResults, Run
+from mattazza_training.benchmark.statistics import Statistic, interquartile_mean
+from mattazza_training.benchmark.tasks import TASKS
+from mattazza_training.config import BENCHMARKED
+
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#1b1d26", "#56B4E9", "#7b3fb5", "#8c6d31")
+"""Okabe and Ito's, which colour-blind readers can tell apart, and two more."""
+_MARKERS = "osD^vP*X"
+_GREY = "#6b7080"
+_STYLE: dict[Any, Any] = {
+    "font.size": 9.5, "axes.titlesize": 10.5, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.edgecolor": _GREY, "xtick.color": _GREY, "ytick.color": _GREY, "xtick.labelcolor": "black",
+    "ytick.labelcolor": "black", "grid.color": "#e6e7eb", "axes.axisbelow": True, "text.parse_math": False,
+    "lines.markersize": 4, "svg.hashsalt": "mattazza", "svg.fonttype": "none", "figure.constrained_layout.use": True,
+}  # fmt: skip
+
+
+@contextlib.contextmanager
+def drawing() -> Iterator[None]:
+    """Draw and render figures inside this block, with our Matplotlib style, which parses no user's text as maths."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # in a name
+        yield
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """As "svg" or "png". The same results give the same bytes."""
+    figure.savefig(data := io.BytesIO(), format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    return data.getvalue()
+
+
+def colours(algorithms: Sequence[str]) -> dict[str, str]:
+    """A built-in algorithm has the same colour in every report, and its baseline shares it."""
+    families = list(dict.fromkeys([*BENCHMARKED, *(name.removesuffix(BASELINE_SUFFIX) for name in algorithms)]))
+    return {name: _COLOURS[families.index(name.removesuffix(BASELINE_SUFFIX)) % len(_COLOURS)] for name in algorithms}
+
+
+def learning_curve(runs: Sequence[Run], opponent: int) -> tuple[Any, ...]:
+    """Mean decisions, mean CPU seconds, and the interquartile mean rate against the task's nth opponent with its band.
+
+    Runs are aligned by the share of their decisions. The curve starts where every run has a point.
+    """
+    shares = [np.array([point.decisions / run.final.decisions for point in run.curve]) for run in runs]
+    grid = np.unique(max(shares, key=len).clip(min=max(each[0] for each in shares)))
+    tracks = [np.array([(p.decisions, p.cpu_seconds, p.scores[opponent].rate) for p in run.curve]).T for run in runs]
+    aligned = [[np.interp(grid, x, row) for row in track] for x, track in zip(shares, tracks, strict=True)]
+    decisions, seconds, rates = np.transpose(aligned, (1, 2, 0))
+    return decisions.mean(axis=1), seconds.mean(axis=1), *interquartile_mean([rates], (0, 1))
+
+
+def draw_curves(results: BenchmarkResults) -> Figure:
+    """A column for each task and opponent: by decisions above, and by CPU time below."""
+    panels, names = results.columns, results.algorithms
+    styles: dict[str, dict[str, Any]] = {
+        name: {"color": colour, "marker": marker, "linestyle": "--" if name.endswith(BASELINE_SUFFIX) else "-"}
+        for (name, colour), marker in zip(colours(names).items(), itertools.cycle(_MARKERS))
+    }
+    width = max(3.0 * len(panels), 6.5)
+    across = max(int(width / (0.8 + 0.08 * max(map(len, short_labels(names))))), 1)
+    figure = Figure(figsize=(width, 5.9 + 0.25 * -(-len(names) // across)))
+    grid = figure.subplots(2, len(panels), squeeze=False, sharey="col")
+    for (by_decisions, by_time), (task, opponent) in zip(grid.T, panels, strict=True):
+        for name in names:
+            if runs := results.runs_of(name, task):
+                decisions, seconds, rate, band = learning_curve(runs, TASKS[task].eval_opponents.index(opponent))
+                for axes, x in ((by_decisions, decisions), (by_time, seconds)):
+                    axes.plot(x, rate, linewidth=1.5, markevery=[-1], clip_on=False, **styles[name])
+                    if band is not None and len(x) > 1:
+                        axes.fill_between(x, *band, color=styles[name]["color"], alpha=0.16, linewidth=0)
+                    elif band is not None:
+                        axes.vlines(x, *band, color=styles[name]["color"], linewidth=1.5)
+        by_decisions.set_title(f"{task} against {opponent}", weight="bold")
+        by_decisions.xaxis.set_major_formatter(EngFormatter(sep=""))
+        for axes, unit in ((by_decisions, "decisions"), (by_time, "CPU seconds")):
+            axes.set(xlabel=unit, ylabel=TASKS[task].heading, xlim=(0, None))
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
+            axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+            axes.grid()
+        low, high = by_decisions.get_ylim()
+        by_decisions.set_ylim(max(low, 0), min(high, 1))
+    # The labels are set afterwards, because a legend drops any that starts with an underscore.
+    handles = [Line2D([], [], **styles[name]) for name in names]
+    legend = figure.legend(handles, ["x"] * len(names), loc="outside upper center", ncols=across, frameon=False)
+    for text, label in zip(legend.get_texts(), short_labels(names), strict=True):
+        text.set_text(label)
+    return figure
+
+
+def draw_overall(results: BenchmarkResults, overall: Sequence[Statistic]) -> Figure:
+    """A panel for each set of tasks, best first."""
+    sets, colour = list(dict.fromkeys(each.tasks for each in overall)), colours(results.algorithms)
+    groups = [sorted((each for each in overall if each.tasks == tasks), key=lambda each: -each.value) for tasks in sets]
+    figure = Figure(figsize=(7.5 if len(sets) == 1 else 12, 1.1 + 0.34 * max(map(len, groups))))
+    for axes, group in zip(figure.subplots(1, len(sets), squeeze=False, sharex=True)[0], groups, strict=True):
+        for row, each in enumerate(group):
+            low, high = each.interval or (each.value, each.value)
+            axes.barh(row, high - low, 0.6, low, color=colour[each.algorithm], alpha=0.45, linewidth=0)
+            axes.vlines(each.value, row - 0.3, row + 0.3, color=colour[each.algorithm], linewidth=2)
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            axes.annotate(
+                f"{each.value:.2f}", (high, row), (6, 0), textcoords="offset points", va="center", size=9, bbox=box
+            )
+        for anchor in (0, 1):
+            axes.axvline(anchor, color=_GREY, linestyle=":", linewidth=1, zorder=0)
+        axes.use_sticky_edges = False
+        axes.margins(x=0.1)
+        axes.set_yticks(range(len(group)), short_labels([each.algorithm for each in group]))
+        axes.set(ylim=(max(map(len, groups)) - 0.4, -0.6), xlabel="normalised score: random is 0, heuristic is 1")
+        axes.set_title(", ".join(group[0].tasks), weight="bold")
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(axis="y", length=0)
+    return figure
+
+
+def draw_matrix(results: BenchmarkResults, cells: Sequence[Statistic], title: str) -> Figure:
+    """Each row against each column."""
+    names = [name for name in results.algorithms if any(each.algorithm == name for each in cells)]
+    rates = {
+        (each.algorithm, str(each.against)): (each.value, each.interval and outwards(each.interval, 3))
+        for each in cells
+    }
+    return draw_heat_map(names, rates, title)
