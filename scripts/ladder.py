@@ -1,6 +1,6 @@
 """Print the manual's table of the ladder: each rung against three of the one below, and of `heuristic`.
 
-python scripts/ladder.py             # every rung; master takes about 20 core-minutes
+python scripts/ladder.py             # every rung; master takes about 25 core-minutes
 python scripts/ladder.py champion    # only these
 """
 
