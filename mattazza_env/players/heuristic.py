@@ -227,12 +227,15 @@ class HeuristicPlayer(Player):
         return heuristic_cards(check_batch(views, seeds))
 
 
-@kernel
 def heuristic_cards(views: Array) -> Array:
-    cards = np.empty(len(views), np.int64)
+    _choose(views, cards := np.empty(len(views), np.int64))
+    return cards
+
+
+@kernel
+def _choose(views: Array, cards: Array) -> None:
     for row in range(len(views)):
         cards[row] = heuristic_card(views[row].public, views[row].hand)
-    return cards
 
 
 @inline
