@@ -56,8 +56,8 @@ def command(
     if follow:
         refuse("needs one position: give --hand or a record, without --follow", json=as_json)
 
-    from mattazza_app.table.records import pick_match
-    from mattazza_app.terminal import advise, console
+    from mattazza_app.table.records import decision_in, pick_match
+    from mattazza_app.terminal import advise, console, real_round
     from mattazza_app.terminal.coach import Coach
 
     recorded = None if file is None else pick_match(file, match or 1)
@@ -66,13 +66,13 @@ def command(
         if record is not None:
             recorder.use(record, overwrite)
         if recorded is not None:
-            view = advise.decision_in(recorded, seat, round, trick)
+            view = decision_in(recorded, seat, round, trick)
         else:
-            typed = advise.typed_round(rules, game_points, hand, played, leader)
+            typed = real_round.typed_round(rules, game_points, hand, played, leader)
             if follow:
                 advise.Companion(typed, Coach(player, seed), recorder).run()
                 return
-            view = advise.your_turn(typed)
+            view = real_round.your_turn(typed)
             recorder.save([typed])
     with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
         hint = (coach := Coach(player, seed)).hint(view)

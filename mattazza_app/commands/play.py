@@ -26,7 +26,7 @@ def command(
     match: Annotated[
         str | None, Option(metavar="N", help="Go on with this match instead: its number in --list, or its id.")
     ] = None,
-    list_matches: Annotated[bool, Option("--list", help="List your unfinished matches and your record.")] = False,
+    list_matches: Annotated[bool, Option("--list", help="List your saved matches and your record.")] = False,
     coach: Annotated[
         str | None,
         Option(metavar="SPEC", help="Who gives the hints and the review.", show_default="the strongest player"),
@@ -41,14 +41,14 @@ def command(
         refuse("does not go with --list", seed=seed, seat=seat, rules=rules)
     if resume:
         refuse("cannot be changed: a resumed match keeps its seed, seat and rules", seed=seed, seat=seat, rules=rules)
-    from mattazza_app.terminal import console, play
+    from mattazza_app.terminal import console, lobby
     from mattazza_app.terminal.coach import Coach
 
     console.use_pack(pack)
     with contextlib.suppress(*console.LEAVING):
         if list_matches:
-            play.show_saved()
+            lobby.show_saved()
         elif resume:
-            play.Lobby(Coach(coach), pace).resume(match, against or ())
+            lobby.Lobby(Coach(coach), pace).resume(match, against or ())
         else:
-            play.Lobby(Coach(coach), pace).start(against or (), seat or 0, Rules.parse(rules), seed)
+            lobby.Lobby(Coach(coach), pace).start(against or (), seat or 0, Rules.parse(rules), seed)

@@ -46,8 +46,8 @@ def command(
         refuse("does not go with --try-again, which plays a match", json=as_json, top=top)
     if as_json:
         refuse("does not go with --json, which has every mistake", top=top)
-    from mattazza_app.table.records import last_played, own_seat, pick_match
-    from mattazza_app.terminal import advise, console, play
+    from mattazza_app.table.records import decision_in, last_played, own_seat, pick_match
+    from mattazza_app.terminal import console, lobby
     from mattazza_app.terminal.coach import Coach, introduce
 
     path = last_played() if file is None else file
@@ -58,9 +58,9 @@ def command(
         if not (found := re.fullmatch(r"\s*0*([1-9][0-9]{0,4})[\s:.,/-]+0*([1-9][0-9]?)\s*", try_again)):
             raise OptionError(f"--try-again takes a round and a trick, as in 3:7, not {try_again!r}")
         round, trick = map(int, found.groups())
-        plays = len(advise.decision_in(record, seat, round, trick).plays)
+        plays = len(decision_in(record, seat, round, trick).plays)
         with contextlib.suppress(*console.LEAVING):
-            play.Lobby(Coach(player, seed), PACE).try_again(record, seat, round, plays, against or ())
+            lobby.Lobby(Coach(player, seed), PACE).try_again(record, seat, round, plays, against or ())
         return
     with contextlib.redirect_stdout(sys.stderr):  # a player's prints must stay out of the results
         result = (coach := Coach(player, seed)).review(record, seat)

@@ -1,18 +1,22 @@
-"""Finding a match, its seat and its last round, for every front end."""
+"""Finding a match, a seat and a decision in records, and setting up practice from there."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from mattazza_app.table import NoSuchMatchError, TableError
-from mattazza_app.table.bots import HUMAN
+from mattazza_app.table.bots import HUMAN, Bot, Seats
 from mattazza_app.table.saves import SaveFile, saved_matches
-from mattazza_env.errors import RecordError
+from mattazza_env.errors import OptionError, RecordError
 from mattazza_env.game import Game, OpenRound
 from mattazza_env.record.files import RecordText, split_records
 from mattazza_env.record.model import Record
 from mattazza_env.search.determinization import guess_hands
 from mattazza_env.support.names import printable
 from mattazza_env.support.seeds import check_seed, derive_seed
+from mattazza_env.view import View
+
+STAND_IN = "heuristic"
+"""Plays a seat of a practice match for which the record names no known player."""
 
 
 def last_played() -> Path:
@@ -24,7 +28,7 @@ def last_played() -> Path:
 
 
 def numbered_matches(file: Path, at_least: int = 1) -> Iterator[tuple[int, RecordText]]:
-    """A file's matches, counting from 1, unread, so that a bad one is in the way of no other."""
+    """A file's matches, counting from 1. They are not parsed yet, so that a bad one does not block the others."""
     count = 0
     for count, text in enumerate(split_records(file), 1):
         yield count, text
@@ -46,13 +50,35 @@ def human_seat(record: Record) -> int | None:
 
 
 def own_seat(record: Record) -> int | None:
-    """The seat whose record this is, if it tells: the only known hand, the human, or whom an evaluation measured."""
+    """The record's main seat, if it has one: the only known hand, the human's, or the one an evaluation measured."""
     measured = {str(seat): seat for seat in range(4)}.get(record.tags.get("measured", ""))
     return next((seat for seat in (record.seat, human_seat(record), measured) if seat is not None), None)
 
 
 def last_round(record: Record) -> int:
     return record.first_round + len(record.all_rounds) - 1
+
+
+def decision_in(record: Record, seat: int | None, round: int | None, trick: int | None) -> View:
+    """A seat's turn in a trick; by default, the turn at which the record stops."""
+    seat = own_seat(record) if seat is None else seat
+    last = last_round(record)
+    if round is None and trick is None:
+        if record.open_round is None:
+            raise RecordError("the record stops with nobody to play: pick a decision with --round and --trick")
+        if not (view := record.view(seat)).legal_cards:
+            raise RecordError(f"the record stops at the turn of seat {view.turn}, not of seat {view.seat}")
+        return view
+    if seat is None:
+        raise OptionError("say whose decision it is, with --seat")
+    wanted = (round or last, seat, trick or 1)
+    turns = [(number, view) for number, view, _ in record.moves()]
+    if record.open_round is not None and (view := record.view()).legal_cards:
+        turns.append((last, view))
+    for number, view in turns:
+        if (number, view.seat, len(view.tricks) + 1) == wanted:
+            return view
+    raise RecordError("in round {}, the record has no turn of seat {} in trick {}".format(*wanted))
 
 
 def game_at(record: Record, seat: int, round: int, plays: int, seed: int | None = None) -> Game:
@@ -68,3 +94,8 @@ def game_at(record: Record, seat: int, round: int, plays: int, seed: int | None 
         open_round=OpenRound(view.dealer, dealt, view.plays, view.game_points),
         seed=seed,
     ).to_game()
+
+
+def practice_bots(known: Seats, seat: int, stand_in: Bot) -> Seats:
+    """The opponents of a human in `seat`. A seat with no `known` bot gets the one that the human replaces, if any."""
+    return tuple(None if each == seat else bot or known[seat] or stand_in for each, bot in enumerate(known))

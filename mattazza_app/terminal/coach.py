@@ -35,33 +35,22 @@ class Coach:
     def __init__(self, spec: str | None, seed: int = 0) -> None:
         self._given = None if spec is None else load_with_spinner(spec)
         self._seed, self._shown_caveats = check_seed(seed), set[str]()
-        self.options: list[str] = []
-        """The options with which `mattazza review` would agree with the hints given so far."""
+        self.options = [] if spec is None else ["--player", spec]
+        """The options with which `mattazza review` agrees with this coach's hints."""
 
     @functools.cached_property
     def _player(self) -> LoadedPlayer:
         return self._given or load_with_spinner(default_coach())
 
     def hint(self, view: View) -> Hint:
-        hint = advise(view, self._player, seed=self._seed)
-        self._note_judge(hint.judge)
-        return hint
+        return advise(view, self._player, seed=self._seed)
 
-    def review(self, record: Record, seat: int | None, judge: str | None = None) -> Review:
-        """`judge` gives the win chances if the coach does not."""
-        player, seed = self._player, self._seed
+    def review(self, record: Record, seat: int | None) -> Review:
+        player = self._player  # its spinner must end before the progress bar starts
         with progress_bar() as show:
-
-            def progress(done: int, total: int) -> None:
-                show(done / max(total, 1), "reviewing")
-
-            result = review(record, seat, player, judge=judge, seed=seed, progress=progress)
-        self._note_judge(result.judge)
-        return result
-
-    def _note_judge(self, judge: str | None) -> None:
-        if self._given and judge == self._given.player.name:
-            self.options = ["--player", self._given.name]
+            return review(
+                record, seat, player, seed=self._seed, progress=lambda done, of: show(done / max(of, 1), "reviewing")
+            )
 
     def show_hint(self, view: View, hint: Hint, with_chances: bool = False) -> None:
         assert hint.explanation is not None
@@ -74,7 +63,7 @@ class Coach:
         _show_table(hint.explanation, view)
         if with_chances and len(hint.cards) > 2:
             chances = (Text.assemble(card_text(entry.card), f" {entry.win_text}") for entry in hint.cards)
-            say("You win the match after ", Text(", ").join(chances), ".")
+            say("Your chance of winning the match: ", Text(", ").join(chances), ".")
         self._show_caveat(hint.caveat)
 
     def show_review(self, review: Review, in_full: int = 3) -> None:
@@ -123,9 +112,11 @@ def _text(template: str, view: View) -> Text:
 
 
 def _show_table(explanation: Explanation, view: View) -> None:
-    title = Text(f"How often, in {explanation.deals:,} simulated deals", "dim")
+    title = "Over all possible deals" if explanation.exact else f"In {explanation.deals:,} simulated deals"
     cards = (Column(card_text(card), justify="right", min_width=4) for card in explanation.cards)
-    table = Table(Column(title), *cards, Column(style="dim"), box=None, pad_edge=False, header_style="")
+    table = Table(
+        Column(title, header_style="dim"), *cards, Column(style="dim"), box=None, pad_edge=False, header_style=""
+    )
     for row in explanation.rows:
         table.add_row(_text(row.label, view), *row.texts, f"{row.better} is better")
     if explanation.rows:

@@ -14,7 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from mattazza_app.table import NoSuchMatchError
 from mattazza_app.table.bots import Bot, Seats, distinct_names
-from mattazza_app.table.records import game_at
+from mattazza_app.table.records import STAND_IN, game_at, practice_bots
 from mattazza_app.table.saves import SaveFile, bot_of, matches_folder
 from mattazza_app.table.table import Table
 from mattazza_checkpoints import shipped_policies
@@ -111,7 +111,7 @@ class Opponents:
         return list(dict.fromkeys([*self.ladder, *self.extras]))
 
     def find(self, saved: Bot | None) -> Bot | None:
-        """The same player, wherever its files are now; or else whatever has replaced it in its files."""
+        """The bot on offer with the same hash, even if it has moved; or else the one with the same spec."""
         same = [bot for bot in self._bots.values() if saved and bot.plays_as(saved)]
         in_place = [bot for bot in same or self._bots.values() if saved and bot.spec == saved.spec]
         return next(iter(in_place or same), None)
@@ -140,10 +140,6 @@ class Opponents:
                 player = loaded.player if loaded.player.thread_safe else _Locked(loaded.player)
                 self._loaded[spec] = replace(loaded, player=player)
             return self._loaded[spec]
-
-    def has_reloaded(self, bot: Bot | None) -> bool:
-        """Whether newer code was loaded for this bot. Python reloads its modules in place, so the old bot is gone."""
-        return bot is not None and bot.runs_code and self._loaded[bot.spec].identity != bot.identity
 
 
 class Place(NamedTuple):
@@ -189,10 +185,9 @@ class Lobby:
         return tuple(bot_of(record, seat) for seat in range(4))
 
     def practice_bots(self, recorded: Seats, seat: int) -> Seats:
-        """A record's bots keep their seats. Other seats go to the bot that the human replaces, or to a stand-in."""
-        kept = list(map(self.opponents.find, recorded))
-        stand_in = kept[seat] or self.opponents.named([*self.opponents.extras, "heuristic"][0])
-        return tuple(None if each == seat else bot or stand_in for each, bot in enumerate(kept))
+        """Only bots that are on offer keep their seats."""
+        stand_in = self.opponents.named([*self.opponents.extras, STAND_IN][0])
+        return practice_bots(tuple(map(self.opponents.find, recorded)), seat, stand_in)
 
     def _next_seed(self) -> int:
         return derive_seed(self._seed, "serve", next(self._started))
@@ -204,11 +199,7 @@ class Lobby:
 
     def table(self, id: str) -> Table:
         load, cast = self.opponents.load, self.opponents.cast
-        table = self.open_tables.get(id, lambda: Table.reopen(id, load, cast, folder=self.folder))
-        if any(map(self.opponents.has_reloaded, table.loaded_bots or ())):
-            with table.held():
-                table.loaded_bots = None
-        return table
+        return self.open_tables.get(id, lambda: Table.reopen(id, load, cast, folder=self.folder))
 
     def delete(self, id: str) -> None:
         SaveFile.named(id, self.folder).delete()

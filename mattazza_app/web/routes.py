@@ -61,8 +61,10 @@ def add_table_routes(app: FastAPI, lobby: Lobby) -> None:
     @app.get("/api/tables/{id}")
     def show_table(id: str) -> Response:
         with (table := lobby.table(id)).held():
-            # Loading now makes the answer's warnings true of the bots that the next move will meet.
-            lobby.opponents.refresh() if table.is_over else table.load_bots()
+            if table.is_over:
+                lobby.opponents.refresh()
+            else:
+                table.load_bots()  # so that the answer warns about the very bots that the next move will meet
             return JSONResponse(answers.table(table, lobby))
 
     @app.delete("/api/tables/{id}")

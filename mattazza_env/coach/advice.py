@@ -24,6 +24,8 @@ QUICK_JUDGE = "montecarlo:256"
 """The coach where no network is installed."""
 EFFORT = 4
 """Scales the number of deals behind the figures: 256 for `master`."""
+_MANY_CARDS = 10
+"""A position with more legal cards than this gets a quarter fewer deals, so that its hint takes no longer."""
 _OVERRULING_ERRORS = 2
 """A card replaces the judge's first choice if the rollouts put it ahead by this many standard errors."""
 _SMALLEST_RISK = 0.05
@@ -62,7 +64,7 @@ def advise(
     else:
         source = load_coach(None if judge is ... else judge)
     analysis = Analysis(view, advice, source.player, seed)
-    # Preferences go by rank, so they still fall if the rollouts have moved another card to the top.
+    # Preferences are handed out by rank, so they stay in descending order if the rollouts have reordered the cards.
     texts, preferences = percents(analysis.chances), [float(entry.preference) for entry in advice.values()]
     cards = [
         Suggestion(card, preference, *analysis.chances[card], texts[card], not analysis.is_worse(card, analysis.best))
@@ -109,13 +111,14 @@ class Analysis:
 
     def __init__(self, view: View, advice: dict[Card, Advice], judge: Player, seed: int) -> None:
         self.view, self._advice, self._seed = view, advice, derive_seed(seed, "rollouts")
-        self._study = study(judge, view, self._seed, EFFORT)
+        effort = EFFORT - 1 if len(view.legal_cards) > _MANY_CARDS else EFFORT
+        self._study = study(judge, view, self._seed, effort)
         self.has_rollouts = self._study is not None
         if self.has_rollouts:
             self.chances = self.rollouts.chances(self.rollouts.count("win", view.seat))
         else:
             self.chances = chances_in(advice if gives_chances(advice) else ask_advice(judge, view, seed), judge)
-        # A player that only chooses leaves its other cards level, and then the chances put those in order.
+        # A player with no `analyse` gives all its other cards the same preference, so the chances break ties.
         first, *others = advice
         self.ranking = [first, *sorted(others, key=lambda card: (-advice[card].preference, -self.chances[card].value))]
         if self.has_rollouts and gives_chances(advice):
@@ -129,7 +132,7 @@ class Analysis:
         return Rollouts(self.view, found, list(self._advice))
 
     def _overrule(self) -> None:
-        """The rollouts are a closer look than the ranking had, so a card that they clearly favour goes first."""
+        """The rollouts use more deals than the search did, so a card that they clearly favour goes first."""
         costs = {card: self.cost(self.ranking[0], card) for card in self.ranking}
         better = [card for card, cost in costs.items() if cost.clearly_above(0, _OVERRULING_ERRORS)]
         if better := [card for card in better if self.is_worse(self.ranking[0], card)]:

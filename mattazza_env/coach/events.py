@@ -114,14 +114,16 @@ class Rollouts:
         return {card: Estimate(float(means[row]), float(errors[row])) for card, row in self._rows.items()}
 
     def row(self, cards: Sequence[Card], event: Event, seat: int, better: Direction, card: Card | None = None) -> Row:
-        chances = self.chances(self.count(event, seat, card))
+        chances = self.chances(counts := self.count(event, seat, card))
         values, errors = zip(*(chances[each] for each in cards), strict=True)
         texts = percents(chances)
         label = _LABELS[event][seat != self.view.seat].format(seat=f"{{{seat}}}", card=f"{{{card}}}")
+        if not np.isin(counts.round(9), (0, 1)).all():  # the match goes on after some rollouts, so this is no count
+            label += " (estimate)"
         return Row(event, seat, card, label, better, values, errors, tuple(texts[each] for each in cards))
 
 
 def percents(chances: dict[Card, Estimate]) -> dict[Card, str]:
-    """All in one step, so that a card's figure is the same whichever card it stands beside."""
+    """Every card's figure, rounded alike, so that it does not depend on which card it is compared with."""
     error = max(chance.error for chance in chances.values())
     return {card: percent(chance.value, error) for card, chance in chances.items()}

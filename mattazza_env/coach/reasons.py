@@ -99,9 +99,12 @@ class _Pair:
         self._takes, self._other_takes = self._row("this_trick", "lower").values
 
     def explain(self, idea: _Idea, show_win: bool) -> Explanation:
-        """The idea's own rows, then any in which your risk of a game point differs, then the match."""
-        risks = [row for row in (self._row("no_trick", "lower"), self._row("most_points", "lower")) if _differs(row)]
-        rows = dict.fromkeys([*idea.rows, *risks, *([self._row("win", "higher")] if show_win else [])])
+        """The idea's own rows, then your risks of a game point and your chance of winning, where the cards differ."""
+        risks = [self._row("no_trick", "lower"), self._row("most_points", "lower")]
+        extras = [row for row in risks if not idea.rows or abs(row.values[0] - row.values[1]) >= _GOAL_GAP]
+        if show_win:
+            extras.append(self._row("win", "higher"))
+        rows = dict.fromkeys([*idea.rows, *filter(_differs, extras)])
         cards, rollouts = (self._best, self._other), self._rollouts
         return Explanation(idea.name, idea.sentence, cards, tuple(rows), rollouts.deals, rollouts.exact)
 
@@ -145,7 +148,7 @@ class _Pair:
         return _Idea("safer", f"Play {self._card}: it makes you less likely to get this round's game point.", [risk])
 
     def _without_a_goal(self) -> _Idea:
-        """Your own risk is no lower, but an opponent may get a game point as well as you, or with another."""
+        """For a card that does not lower your own risk, but may give an opponent a game point too."""
         for seat in self._standing:
             if self._gain(row := self._row("no_trick", "higher", seat)):
                 return self._deny_trick(row, "a player who ends the round with no trick gets a game point")
@@ -170,7 +173,7 @@ class _Pair:
         return self._rollouts.mean(self._rollouts.count("trick_with_card", self._you, self._other), self._best)
 
     def _keep_from_a_trick(self, risk: Row) -> _Idea | None:
-        """If the card mostly helps in rounds where you take the most points, but somebody else has no trick."""
+        """For a card whose gain is mostly in rounds where you take the most points but an opponent has no trick."""
         ends = self._rollouts.ends
         has_most = ends["penalty_points"][..., self._you] == ends["penalty_points"].max(axis=-1)
         rescued = has_most & (ends["tricks_won"][..., self._opponents] == 0).any(axis=-1)
@@ -207,11 +210,11 @@ class _Pair:
             why = "it is worth 3 penalty points, and if you keep it, you may have to take them yourself"
             return _Idea("shed_ace", f"{shed}: {why}.", [comes_back])
         if self._gain(takes, _TACTIC_GAP):
-            outcome = "takes" if not self._takes else f"is {'' if self._takes < _UNLIKELY else 'more '}likely to take"
             if not self._view.trick:
-                verb = "Give" if self._takes < _UNLIKELY else "Try to give"
-                sentence = f"{verb} up the lead with {card}: somebody else {outcome} this trick and lead"
-                return _Idea("get_off_lead", f"{sentence}{'' if self._takes else 's'} the next.", [takes])
+                verb = "lose" if self._takes < 1 - _NEARLY_CERTAIN else "try to lose"
+                why = "whoever takes it gets its penalty points, and must lead next"
+                return _Idea("get_off_lead", f"Lead {card} to {verb} this trick: {why}.", [takes])
+            outcome = "takes" if not self._takes else f"is {'' if self._takes < _UNLIKELY else 'more '}likely to take"
             has_points = any(each.penalty_points for each in (self._best, *(each for _, each in self._view.trick)))
             prize = " and its penalty points" if has_points else ""
             return _Idea("duck", f"Duck: play {card}, so that somebody else {outcome} this trick{prize}.", [takes])
@@ -226,7 +229,7 @@ class _Pair:
         if self._takes < _LIKELY or not self._gain(takes, _TACTIC_GAP) or not saved.clearly_above(0.2):
             return None
         verb = "Take" if self._takes > _NEARLY_CERTAIN else "Try to take"
-        why = "a trick now tends to cost you fewer penalty points than waiting does"
+        why = "if you wait, you tend to take more penalty points later"
         return _Idea("take_now", f"{verb} this trick with {self._card}: {why}.", [takes])
 
     def _prepare(self) -> _Idea:
@@ -247,7 +250,7 @@ class _Pair:
         return _Idea("fewer_points", f"Play {card}: {why}.")
 
     def _against(self, seat: int) -> _Idea:
-        """Steering the game point to an opponent who has more of them than another has."""
+        """Steering the game point to an opponent who is closer to going out than another is."""
         rollouts, card, who, points = self._rollouts, self._card, f"{{{seat}}}", self._view.game_points[seat]
         state = f"already has {points} game point{'s' * (points > 1)}"
         if points + 1 == self._view.rules.out_at:
@@ -270,4 +273,5 @@ class _Pair:
 
 
 def _differs(row: Row) -> bool:
+    """Whether the two figures still differ after rounding. Equal ones would seem to contradict the sentence."""
     return row.texts[0] != row.texts[1]

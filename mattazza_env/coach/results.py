@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 Event = Literal["this_trick", "trick_with_card", "last_trick", "no_trick", "most_points", "game_point", "win"]
 """What a row counts, for its seat: it takes this trick, the trick that a given card falls in, or the last trick; it
-gets a game point for no trick, for the most penalty points, or for either; it wins the match."""
+gets a game point for no trick, for the most penalty points, or for either; it wins the match. Rollouts stop with the
+round, so `win` is the mean of the win probability of their final scoreboards."""
 Direction = Literal["higher", "lower"]
 
 
@@ -61,7 +62,7 @@ class Explanation(_Result):
     cards: tuple[Card, ...]
     """The better card, then the other. There is only the best if no legal card is measurably worse."""
     rows: tuple[Row, ...]
-    """Empty if there is only one card."""
+    """Only those in which the two cards' `texts` differ."""
     deals: int
     """The number of deals in which the cards were played out."""
     exact: bool

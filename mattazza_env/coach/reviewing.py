@@ -48,9 +48,9 @@ def review(
 ) -> Review:
     """A seat's chance of winning over a match, and its costliest decisions, each judged from that seat's view alone.
 
-    The match may be unfinished. `seat` may be left out for the record of one seat. `player` is the coach, as for
-    `advise`. It must give win chances, unless there is a `judge` to give them. `progress(done, total)` counts the
-    seat's cards.
+    The match may be unfinished. `seat` may be left out for the record of one seat. As for `advise`, `player` ranks
+    the cards, and `judge` gives the win chances if `player` does not. Both default to the coach.
+    `progress(done, total)` counts the seat's cards.
     """
     if not isinstance(match, Record | Game):
         raise OptionError(f"a review needs a Record or a Game, not a {type(match).__name__}")
@@ -70,7 +70,7 @@ def review(
     for index, (round, view, card) in enumerate(turns):
         report(index, len(turns))
         advice = ask_advice(adviser.player, view, seed)
-        if judge is not None and source is adviser and not gives_chances(advice):
+        if source is adviser and not gives_chances(advice):
             source = load_coach(judge)
         analysis = Analysis(view, advice, source.player, seed)
         chance, cost = analysis.chances[card], analysis.cost(card, analysis.best)

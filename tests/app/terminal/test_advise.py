@@ -45,7 +45,7 @@ def test_a_typed_position_needs_no_leader_and_takes_the_hand_as_dealt_or_as_it_i
 def test_the_page_shows_the_position_and_the_ranking():
     shown = run("advise", "--player", "heuristic", "--hand", HAND, "--played", "j♥, QH kh")
     assert "Left JH, Across QH, Right KH" in shown and "heuristic would play 6H." in shown
-    assert re.search(r"You win the match after 6H \d+%, [4A]H \d+%, [4A]H \d+%\.", shown)
+    assert re.search(r"Your chance of winning the match: 6H \d+%, [4A]H \d+%, [4A]H \d+%\.", shown)
 
 
 def test_a_position_comes_from_the_end_of_a_record_or_from_any_trick(tmp_path):

@@ -1,6 +1,7 @@
 import os
 import re
 import select
+import shlex
 import subprocess
 import sys
 import time
@@ -157,7 +158,7 @@ def test_the_review_of_a_match_faults_no_hint_of_a_coach_that_gives_no_win_chanc
         mock.patch("mattazza_env.coach.advice.QUICK_JUDGE", "montecarlo:32"),
     ):
         shown = run("play", *BOTS[:2], "--seed", 2, "--rules", "out_at=1", "--coach", "random", script=script())
-    assert "--player" not in shown
+    assert "mattazza review --player random" in shown
 
 
 def test_a_coach_that_fails_does_not_end_the_match(tmp_path):
@@ -221,6 +222,17 @@ def test_a_first_match_is_against_the_easiest_rung_and_a_win_leads_to_the_next()
     run("play", "--rules", "out_at=1", "--seed", WINNING_SEED, script=script())
     shown = run("play")
     assert "1 won, 0 lost against random" in shown and "played by casual" in shown
+
+
+def test_a_finished_match_is_listed_with_the_command_that_reviews_it():
+    def script():
+        yield from first_cards((yield))
+
+    run("play", "--rules", "out_at=1", "--seed", WINNING_SEED, script=script())
+    shown = run("play", "--list")
+    id = re.search(r"Won against random\. Id (\S+)", shown)[1]
+    command = re.search("To review one: mattazza (.*)", shown)[1].replace("ID.txt", f"{id}.txt")
+    assert "You won." in run(*shlex.split(command), "--player", "montecarlo:2")
 
 
 def test_a_match_that_you_are_out_of_is_lost_before_it_ends():

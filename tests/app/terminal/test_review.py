@@ -28,7 +28,8 @@ def test_the_page_and_the_json_tell_what_the_function_does():
     assert (
         f"You played {worst.played}, but {worst.better} was better: it wins about {100 * worst.cost:.0f} more" in shown
     )
-    assert re.search(f"You win the match +{' +'.join(worst.explanation.rows[-1].texts)} +higher is better", shown)
+    texts = " +".join(worst.explanation.rows[-1].texts)
+    assert re.search(rf"You win the match( \(estimate\))? +{texts} +higher is better", shown)
     assert shown.count("Your hand") == 2 and shown.count("was better") == len(expected.mistakes) > 2
     assert worst.reason in shown and shown.count("In other hands") == 2
     assert re.search("Left +seat 2", shown) and "You lost." in shown
@@ -79,7 +80,6 @@ def test_the_command_that_a_review_offers_plays_on_from_its_worst_mistake(tmp_pa
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([MATCH, "--player", "heuristic"], "heuristic gives no win chances"),
         ([MATCH, "--match", 2], "there is no match 2"),
         ([GOLDEN / "missing.txt"], "cannot read"),
         ([MATCH, "--try-again", "3"], "takes a round and a trick, as in 3:7, not '3'"),
@@ -99,7 +99,7 @@ def test_trying_again_is_practice_against_the_matchs_own_opponents():
     (path,) = matches_folder().glob("*.txt")
     shown = run("review", path, "--try-again", "1:1")
     assert "Left is casual, Across is heuristic and Right is random" in shown and "does not count" in shown
-    assert "stands in" not in shown and "Practice." in run("play", "--list")
+    assert "no known player" not in shown and "Practice." in run("play", "--list")
     assert "Left is heuristic, Across is random and Right is casual" in run(
         "review", path, "--seat", 1, "--try-again", "1:1"
     )
@@ -116,9 +116,10 @@ def test_trying_again_says_who_stands_in_for_unknown_players_and_its_result_does
         file := tmp_path / "club.txt", Record.from_game(played(rules="out_at=1"), ["Ada", "Bo", "casual", ""])
     )
     shown = run("review", file, "--try-again", "1:9", script=to_the_end())
-    assert "no known player for Left and Right, so random stands in" in shown and "Across is casual" in shown
+    assert "no known player for Left and Right" in shown
+    assert "Left is heuristic, Across is casual and Right is heuristic" in shown
     assert "Your record" not in shown + run("play", "--list")
-    assert "are played by heuristic" in run("review", file, "--try-again", "1:9", "--against", "heuristic")
+    assert "are played by random" in run("review", file, "--try-again", "1:9", "--against", "random")
 
 
 def test_the_graph_is_as_high_as_the_chance_and_marks_rounds_and_mistakes():

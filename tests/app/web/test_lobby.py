@@ -106,7 +106,7 @@ def test_new_matches_get_a_runs_current_weights_and_a_match_in_play_keeps_its_ow
     assert restarted.move(state)["warnings"] == [] and restarted.lobby.table(state["id"]).bots[0] == new
 
 
-def test_new_matches_get_a_bots_current_helper_module_and_a_match_in_play_asks_first(tmp_path):
+def test_new_matches_get_a_bots_current_helper_module_and_a_match_in_play_keeps_its_own(tmp_path):
     def plays_highest(state):
         positions = [state["position"], *visitor.move(state)["steps"]]
         seat, card = positions[1]["trick"][0]
@@ -119,7 +119,7 @@ def test_new_matches_get_a_bots_current_helper_module_and_a_match_in_play_asks_f
     assert not plays_highest(visitor.start(None, bot=spec))
     (tmp_path / "served_helper.py").write_text("PLACE = -1\n")
     assert plays_highest(visitor.start(None, bot=spec))
-    assert "has changed" in refused(visitor.try_move(in_play, "advance"), 409)
+    assert not plays_highest(in_play)
 
 
 def test_the_ladder_is_listed_weakest_first_and_a_first_visit_starts_at_its_foot(visitor):

@@ -96,7 +96,9 @@ def test_every_figure_is_what_a_referee_counts_in_the_same_weighted_deals():
         for column, card in enumerate(explanation.cards if explanation.rows else ()):
             ends = play_out(view, study.hands, card)
             for row in explanation.rows:
-                expected = np.average([count(row, view, card, end) for end in ends], weights=study.weights)
+                counts = [count(row, view, card, end) for end in ends]
+                assert set(counts) <= {0, 1} or row.label == "You win the match (estimate)"
+                expected = np.average(counts, weights=study.weights)
                 assert row.values[column] == pytest.approx(expected), (view, row)
                 assert abs(int(row.texts[column].strip("<>%")) - 100 * expected) <= 10
                 events.add(row.event)
@@ -146,10 +148,12 @@ def test_every_sentence_is_true_of_its_position_and_agrees_with_its_table():
         needed, holds = claims(view, explanation)
         rows = {(row.event, row.seat, row.better): row for row in explanation.rows}
         assert holds and explanation.cards[1] not in good, (view, hint.reason)
-        for key in [*needed, ("win", view.seat, "higher")]:
+        for key in needed:
             first, second = rows[key].values
             assert first > second if key[2] == "higher" else first < second, (view, hint.reason)
-            assert key[0] == "win" or len(set(rows[key].texts)) == 2, (view, hint.reason)
+        chances = {entry.card: entry.win_chance for entry in hint.cards}
+        assert chances[hint.best] > chances[explanation.cards[1]]
+        assert all(row.texts[0] != row.texts[1] for row in explanation.rows), (view, hint.reason)
         if "one game point from going out" in hint.reason:
             assert view.game_points[needed[-1][1]] == view.rules.out_at - 1
     assert ideas >= {
@@ -192,6 +196,15 @@ def test_the_only_chance_of_a_trick_is_named_and_its_rows_are_labelled():
     assert (risk.label, risk.better, risk.texts[0]) == ("You get a game point for no trick", "lower", "0%")
     assert win.texts == tuple(entry.win_text for entry in hint.cards)
     assert [entry.good for entry in hint.cards] == [True, False]
+
+
+def test_the_chance_of_winning_is_called_an_estimate_unless_the_round_decides_the_match():
+    labels = {}
+    for points in ((4, 2, 2, 5), (4, 4, 4, 5)):
+        hand = "5C AC 4D 5D 6D 7D 4H 5H 6H 7H 4S 5S 6S"
+        view = View.from_position(0, hand, dealer=2, plays="6C 7C", game_points=points)
+        labels[points] = advise(view, "montecarlo").explanation.rows[-1].label
+    assert list(labels.values()) == ["You win the match (estimate)", "You win the match"]
 
 
 def test_cards_that_do_the_same_need_no_table():

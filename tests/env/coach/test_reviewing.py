@@ -106,6 +106,10 @@ def test_by_default_hints_and_reviews_come_from_one_coach():
     )
 
 
+def test_the_coach_judges_for_a_player_that_gives_no_win_chances_as_it_does_in_a_hint():
+    assert review(played(4), 0, "heuristic").judge == advise(Game(seed=0).view(), "heuristic").judge == "master"
+
+
 def test_a_mistake_has_the_card_and_the_very_figures_of_the_hint_for_its_position():
     coach = load_player("search:32:novice-1")
     mistakes = review(a_record(), 0, coach).mistakes
@@ -116,7 +120,8 @@ def test_a_mistake_has_the_card_and_the_very_figures_of_the_hint_for_its_positio
         better, worse = entries[mistake.better], entries[mistake.played]
         assert mistake.better == hint.best and not worse.good
         assert (mistake.better_chance, mistake.played_chance) == pytest.approx((better.win_chance, worse.win_chance))
-        assert mistake.explanation.rows[-1].texts == (better.win_text, worse.win_text)
+        texts = better.win_text, worse.win_text
+        assert [row.texts for row in mistake.explanation.rows if row.event == "win"] == [texts] * (texts[0] != texts[1])
         best_column = {row.label: row.texts[0] for row in hint.explanation.rows}
         assert all(best_column.get(row.label, row.texts[0]) == row.texts[0] for row in mistake.explanation.rows)
 
@@ -197,7 +202,7 @@ class Broken(NoisyJudge):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"player": "heuristic"}, PlayerSpecError, "heuristic gives no win chances.*montecarlo"),
+        ({"player": "casual", "judge": "heuristic"}, PlayerSpecError, "heuristic gives no win chances.*montecarlo"),
         ({"player": Broken(0)}, PlayerError, "figures from 0 to 1"),
         ({"player": Broken(0, deaf=True)}, PlayerError, r"raised KeyError.*\nTo repeat it.*View.from_position"),
         ({"seat": None}, OptionError, "which seat"),

@@ -25,10 +25,9 @@ export function advisedAt(match, seat) {
 }
 
 /** The idea in a sentence, and a table that compares the two cards. */
-export function explanation(match, { idea, sentence, cards, rows, deals, exact }) {
+export function explanation(match, { sentence, cards, rows, deals, exact }) {
   const lines = rows.map(({ label, better, values, texts }) => {
-    const isLevel = texts[0] === texts[1] || idea === "no_difference";
-    const winner = isLevel ? -1 : Number(values[1] > values[0] === (better === "higher"));
+    const winner = Number(values[1] > values[0] === (better === "higher"));
     return el(
       "tr",
       el("th", { scope: "row" }, filled(match, label)),
