@@ -55,7 +55,7 @@ def command(
     seat = (own_seat(record) or 0) if seat is None else seat
     console.use_pack(pack or record.pack)
     if try_again is not None:
-        if not (found := re.fullmatch(r"\s*0*([1-9][0-9]{0,4})[\s:.,/-]+0*([1-9][0-9]?)\s*", try_again)):
+        if not (found := re.fullmatch(r"([1-9]\d*)\D+([1-9]\d*)", try_again.strip())):
             raise OptionError(f"--try-again takes a round and a trick, as in 3:7, not {try_again!r}")
         round, trick = map(int, found.groups())
         plays = len(decision_in(record, seat, round, trick).plays)

@@ -22,7 +22,7 @@ _SEARCH = re.compile(r"^search:(\d+:)?")
 class Bot:
     name: str
     identity: Identity
-    """Its paths are absolute and its shipped policy is numbered, so it holds in any folder and in later releases."""
+    """With absolute paths and a numbered policy, so it means the same player in any folder and in later releases."""
 
     @classmethod
     def named(cls, spec: str) -> "Bot":
@@ -42,7 +42,7 @@ class Bot:
         return self.identity.runs_code
 
     def as_it_is_now(self) -> "Bot":
-        """With the hash of what its files hold now."""
+        """The same spec, with its files hashed again."""
         return replace(self, identity=identify(self.spec))
 
     def plays_as(self, other: "Bot") -> bool:

@@ -25,8 +25,8 @@ from mattazza_env.view import Memory, View
 
 Loader: TypeAlias = Callable[[str], LoadedPlayer | Player]
 """Turns a spec into a player. The identity of a `LoadedPlayer` is the one that gets saved."""
-Casting: TypeAlias = Callable[[Seats], Seats]
-"""Given the bots of a saved match, returns those that take their seats here, or refuses. Only these are loaded."""
+Resolver: TypeAlias = Callable[[Seats], Seats]
+"""Maps a save's bots to the ones that may play in their seats now, or raises an error. Only its result is loaded."""
 _Place: TypeAlias = tuple[int, int]
 """The finished rounds, and the cards played in the open one."""
 
@@ -52,8 +52,8 @@ class Table:
     the caller last saw, and raises `StaleError` if the match has moved on since. Threads may share a table.
     """
 
-    def __init__(self, file: SaveFile, save: Save, data: bytes, load: Loader, cast: Casting) -> None:
-        self._file, self._load, self._cast = file, load, cast
+    def __init__(self, file: SaveFile, save: Save, data: bytes, load: Loader, resolve: Resolver) -> None:
+        self._file, self._load, self._resolve = file, load, resolve
         self._lock = threading.RLock()
         self._save, self._data, self._game = save, data, save.record.to_game()
         self.loaded_bots: Seats | None = None
@@ -81,7 +81,7 @@ class Table:
         game: Game,
         bots: Sequence[Bot | str | None],
         load: Loader,
-        cast: Casting = tuple,
+        resolve: Resolver = tuple,
         *,
         folder: Path | None = None,
         is_practice: bool = True,
@@ -92,21 +92,21 @@ class Table:
         seats = tuple(Bot.named(bot) if isinstance(bot, str) else bot for bot in bots)
         names = distinct_names(filter(None, seats))
         seats = tuple(bot and Bot(names[bot.spec], bot.identity) for bot in seats)
-        table = cls(SaveFile.new(folder), Save.of(game, seats, 0, is_practice), b"", load, cast)
+        table = cls(SaveFile.new(folder), Save.of(game, seats, 0, is_practice), b"", load, resolve)
         table._store(game, 0, None)
         return table
 
     @classmethod
-    def reopen(cls, id: str, load: Loader, cast: Casting = tuple, *, folder: Path | None = None) -> "Table":
-        """A saved match. Its bots are cast and loaded by `load_bots` or the next move, and that move saves them."""
+    def reopen(cls, id: str, load: Loader, resolve: Resolver = tuple, *, folder: Path | None = None) -> "Table":
+        """A saved match. Its bots are loaded only by `load_bots` or by the next move, which also saves them."""
         file = SaveFile.named(id, folder)
         data = file.read()
-        return cls(file, SavedMatch.parse(id, data).save, data, load, cast)
+        return cls(file, SavedMatch.parse(id, data).save, data, load, resolve)
 
     def load_bots(self) -> Seats:
         """Load the bots, unless they are loaded already, and return them with the hashes of what was loaded."""
         if self.loaded_bots is None:
-            bots = self._cast(self.bots)
+            bots = self._resolve(self.bots)
             specs = dict.fromkeys(bot.spec for bot in bots if bot)
             loaded = {spec: LoadedPlayer.load(self._load(spec), self._game.rules) for spec in specs}
             # `heuristic` plays the human's cards in `skip_to_end`.
@@ -133,10 +133,6 @@ class Table:
     def seat(self) -> int | None:
         """The human's; None if four bots are being watched."""
         return self._save.seat
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self._save.record.players
 
     @property
     def bots(self) -> Seats:
@@ -226,7 +222,7 @@ class Table:
                 raise TableError("there is nothing to undo: you have not chosen a card yet")
 
     def skip_to_end(self, version: int | None = None) -> None:
-        """Play the match out, or `MAX_ROUNDS` more of it. If the human is out but has cards, `heuristic` plays them."""
+        """Finish the match, in at most `MAX_ROUNDS` rounds. `heuristic` plays any cards that the human still gets."""
         with self._changing(version) as game:
             if not self.can_skip:
                 raise TableError("you can skip to the end only once you are out")
@@ -276,7 +272,7 @@ class Table:
         view = game.view()
         if len(view.legal_cards) == 1:
             return view.legal_cards[0]
-        # Seeded by the place in the match, so that an undo or a restart changes no reply of a bot without memory.
+        # The seed depends only on the position, so a bot without memory replies alike after an undo or a restart.
         place = _place(game)
         memory = self._memories[view.seat][1] if view.seat in self._memories else {}
         self._memories[view.seat] = place, memory
@@ -292,7 +288,7 @@ class Table:
         return Position(len(game.rounds) + 1, game.view(self.seat or 0), hands, None)
 
     def _end_of_round(self, game: Game) -> Position:
-        """The game has dealt again by now, so the table as the round left it comes from playing that back."""
+        """The position after the round's last card. The game has already dealt again, so the round is replayed."""
         round = game.rounds[-1]
         playback = Playback.dealt(game.rules, round)
         playback.play([card for _, card in round.plays])
@@ -300,6 +296,7 @@ class Table:
         return Position(len(game.rounds), playback.view(self.seat or 0), hands, round)
 
     def _wind_back(self, game: Game) -> bool:
+        """Undo `game` to the human's last choice of cards, and return whether there was one."""
         if self.seat is None:
             return False
         with contextlib.suppress(IllegalMoveError):

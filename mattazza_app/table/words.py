@@ -1,4 +1,4 @@
-"""What a table says, by name and to the human as "you"."""
+"""Sentences about rules and results that the browser and the terminal share. The human is addressed as "you"."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -47,7 +47,7 @@ class Recorder(contextlib.ExitStack):
 
 @contextlib.contextmanager
 def _saving_to(path: Path) -> Iterator[None]:
-    """A bad name or a full disk must not end a match that was typed in."""
+    """Report an OSError as one of our errors, so that a bad name or a full disk does not end a typed match."""
     try:
         yield
     except OSError as error:
@@ -115,7 +115,7 @@ class Companion:
                 complain(error)
 
     def _obey(self, line: str) -> bool:
-        """Returns whether the line was a command."""
+        """Carry out the line if it is a command, and return whether it was one."""
         round, word = self._states[-1], line.lower()
         if word == "q":
             raise Quit
@@ -157,7 +157,7 @@ class Companion:
         if len(self._states) == 1:
             raise OptionError("there is nothing to undo")
         undone = self._states.pop()
-        # The user did not start the new round, so undo the last card of the previous one.
+        # A new round starts by itself, so undoing it also undoes the last card of the previous one.
         if len(undone.plays) < len(self._states[-1].plays) and len(self._states) > 1:
             undone = self._states.pop()
         cards = undone.plays[len(self._states[-1].plays) :]

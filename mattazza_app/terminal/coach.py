@@ -26,7 +26,7 @@ _AXIS = {_ROWS - 1: "100%", _ROWS // 2 - 1: "50%", 0: "0%"}
 _MARGIN = 8
 _WIDEST = 120
 _STRETCH = 3
-"""The most columns for one card."""
+"""The most columns of the graph that one card may take."""
 
 
 class Coach:

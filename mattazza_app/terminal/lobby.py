@@ -25,7 +25,6 @@ from mattazza_app.terminal.board import PLACES, typed
 from mattazza_app.terminal.coach import Coach
 from mattazza_app.terminal.console import (
     LEAVING,
-    ask,
     choose,
     complain,
     heading,
@@ -35,25 +34,24 @@ from mattazza_app.terminal.console import (
     say,
     say_command,
 )
-from mattazza_app.terminal.play import Sitting, explain_rules
+from mattazza_app.terminal.play import MatchScreen, explain_rules
 from mattazza_env.cards import Card
 from mattazza_env.errors import MattazzaError, OptionError
 from mattazza_env.record.model import Record
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
-from mattazza_env.support.seeds import MAX_SEED, check_seed
 
 
 class Lobby:
-    """Starts or resumes a match, and after it offers the review and another."""
+    """Starts or resumes a match. After it, offers a review and another match."""
 
     def __init__(self, coach: Coach, pace: float) -> None:
         self._load, self._coach, self._pace = functools.cache(load_with_spinner), coach, pace
 
     def start(self, against: Sequence[str], seat: int, rules: Rules, seed: int | None) -> None:
         """Without `against`, each match is against the rung of the ladder that the player's record suggests."""
-        seeds = (None if seed is None else (check_seed(seed) + number) % (MAX_SEED + 1) for number in itertools.count())
+        seeds = itertools.repeat(None) if seed is None else itertools.count(seed)
 
         def deal() -> Table:
             specs = against or [next_rung(tallies(read_saves()[0]))]
@@ -66,32 +64,19 @@ class Lobby:
         self._play(table, deal)
 
     def resume(self, which: str | None, against: Sequence[str]) -> None:
-        """An unfinished match, by default the last played. If that cannot go on, the player may pick another."""
+        """The unfinished match with this number or id, by default the last played."""
         heading("Mattazza")
         if not (matches := _unfinished()):
             folder = printable(str(matches_folder()))
             raise NoSuchMatchError(f"there is no unfinished match in {folder}: start one with `mattazza play`")
-        reopen = functools.partial(self._reopen, matches, against)
-        try:
-            table = reopen(which or "1")
-        except MattazzaError as error:
-            if which or against or len(matches) == 1:
-                raise
-            complain(error)
-            _list(matches)
-            table = ask("The number of another match, or quit", reopen)
         if len(matches) > 1 and not which:
             say_command(f"You have {len(matches)} unfinished matches. To see them: ", "mattazza play --list")
-        self._play(table)
-
-    def _reopen(self, matches: Sequence[SavedMatch], against: Sequence[str], which: str) -> Table:
         known = {key: saved for number, saved in enumerate(matches, 1) for key in (str(number), saved.id)}
-        if (saved := known.get(which.strip().strip("[]").removesuffix(".txt"))) is None:
-            numbers = f"a number from 1 to {len(matches)}" if len(matches) > 1 else "1"
-            raise NoSuchMatchError(f"there is no unfinished match {quoted(which)}: give {numbers}, as --list has them")
+        if (saved := known.get((which := which or "1").removesuffix(".txt"))) is None:
+            raise NoSuchMatchError(f"there is no unfinished match {quoted(which)}: `mattazza play --list` numbers them")
         say(f"Resuming the match that you played on {saved.played_at:%Y-%m-%d at %H:%M}.")
-        bots = self._cast(saved.bots, against, f"mattazza play --match {saved.id}")
-        return Table.reopen(saved.id, self._load, lambda _: bots)
+        bots = self._load_saved_bots(saved.bots, against, f"mattazza play --match {saved.id}")
+        self._play(Table.reopen(saved.id, self._load, lambda _: bots))
 
     def try_again(self, record: Record, seat: int, round: int, plays: int, against: Sequence[str]) -> None:
         """A practice match from a position of a record, against the record's opponents as far as they are known."""
@@ -102,17 +87,20 @@ class Lobby:
         if unknown and not against:
             places = listing([board.label(each, seat) for each in unknown])
             complain(f"the record names no known player for {places}. To choose who stands in, add --against SPEC")
-        bots = _seat(against, seat) if against else self._cast(saved, (), "this command with")
+        bots = _seat(against, seat) if against else self._load_saved_bots(saved, (), "this command with")
         self._play(Table.take_over(game, bots, self._load))
 
-    def _cast(self, saved: Seats, against: Sequence[str], command: str) -> Seats:
-        """Load the bots for a saved match. Unless they are named in `against`, ask before running code or a change."""
+    def _load_saved_bots(self, saved: Seats, against: Sequence[str], command: str) -> Seats:
+        """Load a saved match's bots. Ask before running code or seating a changed bot, unless `against` names them."""
         seat = saved.index(None)
         bots = _seat(against, seat) if against else tuple(bot and bot.as_it_is_now() for bot in saved)
         code = list(dict.fromkeys(printable(bot.spec) for bot in bots if bot and bot.runs_code and not against))
-        for doubt in (doubts := changes(saved, bots) + [f"going on runs the code of {listing(code)}"] * bool(code)):
-            complain(doubt)
-        if doubts and not against:
+        warnings = changes(saved, bots)
+        if code:
+            warnings.append(f"going on runs the code of {listing(code)}")
+        for warning in warnings:
+            complain(warning)
+        if warnings and not against:
             say("Do you want to go on?")
             choose(["yes"])
         specs = [bot.spec for each in board.around(seat) if (bot := bots[each])]
@@ -122,10 +110,9 @@ class Lobby:
         except MattazzaError as error:
             if against:
                 raise
-            flags = " ".join(
-                f"--against {shlex.quote(spec)}" for spec in (specs[:1] if len(set(specs)) == 1 else specs)
-            )
-            advice = f"If an opponent has moved, correct its place in {command} {printable(flags)}"
+            distinct = specs[:1] if len(set(specs)) == 1 else specs
+            flags = " ".join(f"--against {shlex.quote(spec)}" for spec in distinct)
+            advice = f"If an opponent has moved, correct its path in {command} {printable(flags)}"
             raise TableError(f"this match cannot go on: {error}.\n{advice}") from error
         return bots
 
@@ -134,7 +121,7 @@ class Lobby:
         try:
             while True:
                 _introduce(table)
-                Sitting(table, self._coach, self._pace).play_to_the_end()
+                MatchScreen(table, self._coach, self._pace).play_to_the_end()
                 _show_record()
                 self._offer_review(table)
                 table = deal() if deal else Table.start(table.load_bots(), self._load, rules=table.position.view.rules)
@@ -208,7 +195,8 @@ def show_saved() -> None:
         say_command("To review one: ", f"mattazza review {printable(path)}{pack_flag()}")
         say()
     if matches := _unfinished():
-        _list(matches)
+        for number, saved in enumerate(matches, 1):
+            _show_unfinished(number, saved)
         say_command("To go on with one: ", f"mattazza play --match N{pack_flag()}")
     else:
         say("You have no unfinished match.")
@@ -224,9 +212,8 @@ def _unfinished() -> list[SavedMatch]:
     return unfinished
 
 
-def _list(matches: Sequence[SavedMatch]) -> None:
-    for number, saved in enumerate(matches, 1):
-        names = listing(dict.fromkeys(_opponents(saved.bots)))
-        state = " Practice." * saved.is_practice + " Lost: you are out." * (saved.outcome == "lost")
-        say((f"[{number}]", "cyan"), f" Against {names}, round {saved.round}. {rules_text(saved.rules)}.{state}")
-        say(f"    Played on {saved.played_at:%Y-%m-%d at %H:%M}. Id {saved.id}", style="dim")
+def _show_unfinished(number: int, saved: SavedMatch) -> None:
+    names = listing(dict.fromkeys(_opponents(saved.bots)))
+    state = " Practice." * saved.is_practice + " Lost: you are out." * (saved.outcome == "lost")
+    say((f"[{number}]", "cyan"), f" Against {names}, round {saved.round}. {rules_text(saved.rules)}.{state}")
+    say(f"    Played on {saved.played_at:%Y-%m-%d at %H:%M}. Id {saved.id}", style="dim")

@@ -57,7 +57,7 @@ def _show_help(rules: Rules) -> None:
     board.row("quit", "stop; the match is saved")
 
 
-class Sitting:
+class MatchScreen:
     """Shows a table's moves, and asks the human for theirs. `pace` is the seconds between cards."""
 
     def __init__(self, table: Table, coach: Coach, pace: float) -> None:
@@ -88,15 +88,15 @@ class Sitting:
     def _step(self) -> None:
         table, position = self._table, self._table.position
         if position.round != self._announced:
-            if not table.can_skip or self._stays(position.view):
+            if not table.can_skip or self._wants_to_see_round(position.view):
                 self._announce(position)
         elif table.is_your_turn:
             self._take_turn(position)
         else:
             self._show(table.advance())
 
-    def _stays(self, view: View) -> bool:
-        """Whether a human who is out wants this round shown."""
+    def _wants_to_see_round(self, view: View) -> bool:
+        """Ask a human who is out whether to go through this round, skip to the end or undo."""
         stay = "play" if view.seat in view.seated else "watch"
         say()
         say(f"You are out, but the match goes on. You can {stay} this round, or skip to the end.")
@@ -144,7 +144,7 @@ class Sitting:
         return card
 
     def _obey(self, answer: Card | str, view: View) -> bool:
-        """Returns whether the match has changed."""
+        """Carry out a card or a command, and return whether the match has changed."""
         match answer:
             case Card():
                 self._show(self._table.play(answer))

@@ -123,7 +123,7 @@ class RealRound:
         playback = Playback(self.rules, self._board, self.dealer or 0, Wording(pack()))
         try:
             playback.play(plays)
-        except MattazzaError as error:  # who sits where is not settled yet
+        except MattazzaError as error:  # the leader is still a guess, so the seat in the message may be wrong
             raise DealError(re.sub(r"seat \d", "a player", str(error))) from None
         return playback.view(YOU)
 

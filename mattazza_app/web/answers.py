@@ -90,7 +90,7 @@ def _availability(saved: Seats, opponents: Opponents, loaded: Seats | None = Non
 
 
 def table(table: Table, lobby: Lobby, steps: Iterable[Position] = ()) -> Json:
-    """The caller holds the table."""
+    """Call this inside `table.held()`."""
     return {
         **_match(table.id, table.record()),
         **_availability(table.bots, lobby.opponents, None if table.is_over else table.loaded_bots),

@@ -123,10 +123,10 @@ class Opponents:
         specs = dict.fromkeys([*(self._bots[name].spec for name in self.extras), *missing])
         return printable(
             f"this match has an opponent that is not on this server's list. To play it, start the server with "
-            f"`mattazza serve {shlex.join(specs)}`, giving the new place of any that has moved"
+            f"`mattazza serve {shlex.join(specs)}`, giving the new path of any that has moved"
         )
 
-    def cast(self, saved: Seats) -> Seats:
+    def resolve(self, saved: Seats) -> Seats:
         self.refresh()
         if obstacle := self.obstacle(saved):
             raise PlayerSpecError(obstacle)
@@ -193,13 +193,13 @@ class Lobby:
         return derive_seed(self._seed, "serve", next(self._started))
 
     def _open(self, game: Game, bots: Sequence[Bot | None], is_practice: bool) -> Table:
-        load, cast = self.opponents.load, self.opponents.cast
-        table = Table.take_over(game, bots, load, cast, folder=self.folder, is_practice=is_practice)
+        load, resolve = self.opponents.load, self.opponents.resolve
+        table = Table.take_over(game, bots, load, resolve, folder=self.folder, is_practice=is_practice)
         return self.open_tables.get(table.id, lambda: table)
 
     def table(self, id: str) -> Table:
-        load, cast = self.opponents.load, self.opponents.cast
-        return self.open_tables.get(id, lambda: Table.reopen(id, load, cast, folder=self.folder))
+        load, resolve = self.opponents.load, self.opponents.resolve
+        return self.open_tables.get(id, lambda: Table.reopen(id, load, resolve, folder=self.folder))
 
     def delete(self, id: str) -> None:
         SaveFile.named(id, self.folder).delete()

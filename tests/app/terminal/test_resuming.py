@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pytest
@@ -74,8 +75,11 @@ def test_a_retrained_run_takes_the_seat_on_a_yes_and_is_then_the_opponent():
 def test_a_moved_run_blocks_no_other_match_and_goes_on_once_it_is_found():
     other, moved = begin("random"), begin("runs/mine")
     os.rename("runs/mine", "runs/kept")  # noqa: PTH104
-    shown = run("play", "--resume", script=typing("7", "2", "1"))
-    assert f"--match {moved.id} --against {moved.bots[1].spec}" in shown and "a number from 1 to 2" in shown
+    with pytest.raises(MattazzaError, match=re.escape(f"--match {moved.id} --against {moved.bots[1].spec}")):
+        run("play", "--resume")
+    with pytest.raises(MattazzaError, match="no unfinished match '7'"):
+        run("play", "--match", 7)
+    run("play", "--match", 2, script=typing("1"))
     assert (moves_since(other), moves_since(moved)) == (1, 0)
     with pytest.raises(MattazzaError, match="no such file or folder"):
         run("play", "--match", 2)
