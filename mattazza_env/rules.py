@@ -59,13 +59,16 @@ def _read_options(text: str) -> dict[str, Any]:
     words = "=".join(part.strip() for part in text.lower().split("=")).replace(",", " ").split()
     if words and words[0] in PRESETS:
         options = asdict(PRESETS[words.pop(0)])
-    for word in words:
-        name, equals, value = word.partition("=")
+    names = [word.partition("=")[0].replace("-", "_") for word in words]
+    for name, word in zip(names, words, strict=True):
+        _, equals, value = word.partition("=")
         if not equals:
             raise OptionError(
                 f"unknown rules {text!r}: give a preset ({listing(PRESETS, 'or')}), then any options, "
                 "as in romagna,out_at=3"
             )
+        if names.count(name) > 1:
+            raise OptionError(f"the rules {text!r} give {name} more than once")
         is_number = value.isdecimal() and len(value) < 10
-        options[name.replace("-", "_")] = int(value) if is_number else {"true": True, "false": False}.get(value, value)
+        options[name] = int(value) if is_number else {"true": True, "false": False}.get(value, value)
     return options

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 from mattazza_env import deals
 from mattazza_env.cards import FRENCH, Card, Pack, pack_named
-from mattazza_env.engine.layout import MAX_EPISODE, MAX_TABLE
 from mattazza_env.engine.scoreboards import read_scoreboard
 from mattazza_env.errors import OptionError, RecordError
 from mattazza_env.game import Game, OpenRound, Round
 from mattazza_env.record import syntax
 from mattazza_env.record.parser import read_match
-from mattazza_env.record.playback import Playback, only
+from mattazza_env.record.playback import Playback, hide_all_but
 from mattazza_env.record.syntax import FIRST_LINE, spell_numbers, spell_text
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import check_flag, check_integer, check_seat
@@ -25,7 +24,7 @@ from mattazza_env.view import View
 class Record:
     """A match as far as it was played. Get one from `from_game`, `from_text` or `read_records`.
 
-    Equal records have equal text, in the same pack. `dataclasses.replace` changes the players, tags, seed or pack.
+    `dataclasses.replace` changes the players, tags, seed or pack.
     """
 
     rules: Rules
@@ -47,21 +46,16 @@ class Record:
     """The pack whose initials the text uses: "french" or "italian"."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rules", Rules.parse(self.rules))
         object.__setattr__(self, "players", check_names(self.players, "players"))
         object.__setattr__(self, "tags", _check_tags(self.tags))
         pack_named(self.pack)
         if any(len(text) > syntax.MAX_TEXT for text in (*self.players, *self.tags.values())):
             raise OptionError(f"a name or a tag may have at most {syntax.MAX_TEXT:,} characters")
-        check_integer("the number of rounds", len(self.all_rounds), 1)
-        check_integer("first_round", self.first_round, 1)
         if self.seed is None:
             object.__setattr__(self, "table", 0)
             object.__setattr__(self, "episode", 0)
             return
         check_seed(self.seed)
-        check_integer("table", self.table, 0, MAX_TABLE)
-        check_integer("episode", self.episode, 0, MAX_EPISODE)
         if self.seat is not None:
             raise OptionError("the record of one seat cannot have a seed, which would give away the other hands")
         if self.first_round != 1:
@@ -145,7 +139,7 @@ class Record:
         seat, round = check_seat(seat), self.open_round
         if round is not None:
             self._check_hand_is_known(seat, round)
-            round = dataclasses.replace(round, hands=only(seat, round.hands))
+            round = dataclasses.replace(round, hands=hide_all_but(seat, round.hands))
         return dataclasses.replace(self, open_round=round, seed=None)
 
     def _check_hand_is_known(self, seat: int, round: Round | OpenRound) -> None:

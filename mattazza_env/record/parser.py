@@ -7,53 +7,71 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from mattazza_env import deals
-from mattazza_env.cards import PACK, Card, Pack, pack_named, parse_cards, resembles_cards, split_cards
+from mattazza_env.cards import PACK, Card, count_cards, pack_named, resembles_cards
 from mattazza_env.engine.layout import LAST_TRICK_POINTS, MAX_EPISODE, MAX_TABLE
 from mattazza_env.errors import DealError, IllegalMoveError, MattazzaError, RecordError
 from mattazza_env.game import Round
 from mattazza_env.record import syntax
 from mattazza_env.record.playback import Playback, Wording
-from mattazza_env.record.syntax import Line, Statement, quote, read_cards, read_number, read_seat, spell_numbers
+from mattazza_env.record.syntax import Line, Statement, quote, read_number, read_seat, spell_numbers
 from mattazza_env.rules import Rules
-from mattazza_env.support.checks import check_version, listing
+from mattazza_env.support.checks import listing
 from mattazza_env.support.seeds import MAX_SEED
 
 T = TypeVar("T")
 
 _LIMITS = {"seed": MAX_SEED, "table": MAX_TABLE, "episode": MAX_EPISODE}
-_LABELLED_TEXT = re.compile(r'\s*+([^\s:,"#]*+)\s*+[:,]?(.*)', re.DOTALL)
-_TRICK = re.compile(
-    r"(?:(?P<number>[0-9]+)(?:(?P<mark>[.)]) ?| |$))?"
-    r"(?:seat ?(?P<leader>\S+) leads(?: |$))?"
-    r"(?P<cards>(?:(?!seat)\S++ ?)*+)"
-    r"(?:seat ?(?P<taker>\S+) takes(?: (?P<points>\S+)(?: points?)?)?)?"
-)
-"""`3 seat 2 leads 5H KH 3H 4H seat 0 takes 2`, in which all but the cards is optional."""
+_HEADER = ("player", "tag", *_LIMITS)
+"""The keywords that describe the whole match, wherever in it they stand."""
+_LABEL_AND_COLON = re.compile(r"\W*\w+\s*[\w-]*\s*:")
 _TRICK_NUMBER = re.compile(r"^[0-9]+[.) ]")
+_NOT_CARDS = ("as", "ad", "ah")
+"""Words that start a title more often than a trick."""
 _SOFT_BREAKS = ("\v", "\f", "\x85", "\u2028", "\u2029")
 _MAX_ROUND_NUMBER = 1_000_000
 _MAX_TYPO_STATEMENTS = 60
-"""Three times what a round needs. The time to search for a typo grows as their square."""
+"""The longest round that `find_typo` searches, whose time is quadratic. A round needs about 20 statements."""
 
 
 def read_match(lines: list[Line], is_followed: bool, make: Callable[..., T], where: str = "") -> T:
     """Parse one of the matches that `split_matches` gives. `make` takes the fields of a `Record`."""
     parser, unread = MatchParser(), iter(lines)
-    held: list[Statement] = []
-    """The latest statements, for as long as they could be the title of the next match."""
+    next_title: list[Statement] = []
+    """The latest statements, held back for as long as they could be the title of the next match."""
     try:
         for parser.line, text in unread:
             if statement := syntax.read_statement(parser.line, text, parser.wording.pack):
-                held.append(statement)
-                if not (is_followed and parser.may_skip(statement)):
-                    while held:
-                        parser.take(held.pop(0))
-        return parser.finish(make)
+                next_title.append(statement)
+                if not (is_followed and parser.could_be_title(statement)):
+                    while next_title:
+                        parser.take(next_title.pop(0))
+        record = parser.finish(make)
     except MattazzaError as error:
         hint = parser.find_typo(unread) if isinstance(error, DealError | IllegalMoveError) else ""
         if any(text.endswith(_SOFT_BREAKS) for number, text in lines if parser.line - number in (0, 1)):
             hint += ". A word processor's soft line break ends a line too: remove any that cuts one in two"
+        below = (text for number, text in lines if number >= parser.last_line)
+        if is_followed and not any(":" in text or count_cards(text, parser.wording.pack) for text in below):
+            hint += f". If line {parser.last_line} is the title of the next match, start it with #"
         raise RecordError(f"{where}line {parser.line}: {error}{hint}") from None
+    if is_followed:
+        _refuse_ambiguous_title(parser.trailing_header, lines, where)
+    return record
+
+
+def _refuse_ambiguous_title(statements: list[Statement], lines: list[Line], where: str) -> None:
+    """Between two matches, "Table 4" or "Player 1 vs Player 2" is a valid line of the first, but more likely a title.
+
+    A colon shows that a line was meant as a statement, except for a Table or Episode that is apart from its Seed.
+    """
+    has_seed = any(statement.keyword == "seed" for statement in statements)
+    for number, keyword, _, _ in statements:
+        text = dict(lines)[number].strip()
+        if not _LABEL_AND_COLON.match(text) or (keyword in ("table", "episode") and not has_seed):
+            raise RecordError(
+                f"{where}line {number}: {quote(text)} could be part of this match, or the title of the next: "
+                "move it above the cards, or start it with #"
+            )
 
 
 class MatchParser:
@@ -61,10 +79,14 @@ class MatchParser:
 
     def __init__(self) -> None:
         self.wording = Wording()
-        self.line = self._last_line = 0
+        self.line = 0
         """The line being read; after an error, the line at fault."""
+        self.last_line = 0
+        """The line of the latest statement taken."""
+        self.trailing_header: list[Statement] = []
+        """The header statements that no other kind has followed yet."""
         self._statements: list[Statement] = []
-        """Those of the round in play that bear on its cards."""
+        """The statements of the current round, which `find_typo` replays."""
         # The rules, the scoreboard, the dealer and the hands come in any order, so all wait here for the first trick.
         self._given: dict[str, Any] = {}
         self._lines: dict[str, int] = {}
@@ -73,22 +95,27 @@ class MatchParser:
         self._short_trick = 0
         """The line of a trick that lacks cards."""
 
-    def may_skip(self, statement: Statement) -> bool:
+    def could_be_title(self, statement: Statement) -> bool:
         """Whether a statement could be the next match's title. An unfinished match may end in a trick of one card."""
-        _, keyword, rest, _ = statement
-        if keyword == "mattazza record" or rest in ("", "none") or not syntax.is_title(statement, self.wording.pack):
+        (_, keyword, rest, _), pack = statement, self.wording.pack
+        if keyword == "mattazza record" or rest in ("", "none") or not syntax.is_title(statement, pack):
             return False
         if self._playback is not None and self._playback.is_over:
             return True
-        texts = rest, _TRICK_NUMBER.sub("", rest)
-        return not re.search("seat ?[0-9]", rest) and not any(resembles_cards(one, self.wording.pack) for one in texts)
+        unnumbered = _TRICK_NUMBER.sub("", rest).strip()
+        first_word = unnumbered.partition(" ")[0]
+        if keyword == "trick" and first_word not in _NOT_CARDS and count_cards(first_word, pack):
+            return False
+        return not (re.search("seat ?[0-9]", rest) or resembles_cards(rest, pack) or resembles_cards(unnumbered, pack))
 
     def take(self, statement: Statement) -> None:
-        self.line = self._last_line = statement.line
+        """Check a statement, and apply it to the match."""
+        self.line = self.last_line = statement.line
         syntax.check_decoded("" if statement.keyword in ("player", "tag") else statement.rest)
         if statement.keyword in ("trick", "hand"):
             self.wording.typed.append(statement.rest)
-        if statement.keyword not in ("mattazza record", "player", "tag", "pack", *_LIMITS):
+        self.trailing_header = [*self.trailing_header, statement] if statement.keyword in _HEADER else []
+        if statement.keyword not in ("mattazza record", "pack", *_HEADER):
             self._statements.append(statement)
         self._apply(statement)
 
@@ -96,7 +123,7 @@ class MatchParser:
         _, keyword, rest, cards = statement
         match keyword:
             case "mattazza record":
-                _check_version(rest)
+                syntax.check_first_line(rest)
             case "trick":
                 self._trick(rest, cards)
             case "hand":
@@ -109,10 +136,12 @@ class MatchParser:
                 self._scores(keyword, syntax.read_scores(rest, keyword))
             case "winners":
                 self._winners(rest)
-            case "player" | "tag":
-                self._text(keyword, rest)
+            case "player":
+                self._player(rest)
+            case "tag":
+                self._tag(rest)
             case "seed" | "table" | "episode":
-                self._give(keyword, read_number(rest, f"the {keyword}", 0, _LIMITS[keyword]))
+                self._set_once(keyword, read_number(rest, f"the {keyword}", 0, _LIMITS[keyword]))
             case "rules":
                 self._rules(rest)
             case "pack":
@@ -120,13 +149,13 @@ class MatchParser:
             case _:
                 raise syntax.unknown(rest)
 
-    def _give(self, name: str, value: object) -> None:
+    def _set_once(self, name: str, value: object) -> None:
         if name in self._given:
             raise RecordError(f"{name.capitalize()} was already given, on line {self._lines[name]}")
         self._given[name], self._lines[name] = value, self.line
 
     @contextlib.contextmanager
-    def _blaming(self, name: str) -> Iterator[None]:
+    def _errors_on_line_of(self, name: str) -> Iterator[None]:
         try:
             yield
         except MattazzaError:
@@ -136,44 +165,43 @@ class MatchParser:
     def _rules(self, rest: str) -> None:
         if self._playback is not None:
             raise RecordError(f"the rules go above the first trick, and a new match starts with {syntax.FIRST_LINE}")
-        if not 0 < len(rest) <= 200:
-            raise RecordError(f"the rules must be a preset or options, as in Rules: out_at=3, not {quote(rest)}")
-        self._give("rules", Rules.parse(rest))
+        if not rest:
+            raise RecordError("the rules are missing: give a preset or options, as in Rules: out_at=3")
+        self._set_once("rules", Rules.parse(rest))
 
     def _pack(self, rest: str) -> None:
         if self._playback is not None or any(name.startswith("hand ") for name in self._given):
             raise RecordError("the pack goes above the first hand or trick")
-        self._give("pack", rest)
+        self._set_once("pack", rest)
         self.wording.pack = pack_named(rest)
 
-    def _text(self, keyword: str, rest: str) -> None:
-        found = _LABELLED_TEXT.fullmatch(rest)
-        assert found, "the pattern fits any text"
-        label = found[1].lower()
-        if keyword == "player":
-            label = str(read_seat(label))
-        elif not syntax.TAG_NAME.fullmatch(label):
-            raise RecordError(f"a tag's name is a letter, then up to 39 letters, digits, _ and -, not {quote(label)}")
-        self._give(f"{keyword} {label}", text := syntax.read_text(found[2]))
-        if keyword == "player":
-            self.wording.names[int(label)] = text
+    def _player(self, rest: str) -> None:
+        label, name = syntax.read_labelled_text(rest)
+        self._set_once(f"player {(seat := read_seat(label))}", name)
+        self.wording.names[seat] = name
 
-    def _table(self) -> Playback:
-        """The round in play. The first call sets up the first one."""
+    def _tag(self, rest: str) -> None:
+        name, value = syntax.read_labelled_text(rest)
+        if not syntax.TAG_NAME.fullmatch(name):
+            raise RecordError(f"a tag's name is a letter, then up to 39 letters, digits, _ and -, not {quote(name)}")
+        self._set_once(f"tag {name}", value)
+
+    def _current_round(self) -> Playback:
+        """The first call starts the first round, from the statements read so far."""
         if self._playback is None:
             rules = self._given.get("rules", Rules())
             if "dealer" not in self._given:
                 raise RecordError("the first round needs its dealer, above the tricks, as in Dealer: 0")
             if self._first_round > 1 and "game points" not in self._given:
-                with self._blaming("round"):
+                with self._errors_on_line_of("round"):
                     raise RecordError(f"a record that starts with round {self._first_round} needs its Game points")
-            with self._blaming("game points"):
+            with self._errors_on_line_of("game points"):
                 board = deals.check_game_points(self._given.get("game points", (0, 0, 0, 0)), rules)
-            with self._blaming("dealer"):
+            with self._errors_on_line_of("dealer"):
                 self._playback = Playback(rules, board, self._given["dealer"], self.wording)
             for name, hand in self._given.items():
                 if name.startswith("hand "):
-                    with self._blaming(name):
+                    with self._errors_on_line_of(name):
                         self._playback.show_hand(int(name[-1]), hand)
                     self._playback.hand_lines[int(name[-1])] = self._lines[name]
         return self._playback
@@ -185,7 +213,7 @@ class MatchParser:
     def _round(self, rest: str) -> None:
         number = read_number(rest, "a round's number", 1, _MAX_ROUND_NUMBER) if rest else None
         if self._playback is None:
-            self._give("round", number or 1)
+            self._set_once("round", number or 1)
             return
         self._check_last_trick_was_whole()
         ended, current = self._playback, self._first_round + len(self._rounds)
@@ -204,7 +232,7 @@ class MatchParser:
 
     def _dealer(self, seat: int) -> None:
         if self._playback is None:
-            self._give("dealer", seat)
+            self._set_once("dealer", seat)
         elif seat != self._playback.dealer:
             reason = "the deal passes to the right"
             if self._playback.is_over:
@@ -213,28 +241,28 @@ class MatchParser:
             raise RecordError(f"{who(self._playback.dealer)} deals this round, not {who(seat)}: {reason}")
 
     def _hand(self, statement: Statement) -> None:
-        seat, cards = _cards_in(statement, self.wording.pack)
-        assert seat is not None, "a hand has one"
+        seat, cards = syntax.read_owner_and_cards(statement, self.wording.pack)
+        assert seat is not None, "every Hand line names a seat"
         cards = statement.cards or cards
         if self._playback is None:
-            self._give(f"hand {seat}", cards)
+            self._set_once(f"hand {seat}", cards)
         elif self._playback.is_over and cards:
             raise RecordError("the round is over: start the next with a Round line")
         else:
             self._playback.show_hand(seat, cards)
             self._playback.hand_lines[seat] = statement.line
 
-    def _trick(self, rest: str, instead: list[Card] | None) -> None:
-        playback = self._table()
+    def _trick(self, rest: str, replacement: list[Card] | None) -> None:
+        playback = self._current_round()
         self._check_last_trick_was_whole()
         playback.trick_lines.append(self.line)
-        _play_trick(playback, rest, instead)
+        _play_trick(playback, rest, replacement)
         if playback.cards_played % len(playback.seated):
             self._short_trick = self.line
 
     def _check_last_trick_was_whole(self) -> None:
         if self._short_trick:
-            playback, self.line = self._table(), self._short_trick
+            playback, self.line = self._current_round(), self._short_trick
             size = len(playback.seated)
             raise RecordError(
                 f"this trick has {playback.cards_played % size} of its {size} cards, and only the last may stop early"
@@ -242,7 +270,7 @@ class MatchParser:
 
     def _scores(self, name: str, scores: tuple[int, ...]) -> None:
         if name == "game points" and self._playback is None and self._given.get(name) != scores:
-            self._give(name, scores)
+            self._set_once(name, scores)
             return
         actual = self._playback.scores(name.replace(" ", "_")) if self._playback else self._given.get(name, (0,) * 4)
         if scores != actual:
@@ -250,7 +278,7 @@ class MatchParser:
 
     def _winners(self, rest: str) -> None:
         words = [word for word in rest.split() if word not in ("seat", "seats", "and", "none")]
-        claimed, playback = tuple(sorted({read_seat(word) for word in words})), self._table()
+        claimed, playback = tuple(sorted({read_seat(word) for word in words})), self._current_round()
         if not playback.scoreboard.over:
             raise RecordError(
                 f"the match is not over: the game points are {spell_numbers(playback.scores('game_points'))}"
@@ -262,14 +290,14 @@ class MatchParser:
 
     def finish(self, make: Callable[..., T]) -> T:
         """`make` takes the fields of a `Record`, and may refuse its seed."""
-        self.line = self._last_line
-        playback, given = self._table(), self._given
+        self.line = self.last_line
+        playback, given = self._current_round(), self._given
         for name in ("table", "episode"):
             if name in given and "seed" not in given:
-                with self._blaming(name):
+                with self._errors_on_line_of(name):
                     raise RecordError(f"{name.capitalize()} means nothing without a Seed: start a title with #")
         open_round = None if playback.is_over else playback.open_round()
-        with self._blaming("seed"):
+        with self._errors_on_line_of("seed"):
             return make(
                 rules=playback.rules,
                 rounds=(*self._rounds, playback.finished_round()) if playback.is_over else tuple(self._rounds),
@@ -305,9 +333,9 @@ class MatchParser:
         """The line, wrong card and right card of each single change, in the lines read, that makes the round legal."""
         if len(statements) > _MAX_TYPO_STATEMENTS or self._round_fits(statements):
             return
-        held = [_cards_in(statement, self.wording.pack) for statement in statements]
+        held = [syntax.read_owner_and_cards(statement, self.wording.pack) for statement in statements]
         for index, (owner, cards) in enumerate(held[: len(self._statements)]):
-            # The tricks have no card twice, and no two seats have the same.
+            # A replacement must not be in another trick or, if this is a hand, in another seat's hand.
             rivals = [other for who, other in held if (who is None if owner is None else who not in (None, owner))]
             free = sorted(set(PACK).difference(cards, *rivals))
             for (place, wrong), right in itertools.product(enumerate(cards), free):
@@ -324,47 +352,16 @@ class MatchParser:
         try:
             for statement in statements:
                 trial._apply(statement)
-            if (playback := trial._table()).known and not playback.is_over:
+            if (playback := trial._current_round()).known and not playback.is_over:
                 playback.open_round()
         except MattazzaError:
             return False
         return True
 
 
-def _check_version(rest: str) -> None:
-    version = rest.removeprefix("version").removeprefix("v").strip()
-    if not (found := re.fullmatch(r"1|([2-9]|[1-9][0-9]{1,9})(\.[0-9]{1,9})?", version)):
-        raise RecordError(
-            f"the first line must end in the format's version, as in {syntax.FIRST_LINE}, not in {quote(rest)}"
-        )
-    check_version("this record", int(found[1] or 1), syntax.VERSION, RecordError)
-
-
-def _cards_in(statement: Statement, pack: Pack) -> tuple[int | None, list[Card]]:
-    """The seat and the cards of a hand; None and those of a trick, or of any other line."""
-    if statement.keyword == "hand":
-        label, _, held = statement.rest.partition(" ")
-        return read_seat(label), [] if held == "none" else read_cards(held, pack)
-    return None, _read_trick(statement.rest, pack)[2] if statement.keyword == "trick" else []
-
-
-def _read_trick(rest: str, pack: Pack) -> tuple[re.Match[str], str | None, list[Card]]:
-    """The parts of a line, the trick's number if it has one, and its cards."""
-    found = _TRICK.fullmatch(rest)
-    if not found or not found["cards"]:
-        example = f"Trick 1: seat 2 leads {pack.spell(*parse_cards('5H KH 3H 4H'))}, seat 0 takes 2"
-        raise RecordError(f"write a trick as its cards, ahead of any #, or in full: {example}")
-    number, typed = found["number"], found["cards"]
-    # A bare number is the first card's rank in `4 ♥ K ♥`, and the trick's number in `4 ♥ K ♥ 5`.
-    is_bare = number and not (found["mark"] or found["leader"])
-    if is_bare and len(split_cards(f"{number} {typed}", pack)) <= len(split_cards(typed, pack)):
-        number, typed = None, f"{number} {typed}"
-    return found, number, read_cards(typed, pack)
-
-
-def _play_trick(playback: Playback, rest: str, instead: list[Card] | None = None) -> None:
-    """Play the cards of a line, or others `instead`, and check all else that it says."""
-    found, number, cards = _read_trick(rest, playback.wording.pack)
+def _play_trick(playback: Playback, rest: str, replacement: list[Card] | None = None) -> None:
+    """Play the cards of a line, or their `replacement`, and check all else that it says."""
+    found, number, cards = syntax.read_trick(rest, playback.wording.pack)
     size, who = len(playback.seated), playback.wording.seat
     done = playback.cards_played // size
     if playback.is_over:
@@ -378,7 +375,7 @@ def _play_trick(playback: Playback, rest: str, instead: list[Card] | None = None
         if done:
             reason = f"the lead goes with the trick before (see line {playback.trick_lines[done - 1]})"
         raise DealError(f"{who(playback.turn)} leads, not {who(leader)}: {reason}")
-    _, taker, points = playback.play(instead or cards)
+    _, taker, points = playback.play(replacement or cards)
     if found["taker"] and (claimed := read_seat(found["taker"])) != taker:
         raise DealError(f"{who(taker)} takes this trick, not {who(claimed)}")
     if found["points"] and read_number(found["points"], "a trick's penalty points", 0, 99) != points:

@@ -37,7 +37,7 @@ class Wording:
         return (ITALIAN if any(map(italian_names, self.typed)) else self.pack).suit_names[suit]
 
     def seat(self, seat: int) -> str:
-        """With its number, since that is what a record's lines have."""
+        """A player's name, if the record has one, and the seat's number."""
         name = shorten(printable(self.names.get(seat, "")), _LONGEST_NAME, len)
         return f"{name} (seat {seat})" if name else f"seat {seat}"
 
@@ -60,7 +60,7 @@ class Playback:
         self._public = self.tables["public"][0]
         self._cards_dealt = len(deals.pack(len(self.seated)))
         self._losers = self.next_dealer = 0
-        """These are set by the round's last card."""
+        """Both are set when the round's last card is played."""
 
     @classmethod
     def dealt(cls, rules: Rules, round: Round | OpenRound) -> "Playback":
@@ -93,11 +93,11 @@ class Playback:
         return tuple(self._public[name].tolist())
 
     def view(self, seat: int = tables.TURN) -> View:
-        """Its hand is empty unless it is known."""
+        """The view's hand is empty if the record does not give it."""
         return view_at(self.tables, seat)
 
     def show_hand(self, seat: int, cards: Sequence[Card]) -> None:
-        """Learn, or check, what a seat holds now."""
+        """Set what a seat holds now. If its hand is known already, check that the two agree."""
         hand = to_bitboard(cards)
         if hand.bit_count() != len(cards):
             twice = self.wording.card(max(cards, key=cards.count))
@@ -195,10 +195,10 @@ class Playback:
             raise DealError(
                 "the other players cannot hold the cards that are left, given the suits that each has failed to follow"
             ) from None
-        return OpenRound(self.dealer, only(known[0], hands), plays, board)
+        return OpenRound(self.dealer, hide_all_but(known[0], hands), plays, board)
 
 
-def only(seat: int, hands: Sequence[tuple[Card, ...] | None]) -> tuple[tuple[Card, ...] | None, ...]:
+def hide_all_but(seat: int, hands: Sequence[tuple[Card, ...] | None]) -> tuple[tuple[Card, ...] | None, ...]:
     return tuple(hand if holder == seat else None for holder, hand in enumerate(hands))
 
 

@@ -1,7 +1,6 @@
 """The text format of records: from a file to lines, from lines to matches and statements, and free text."""
 
 import codecs
-import difflib
 import functools
 import itertools
 import json
@@ -12,10 +11,12 @@ from typing import IO, Any, NamedTuple, TypeAlias
 
 from mattazza_env.cards import FRENCH, ITALIAN, PACKS, Card, Pack, count_cards, parse_cards, split_cards
 from mattazza_env.errors import CardError, RecordError
+from mattazza_env.support.checks import check_version
 
 VERSION = 1
 FIRST_LINE = f"Mattazza record {VERSION}"
 MAX_LINE = 20_000
+_LINE_TOO_LONG = f"a line may have at most {MAX_LINE:,} characters"
 MAX_TEXT = 1_000
 """Characters in a name or a tag's value. Escaped, that many still fit on a line."""
 MAX_TITLE_LINES = 100
@@ -35,6 +36,14 @@ _MARKS = "\ufeff\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u20
 _LIST_MARK = re.compile(r"(?:[-*>•·◦▪\u2013\u2014\uf0b7]\s*)?(\(?[0-9]{1,5} ?[.)](?![0-9]\b)\s*)?")
 _DASHES = {"-", "--", "\u2013", "\u2014"}
 _BETWEEN_SCORES = re.compile(r" |(?<=[0-9])[-/\u2013](?=[0-9])")
+_TRICK = re.compile(
+    r"(?:(?P<number>[0-9]+)(?:(?P<mark>[.)]) ?| |$))?"
+    r"(?:seat ?(?P<leader>\S+) leads(?: |$))?"
+    r"(?P<cards>(?:(?!seat)\S++ ?)*+)"
+    r"(?:seat ?(?P<taker>\S+) takes(?: (?P<points>\S+)(?: points?)?)?)?"
+)
+"""`3 seat 2 leads 5H KH 3H 4H seat 0 takes 2`, in which all but the cards is optional."""
+_LABELLED_TEXT = re.compile(r'\s*+([^\s:,"#]*+)\s*+[:,]?(.*)', re.DOTALL)
 _UNDECODABLE = "\ufffd"
 """What decoding gives for bytes that are not text."""
 
@@ -50,7 +59,7 @@ class Statement(NamedTuple):
     keyword: str
     """One of KEYWORDS, or "" if the line has none and is no trick."""
     rest: str
-    """Unless it is free text, it is in lower case, without comment or punctuation."""
+    """What follows the keyword. Except for Player and Tag, it is in lower case, without comment or punctuation."""
     cards: list[Card] | None = None
     """Replaces the cards in `rest`, in the search for a typo."""
 
@@ -66,7 +75,8 @@ def read_lines(file: IO[Any]) -> Iterator[str]:
         *lines, rest = (rest + text).splitlines(keepends=True) or [""]
         yield from lines
         if len(rest) > 10 * MAX_LINE:  # do not load the whole of a file that is no record
-            raise ValueError(f"a line may have at most {MAX_LINE:,} characters")
+            yield rest  # so that the error gets this line's number
+            raise RecordError(_LINE_TOO_LONG)
     yield rest
 
 
@@ -103,10 +113,10 @@ def split_matches(lines: Iterable[str], where: str = "") -> Iterator[tuple[list[
 def read_statement(number: int, line: str, pack: Pack = FRENCH) -> Statement | None:
     """None for a blank line or a comment."""
     if len(line) > MAX_LINE:
-        raise RecordError(f"a line may have at most {MAX_LINE:,} characters")
-    line, place = line.strip().lstrip(_MARKS).lstrip(), ""
+        raise RecordError(_LINE_TOO_LONG)
+    line, list_number = line.strip().lstrip(_MARKS).lstrip(), ""
     if not line[:1].isalpha() and (found := _LIST_MARK.match(line)):
-        line, place = line[found.end() :], f"{found[1].strip().strip('(.) ')}) " if found[1] else ""
+        line, list_number = line[found.end() :], f"{found[1].strip().strip('(.) ')}) " if found[1] else ""
     if found := _FREE_TEXT.match(line):
         return Statement(number, found[1].lower(), line[found.end() :])
     line = line.partition("#")[0]
@@ -121,11 +131,11 @@ def read_statement(number: int, line: str, pack: Pack = FRENCH) -> Statement | N
     # One card near the start is enough, so that a trick with a mistyped card is still read as a trick.
     are_cards = [bool(pack.patterns[0].fullmatch(word)) for word in split_cards(line, pack)]
     is_trick = line.split()[0] == "seat" or sum(are_cards) > 1 or any(are_cards[:2])
-    return Statement(number, "trick" if is_trick else "", place + line)
+    return Statement(number, "trick" if is_trick else "", list_number + line)
 
 
 def is_title(statement: Statement, pack: Pack = FRENCH) -> bool:
-    """Whether a line above a match can be skipped, because it cannot have been meant as part of one."""
+    """Whether a line above a match is a title to skip, and not a misplaced line of the match."""
     _, keyword, rest, _ = statement
     if keyword in ("", "trick"):
         return count_cards(rest, pack) < 2
@@ -136,15 +146,16 @@ def is_title(statement: Statement, pack: Pack = FRENCH) -> bool:
 
 def unknown(rest: str) -> RecordError:
     """The error for a line that starts with no keyword."""
-    words = rest.split()
-    guesses = [
-        guess for count in (1, 2) for guess in difflib.get_close_matches(" ".join(words[:count])[:40], KEYWORDS, 1, 0.7)
-    ]
-    hint = "write each card of a trick as a rank and a suit, as in 5H KH 3H 4H, or start a comment with #"
+    hint = "start it with a word such as Dealer or Hand, write its cards as in 5H KH 3H 4H, or start a comment with #"
     if count_cards(rest, ITALIAN) > 1:
         hint = "Italian initials need the line Pack: italian, above the cards"
-    hint = f"did you mean {guesses[0].capitalize()}?" if guesses else hint
     return RecordError(f"{quote(rest)} is not a line of a record: {hint}")
+
+
+def check_first_line(rest: str) -> None:
+    if not (found := re.fullmatch(r"(?:version|v)? ?([1-9][0-9]{0,9})", rest)):
+        raise RecordError(f"the first line must end in the format's version, as in {FIRST_LINE}, not in {quote(rest)}")
+    check_version("this record", int(found[1]), VERSION, RecordError)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -175,6 +186,28 @@ def read_cards(text: str, pack: Pack) -> list[Card]:
         return list(parse_cards(text, pack))
 
 
+def read_owner_and_cards(statement: Statement, pack: Pack) -> tuple[int | None, list[Card]]:
+    """A hand's seat and cards. A trick gives None and its cards, and any other line None and no cards."""
+    if statement.keyword == "hand":
+        label, _, held = statement.rest.partition(" ")
+        return read_seat(label), [] if held == "none" else read_cards(held, pack)
+    return None, read_trick(statement.rest, pack)[2] if statement.keyword == "trick" else []
+
+
+def read_trick(rest: str, pack: Pack) -> tuple[re.Match[str], str | None, list[Card]]:
+    """The parts of a line, the trick's number if it has one, and its cards."""
+    found = _TRICK.fullmatch(rest)
+    if not found or not found["cards"]:
+        example = f"Trick 1: seat 2 leads {pack.spell(*parse_cards('5H KH 3H 4H'))}, seat 0 takes 2"
+        raise RecordError(f"write a trick as its cards, ahead of any #, or in full: {example}")
+    number, typed = found["number"], found["cards"]
+    # A bare number is the first card's rank in `4 ♥ K ♥`, and the trick's number in `4 ♥ K ♥ 5`.
+    is_bare = number and not (found["mark"] or found["leader"])
+    if is_bare and len(split_cards(f"{number} {typed}", pack)) <= len(split_cards(typed, pack)):
+        number, typed = None, f"{number} {typed}"
+    return found, number, read_cards(typed, pack)
+
+
 def quote(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "…") if text else "nothing"
 
@@ -194,10 +227,16 @@ def spell_text(text: str) -> str:
     return '"' + escaped.replace('"', '""') + '"'
 
 
+def read_labelled_text(rest: str) -> tuple[str, str]:
+    """The label and the text that follow Player or Tag, as in `0: Anna`."""
+    _, label, text, _ = _LABELLED_TEXT.split(rest, maxsplit=1)
+    return label.lower(), read_text(text)
+
+
 def read_text(rest: str) -> str:
     """The inverse of `spell_text`. It also drops a comment."""
     rest = rest.strip()
-    if not _QUOTED.fullmatch(rest) and _marks_matter(straight := rest.translate(_STRAIGHT), rest):
+    if not _QUOTED.fullmatch(rest) and _curly_marks_are_quotes(straight := rest.translate(_STRAIGHT), rest):
         rest = straight
     quoted = _QUOTED.fullmatch(rest)
     if rest.startswith('"') and not quoted:
@@ -210,8 +249,8 @@ def read_text(rest: str) -> str:
     return text
 
 
-def _marks_matter(straight: str, typed: str) -> bool:
-    """Whether curly marks quote a text. Otherwise they are part of it, because a name such as “Ace” is written bare."""
+def _curly_marks_are_quotes(straight: str, typed: str) -> bool:
+    """Only if they close a straight mark, or enclose a # or a code. Otherwise they are part of a name, like “Ace”."""
     bare = _COMMENT.split(straight)[0]
     is_cut = bare != straight and bare.count('"') % 2 == 1
     is_escaped = _QUOTED.fullmatch(straight) and _ESCAPE.search(bare)

@@ -89,6 +89,7 @@ def test_all_rules_read_back_from_their_text():
         ("eliminated_leave=1", "eliminated_leave must be True or False, not 1"),
         ("trumps=spades", "not 'trumps'"),
         (5, "rules must be a Rules"),
+        ("out_at=3,out-at=4", "give out_at more than once"),
     ],
 )
 def test_bad_rules_are_refused_with_the_reason(given, message):

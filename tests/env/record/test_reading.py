@@ -156,6 +156,23 @@ def test_a_title_above_a_second_match_leaves_the_first_as_it_is(first):
         assert read_bytes(f"{title}\n{first}{title}\n{TYPED}".encode()) == expected, title
 
 
+@pytest.mark.parametrize(
+    "title", ["Table 4", "Table: 4", "Episode 2", "Round 2", "Player 1 v 2: final", "Tag team night"]
+)
+@pytest.mark.parametrize("first", [MATCH, ROUND, TYPED], ids=["over", "round", "hand"])
+def test_a_title_that_reads_as_a_statement_never_changes_the_match_above_it(first, title):
+    first = re.sub(r"Player.*\n", "", first)
+    line = first.count("\n") + 1
+    with pytest.raises(RecordError, match=rf"line {line}\b.*title.* with #"):
+        read_bytes(f"{first}{title}\n=====\n{TYPED}".encode())
+    assert read_bytes(f"{first}# {title}\n{TYPED}".encode()) == read_bytes((first + TYPED).encode())
+
+
+def test_header_lines_with_a_colon_may_end_a_match_that_another_follows():
+    first, _ = read_bytes((MATCH.replace("Seed: 0", "") + "Tag note: close\nSeed: 7\nTable: 4\n" + TYPED).encode())
+    assert (first.tags["note"], first.seed, first.table) == ("close", 7, 4)
+
+
 @pytest.mark.parametrize("lead", ["7♦", "7 ♦", "4. 7D", "4 7D", "Trick 4: seat 0 leads 7D", "7 di denari", "7 denari"])
 def test_a_last_trick_of_one_card_is_not_taken_for_a_title(lead):
     text = LED.format(lead).replace("seat 0", f"seat {Record.from_text(LED.format('')).view().turn}")
@@ -163,7 +180,7 @@ def test_a_last_trick_of_one_card_is_not_taken_for_a_title(lead):
     assert str(first.view().trick[0][1]) == "7D"
 
 
-@pytest.mark.parametrize("line", ["7x", "7♦ 6x", "sete di denari", "sette di denaru", "Hnad 2: 6♣ 2♣"])
+@pytest.mark.parametrize("line", ["7x", "7♦ 6x", "sete di denari", "sette di denaru", "7♦ (my lead)", "Hnad 2: 6♣ 2♣"])
 def test_a_mistyped_last_line_is_not_taken_for_a_title(line):
     with pytest.raises(RecordError, match=r"^line 11: "):
         read_bytes((LED.format(line) + TYPED).encode())
@@ -226,7 +243,7 @@ FAULTS = [
     (MATCH, "points: 0 0 0 0", "points: 0 0 0", 9, "must be four numbers"),
     (MATCH, "points: 0 0 0 0", "points: 2 2 0 0", 9, "the match is over"),
     (MATCH, "points: 0 0 0 0", "points: 2 0 0 0", 12, "the dealer must be a seat at the table"),
-    (MATCH, "Dealer: 0", "Deeler: 0", 12, "did you mean Dealer?"),
+    (MATCH, "Dealer: 0", "Deeler: 0", 12, "'deeler 0' is not a line of a record"),
     (MATCH, "Dealer: 0", "", 17, "the first round needs its dealer"),
     (MATCH, "0: 5C 6C", "0: 5C", 13, "Home (seat 0) must be dealt 10 cards, not 9"),
     (MATCH, "0: 5C 6C", "0: 5C 5C", 13, "5C came more than once"),
@@ -271,12 +288,12 @@ FAULTS = [
     (TYPED, "7♦ 6♦", "10 ♦ 9 ♦", 9, "'10D' is not a card"),
     (TYPED, "7♦ 6♦", "♦ 7 6 ♦", 9, "'6' is not a card"),
     (TYPED, "7♦ 6♦", "5) 7♦ 6♦", 9, "this is trick 4 of the round, not trick 5"),
-    (TYPED, "7♦ 6♦", "seven of diamonds", 9, "write each card of a trick as a rank and a suit"),
+    (TYPED, "7♦ 6♦", "seven of diamonds", 9, "write its cards as in 5H KH 3H 4H"),
     (TYPED, "1 4 0 2", "1 -4 0 2", 3, "not '-4'"),
     (TYPED, "Mattazza", "Rules: romagna\nMattazza", 1, "line 1 is part of a match"),
     (TYPED, "Mattazza", "A title\n4C KC 5C 7C\nMattazza", 1, "line 2 is part of a match"),
     (MATCH, "Home", "“Bot #2", 3, "must close with one"),
-    (MATCH, "Winners: 2 3", "Winers: 2 3", LAST_LINE, "did you mean Winners?"),
+    (MATCH, "Winners: 2 3", "Winers: 2 3", LAST_LINE, "'winers 2 3' is not a line of a record"),
 ]
 
 
@@ -305,7 +322,7 @@ class Endless:
 
 def test_a_file_is_read_only_as_far_as_needed():
     assert len(list(itertools.islice(read_records(Endless(MATCH.encode())), 3))) == 3
-    with pytest.raises(RecordError, match="a line may have at most"):
+    with pytest.raises(RecordError, match="^line 1: a line may have at most"):
         next(read_records(Endless(b"x" * 4096)))
 
 
