@@ -137,7 +137,7 @@ class Card(int):
     @property
     def symbol(self) -> str:
         """The card with its suit's symbol: "A♠"."""
-        return RANKS[self.strength] + SUIT_SYMBOLS[self.suit]
+        return FRENCH.symbol(self)
 
     def name(self, pack: str = "french") -> str:
         """The card in words: "ace of spades", or with `pack="italian"`, "asso di spade"."""
@@ -186,9 +186,9 @@ def _how_to_write(text: str, pack: Pack) -> str:
 def split_cards(text: str, pack: Pack = FRENCH) -> list[str]:
     """Typed cards, each in the pack's initials. Any other word is kept, for the caller to refuse.
 
-    Suits may come first, and spaces may be added or left out: "4h; ♥K", "4♥K♥", "♥ 4 ♥ K". Cards with a space
-    inside go by the order of the first, so that a missing rank or suit cannot pass unseen. Suit symbols and Italian
-    names mean the same in either pack.
+    Suits may come first, and spaces may be added or left out: "4h; ♥K", "4♥K♥", "♥ 4 ♥ K". Where cards have a
+    space inside, the first card decides whether ranks or suits come first, so a missing one is an error and not a
+    different card. Suit symbols and Italian names mean the same in either pack.
     """
     text = text.upper()
     if (plain := text.translate(pack.initials)) != text:

@@ -64,12 +64,16 @@ def check_distinct(cards: Iterable[Card], players: int, names: Pack = FRENCH) ->
         raise DealError(f"three players play without {names.spell(REMOVED)}")
 
 
+def parse_hands(hands: Hands) -> tuple[tuple[Card, ...], ...]:
+    """Four hands, each sorted."""
+    if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
+        raise DealError("hands must be a list of four hands, by seat; a seat that has left gets an empty one")
+    return tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
+
+
 def check_hands(hands: Hands, game_points: Sequence[int], rules: Rules) -> tuple[tuple[Card, ...], ...]:
     """A whole deal, with each hand sorted."""
-    if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
-        raise DealError("a deal is a list of four hands, by seat; a seat that has left gets an empty one")
-    deal = tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
-    seats = seated(game_points, rules)
+    deal, seats = parse_hands(hands), seated(game_points, rules)
     for seat, hand in enumerate(deal):
         if seat not in seats and hand:
             raise DealError(f"seat {seat} is out and gets no cards, not {len(hand)}")

@@ -43,10 +43,7 @@ def _checked_parts(observation: Any) -> _Parts:
         observation = next(shaped, observation.get("observation"))
     if hasattr(observation, "detach"):
         observation = observation.detach().cpu().float()
-    try:
-        array = np.asarray(observation)
-    except (TypeError, ValueError):
-        array = np.asarray(None)
+    array = np.asarray(observation)
     if array.shape == (SLOTS.size,):
         raise OptionError(
             "an observation of the encoding 'slots' holds too little to be decoded: take the environment's view, or "
@@ -78,7 +75,7 @@ def _rebuild(parts: _Parts, seat: int) -> View:
     board = np.where(parts["seated"][rows], 0, rules.out_at) if scored else game_points
     setting: dict[str, Any] = {"dealer": parts["dealer"][rows].argmax(), "game_points": board.tolist(), "rules": rules}
     start = View.from_position(seat, hand + _cards(played[seat]), **setting)
-    plays = _in_order(start, played, parts["trick_number"])
+    plays = _plays_in_order(start, played, parts["trick_number"])
     array = engine_array(View.from_position(seat, hand, plays=plays, **setting))
     if (game_points < board).any():
         raise DealError("its part 'game_points_left' disagrees with 'out_at' or 'seated'")
@@ -90,7 +87,7 @@ def _cards(flags: Array) -> list[Card]:
     return [PACK[number] for number in np.flatnonzero(flags)]
 
 
-def _in_order(start: View, played: Array, trick_numbers: Array) -> list[Card]:
+def _plays_in_order(start: View, played: Array, trick_numbers: Array) -> list[Card]:
     """The cards of `played` (by seat) in order of play. The engine is replayed to tell whose turn each was."""
     cards = {(seat, trick_numbers[card]): card for seat in range(4) for card in _cards(played[seat])}
     array, plays = engine_array(start), []

@@ -81,7 +81,7 @@ class Game:
         self._table_number = check_integer("table", table, 0, MAX_TABLE)
         self._episode = check_integer("episode", episode, 0, MAX_EPISODE)
         self._tables = tables.new_tables(self._rules, self._seed, np.array([self._table_number]), self._episode)
-        self._earlier: list[bytes] = []
+        self._undo_stack: list[bytes] = []
         self._rounds: list[Round] = []
         self._given_deals: dict[tuple[int, tuple[int, ...]], list[int]] = {}
 
@@ -194,7 +194,7 @@ class Game:
         card = Card(card)
         if not tables.legal_at(self._tables, 0) >> card & 1:
             raise refusal(self.view(), card)
-        self._earlier.append(self._tables.tobytes())
+        self._undo_stack.append(self._tables.tobytes())
         if tables.play_at(self._tables, 0, int(card)):
             self._close_round()
 
@@ -206,7 +206,7 @@ class Game:
             self._tables["hands"] = hands
 
     def _deal_key(self) -> tuple[int, tuple[int, ...]]:
-        """A replaced deal belongs to a round's number and to the seats that were dealt in."""
+        """After an undo, a deal from `redeal` is used again only in the same round, with the same seats dealt in."""
         return len(self._rounds), deals.seated(self.game_points, self._rules)
 
     def redeal(self, hands: deals.Hands) -> None:
@@ -220,9 +220,9 @@ class Game:
 
     def undo(self) -> None:
         """Take back the last card, across the end of a round too."""
-        if not self._earlier:
+        if not self._undo_stack:
             raise IllegalMoveError("there is nothing to undo: no card has been played")
-        self._tables = np.frombuffer(bytearray(self._earlier.pop()), TABLE)
+        self._tables = np.frombuffer(bytearray(self._undo_stack.pop()), TABLE)
         del self._rounds[int(self._tables[0]["round"]) :]
 
     def copy(self) -> "Game":

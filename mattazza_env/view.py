@@ -12,8 +12,8 @@ from mattazza_env.cards import PACK, SUIT_NAMES, Card, CardLike, from_bitboard, 
 from mattazza_env.engine import tables
 from mattazza_env.engine.layout import VIEW, Array
 from mattazza_env.errors import DealError, IllegalMoveError, OptionError
-from mattazza_env.observation import cards as v1
-from mattazza_env.observation import encodings
+from mattazza_env.observation.cards import check_dtype
+from mattazza_env.observation.encodings import check_encoding
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_seat, listing
 
@@ -34,8 +34,6 @@ class View:
     """
 
     def __init__(self, data: bytes, memory: Memory | None = None) -> None:
-        if type(data) is not bytes or len(data) != VIEW.itemsize:
-            raise OptionError("a View comes from Game.view or View.from_position, not from its constructor")
         # Plug-in bots read a view on every move, and slicing bytes is ten times faster than NumPy's records.
         self._data = data
         self._memory = memory
@@ -177,7 +175,7 @@ class View:
     def memory(self) -> Memory:
         """A dict for the player's own use: the same one whenever this seat is asked for a card in this match.
 
-        It is empty at the seat's first question, and again if moves were taken back or the match was resumed. A view
+        It is empty at the seat's first move, and again if moves were taken back or the match was resumed. A view
         that is not for a real move, as in a hint, a rollout or `Game.view`, has an empty one that is thrown away.
         It is not part of the position, so equality, hashes, copies and pickles leave it out.
         """
@@ -228,9 +226,7 @@ def check_view(view: object) -> None:
 
 def check_held(view: View, hands: deals.Hands) -> tuple[tuple[Card, ...], ...]:
     """Check that `hands` are what the seats could hold now, given the view, and return them sorted."""
-    if isinstance(hands, str) or not hasattr(hands, "__len__") or len(hands) != 4:
-        raise DealError("hands must be a list of four hands, by seat, such as game.hands or guess_hands(view)")
-    held = tuple(tuple(sorted(parse_cards(hand))) for hand in hands)
+    held = deals.parse_hands(hands)
     cards = [card for hand in held for card in hand]
     try:
         if gone := sorted({card for _, card in view.plays}.intersection(cards)):
@@ -263,7 +259,7 @@ class Views:
     """Many views, each of its own table. Index or iterate for `View` objects, or take arrays with a row for each."""
 
     def __init__(self, array: Array, recall: Callable[[], Iterable[Memory | None]] | None = None) -> None:
-        if not isinstance(array, np.ndarray) or array.dtype != VIEW:
+        if not isinstance(array, np.ndarray):
             raise OptionError("make a batch of views with Views.of(views), not with the constructor")
         self._array = array
         # Memories are looked up lazily, because few players use them.
@@ -295,10 +291,8 @@ class Views:
     def __getitem__(self, rows: Any) -> "View | Views":
         """A number gives one view. A slice, a list of numbers or a boolean mask gives a batch."""
         chosen = self._array[rows]
-        if chosen.dtype != VIEW or chosen.ndim > 1:
-            raise IndexError(f"views are indexed by a number, a slice, a list of numbers or a mask, not {rows!r}")
         if not chosen.ndim:
-            return View(chosen.tobytes(), self.memories[rows[0] if isinstance(rows, tuple) else rows])
+            return View(chosen.tobytes(), self.memories[rows])
         places = np.arange(len(self))[rows]
         return Views(chosen.copy(), lambda: (self.memories[place] for place in places))
 
@@ -308,14 +302,14 @@ class Views:
 
     def observations(self, dtype: DTypeLike = np.float32, *, encoding: str = "cards") -> Array:
         """[views, OBSERVATION_SIZE], or the size of another encoding."""
-        chosen = encodings.check_encoding(encoding)
-        out = np.empty((len(self), chosen.size), v1.check_dtype(dtype))
+        chosen = check_encoding(encoding)
+        out = np.empty((len(self), chosen.size), check_dtype(dtype))
         chosen.write_observations(self._array, out)
         return out
 
     def action_masks(self, *, encoding: str = "cards") -> Array:
         """int8[views, 40]: 1 for each legal card. With "slots", int8[views, 13]: 1 for each slot that holds one."""
-        chosen = encodings.check_encoding(encoding)
+        chosen = check_encoding(encoding)
         out = np.empty((len(self), chosen.actions), np.int8)
         chosen.write_masks(self._array, out)
         return out

@@ -5,6 +5,7 @@ potential-based shaping: the potential is the win probability given the scoreboa
 """
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from mattazza_env.engine.layout import Array, Public, Table
 from mattazza_env.engine.match import ROUND_END, TERMINATED, close_round, standing
 from mattazza_env.engine.play import play_card, round_is_over
 from mattazza_env.engine.scoreboards import read_scoreboards
-from mattazza_env.rules import MAX_ROUNDS, Rules
+from mattazza_env.rules import MAX_ROUNDS, Rules, RulesLike
+from mattazza_env.support.checks import check_choice
 
 
 def _every_scoreboard(out_at: int) -> Array:
@@ -48,6 +50,21 @@ def payoff_table(out_at: int, single_round: bool, dense: bool) -> Array:
     return np.where(read.standing, read.won, -1.0)
 
 
+class EpisodeOptions(NamedTuple):
+    """An environment's `rules`, `episode` and `reward`, in the form that `advance` takes."""
+
+    rules: Rules
+    single_round: bool
+    payoffs: Array
+
+    @classmethod
+    def check(cls, rules: RulesLike, episode: str, reward: str) -> "EpisodeOptions":
+        rules = Rules.parse(rules)
+        single_round = check_choice("episode", episode, ("match", "round")) == "round"
+        dense = check_choice("reward", reward, ("outcome", "dense")) == "dense"
+        return cls(rules, single_round, payoff_table(rules.out_at, single_round, dense))
+
+
 @inline
 def scoreboard_index(public: Public) -> int:
     index = 0
@@ -66,7 +83,7 @@ def advance(table: Table, card: int, payoffs: Array, single_round: bool, rewards
     if not round_is_over(table.public):
         return 0
     public = table.public
-    # Nothing has been paid before a match's first round, so its rewards sum to the outcome from any scoreboard.
+    # The potential before a match's first round counts as 0, so rewards sum to the outcome from any scoreboard.
     before, paid = scoreboard_index(public), single_round or table.round > 0
     events = close_round(table, 1 if single_round else MAX_ROUNDS)
     after = scoreboard_index(public)

@@ -8,11 +8,11 @@ from mattazza_env.engine.layout import ALL_SEATS, Array, Public, Table
 _RIGHT = -1
 RANDOM_DEALER = -1
 ROUND_END, TERMINATED, TRUNCATED = 1, 2, 4
-"""What a card led to, as flags."""
+"""The event flags that playing a card returns."""
 NO_TRICK, MOST_POINTS = 0, 1
 """The ways to lose a round."""
 NO_LIMIT = 2**31
-"""In place of the most rounds that a match may have."""
+"""A `most_rounds` that no match reaches."""
 
 
 @inline

@@ -162,7 +162,7 @@ def facts_of(tables: Array) -> dict[str, Array]:
 
 
 def tables_from(facts: Mapping[str, Array], rules: Rules) -> Array | None:
-    """The inverse of `facts_of`, or None if the facts break the rules. Kernels trust a table, so it is replayed."""
+    """The inverse of `facts_of`, or None if they break the rules. Kernels check nothing, so this replays each card."""
     limits = {"game_points": rules.out_at, "dealer": 3, "cards": 39, "plays": 39}
     if any(((facts[name] < 0) | (facts[name] > most)).any() for name, most in limits.items()):
         return None

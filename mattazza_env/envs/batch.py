@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mattazza_env.decoding import action_refusal
-from mattazza_env.engine.episodes import advance
+from mattazza_env.engine.episodes import EpisodeOptions, advance
 from mattazza_env.engine.intrinsics import count, fetch_and_add, lowest, prefetch
 from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import TABLE, Array
@@ -20,8 +20,8 @@ from mattazza_env.engine.tables import facts_of, new_tables, tables_from, take_v
 from mattazza_env.envs.initial_states import StartsLike, check_starts, start_episode, start_episodes
 from mattazza_env.envs.options import not_dealt
 from mattazza_env.errors import IllegalMoveError, OptionError
-from mattazza_env.observation.cards import STATE_SIZE, write_state
-from mattazza_env.observation.encodings import Encoding, EpisodeOptions, check_encoding, for_each_encoding
+from mattazza_env.observation.cards import STATE_SIZE, check_dtype, write_state
+from mattazza_env.observation.encodings import Encoding, check_encoding, for_each_encoding
 from mattazza_env.players.checks import check_actions
 from mattazza_env.players.player import Memories
 from mattazza_env.rules import Rules, RulesLike
@@ -40,7 +40,7 @@ _MIN_ROWS_PER_THREAD = 1024
 """Below this, waking a thread takes longer than the work."""
 _CHUNK = 128
 _NEXT, _STOP, _SLICE_WIDTH = 0, 1, 16
-"""A thread's slice is its next row and its end, in an int64 row that is too wide to share a cache line."""
+"""Each thread's slice of the tables is a row of int64: its next table, its end, and padding to fill cache lines."""
 
 
 @functools.cache
@@ -97,7 +97,7 @@ def step_tables(encoding: Encoding) -> Callable[..., None]:
                     card = card_of(table.public, turn(table.public), table.hands[turn(table.public)], card)
                 for other in range(4):
                     rewards[row, other] = 0
-                # Neither a round's first card nor a start's is forced, so one step ends at most one round.
+                # The first card of a round or an episode is never forced, so a step ends at most one round.
                 while card != NO_CARD:
                     events = advance(table, card, payoffs, single_round, rewards[row])
                     card = lowest(legal_now(table)) if skip_forced and count(legal_now(table)) == 1 else NO_CARD
@@ -164,17 +164,18 @@ class BatchEnv:
         starts: StartsLike = None,
     ) -> None:
         self._size = size = check_integer("num_tables", num_tables, 1, MAX_TABLES)
-        self._options = options = EpisodeOptions.check(rules, episode, reward, dtype)
+        self._options = options = EpisodeOptions.check(rules, episode, reward)
+        dtype = check_dtype(dtype)
         self._skip_forced = check_flag("skip_forced", skip_forced)
         self._threads = min(check_integer("threads", threads, 1, 1024), max(size // _MIN_ROWS_PER_THREAD, 1))
         self._encoding = check_encoding(encoding)
         self._layout: list[tuple[tuple[int, ...], np.dtype[Any]] | None] = [
             ((size,), np.dtype(np.int64)),
-            ((size, self._encoding.size), options.dtype),
+            ((size, self._encoding.size), dtype),
             ((size, self._encoding.actions), np.dtype(np.int8)),
             ((size, 4), np.dtype(np.float32)),
             *[((size,), np.dtype(np.bool_))] * 3,
-            ((size, STATE_SIZE), options.dtype) if check_flag("state", state) else None,
+            ((size, STATE_SIZE), dtype) if check_flag("state", state) else None,
         ]
         self._seed = fold_seed(seed)
         self._starts = check_starts(starts, options.rules, self._skip_forced)

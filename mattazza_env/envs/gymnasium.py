@@ -22,7 +22,7 @@ from mattazza_env.support.checks import as_integer, check_choice, check_integer,
 from mattazza_env.view import View, Views
 
 _OUT_OF_STEPS = 16
-"""A flag in `LearnerTables.ended`, outside `ENDED`: as under `TimeLimit`, the last observation keeps its mask."""
+"""The `ended` flag for the step limit. It is not in `ENDED`, so the last mask stays, as in `TimeLimit`."""
 _OWN_OPTIONS = ("opponents", "pool", "seat", "autoreset_mode", "max_episode_steps")
 _BATCHED = ("action_masks", "state", "render")
 _SHARED = ("rules", "render_mode", "metadata", "spec", "observation_space", "action_space", "state_space")
@@ -79,7 +79,7 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
         actions = np.array([learner.options.encoding.check_action(action)])
         cards = learner.cards_of(learner.all_rows, actions, name_table=False)
         with learner.all_or_nothing():
-            reward = learner.play(learner.all_rows, cards).item()
+            reward = learner.play(learner.all_rows, cards).item(learner.seats.item())
         observation, info = self._show()
         ended = learner.ended.item()
         return observation, reward, bool(ended & TERMINATED), bool(ended & TRUNCATED), info
@@ -87,8 +87,8 @@ class MattazzaEnv(gymnasium.Env[Any, Any]):
     def _show(self) -> tuple[Observation, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observation = {key: batch[0] for key, batch in self._learner.observe().items()}
-        return observation, self._learner.info(0)
+        (observation_key, observations), (mask_key, masks) = self._learner.observe().items()
+        return {observation_key: observations[0], mask_key: masks[0]}, self._learner.info(0)
 
     def action_masks(self) -> Array:
         """The action mask of the last observation. sb3-contrib's MaskablePPO calls this."""
@@ -133,7 +133,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         self.autoreset_mode = AutoresetMode(check_choice("autoreset_mode", mode, [one.value for one in AutoresetMode]))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        unlimited = max_episode_steps is None or as_integer(max_episode_steps) == -1  # as `gymnasium.make` has it
+        unlimited = max_episode_steps is None or as_integer(max_episode_steps) == -1  # -1 as in `gymnasium.make`
         self._step_limit = None if unlimited else check_integer("max_episode_steps", max_episode_steps, 1)
         self._user_attributes: dict[str, tuple[Any, ...]] = {}
         """What `set_attr` was given under the caller's own names."""
@@ -204,7 +204,7 @@ class MattazzaVectorEnv(VectorEnv[Observation, Any, Array]):
         cards[playing] = learners.cards_of(playing, numbers[playing], name_table=True)
         with learners.all_or_nothing():
             learners.deal(finished)
-            rewards = learners.play(learners.all_rows, cards)
+            rewards = learners.play(learners.all_rows, cards)[learners.all_rows, learners.seats]
             terminated, truncated = learners.ended & TERMINATED != 0, learners.ended & TRUNCATED != 0
             if self._step_limit:
                 steps = self._steps + 1

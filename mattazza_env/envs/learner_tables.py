@@ -55,21 +55,18 @@ class Opponents:
             player.notice_rules(rules)
         self.memories = Memories()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> bytes:
         """A plain pickle would name a plug-in's functions, and so load whatever code their file has by then."""
-        return _unpickled_opponents, (pickle_with_code(vars(self)),)
+        return pickle_with_code(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Opponents":
         """A copy shares the loaded code, so it needs no pickle."""
         twin = object.__new__(Opponents)
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
-
-
-def _unpickled_opponents(data: bytes) -> Opponents:
-    opponents = object.__new__(Opponents)
-    vars(opponents).update(pickle.loads(data))
-    return opponents
 
 
 def _specs_by_place(opponents: OpponentsLike, pool: Pool) -> list[Sequence[PlayerLike]]:
@@ -174,7 +171,7 @@ class LearnerTables:
     def deal(self, rows: Array, seeds: Mapping[int, int] | None = None, start: Array | None = None) -> None:
         """Deal each row's next episode, or the first of a new seed: its entry in `seeds`, or its generator's.
 
-        `play` must follow, with NO_CARD. That pays nothing, since the learner plays to the first trick.
+        Call `play` with NO_CARD next, to reach the learner's first turn. No reward comes before that turn.
         """
         if not len(rows):
             return
@@ -201,7 +198,7 @@ class LearnerTables:
         return cards
 
     def play(self, rows: Array, cards: Array) -> Array:
-        """Play the learners' cards, then the opponents' up to the learners' next turns. Returns [tables] rewards."""
+        """Play the learners' cards, then the opponents' until each learner's turn. Returns rewards[table, seat]."""
         tables, episodes, opponents = self._tables, self.options.episodes, self._opponents
         waiting, rewards = self._nobody_waits.copy(), np.zeros((len(tables), 4))
 
@@ -217,12 +214,12 @@ class LearnerTables:
 
         play(rows, cards)
         play_turns(opponents.players, waiting, question, play)
-        return rewards[self.all_rows, self.seats]
+        return rewards
 
     def observe(self, rows: Array | slice = slice(None)) -> Observation:
         """The learners' observations and masks, in new arrays."""
         options, encoding, tables = self.options, self.options.encoding, self.tables[rows]
-        observations = np.empty((len(tables), encoding.size), options.episodes.dtype)
+        observations = np.empty((len(tables), encoding.size), options.dtype)
         masks = np.empty((len(tables), encoding.actions), options.mask_dtype)
         _observe_learners(encoding)(tables, self.seats[rows], self.ended[rows], observations, masks)
         return {options.observation_key: observations, options.mask_key: masks}

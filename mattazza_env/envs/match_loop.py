@@ -53,8 +53,10 @@ def play_turns(
 
 def _schedule(players: Sequence[Player], waiting: Array, once: bool) -> Iterator[tuple[int, Array]]:
     """Each player in turn, with its rows. Quick bots go first, and repeat until most tables wait for the slow ones."""
-    quick = [] if once else [number for number, player in enumerate(players) if player.batch_size is None]
-    slow = [number for number in range(len(players)) if number not in quick]
+    quick: list[int] = []
+    slow: list[int] = []
+    for number, player in enumerate(players):
+        (quick if player.batch_size is None and not once else slow).append(number)
     busy = True
     while busy:
         busy = False

@@ -11,13 +11,14 @@ from gymnasium import spaces
 from numpy.typing import DTypeLike
 
 from mattazza_env.cards import from_bitboard
+from mattazza_env.engine.episodes import EpisodeOptions
 from mattazza_env.engine.jit import inline
 from mattazza_env.engine.layout import ALL_CARDS, Array, Table
 from mattazza_env.engine.match import TERMINATED, TRUNCATED
 from mattazza_env.engine.play import legal_now
 from mattazza_env.errors import IllegalMoveError, OptionError
 from mattazza_env.observation.cards import STATE_PARTS, STATE_SIZE, bounds, check_dtype, write_states
-from mattazza_env.observation.encodings import EpisodeOptions, check_encoding
+from mattazza_env.observation.encodings import check_encoding
 from mattazza_env.rules import RulesLike
 from mattazza_env.support.checks import check_choice, check_flag
 from mattazza_env.view import view_at
@@ -58,11 +59,9 @@ class CheckedOptions:
         for name in keywords:
             check_choice("an option of the environment", name, [*others, *OptionKeywords.__annotations__])
         self.episodes = EpisodeOptions.check(
-            keywords.get("rules"),
-            keywords.get("episode", "match"),
-            keywords.get("reward", "outcome"),
-            keywords.get("dtype", np.float32),
+            keywords.get("rules"), keywords.get("episode", "match"), keywords.get("reward", "outcome")
         )
+        self.dtype: Any = check_dtype(keywords.get("dtype", np.float32))
         self._on_illegal = check_choice("on_illegal", keywords.get("on_illegal", "forfeit"), ("forfeit", "raise"))
         match keywords.get("observation_keys", ("observation", "action_mask")):
             case (str(observation), str(mask)) if observation != mask:
@@ -78,7 +77,7 @@ class CheckedOptions:
 
     def observation_space(self) -> spaces.Dict:
         mask = spaces.Box(0, 1, (self.encoding.actions,), self.mask_dtype)
-        observation = self._box(self.encoding.bounds(self.episodes.dtype))
+        observation = self._box(self.encoding.bounds(self.dtype))
         return spaces.Dict({self.observation_key: observation, self.mask_key: mask})
 
     def action_space(self) -> "spaces.Discrete[np.int64]":
@@ -88,12 +87,11 @@ class CheckedOptions:
         return self._box(bounds(STATE_PARTS))
 
     def _box(self, limits: Array) -> spaces.Box:
-        dtype: Any = self.episodes.dtype
-        low, high = limits.astype(dtype)
-        return spaces.Box(low, high, dtype=dtype)
+        low, high = limits.astype(self.dtype)
+        return spaces.Box(low, high, dtype=self.dtype)
 
     def states(self, tables: Array) -> Array:
-        states = np.empty((len(tables), STATE_SIZE), self.episodes.dtype)
+        states = np.empty((len(tables), STATE_SIZE), self.dtype)
         write_states(tables, states)
         return states
 
@@ -111,7 +109,7 @@ class CheckedOptions:
 
 
 def render_table(mode: str | None, table: Array, seat: int, face_up: bool) -> Frame:
-    """An array of one table, from a seat. Unless it is `face_up`, the renderer gets only that seat's view."""
+    """Draw an array of one table as a seat sees it, or with every hand if it is `face_up`."""
     if mode is None:
         warnings.warn(f"render() draws nothing without a render_mode: pass one of {RENDER_MODES}", stacklevel=3)
         return None

@@ -43,7 +43,7 @@ def observe_seat(encoding: Encoding) -> Callable[..., None]:
 
 @for_each_encoding
 def try_action(encoding: Encoding) -> Callable[..., int]:
-    """Play an action, and return the event flags with the next seat above them. An illegal one returns _REFUSED.
+    """Play an action, and return `event flags | next seat << _TURN_SHIFT`, or _REFUSED if it is illegal.
 
     It also observes for that seat, because entering a second kernel would cost more than the work.
     """
@@ -69,17 +69,17 @@ def forfeit_table(tables: Array, payoffs: Array, single_round: bool, rewards: Ar
     forfeit(tables[0], payoffs, single_round, rewards)
 
 
-class SeatsKeywords(OptionKeywords, total=False):
+class PettingZooKeywords(OptionKeywords, total=False):
     max_cycles: int | None
     """Where to truncate an episode. In a cycle, each agent at the table takes one step."""
 
 
-class AllSeats:
+class _PettingZooBase:
     """The base of both environments: the table, the spaces, and playing one card."""
 
     metadata = {"name": "mattazza_v0", "is_parallelizable": False} | common.RENDER_METADATA
 
-    def __init__(self, **options: Unpack[SeatsKeywords]) -> None:
+    def __init__(self, **options: Unpack[PettingZooKeywords]) -> None:
         max_cycles = options.pop("max_cycles", None)
         self._options = checked = CheckedOptions(options, ["max_cycles"])
         self.max_cycles = None if max_cycles is None else check_integer("max_cycles", max_cycles, 1)
@@ -111,7 +111,7 @@ class AllSeats:
             self._next_observation = None
             return ready
         options, encoding = self._options, self._options.encoding
-        observation = np.empty(encoding.size, options.episodes.dtype)
+        observation = np.empty(encoding.size, options.dtype)
         mask = np.empty(encoding.actions, options.mask_dtype)
         observe_seat(encoding)(self._dealt(), _seat_of(agent), self._ended, observation, mask)
         return {options.observation_key: observation, options.mask_key: mask}
@@ -162,11 +162,13 @@ class AllSeats:
         tables, options = self._dealt(), self._options
         episodes, encoding = options.episodes, options.encoding
         number = encoding.check_action(action)
-        seen, mask = np.empty(encoding.size, episodes.dtype), np.empty(encoding.actions, options.mask_dtype)
+        observation, mask = np.empty(encoding.size, options.dtype), np.empty(encoding.actions, options.mask_dtype)
         events = try_action(encoding)(
-            tables, number, episodes.payoffs, episodes.single_round, self._rewards, seen, mask
+            tables, number, episodes.payoffs, episodes.single_round, self._rewards, observation, mask
         )
-        self._next_observation = None if events == _REFUSED else {options.observation_key: seen, options.mask_key: mask}
+        self._next_observation = (
+            None if events == _REFUSED else {options.observation_key: observation, options.mask_key: mask}
+        )
         if events == _REFUSED:
             options.report_illegal(str(action_refusal(encoding, self.view(), number)))
             forfeit_table(tables, episodes.payoffs, episodes.single_round, self._rewards)
@@ -203,7 +205,7 @@ def _seat_of(agent: str) -> int:
         raise OptionError(f"the agents are {listing(AGENTS)}, not {agent!r}") from None
 
 
-class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
+class MattazzaAECEnv(_PettingZooBase, AECEnv):  # type: ignore[misc]
     """Agents `player_0` to `player_3` sit in seats 0 to 3, and each step plays one card.
 
     An agent that has left the table stays listed and is never selected, and all four terminate together: some
@@ -275,7 +277,7 @@ class MattazzaAECEnv(AllSeats, AECEnv):  # type: ignore[misc]
             self.agent_selection = self.agents[0]
 
 
-def env(**options: Unpack[SeatsKeywords]) -> MattazzaAECEnv:
+def env(**options: Unpack[PettingZooKeywords]) -> MattazzaAECEnv:
     """The AEC environment, as `pettingzoo.make("aec", "mattazza/Mattazza-v0")` gives it."""
     return MattazzaAECEnv(**options)
 
@@ -284,7 +286,7 @@ Observations = dict[str, Observation]
 Infos = dict[str, dict[str, Any]]
 
 
-class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
+class MattazzaParallelEnv(_PettingZooBase, ParallelEnv):  # type: ignore[misc]
     """Every agent observes at each step, but one card is played: that of the agent whose info says `active`.
 
     The other agents' actions are ignored and may be left out, and their masks are all ones. The agents, options and
@@ -329,6 +331,6 @@ class MattazzaParallelEnv(AllSeats, ParallelEnv):  # type: ignore[misc]
         return infos
 
 
-def parallel_env(**options: Unpack[SeatsKeywords]) -> MattazzaParallelEnv:
+def parallel_env(**options: Unpack[PettingZooKeywords]) -> MattazzaParallelEnv:
     """The parallel environment, as `pettingzoo.make("parallel", "mattazza/Mattazza-v0")` gives it."""
     return MattazzaParallelEnv(**options)

@@ -1,4 +1,4 @@
-"""What an environment shows and pays: the two encodings of observations and actions, and the episode options."""
+"""The two encodings of observations and actions, "cards" and "slots", behind one interface."""
 
 import functools
 from collections.abc import Callable
@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from mattazza_env.cards import Card
-from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.intrinsics import spread
 from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import Array, Public
 from mattazza_env.errors import CardError
-from mattazza_env.observation import cards as v1
-from mattazza_env.observation import slots
+from mattazza_env.observation import cards, slots
 from mattazza_env.observation.cards import ArrayOrTensor, Part
-from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import as_integer, check_choice
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,10 +44,10 @@ class Encoding:
     """`(public, seat, hand, action)` gives the card, which may be illegal, or `slots.EMPTY`."""
 
     def bounds(self, dtype: np.dtype[Any]) -> Array:
-        return v1.bounds(self.parts) * (self.int8_scale if dtype == np.int8 else 1)
+        return cards.bounds(self.parts) * (self.int8_scale if dtype == np.int8 else 1)
 
     def check_action(self, action: object, where: str = "") -> int:
-        """One action as a plain int. A `Card` is an int too, so it must not pass for an action that is no card."""
+        """One action as a plain int. A `Card` is an int too, but is refused where the action is a slot."""
         if type(action) is int and 0 <= action < self.actions:
             return action
         number = as_integer(action)
@@ -78,15 +74,15 @@ def _same_card(public: Public, seat: int, hand: int, action: int) -> int:
 
 CARDS = Encoding(
     "cards",
-    v1.OBSERVATION_PARTS,
-    size=v1.OBSERVATION_SIZE,
+    cards.OBSERVATION_PARTS,
+    size=cards.OBSERVATION_SIZE,
     int8_scale=1,
     actions=40,
     action_is="a card's number",
     actions_are_cards=True,
-    write_observations=v1.write_observations,
-    write_masks=v1.write_masks,
-    write_observation=v1.write_observation,
+    write_observations=cards.write_observations,
+    write_masks=cards.write_masks,
+    write_observation=cards.write_observation,
     write_mask=_write_card_mask,
     card_of=_same_card,
 )
@@ -141,24 +137,6 @@ def write_cards(encoding: Encoding) -> Callable[..., None]:
 
 def split_observation(observation: ArrayOrTensor) -> dict[str, ArrayOrTensor]:
     """The named parts of an observation or a state, without copying. Takes arrays and tensors, and batches of them."""
-    for encoding in ENCODINGS.values():
-        if tuple(getattr(observation, "shape", ()))[-1:] == (encoding.size,):
-            return v1.split_into(encoding.parts, observation)
-    return v1.split_observation(observation)
-
-
-@dataclass(frozen=True)
-class EpisodeOptions:
-    """What an episode is, what it pays and how it is observed."""
-
-    rules: Rules
-    single_round: bool
-    payoffs: Array
-    dtype: np.dtype[Any]
-
-    @classmethod
-    def check(cls, rules: RulesLike, episode: str, reward: str, dtype: DTypeLike) -> "EpisodeOptions":
-        rules = Rules.parse(rules)
-        single_round = check_choice("episode", episode, ("match", "round")) == "round"
-        dense = check_choice("reward", reward, ("outcome", "dense")) == "dense"
-        return cls(rules, single_round, payoff_table(rules.out_at, single_round, dense), v1.check_dtype(dtype))
+    if getattr(observation, "shape", ())[-1:] == (SLOTS.size,):
+        return cards.split_into(SLOTS.parts, observation)
+    return cards.split_observation(observation)

@@ -41,8 +41,8 @@ def _part(name: str, size: int, span: tuple[int, int], meaning: str) -> Part:
 
 SLOT_PARTS = (
     _part("filled", SLOTS, _SMALL, "The slot holds a card"),
-    _part("takes", SLOTS, _CENTRED, "The chance that it takes this trick, if the others duck when they can"),
-    _part("unbeatable", SLOTS, _CENTRED, "The chance that it takes this trick, if they overtake when they can"),
+    _part("takes", SLOTS, _CENTRED, "The probability that it takes this trick, if the others duck when able"),
+    _part("unbeatable", SLOTS, _CENTRED, "The probability that it takes this trick, if they overtake when able"),
     _part("power", SLOTS, _CENTRED, "Its `takes` if it were led; 0 if no other seat has its suit"),
     _part("height", SLOTS, _CENTRED, "The unseen cards of its suit that it beats / (all of them + 1)"),
     _part("card_points", SLOTS, _RARE, "Its penalty points / 3"),

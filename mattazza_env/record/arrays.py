@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mattazza_env.engine.episodes import advance
+from mattazza_env.engine.episodes import EpisodeOptions, advance
 from mattazza_env.engine.intrinsics import count, spread
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_now
 from mattazza_env.errors import RecordError
-from mattazza_env.observation.cards import OBSERVATION_SIZE, write_observation
-from mattazza_env.observation.encodings import EpisodeOptions
+from mattazza_env.observation.cards import OBSERVATION_SIZE, check_dtype, write_observation
 from mattazza_env.record.files import each_record, read_records
 from mattazza_env.record.model import Record
 from mattazza_env.record.playback import Playback, may_play
@@ -58,7 +57,7 @@ def records_to_arrays(
     An episode that its record does not finish has no return. `unfinished` says what to do: "raise", "skip" its rows,
     or "keep" them with NaN returns. `skip_forced` leaves out each card that was the only legal one.
     """
-    single_round = EpisodeOptions.check(None, episode, reward, dtype).single_round
+    single_round, dtype = EpisodeOptions.check(None, episode, reward).single_round, check_dtype(dtype)
     check_choice("unfinished", unfinished, ("raise", "skip", "keep"))
     fewest_choices = 2 if check_flag("skip_forced", skip_forced) else 1
     given = read_records(records) if isinstance(records, str | os.PathLike) else each_record(records)
@@ -70,7 +69,7 @@ def records_to_arrays(
     arrays, row = RecordArrays(np.empty((size, OBSERVATION_SIZE), dtype), np.empty((size, 40), np.int8), *columns), 0
     for index, (record, rounds) in enumerate(matches):
         if rounds:
-            options = EpisodeOptions.check(record.rules, episode, reward, dtype)
+            options = EpisodeOptions.check(record.rules, episode, reward)
             rows = _encode_match(record, rounds, options, fewest_choices, _rows(arrays, row, size))
             arrays.match[row : row + rows] = index
             row += rows
@@ -100,17 +99,18 @@ def _rows(arrays: RecordArrays, start: int, stop: int) -> RecordArrays:
 
 def _encode_match(record: Record, rounds: int, options: EpisodeOptions, fewest_choices: int, out: RecordArrays) -> int:
     """Fill the first rows of `out`, and return how many."""
-    paid, row = np.zeros((rounds, 4)), 0
+    rewards, row = np.zeros((rounds, 4)), 0
     for index, round in enumerate(record.all_rounds[:rounds]):
         playback, start = Playback.dealt(record.rules, round), row
         row = _encode_cards(
             playback.tables, playback.known, bytes([card for _, card in round.plays]), fewest_choices, options.payoffs,
-            options.single_round, index == 0, paid[index], row, out.observation, out.action_mask, out.action, out.seat,
+            options.single_round, index == 0, rewards[index], row,
+            out.observation, out.action_mask, out.action, out.seat,
         )  # fmt: skip
         if row < 0:
             raise RecordError(f"round {record.first_round + index} of {record!r} has an illegal card")
         out.round[start:row] = index
-    _fill_returns(record, paid, options.single_round, _rows(out, 0, row))
+    _fill_returns(record, rewards, options.single_round, _rows(out, 0, row))
     return row
 
 
@@ -138,12 +138,12 @@ def _encode_cards(
     return row
 
 
-def _fill_returns(record: Record, paid: Array, single_round: bool, out: RecordArrays) -> None:
-    """`paid` is [rounds, 4]: what the end of each round paid."""
-    to_come = paid if single_round else paid[::-1].cumsum(axis=0)[::-1]
+def _fill_returns(record: Record, rewards: Array, single_round: bool, out: RecordArrays) -> None:
+    """`rewards` is [rounds, 4]: each seat's reward at the end of each round."""
+    to_go = rewards if single_round else rewards[::-1].cumsum(axis=0)[::-1]
     for seat in range(4):
         rows = np.flatnonzero(out.seat == seat)
-        returns, rounds = to_come[out.round[rows], seat], out.round[rows]
+        returns, rounds = to_go[out.round[rows], seat], out.round[rows]
         last = np.ones(len(rows), np.bool_)
         last[:-1] = single_round & (rounds[:-1] != rounds[1:])
         out.returns[rows], out.last[rows] = returns, last

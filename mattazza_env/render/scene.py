@@ -1,6 +1,5 @@
 """The facts that a rendering shows, shared by the text and the pictures."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,8 +60,8 @@ class Scene:
         return f"Trick {len(self.view.tricks) + 1} of {deals.hand_size(len(self.view.seated))}"
 
     @property
-    def news(self) -> str:
-        """What happens next, or how it all ended."""
+    def status(self) -> str:
+        """Who is to play, or how the round or the match ended."""
         if self.scoreboard.over:
             return result(self.scoreboard.winners)
         if self.turn is None:
@@ -70,11 +69,7 @@ class Scene:
         return f"seat {self.turn} to {'play' if self.view.trick else 'lead'}"
 
 
-def name_seats(seats: Iterable[int]) -> str:
-    """Seats as a phrase: "seat 1", "seats 0 and 2"."""
-    seats = list(seats)
-    return f"seat{'s' * (len(seats) > 1)} {listing(seats)}"
-
-
 def result(winners: tuple[int, ...]) -> str:
-    return f"{name_seats(winners)} win{'s' * (len(winners) == 1)}" if winners else "nobody wins"
+    if len(winners) == 1:
+        return f"seat {winners[0]} wins"
+    return f"seats {listing(winners)} win" if winners else "nobody wins"

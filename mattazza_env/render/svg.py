@@ -21,7 +21,7 @@ def render_svg(view: View, hands: Hands | None = None, names: Names = None, *, p
     scene, width, height = Scene.of(view, hands, names, pack), table.WIDTH, table.HEIGHT
     items = (table.felt().at(width / 2, height / 2), *table.lay_table(scene))
     body = f'<g font-family="{_FONTS}">{"".join(map(_element, items))}</g>'
-    return _document(body, width, height, f"Card table. {scene.progress}: {scene.news}")
+    return _document(body, width, height, f"Card table. {scene.progress}: {scene.status}")
 
 
 def card_svg(card: CardLike | None, *, pack: str = "french") -> str:

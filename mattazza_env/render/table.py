@@ -9,7 +9,7 @@ from typing import NamedTuple
 from PIL import ImageFont
 from rich.cells import cell_len
 
-from mattazza_env.cards import FRENCH, Card, Pack
+from mattazza_env.cards import Card, Pack
 from mattazza_env.deals import REMOVED
 from mattazza_env.render import pack
 from mattazza_env.render.scene import Scene
@@ -117,7 +117,7 @@ def _plate(scene: Scene, seat: int) -> Items:
 def _corners(scene: Scene) -> Items:
     out_at = scene.view.rules.out_at
     yield Label(scene.progress, 40, 56, 20, CHALK, bold=True)
-    yield Label(scene.news.capitalize(), 40, 79, 15, GOLD)
+    yield Label(scene.status.capitalize(), 40, 79, 15, GOLD)
     yield Label("High to low", WIDTH - 40, 52, 12, FAINT_CHALK, anchor="end")
     yield Label(scene.pack.high_to_low, WIDTH - 40, 73, 15, CHALK, bold=True, anchor="end")
     yield Label(f"Out at {out_at} game point{'s' * (out_at > 1)}", 40, HEIGHT - 38, 12, FAINT_CHALK)
@@ -180,19 +180,16 @@ def direction_ring(clockwise: bool) -> Drawing:
     return Drawing(Shape(ellipse(0, 0, 136), stroke=CHALK, width=1.5, opacity=0.16), *both_ends(*arrows))
 
 
-def lying_card(card: Card | None, marked: bool, style: Pack = FRENCH) -> Drawing:
-    """A card, or for None a back, with its shadow. A marked one has a gold rim."""
-    return _lying(pack.back(style) if card is None else pack.face(card, style), marked)
-
-
 @functools.cache
-def _lying(card: Drawing, marked: bool) -> Drawing:
+def lying_card(card: Card | None, marked: bool, style: Pack) -> Drawing:
+    """A card, or for None a back, with its shadow. A marked one has a gold rim."""
+    drawing = pack.back(style) if card is None else pack.face(card, style)
     shadows = [
         Shape(box(0, 1.5, pack.WIDTH + blur, pack.HEIGHT + blur, pack.CORNER + blur / 2), "#000000", opacity=0.11)
         for blur in (7, 3)
     ]
     rim = [Shape(box(0, 0, pack.WIDTH + 9, pack.HEIGHT + 9, pack.CORNER + 4), GOLD)] if marked else []
-    return Drawing(*shadows, *rim, card.at())
+    return Drawing(*shadows, *rim, drawing.at())
 
 
 @functools.cache

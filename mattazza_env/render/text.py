@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from rich.cells import cell_len
+from rich.style import Style
 
 from mattazza_env.cards import FRENCH, ITALIAN, Card, Pack, pack_named
 from mattazza_env.deals import REMOVED, Hands
@@ -13,8 +14,6 @@ from mattazza_env.view import Play, View
 
 SUIT_COLOURS = {FRENCH: ("", "red", "red", ""), ITALIAN: ("green", "yellow", "red", "cyan")}
 _NAME_COLUMNS = 14
-_BOLD, _DIM = "1", "2"
-_CODES = {"red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 
 
 def render_text(
@@ -32,7 +31,7 @@ def render_text(
     `whole_round` lists every finished trick of the round, for a reader with no memory of it, such as a language model.
     """
     scene, style = Scene.of(view, hands, names), _Style(colour, pack_named(pack))
-    lines = [style.paint(f"{scene.progress}: {scene.news}", _BOLD), _setting(view, style), *_seat_rows(scene, style)]
+    lines = [style.paint(f"{scene.progress}: {scene.status}", "bold"), _setting(view, style), *_seat_rows(scene, style)]
     if whole_round:
         lines += _finished_tricks(view, style)
     if view.trick:
@@ -50,13 +49,13 @@ class _Style:
     def __init__(self, colour: bool, pack: Pack) -> None:
         self._colour, self._pack = colour, pack
 
-    def paint(self, text: str, code: str | None) -> str:
-        return f"\x1b[{code}m{text}\x1b[0m" if self._colour and code else text
+    def paint(self, text: str, style: str) -> str:
+        return Style.parse(style).render(text) if self._colour else text
 
     def card(self, card: Card) -> str:
         if not self._colour:
             return self._pack.spell(card)
-        return self.paint(self._pack.symbol(card), _CODES.get(SUIT_COLOURS[self._pack][card.suit]))
+        return self.paint(self._pack.symbol(card), SUIT_COLOURS[self._pack][card.suit])
 
     def plays(self, plays: Iterable[Play]) -> str:
         return ", ".join(f"{self.card(card)} (seat {seat})" for seat, card in plays)
@@ -75,15 +74,15 @@ def _seat_rows(scene: Scene, style: _Style) -> list[str]:
     view = scene.view
     names = [shorten(name, _NAME_COLUMNS, cell_len) for name in scene.names]
     width = max(2, *map(cell_len, names))
-    rows = [style.paint(f"  {'Seat':{width + 2}} Game Tricks Penalty Hand", _DIM)]
+    rows = [style.paint(f"  {'Seat':{width + 2}} Game Tricks Penalty Hand", "dim")]
     for seat, name in enumerate(names):
         is_out = seat not in scene.scoreboard.standing
         figures = f"{'out' if is_out else f'{view.game_points[seat]}/{view.rules.out_at}':>4}"
         row = f"{'>' if seat == scene.turn else ' '} {seat} {name}{' ' * (width - cell_len(name))} {figures}"
         if seat in view.seated:
             row += f" {view.tricks_won[seat]:6} {view.penalty_points[seat]:7}"
-        code = _BOLD if seat == scene.turn else _DIM if is_out else None
-        rows.append(f"{style.paint(row, code)} {_hand(scene, seat, style)}".rstrip())
+        emphasis = "bold" if seat == scene.turn else "dim" if is_out else ""
+        rows.append(f"{style.paint(row, emphasis)} {_hand(scene, seat, style)}".rstrip())
     return rows
 
 
@@ -99,5 +98,5 @@ def _finished_tricks(view: View, style: _Style) -> list[str]:
 def _hand(scene: Scene, seat: int, style: _Style) -> str:
     hand, size = scene.hands[seat], scene.view.hand_sizes[seat]
     if hand is None and size:
-        return style.paint(f"{size} card{'s' * (size > 1)}", _DIM)
+        return style.paint(f"{size} card{'s' * (size > 1)}", "dim")
     return style.hand(hand or ())

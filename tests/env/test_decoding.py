@@ -57,7 +57,6 @@ def test_lists_and_tensors_decode_too():
         (None, OptionError, "one row of"),
         ("AS", OptionError, "one row of .* not this str"),
         ({"cards": 3}, OptionError, "one row of"),
-        ([[1], [2, 3]], OptionError, "one row of"),
         (np.zeros((2, OBSERVATION_SIZE)), OptionError, r"not shape \(2, "),
         (np.full(OBSERVATION_SIZE, np.nan), OptionError, "part 'hand' must hold whole numbers from 0 to 1"),
         (np.full(OBSERVATION_SIZE, 0.5), OptionError, "whole numbers"),

@@ -322,7 +322,7 @@ class Endless:
 
 def test_a_file_is_read_only_as_far_as_needed():
     assert len(list(itertools.islice(read_records(Endless(MATCH.encode())), 3))) == 3
-    with pytest.raises(RecordError, match="^line 1: a line may have at most"):
+    with pytest.raises(RecordError, match=r"^line 1: a line may have at most"):
         next(read_records(Endless(b"x" * 4096)))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mattazza_env import Card, Record, render_rgb, render_svg
-from mattazza_env.cards import ITALIAN, PACK
+from mattazza_env.cards import FRENCH, ITALIAN, PACK
 from mattazza_env.render import pack
 from mattazza_env.render.picture import rasterise
 from mattazza_env.render.scene import Scene
@@ -20,7 +20,7 @@ def labels(svg):
 
 def places(view, hands=None):
     """Where each face-up card lies, and whether it is marked."""
-    cards = {lying_card(card, marked): (card, marked) for card in PACK for marked in (False, True)}
+    cards = {lying_card(card, marked, FRENCH): (card, marked) for card in PACK for marked in (False, True)}
     items = [item for item in lay_table(Scene.of(view, hands, None)) if getattr(item, "drawing", None) in cards]
     return {cards[item.drawing][0]: (item.x, item.y, cards[item.drawing][1]) for item in items}
 
