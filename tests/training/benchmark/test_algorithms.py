@@ -102,7 +102,8 @@ def test_a_suite_trains_a_network_beside_it_and_refuses_that_folder_once_it_is_e
     assert not [file for file in Path("out").rglob("*.*") if bytes(here) in file.read_bytes()]
     assert run_benchmark(suite="study/suite.toml", out="out") == results
     source.write_text(source.read_text().replace("Dropout(0.3)", "Dropout(0.4)"))
-    with pytest.raises(BenchmarkError, match="another version of what its option network names"):
-        run_benchmark(suite="study/suite.toml", out="out")
+    for task in ("match", "round"):
+        with pytest.raises(BenchmarkError, match="another version of what its option network names"):
+            run_benchmark(suite="study/suite.toml", out="out", tasks=task)
     with pytest.raises(BenchmarkError, match=r"ppo: .*Narrow"):
         run_benchmark([{"spec": "ppo", "options": {"network": f"{source}:Narrow"}}], out="other")

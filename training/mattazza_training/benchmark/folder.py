@@ -10,7 +10,7 @@ from typing import Any
 from mattazza_env.support.outputs import OutputFolder
 from mattazza_training.benchmark.algorithms import CHECKPOINT, Definition
 from mattazza_training.benchmark.jobs import Files, Job, Outcome
-from mattazza_training.benchmark.results import CODE, BenchmarkResults, CrossPlay, Failure, Key, Run, read_json, to_json
+from mattazza_training.benchmark.results import BenchmarkResults, CrossPlay, Failure, Key, Run, read_json, to_json
 from mattazza_training.benchmark.tasks import Terms
 from mattazza_training.errors import BenchmarkError
 
@@ -94,8 +94,8 @@ class Folder:
             key, why = next(iter(stale.items()))
             others = f", and {len(stale) - 1} more that differ" if len(stale) > 1 else ""
             raise BenchmarkError(
-                f"{self.path} holds {key} with {why}{others}. They cannot be pooled with new runs: choose another "
-                "--out, discard them with --overwrite, or see them as they are with --report-only"
+                f"{self.path} holds {key} with {why}{others}. Such runs cannot be pooled with new ones: choose "
+                "another --out, discard them with --overwrite, or see them as they are with --report-only"
             )
         # The failures of an abandoned algorithm would otherwise head every later report.
         known = {*definitions, *(run.algorithm for key, run in self.runs.items() if key not in stale)}
@@ -147,10 +147,8 @@ def _why_stale(run: Run, terms: Terms, definition: Definition | None) -> str:
     """How a stored run differs from what the suite asks for. `definition` is None if the suite lacks its algorithm."""
     if (why := run.terms.differences(terms)) or definition is None:
         return why
-    if run.task in definition.configs:
-        return run.differences(definition.configs[run.task], definition.hashes)
-    # Options may differ between tasks. The code may not, since the report pools an algorithm's tasks.
-    return run.differences(run.config, run.hashes | {CODE: definition.hashes[CODE]})
+    # Options may differ between tasks. Code and files may not, since the report pools an algorithm's tasks.
+    return run.differences(definition.configs.get(run.task, run.config), definition.hashes)
 
 
 def log_name(key: Key) -> str:
