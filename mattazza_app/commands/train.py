@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
+from pydantic import BaseModel
 from typer import Exit, Option
 
 from mattazza_app.output import console
@@ -18,7 +19,7 @@ _METAVARS = {
     "save_every": "S", "seed": "K", "starts": "SCOREBOARDS|FILE", "network": "suits|mlp|FILE.py:NAME",
     "algorithm": "|".join(configs.ALGORITHMS), "episode": "match|round", "precision": "auto|float32|bfloat16",
 }  # fmt: skip
-_PANELS = {
+_PANELS: dict[str, type[BaseModel]] = {
     "Run": configs.RunOptions, "Network": configs.NetworkOptions, "Learning": configs.LearningOptions,
     "Reports": configs.ReportOptions, "Machine": configs.MachineOptions,
 }  # fmt: skip

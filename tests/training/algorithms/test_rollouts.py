@@ -36,7 +36,7 @@ def test_such_a_run_resumes_exactly_and_its_policy_knows_both_rules(tmp_path):
 
 def test_a_run_begins_its_episodes_from_the_given_scoreboards_and_resumes_exactly(tmp_path):
     run = BOTH | {"starts": [(4, 4, 0, 0), "3-3-3-3"], "episode": "round"}
-    rollouts = Rollouts(TrainConfig(**run), [], torch.device("cpu"), 0)
+    rollouts = learner(**run).rollouts
     boards = [tuple(board) for board in rollouts.state()["game_points"].tolist()]
     assert (set(boards[:36]), set(boards[36:])) == ({(4, 4, 0, 0), (3, 3, 3, 3)}, {(0, 0, 0, 0)})
     train(tmp_path / "unbroken", decisions=2000, **run)

@@ -80,7 +80,14 @@ class Rollouts:
     league: Callable[[Tensor, Tensor], Tensor]
     """The league snapshot's cards, from observations and masks. The trainer sets it and `rng` for each update."""
 
-    def __init__(self, config: TrainConfig, opponents: Sequence[Player], device: torch.device, seed: int) -> None:
+    def __init__(
+        self,
+        config: TrainConfig,
+        opponents: Sequence[Player],
+        device: torch.device,
+        seed: int,
+        starts: Array | None = None,
+    ) -> None:
         self.rng = np.random.default_rng(derive_seed(seed, "warm-up"))
         self.before_step: Callable[[int], None] = lambda decisions: None
         """Called with the number of decisions that the learner and the league are about to play. It may raise."""
@@ -96,7 +103,7 @@ class Rollouts:
             threads=config.threads,
         )  # fmt: skip
         split = config.tables - config.also_tables
-        env = make_env(split, rules=config.rules, seed=derive_seed(seed, "deals"), starts=config.starts)
+        env = make_env(split, rules=config.rules, seed=derive_seed(seed, "deals"), starts=starts)
         self._envs = [(slice(0, split), env)]
         if config.also_tables:
             env = make_env(config.also_tables, rules=config.also_rules, seed=derive_seed(seed, "other deals"))

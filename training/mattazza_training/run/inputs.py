@@ -18,6 +18,7 @@ import torch
 from torch import Tensor
 
 from mattazza_checkpoints import shipped_policies
+from mattazza_env.engine.layout import Array
 from mattazza_env.envs.initial_states import check_starts
 from mattazza_env.rules import Rules
 from mattazza_env.specs.identity import Identity, LoadedPlayer, identify
@@ -63,7 +64,8 @@ class Inputs:
     policy: Policy
     """Newly initialised from the run's seed."""
     rng_state: Tensor
-    """Torch's, after that. The algorithm's other networks are initialised from it."""
+    """Torch's RNG state after the policy was initialised. The algorithm's other networks are initialised from it."""
+    starts: Array | None
     hashes: Hashes
     copies: dict[str, bytes]
     """By spec: the checkpoint file of each player that has one, other than a shipped policy."""
@@ -75,9 +77,10 @@ class Inputs:
         players, copies = {}, dict(copies or {})
         for spec in dict.fromkeys([*config.opponents, *[config.eval_against] * leader]):
             players[spec] = _load_player(spec, copies)
-            for rules in filter(None, (config.rules, spec in config.opponents and config.also_rules)):
-                LoadedPlayer.load(players[spec], Rules.parse(rules))
-        hashes = Hashes({spec: each.identity and each.identity.sha256 for spec, each in players.items()})
+            LoadedPlayer.load(players[spec], Rules.parse(config.rules))  # which tells it the rules
+            if config.also_rules and spec in config.opponents:
+                LoadedPlayer.load(players[spec], Rules.parse(config.also_rules))
+        hashes = Hashes({spec: each.identity.sha256 for spec, each in players.items() if each.identity})
 
         if (starts := check_starts(config.starts, Rules.parse(config.rules), skip_forced=True)) is not None:
             hashes.starts = hashlib.sha256(
@@ -95,7 +98,7 @@ class Inputs:
         if plugin := split_plugin_spec(config.network):
             with contextlib.suppress(FileNotFoundError):  # a class of the main script or of a notebook
                 hashes.network = code_hash(plugin[0])
-        return cls(players, policy, rng_state, hashes, copies)
+        return cls(players, policy, rng_state, starts, hashes, copies)
 
     def check_unchanged(self, before: Hashes, config: TrainConfig, confirm: Confirm | None = None) -> None:
         """The user may accept an edit to the network's file, which often holds other code too."""
@@ -160,9 +163,13 @@ def with_fixed_names(options: Mapping[str, Any]) -> dict[str, Any]:
 def check_code_is_named(config: TrainConfig, named: Iterable[object], folder: Path, confirm: Confirm | None) -> None:
     """A folder may have come from anybody, so its code runs only if the caller has `named` it too, or confirms."""
     trusted = {_code_in(spec) for spec in named if isinstance(spec, str)} | {None}
-    specs = {"against": config.opponents, "eval_against": [config.eval_against], "init": [config.init or ""]}
-    flags, code = [], []
-    for option, values in (specs | {"network": [config.network]}).items():
+    specs = {
+        "against": config.opponents, "eval_against": [config.eval_against], "init": [config.init or ""],
+        "network": [config.network],
+    }  # fmt: skip
+    flags: list[str] = []
+    code: list[str] = []
+    for option, values in specs.items():
         if unnamed := [each for each in map(_code_in, values) if each and each not in {*trusted, *code}]:
             code += unnamed
             flags += [word for value in values for word in (f"--{option.replace('_', '-')}", value)]

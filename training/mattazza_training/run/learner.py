@@ -44,9 +44,8 @@ class Learner:
             autocast = torch.autocast(device.type, torch.bfloat16, enabled=bfloat16, cache_enabled=False)
             torch.set_rng_state(inputs.rng_state)
             self.algorithm = ALGORITHM_CLASSES[config.algorithm](config, self.policy, ranks.start_averaging, autocast)
-            self.rollouts = Rollouts(
-                config, [inputs.players[spec].player for spec in config.opponents], device, self._seed
-            )
+            opponents = [inputs.players[spec].player for spec in config.opponents]
+            self.rollouts = Rollouts(config, opponents, device, self._seed, inputs.starts)
             self._generator = torch.Generator(device)
         critic = self.algorithm.critic
         if critic and init and init.critic:
