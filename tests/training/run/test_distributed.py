@@ -128,3 +128,6 @@ def test_a_rank_that_cannot_join_gives_gloos_reason(monkeypatch):
     message = "rank 0 of 1 cannot join the others. torch says: .*absent0"
     with pytest.raises(RunError, match=message), Ranks.joined(0, 1, 0, 1, torch.distributed.HashStore()):
         pass
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    with Ranks.joined(0, 1, 0, 1, torch.distributed.HashStore()):
+        assert torch.distributed.group.WORLD.group_name == "0"  # as in a new rank, which must find it by that name

@@ -21,8 +21,8 @@ from mattazza_training.run.metrics import draw_curve
 from places import STORED
 from tiny_runs import TINY, contents, saved_state
 
-RUN = TINY | {"decisions": 100, "keep_every": 50}
-RESPONSE = {"decisions": 1, "matches": 4, "tables": 8, "steps": 2, "workers": 1}
+RUN = TINY | {"decisions": 100, "keep_every": 50, "rules": "out_at=1"}
+RESPONSE = {"decisions": 1, "matches": 4, "tables": 8, "steps": 2, "workers": 1, "rules": "out_at=1"}
 NAMES = ["config.toml", "metrics.jsonl", "curve.png", "best.safetensors", "latest.safetensors", "state.safetensors"]
 
 

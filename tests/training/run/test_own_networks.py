@@ -20,6 +20,7 @@ from serving import Visitor
 from tiny_runs import TINY, assert_same_run, same_tensors, saved_state, tiny
 
 SMALL = {name: value for name, value in TINY.items() if name not in ("width", "blocks")}
+SMALL["rules"] = "out_at=1"  # evaluations are then short
 OWN = SMALL | {"network": "nets.py:Net"}
 
 
@@ -31,7 +32,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_algorithm_trains_it_and_resumes_exactly(algorithm):
-    run = tiny(network="nets.py:Net", algorithm=algorithm, pool_share=0.25)
+    run = tiny(network="nets.py:Net", algorithm=algorithm, pool_share=0.25, rules="out_at=1")
     train("unbroken", decisions=1200, **run)
     train("broken", decisions=600, **run)
     early = load_policy("nets.py:Net@broken/latest.safetensors").body
@@ -49,7 +50,9 @@ def test_every_algorithm_trains_it_and_resumes_exactly(algorithm):
     [*((each, "Net") for each in ALGORITHMS), ("ppo", "Matrix"), ("vine", "Contrary"), ("nfsp", "Awkward")],
 )
 def test_steps_with_one_decision_or_none_are_harmless(algorithm, network):
-    options = tiny(algorithm=algorithm, network=f"nets.py:{network}", tables=1, steps=2, against="random")
+    options = tiny(
+        algorithm=algorithm, network=f"nets.py:{network}", tables=1, steps=2, against="random", rules="out_at=1"
+    )
     assert train("run", decisions=12, **options).decisions >= 12
 
 
@@ -87,7 +90,7 @@ FIRST_LAYERS = {
 @pytest.mark.parametrize("algorithm", ["ppo", "nfsp"])
 @pytest.mark.parametrize("layer", FIRST_LAYERS)
 def test_ordinary_modules_train_and_resume_exactly(algorithm, layer):
-    run = tiny(algorithm=algorithm, network=with_tied_weights(FIRST_LAYERS[layer]()))
+    run = tiny(algorithm=algorithm, network=with_tied_weights(FIRST_LAYERS[layer]()), rules="out_at=1")
     train("unbroken", decisions=600, **run)
     train("broken", decisions=300, **run)
     train("broken", resume=True, decisions=600, network=run["network"])
@@ -107,8 +110,8 @@ def test_two_workers_train_a_parametrized_module():
 def test_the_run_plays_searches_serves_and_is_exploited_once_its_class_is_named():
     status = train("run", decisions=400, **OWN)
     assert status.player == "nets.py:Net@run"
-    assert evaluate(status.player, "random", matches=4, workers=1).matches == 4
-    view = Game(seed=1).view()
+    assert evaluate(status.player, "random", matches=4, workers=1, rules="out_at=1").matches == 4
+    view = Game(seed=1, rules="out_at=1").view()
     assert load_player(f"search:4:{status.player}").choose(view, 0) in view.legal_cards
 
     options = {name: value for name, value in SMALL.items() if name != "eval_against" and "pool" not in name} | {

@@ -31,7 +31,7 @@ from tiny_runs import (
     wait_for_a_save,
 )
 
-RUN = TINY | {"decisions": 2000, "eval_every": 1000}
+RUN = TINY | {"decisions": 2000, "eval_every": 1000, "rules": "out_at=2"}
 
 
 @pytest.fixture(scope="module")

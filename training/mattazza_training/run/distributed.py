@@ -53,6 +53,9 @@ class Ranks:
         """Meet the others through `store`, or through torchrun's environment variables."""
         ranks = cls(rank, size, local_rank, local_size)
         with ranks._reporting_faults("cannot join the others"):
+            if not dist.is_initialized():
+                # Torch names groups by a counter, which a failed or interrupted attempt leaves ahead of the others'.
+                dist.distributed_c10d._world.group_count = 0  # noqa: SLF001
             dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=_PATIENT_TIMEOUT)
         try:
             yield ranks
