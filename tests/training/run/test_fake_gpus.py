@@ -125,10 +125,11 @@ def test_a_player_on_a_gpu_waits_once_for_thousands_of_views():
     with fake_gpus() as gpus:
         player = NeuralPlayer(load_policy("novice").to("cuda"))
         player.policy.origin.critic.to("cuda")
+        critic = player.search_critic()
         gpus.waits.clear()
         cards, chances = player.choose_batch(views, seeds), player.analyse_batch(views, seeds)
-        values = player.search_critic()(BatchEnv(2000, dtype=np.int8, state=True, seed=0).reset().state)
-    assert (len(gpus.waits), values.shape) == (3, (2000, 4))
+        values = critic(BatchEnv(2000, dtype=np.int8, state=True, seed=0).reset().state)
+    assert (len(gpus.waits), values.shape) == (3, (2000, 4)), gpus.waits
     assert (cards == expected).mean() > 0.99 < (chances.argmax(1) == expected).mean()
 
 
