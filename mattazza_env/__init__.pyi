@@ -1,9 +1,11 @@
 from .cards import Card as Card
 from .coach.advice import advise as advise
+from .coach.results import Explanation as Explanation
 from .coach.results import Hint as Hint
 from .coach.results import Mistake as Mistake
 from .coach.results import Moment as Moment
 from .coach.results import Review as Review
+from .coach.results import Row as Row
 from .coach.results import Suggestion as Suggestion
 from .coach.reviewing import review as review
 from .decoding import decode_observation as decode_observation
@@ -27,9 +29,11 @@ from .errors import PlayerSpecError as PlayerSpecError
 from .errors import RecordError as RecordError
 from .evaluation.compare import Comparison as Comparison
 from .evaluation.compare import compare as compare
+from .evaluation.endgames import Endgame as Endgame
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.results import GamePoints as GamePoints
+from .evaluation.results import SeatResult as SeatResult
 from .evaluation.tournament import Rating as Rating
 from .evaluation.tournament import Tournament as Tournament
 from .evaluation.tournament import tournament as tournament

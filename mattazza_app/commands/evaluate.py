@@ -35,6 +35,9 @@ def evaluate(
         list[str] | None,
         Option(metavar="SPEC", help="An opponent; repeat for more.", show_default="random, heuristic, montecarlo"),
     ] = None,
+    line_up: Annotated[
+        bool, Option("--line-up", help="Seat three --against at one table, in order of play after the player.")
+    ] = False,
     matches: Annotated[int, Option(metavar="N", help="For each opponent; rounded up to a multiple of four.")] = 2000,
     seed: Seed = 0,
     rules: RulesText = "default",
@@ -48,28 +51,31 @@ def evaluate(
 
     With neither --against nor --matches it takes under a minute: montecarlo gets 200 matches, and a slow player fewer.
     """
-    from mattazza_app.output.evaluations import print_results
+    from mattazza_app.output.evaluations import print_line_up, print_results
     from mattazza_env.evaluation.evaluate import DEFAULT_OPPONENTS, evaluate_each
     from mattazza_env.evaluation.results import Evaluation
     from mattazza_env.support.pool import available_cores
 
+    if line_up and len(against or ()) != 3:
+        raise OptionError("--line-up needs --against three times, in order of play after the player")
     opponents = against or DEFAULT_OPPONENTS
-    limits, seconds = [matches] * len(opponents), None
+    names = [", ".join(opponents)] if line_up else opponents
+    limits, seconds = [matches] * len(names), None
     if not against and getattr(context.get_parameter_source("matches"), "name", None) == "DEFAULT":
         limits = [_DEFAULT_LIMITS.get(opponent, matches) for opponent in opponents]
         seconds = _DEFAULT_SECONDS * (1 if (workers or available_cores()) > 1 else 2)
     results: list[Evaluation] = []
     try:
         # A bot's prints must stay out of the results.
-        with contextlib.redirect_stdout(sys.stderr), evaluation_progress(opponents) as progress:
+        with contextlib.redirect_stdout(sys.stderr), evaluation_progress(names) as progress:
             evaluate_each(
-                player, opponents, matches=matches, seed=seed, rules=rules, workers=workers, record=record,
-                overwrite=overwrite, progress=progress, on_illegal=on_illegal, on_result=results.append, limits=limits,
-                seconds=seconds,
+                player, [opponents] if line_up else opponents, matches=matches, seed=seed, rules=rules, workers=workers,
+                record=record, overwrite=overwrite, progress=progress, on_illegal=on_illegal, on_result=results.append,
+                limits=limits, seconds=seconds,
             )  # fmt: skip
     finally:  # after a fault or Ctrl-C too, the opponents that were finished are reported
         if not as_json:
-            print_results(results, illegal_cards=on_illegal == "replace")
+            (print_line_up if line_up else print_results)(results, illegal_cards=on_illegal == "replace")
         elif results:
             print(json.dumps([result.to_dict() for result in results], indent=2))
     if seconds and any(result.matches < limit for result, limit in zip(results, limits, strict=True)):

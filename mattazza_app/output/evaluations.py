@@ -30,6 +30,19 @@ def print_results(results: Sequence[Evaluation], illegal_cards: bool = False) ->
     _print_table(results, "against", illegal_cards)
 
 
+def print_line_up(results: Sequence[Evaluation], illegal_cards: bool = False) -> None:
+    for result in results:
+        out.print(f"In order of play: {result.matches:,} matches, seed {result.seed}, {result.rules} rules")
+        table = Table("Player", "Win rate", "95% interval", box=box.SIMPLE_HEAD, pad_edge=False)
+        for seat in result.seats:
+            table.add_row(printable(seat.player), f"{seat.win_rate:.1%}", interval_text(seat.interval))
+        out.print(table)
+        if illegal_cards:
+            counts = f"{result.player_illegal_cards:,} of its own, {result.opponent_illegal_cards:,} of the others'"
+            out.print(f"Illegal cards that were replaced at random: {counts}.", style="dim", soft_wrap=True)
+    _print_fixed_names(results)
+
+
 def print_comparison(result: Comparison, illegal_cards: bool = False) -> None:
     a, b = printable(result.a.player), printable(result.b.player)
     out.print(f"{a} and {b}", style="bold", end=" ", soft_wrap=True)
@@ -76,8 +89,7 @@ def _print_table(results: Sequence[Evaluation], by: Literal["player", "against"]
 
 def _print_fixed_names(results: Sequence[Evaluation]) -> None:
     """A name such as `champion` will mean other weights in a later release."""
-    players = {each.player: each.player_identity for each in results}
-    players |= {each.against: each.opponent_identity for each in results}
+    players = {seat.player: seat.identity for result in results for seat in result.seats}
     if names := [f"{name} is {known.spec}" for name, known in players.items() if known and known.spec != name]:
         out.print(printable(f"Here {listing(names)}."), style="dim", soft_wrap=True)
 

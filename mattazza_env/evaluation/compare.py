@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mattazza_env.errors import spell_controls
-from mattazza_env.evaluation.evaluate import DuplicateSeries, Progress, Settings
+from mattazza_env.evaluation.evaluate import DuplicateSeries, Opponents, Progress, Settings, load_opponents
 from mattazza_env.evaluation.intervals import difference_interval, interval_text, running_interval
 from mattazza_env.evaluation.results import Evaluation
 from mattazza_env.rules import Rules, RulesLike
@@ -53,7 +53,7 @@ class Comparison:
 def compare(
     a: PlayerLike,
     b: PlayerLike,
-    against: PlayerLike = "heuristic",
+    against: Opponents = "heuristic",
     *,
     matches: int = 2000,
     stop_early: bool = False,
@@ -70,8 +70,8 @@ def compare(
     """
     settings = Settings.check(matches, seed, rules, workers, on_illegal, progress)
     first = _FIRST_LOOK if check_flag("stop_early", stop_early) else None
-    *players, opponent = (LoadedPlayer.load(each, settings.rules) for each in (a, b, against))
-    series = DuplicateSeries(players, opponent, settings, first)
+    players = [LoadedPlayer.load(each, settings.rules) for each in (a, b)]
+    series = DuplicateSeries(players, load_opponents(against, settings.rules), settings, first)
     looked_at = 0
 
     def interval() -> tuple[float, float]:
@@ -94,7 +94,7 @@ def compare(
     return Comparison(
         difference=(of_a.wins - of_b.wins) / of_a.matches,
         interval=interval(),
-        against=opponent.name,
+        against=of_a.against,
         matches=of_a.matches,
         stopped_early=of_a.matches < 4 * settings.groups,
         seed=settings.seed,

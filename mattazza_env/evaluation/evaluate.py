@@ -30,13 +30,15 @@ from mattazza_env.support.seeds import check_seed
 MOST_MATCHES = 100_000_000
 DEFAULT_OPPONENTS = ("random", "heuristic", "montecarlo")
 
+Opponents: TypeAlias = PlayerLike | LoadedPlayer | Sequence[PlayerLike | LoadedPlayer]
+"""One player for all three seats, or a line-up of three."""
 Progress: TypeAlias = Callable[[int, int], object]
 """Called with the matches played so far and their total."""
 
 
 def evaluate(
     player: PlayerLike | LoadedPlayer,
-    against: PlayerLike | LoadedPlayer = "heuristic",
+    against: Opponents = "heuristic",
     *,
     matches: int = 2000,
     seed: int | None = 0,
@@ -49,6 +51,7 @@ def evaluate(
 ) -> Evaluation:
     """Play `player` against three copies of `against`, with every deal played from all four seats.
 
+    `against` may also be a line-up of three players, in order of play after `player`.
     `matches` is rounded up to a multiple of four. The result depends on the seed, and not on `workers`, which is all
     cores by default. `record` names a file for the matches; one that exists is replaced only with `overwrite`.
     It tags each with the `measured` seat, and leaves out, with a warning, any match that repeats another card for card.
@@ -65,7 +68,7 @@ def evaluate(
 
 def evaluate_each(
     player: PlayerLike | LoadedPlayer,
-    opponents: Sequence[PlayerLike | LoadedPlayer] = DEFAULT_OPPONENTS,
+    opponents: Sequence[Opponents] = DEFAULT_OPPONENTS,
     *,
     matches: int = 2000,
     seed: int | None = 0,
@@ -91,7 +94,8 @@ def evaluate_each(
     settings = Settings.check(matches, seed, rules, workers, on_illegal, progress)
     if not isinstance(record, str | os.PathLike | None):
         raise OptionError(f"record must be the path of a file to write, not {record!r}")
-    measured, *rivals = (LoadedPlayer.load(each, settings.rules) for each in (player, *opponents))
+    measured = LoadedPlayer.load(player, settings.rules)
+    rivals = [load_opponents(each, settings.rules) for each in opponents]
     results: list[Evaluation] = []
     time_left = math.inf if seconds is None else seconds
     with _recording(record, check_flag("overwrite", overwrite)) as write:
@@ -104,13 +108,21 @@ def evaluate_each(
                     clock.read()
                     if write is not None:
                         for row in distinct:
-                            write(_record(outcomes, row, (measured, rival)))
+                            write(_record(outcomes, row, (measured, *rival)))
             time_left -= clock.read()
             results += series.evaluations()
             if record is not None and results[-1].repeated:
                 warnings.warn(_repeats_left_out(results[-1], record), stacklevel=1)
             on_result(results[-1])
     return results
+
+
+def load_opponents(against: Opponents, rules: Rules) -> list[LoadedPlayer]:
+    if isinstance(against, str) or not isinstance(against, Sequence):
+        return [LoadedPlayer.load(against, rules)]
+    if len(against) != 3:
+        raise OptionError(f"against takes one player, or a line-up of three, not of {len(against)}")
+    return [LoadedPlayer.load(each, rules) for each in against]
 
 
 @dataclass(frozen=True)
@@ -147,7 +159,7 @@ class Settings:
 
 
 class DuplicateSeries:
-    """Each of some players against three copies of one opponent, on the same deals.
+    """Each of some players against three copies of one opponent, or a line-up of three, on the same deals.
 
     With `first`, the deals come in spans that double from that many, so that there are early places to stop at.
     """
@@ -155,17 +167,17 @@ class DuplicateSeries:
     def __init__(
         self,
         players: Sequence[LoadedPlayer],
-        opponent: LoadedPlayer,
+        opponents: Sequence[LoadedPlayer],
         settings: Settings,
         first: int | None = None,
         size: int | None = None,
     ) -> None:
-        self._players, self._settings = [*players, opponent], settings
+        self._players, self._settings = [*players, *opponents], settings
         self.tallies = [Tally(settings.groups) for _ in players]
         self._blocks = duplicate_blocks(
             settings.rules, settings.seed, settings.groups, settings.replace_illegal,
             size or block_size(each.player for each in self._players), first=first, measured=len(players),
-            rounds=1 if settings.single_round else None,
+            opponents=len(opponents), rounds=1 if settings.single_round else None,
         )  # fmt: skip
 
     def play(
@@ -183,9 +195,9 @@ class DuplicateSeries:
                     return
 
     def evaluations(self) -> list[Evaluation]:
-        *players, opponent = self._players
+        players, opponents = self._players[: len(self.tallies)], self._players[len(self.tallies) :]
         return [
-            tally.evaluation(player, opponent, self._settings.seed, self._settings.rules)
+            tally.evaluation(player, opponents, self._settings.seed, self._settings.rules)
             for player, tally in zip(players, self.tallies, strict=True)
         ]
 

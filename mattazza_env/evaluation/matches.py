@@ -163,6 +163,11 @@ def _spans(groups: int, size: int, first: int | None = None) -> Iterator[range]:
         yield span
 
 
+def order_of_play(seat: int, rules: Rules) -> list[int]:
+    """The four seats, starting from this one."""
+    return [(seat + place * (1 if rules.direction == "clockwise" else -1)) % 4 for place in range(4)]
+
+
 def duplicate_blocks(
     rules: Rules,
     seed: int,
@@ -172,19 +177,20 @@ def duplicate_blocks(
     *,
     first: int | None = None,
     measured: int = 1,
+    opponents: int = 1,
     rounds: int | None = None,
 ) -> list[Block]:
-    """Blocks in which a player has one seat, the block's `rotation`, and the opponent has the others.
+    """Blocks in which a player has one seat, the block's `rotation`, and its opponents have the others.
 
-    The `measured` players come first in the list of players, and then the opponent. All of them finish each span of
-    deals before the next begins. No block holds a deal twice: a player that saw it from two seats in one batch could
-    look at the other hand.
+    The `measured` players come first in the list of players, and then one opponent, or three in order of play. All of
+    them finish each span of deals before the next begins. No block holds a deal twice: a player that saw it from two
+    seats in one batch could look at the other hand.
     """
-    seatings = [
-        (seat, np.tile(np.where(np.arange(4) == seat, number, measured), (min(size, groups), 1)))
-        for number in range(measured)
-        for seat in range(4)
-    ]
+    seatings = []
+    for number, seat in np.ndindex(measured, 4):
+        seating = np.empty((min(size, groups), 4), np.int64)
+        seating[:, order_of_play(seat, rules)] = [number, *(measured + place % opponents for place in range(3))]
+        seatings.append((seat, seating))
     return [
         Block(rules, seed, tables, seating[: len(tables)], seat, True, rounds, replace_illegal)
         for tables in _spans(groups, size, first)

@@ -1,5 +1,6 @@
 """What an evaluation found, and adding it up."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.match import MOST_POINTS, NO_TRICK
 from mattazza_env.errors import spell_controls
 from mattazza_env.evaluation.intervals import interval_text, win_interval
-from mattazza_env.evaluation.matches import Outcomes
+from mattazza_env.evaluation.matches import Outcomes, order_of_play
 from mattazza_env.rules import Rules
 from mattazza_env.specs.identity import Identity, LoadedPlayer
 
@@ -23,8 +24,18 @@ class GamePoints:
 
 
 @dataclass(frozen=True)
+class SeatResult:
+    """How one of the four at the table did."""
+
+    player: str
+    identity: Identity | None
+    win_rate: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    """How one player did against three copies of another. Two of four win a match, so equals score about 50%."""
+    """How one player did against three opponents. Two of four win a match, so equals score about 50%."""
 
     player: str
     against: str
@@ -50,10 +61,14 @@ class Evaluation:
     player_identity: Identity | None = None
     """Which weights and code `player` meant: a `spec` such as `champion-3`, and a `sha256`. None for an object."""
     opponent_identity: Identity | None = None
+    """None for a line-up too: see `seats`."""
+    seats: tuple[SeatResult, ...] = ()
+    """The player, and then its opponents in order of play."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain values, ready for JSON."""
-        return asdict(self) | {"interval": list(self.interval), "rules": str(self.rules)}
+        seats = [asdict(seat) | {"interval": list(seat.interval)} for seat in self.seats]
+        return asdict(self) | {"interval": list(self.interval), "rules": str(self.rules), "seats": seats}
 
     def __str__(self) -> str:
         text = (
@@ -71,11 +86,12 @@ class Evaluation:
 
 
 class Tally:
-    """Adds up the blocks of duplicate matches, in one byte for each deal group."""
+    """Adds up the blocks of duplicate matches, in four bytes for each deal group."""
 
     def __init__(self, groups: int) -> None:
         self.matches = 0
-        self._wins = np.zeros(groups, np.int8)
+        self._wins = np.zeros((groups, 4), np.int8)
+        """By order of play, from the measured player."""
         self._player_points, self._all_points = np.zeros((2, 2), np.int64)
         self._truncated = self._repeated = 0
         self._replaced = np.zeros(2, np.int64)
@@ -85,11 +101,12 @@ class Tally:
         """Blocks must come in order. It returns the rows whose matches repeat no earlier one."""
         tables, seat = outcomes.block.tables, outcomes.block.rotation
         self.matches += len(tables)
-        self._wins[tables.start : tables.stop] += outcomes.won[:, seat]
+        self._wins[tables.start : tables.stop] += outcomes.won[:, order_of_play(seat, outcomes.block.rules)]
         self._player_points += outcomes.earned[:, seat].sum(axis=0)
         self._all_points += outcomes.earned.sum(axis=(0, 1))
         self._truncated += int(outcomes.truncated.sum())
-        self._replaced += outcomes.replaced[outcomes.block.seating[0, [seat, seat - 1]]]
+        own = outcomes.replaced[outcomes.block.seating[0, seat]]
+        self._replaced += own, outcomes.replaced.sum() - own
         if seat == 0:
             self._seen.clear()
         new = [row for row, cards in enumerate(outcomes.cards) if (row, cards) not in self._seen]
@@ -100,15 +117,19 @@ class Tally:
     @property
     def shares(self) -> Array:
         """The share of its four matches that the player won, for each deal group so far."""
-        return self._wins[: self.matches // 4] / 4
+        return self._wins[: self.matches // 4, 0] / 4
 
-    def evaluation(self, player: LoadedPlayer, opponent: LoadedPlayer, seed: int, rules: Rules) -> Evaluation:
-        wins = int(self._wins.sum())
+    def evaluation(
+        self, player: LoadedPlayer, opponents: Sequence[LoadedPlayer], seed: int, rules: Rules
+    ) -> Evaluation:
+        """`opponents` are one, or a line-up of three."""
+        wins, shares = int(self._wins[:, 0].sum()), self._wins[: self.matches // 4].T / 4
+        seated = [player, *(opponents[place % len(opponents)] for place in range(3))]
         own = (self._player_points / self.matches).tolist()
         others = ((self._all_points - self._player_points) / (3 * self.matches)).tolist()
         return Evaluation(
             player=player.name,
-            against=opponent.name,
+            against=", ".join(each.name for each in opponents),
             matches=self.matches,
             wins=wins,
             win_rate=wins / self.matches,
@@ -122,5 +143,9 @@ class Tally:
             player_illegal_cards=int(self._replaced[0]),
             opponent_illegal_cards=int(self._replaced[1]),
             player_identity=player.identity,
-            opponent_identity=opponent.identity,
+            opponent_identity=opponents[0].identity if len(opponents) == 1 else None,
+            seats=tuple(
+                SeatResult(each.name, each.identity, float(won.mean()), win_interval(won))
+                for each, won in zip(seated, shares, strict=True)
+            ),
         )

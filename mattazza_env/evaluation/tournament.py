@@ -261,7 +261,7 @@ class _Schedule:
 
     def _cell(self, pair: Sequence[Member]) -> Evaluation:
         settings = replace(self._settings, groups=_groups(pair), progress=lambda done, total: None)
-        series = DuplicateSeries([pair[0].player], pair[1].player, settings)
+        series = DuplicateSeries([pair[0].player], [pair[1].player], settings)
         with contextlib.closing(series.play()) as played:
             for outcomes, _ in played:
                 self._count(len(outcomes.block.tables))

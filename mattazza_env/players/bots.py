@@ -16,6 +16,7 @@ class RandomPlayer(Player):
     """Plays a uniformly random legal card."""
 
     name = "random"
+    stochastic = True
     thread_safe = True
     batch_size = None
 

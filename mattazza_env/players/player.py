@@ -47,6 +47,9 @@ class Player(ABC):
 
     name: str = "player"
 
+    stochastic: bool = False
+    """Whether it draws its cards from the probabilities that `analyse_batch` gives. Exact measures then use those."""
+
     thread_safe: bool = False
     """Whether several threads may ask at once, and gain by it because the work releases the GIL."""
 

@@ -16,7 +16,7 @@ from mattazza_env.specs.ladder import LADDER
 from mattazza_env.specs.loading import PlayerLike, find_checkpoint, load_player, player_names
 from mattazza_env.specs.plugins import code_hash, split_network_spec, split_plugin_spec
 
-_SEARCH = re.compile(r"(search:(?:\d+:)?)?(.*)", re.DOTALL)
+_PREFIXES = re.compile(r"((?:sample:)?(?:search:(?:\d+:)?)?)(.*)", re.DOTALL)
 _NOT_A_FILE = (OSError, ValueError, RuntimeError)
 
 
@@ -32,7 +32,7 @@ class Identity:
     @property
     def runs_code(self) -> bool:
         """Whether loading the player might import a file or module."""
-        source = _SEARCH.findall(self.spec)[0][1]
+        source = split_prefixes(self.spec)[1]
         return bool(split_network_spec(source)[0] or split_plugin_spec(source))
 
     def absolute(self) -> "Identity":
@@ -44,12 +44,19 @@ class Identity:
         return self.sha256 == other.sha256 if self.sha256 and other.sha256 else self.spec == other.spec
 
 
+def split_prefixes(spec: str) -> tuple[str, str]:
+    """Any `sample:` and `search:` at the front of a spec, and the rest."""
+    prefixes, source = _PREFIXES.findall(spec)[0]
+    return prefixes, source
+
+
 def identify(spec: str, helpers: bool = True) -> Identity:
     """The player that a spec means now. A wrong spec is left for `load_player` to refuse.
 
     Without `helpers` the hash leaves out the modules that a bot imports, as that in a saved match of format 2 does.
     """
-    spec = next((f"search:{rung.improves}" for rung in LADDER if rung.improves and rung.name == spec), spec)
+    prefixes, source = split_prefixes(spec)
+    spec = next((f"{prefixes}search:{each.improves}" for each in LADDER if each.improves and each.name == source), spec)
     spec = contents = _map_files(spec, str, _numbered)
     with contextlib.suppress(*_NOT_A_FILE):
         contents = _map_files(spec, lambda source: code_hash(source, helpers), _weights_hash)
@@ -95,13 +102,13 @@ def _map_files(spec: str, code: Callable[[str], str], weights: Callable[[str], s
         parts = split_plugin_spec(text)
         return text if parts is None else f"{code(parts[0])}:{parts[1]}"
 
-    search, source = _SEARCH.findall(spec)[0]
+    prefixes, source = split_prefixes(spec)
     network, checkpoint = split_network_spec(source)
     if network is not None:
-        return f"{search}{plugin(network)}@{weights(str(checkpoint))}"
+        return f"{prefixes}{plugin(network)}@{weights(str(checkpoint))}"
     if source.partition(":")[0] in player_names() and not _is_shipped(source):
         return spec
-    return f"{search}{weights(source) if find_checkpoint(source) else plugin(source)}"
+    return f"{prefixes}{weights(source) if find_checkpoint(source) else plugin(source)}"
 
 
 def _is_shipped(source: str) -> bool:

@@ -15,6 +15,7 @@ from mattazza_env.errors import OptionError, PlayerSpecError
 from mattazza_env.players.adapters import FunctionPlayer
 from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.players.player import Player
+from mattazza_env.players.sampling import SamplingPlayer
 from mattazza_env.specs.ladder import LADDER, OFF_THE_LADDER, Rung
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_env.support.checks import listing
@@ -32,14 +33,14 @@ _SEARCHERS = ("search", "ismcts", *(rung.name for rung in LADDER + OFF_THE_LADDE
 def load_player(spec: PlayerLike) -> Player:
     """The player that a spec names. A `Player`, a subclass of it or a function `(view, rng)` will do too.
 
-    A spec is tried as a built-in name (such as `heuristic`, `montecarlo[:DEALS]` or `search[:DEALS]:SPEC`),
-    then as what installed packages offer (`ismcts[:SIMULATIONS]`, a shipped policy, a checkpoint, a run folder), then
+    A spec is tried as a built-in name (such as `heuristic`, `sample:SPEC` or `search[:DEALS]:SPEC`), then as
+    what installed packages offer (`ismcts[:SIMULATIONS]`, a shipped policy, a checkpoint, a run folder), then
     as `file.py:name` or `module:name`.
     """
     if not isinstance(spec, str | os.PathLike):
         return _as_player(spec, None)
     text = os.fsdecode(spec)
-    for load in (_rung, _search, _offered, _plugin):
+    for load in (_rung, _sample, _search, _offered, _plugin):
         if (player := load(text)) is not None:
             return player
     raise PlayerSpecError(_why_unknown(text))
@@ -92,6 +93,15 @@ def load_bot(spec: str, name: str, bot: Callable[..., Player], budget: str | Non
         raise PlayerSpecError(f"{spec}: {error}") from None
 
 
+def _sample(spec: str) -> Player | None:
+    name, _, inner = spec.partition(":")
+    if name != "sample":
+        return None
+    if not inner or inner.startswith("sample:"):
+        raise PlayerSpecError(f"say once whose probabilities to draw from, as in sample:champion, not {spec!r}")
+    return SamplingPlayer(load_player(inner), spec)
+
+
 def _search(spec: str) -> Player | None:
     name, _, inner = spec.partition(":")
     if name != "search":
@@ -102,6 +112,8 @@ def _search(spec: str) -> Player | None:
     deals, inner = (int(budget), rest) if budget.isdecimal() and len(budget) < 10 else (DEFAULT_DEALS, inner)
     if not inner:
         raise PlayerSpecError("say which player to improve, as in search:novice, or search:512:novice for 512 deals")
+    if inner.startswith("sample:"):
+        raise PlayerSpecError(f"search uses its player's probabilities already: leave sample: out of {spec!r}")
     if inner.partition(":")[0] in _SEARCHERS or isinstance(player := load_player(inner), SearchPlayer):
         raise PlayerSpecError(f"{inner} searches already, and would be asked thousands of times for each card")
     try:
@@ -168,5 +180,5 @@ def _why_unknown(spec: str) -> str:
         reason = " (there is no such file or folder)"
     else:
         reason = ""
-    forms = [*names, "search:SPEC", "a checkpoint file", "a run folder", "file.py:name", "module:name"]
+    forms = [*names, "sample:SPEC", "search:SPEC", "a checkpoint file", "a run folder", "file.py:name", "module:name"]
     return f"unknown player {spec!r}{reason}: give {listing(forms, 'or')}"

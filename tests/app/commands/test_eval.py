@@ -120,6 +120,14 @@ def test_a_floating_name_is_reported_with_the_numbered_one(run):
     assert "Here novice is novice-1." in run("novice --against random --matches 4 --rules out_at=1")[1]
 
 
+def test_a_line_up_prints_every_seat_and_needs_three_opponents(run):
+    code, out, _ = run("casual --against random --against heuristic --against casual --line-up --matches 8")
+    result = evaluate("casual", ("random", "heuristic", "casual"), matches=8)
+    rows = [line.split()[:2] for line in out.splitlines() if "% to" in line]
+    assert (code, rows) == (0, [[seat.player, f"{seat.win_rate:.1%}"] for seat in result.seats])
+    assert "three times" in run("casual --against random --line-up")[2]
+
+
 def test_names_stay_text(run, folder):
     (folder / "[red]\x1b[2J.py").write_text(BOTS)
     code, out, _ = run("random --matches 4 --against", "[red]\x1b[2J.py:chatty")

@@ -93,6 +93,21 @@ def test_an_evaluation_equals_playing_each_deal_from_each_seat_in_a_game(rules):
     assert json.loads(json.dumps(result)) == result
 
 
+@pytest.mark.parametrize(("rules", "step"), [("out_at=2", 1), ("romagna,out_at=2", -1)])
+def test_a_line_up_sits_in_order_of_play_and_every_seat_gets_its_win_rate(rules, step):
+    players = [load_player(each) for each in ("heuristic", lowest, lambda view, rng: max(view.legal_cards))]
+    players.append(load_player(lambda view, rng: view.legal_cards[len(view.legal_cards) // 2]))
+    wins = np.zeros(4)
+    for table, seat in np.ndindex(3, 4):
+        game = plain_match(rules, 5, table, [players[(other - seat) * step % 4] for other in range(4)])
+        wins += [(seat + step * place) % 4 in game.winners for place in range(4)]
+    result = evaluate(players[0], players[1:], matches=12, seed=5, rules=rules)
+    assert [seat.win_rate for seat in result.seats] == pytest.approx(wins / 12)
+    assert (result.seats[0].interval, result.against) == (result.interval, "lowest, <lambda>, <lambda>")
+    with pytest.raises(OptionError, match="a line-up of three, not of 2"):
+        evaluate("random", ["random", "casual"])
+
+
 def test_any_four_players_can_share_a_table():
     players = [load_player("heuristic"), Spy(), load_player(lambda view, rng: max(view.legal_cards))]
     seating = np.array([[0, 1, 2, 0], [2, 2, 1, 0]])

@@ -47,7 +47,8 @@ def test_heuristic_joins_and_anchors_ratings_that_match_the_players_strengths(re
 def test_each_cell_is_what_evaluate_gives(results):
     assert (results.complete, len(results.cross_table), results.result("a", "a")) == (True, 12, None)
     alone = evaluate("random", "heuristic", matches=200, rules="out_at=2", seed=3)
-    assert results.result("b", "twin").to_dict() == alone.to_dict() | {"player": "b", "against": "twin"}
+    cell = json.dumps(results.result("b", "twin").to_dict())
+    assert json.loads(cell.replace('"b"', '"random"').replace('"twin"', '"heuristic"')) == alone.to_dict()
 
 
 def test_the_heat_map_puts_each_rate_in_its_row_and_column(results):

@@ -6,7 +6,6 @@ when it is resumed, load those copies and check the hashes of the rest.
 
 import contextlib
 import hashlib
-import re
 import shlex
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -21,7 +20,7 @@ from mattazza_checkpoints import shipped_policies
 from mattazza_env.engine.layout import Array
 from mattazza_env.envs.initial_states import check_starts
 from mattazza_env.rules import Rules
-from mattazza_env.specs.identity import Identity, LoadedPlayer, identify
+from mattazza_env.specs.identity import Identity, LoadedPlayer, identify, split_prefixes
 from mattazza_env.specs.loading import find_checkpoint
 from mattazza_env.specs.plugins import code_hash, split_network_spec, split_plugin_spec
 from mattazza_env.support.checks import listing
@@ -37,7 +36,6 @@ Confirm: TypeAlias = Callable[[str], bool]
 """Asks the user whether to go on, given the reason for doubt."""
 
 PLAYER_OPTIONS = ("against", "eval_against", "init")
-_SEARCH_PREFIX = re.compile(r"^search:(\d+:)?")
 
 
 class InitialWeights(NamedTuple):
@@ -139,8 +137,8 @@ def _read_checkpoint(source: str) -> bytes:
 
 
 def split_spec(spec: str) -> tuple[str, str]:
-    """Any `search:` and `network@` at the front of a spec, and the rest."""
-    source = str(split_network_spec(_SEARCH_PREFIX.sub("", spec))[1])
+    """Any `sample:`, `search:` and `network@` at the front of a spec, and the rest."""
+    source = str(split_network_spec(split_prefixes(spec)[1])[1])
     return spec.removesuffix(source), source
 
 
@@ -180,5 +178,5 @@ def check_code_is_named(config: TrainConfig, named: Iterable[object], folder: Pa
 
 def _code_in(spec: str) -> str | None:
     """The `file.py:name` or `module:name` that loading a player or a network would import."""
-    inner = _SEARCH_PREFIX.sub("", spec)
+    inner = split_prefixes(spec)[1]
     return (split_network_spec(inner)[0] or inner) if Identity(spec, None).runs_code else None
