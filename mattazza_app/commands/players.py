@@ -22,7 +22,7 @@ _ISMCTS = "ismcts, ismcts:N"
 _FORMS = {
     _ISMCTS: "OpenSpiel's tree search, with 100 or N simulations.",
     "sample:SPEC": "Any player, drawing each card from its probabilities in place of playing the likeliest.",
-    "search:SPEC, search:N:SPEC": "Any quick player, improved by search, with the default or N guessed deals.",
+    "search:SPEC, search:N:SPEC": "Any quick player, improved by search, with the default or N sampled deals.",
     "FILE.safetensors": "A checkpoint.",
     "FOLDER": "A training run's best checkpoint.",
     "FILE.py:NAME": "Your own bot: a function of (view, rng), or a Player.",

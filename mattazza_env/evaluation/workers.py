@@ -18,7 +18,7 @@ from mattazza_env.evaluation.matches import Block, Outcomes, play_block
 from mattazza_env.players.player import Player
 from mattazza_env.rules import Rules
 from mattazza_env.specs.identity import Identity, LoadedPlayer
-from mattazza_env.specs.plugins import pickle_with_code, user_modules
+from mattazza_env.specs.plugins import modules_held_by_user, pickle_with_code, user_modules
 from mattazza_env.support.checks import listing
 from mattazza_env.support.pool import WorkerDiedError, available_cores, run_parallel
 
@@ -78,8 +78,13 @@ def _on_threads(players: list[Player], blocks: Sequence[Block], workers: int) ->
 
 
 def _on_processes(players: Sequence[LoadedPlayer], blocks: Sequence[Block], workers: int) -> Generator[Outcomes]:
+    handover = _Handover.of(players, blocks[0].rules)
+    if modules_held_by_user() and any(isinstance(each, Identity) for each in handover.players):
+        # A worker would load the player from its files, without any change that the user has made in memory.
+        yield from (play_block([each.player for each in players], block) for block in blocks)
+        return
     with tempfile.TemporaryDirectory(prefix="mattazza-") as folder:
-        (file := Path(folder, "players.pickle")).write_bytes(pickle.dumps(_Handover.of(players, blocks[0].rules)))
+        (file := Path(folder, "players.pickle")).write_bytes(pickle.dumps(handover))
         try:
             yield from run_parallel((functools.partial(_play_in_worker, file, block) for block in blocks), workers)
         except WorkerDiedError as error:
@@ -108,12 +113,20 @@ class _Handover:
 
     def load(self) -> list[Player]:
         os.chdir(self.folder)
+        for name in [name for name in os.environ if name not in self.environment and not name.endswith("_THREADS")]:
+            del os.environ[name]
         os.environ.update(self.environment)
         sys.path[:] = self.import_path
         for name in self.user_modules:
             sys.modules.pop(name, None)
         with warnings.catch_warnings(action="ignore"):  # the caller loaded them first, and has shown these
-            return [pickle.loads(each) if isinstance(each, bytes) else self._reload(each) for each in self.players]
+            return [self._unpickle(each) if isinstance(each, bytes) else self._reload(each) for each in self.players]
+
+    def _unpickle(self, data: bytes) -> Player:
+        player: Player
+        player, modules = pickle.loads(data)
+        sys.modules.update(modules)  # for imports inside functions
+        return player
 
     def _reload(self, identity: Identity) -> Player:
         loaded = LoadedPlayer.load(identity.spec, self.rules)
@@ -125,7 +138,7 @@ class _Handover:
 def _portable(loaded: LoadedPlayer) -> bytes | Identity:
     assert loaded.identity is not None
     try:
-        return pickle_with_code(loaded.player)
+        return pickle_with_code((loaded.player, modules_held_by_user()))
     except Exception:  # pickling a user's objects can raise anything
         return loaded.identity
 

@@ -46,7 +46,7 @@ LADDER = (
     Rung(
         "master",
         "The champion, thinking ahead.",
-        "search:champion: it plays champion's close decisions out in guessed deals.",
+        "search:champion: champion, improved by rollouts in sampled deals.",
         improves="champion",
     ),
 )
@@ -54,9 +54,9 @@ OFF_THE_LADDER = (
     Rung(
         "montecarlo",
         "Guesses your cards, plans ahead.",
-        "Plays out every card in 64 guessed deals.",
+        "Rolls every card out in 64 sampled deals.",
         bot=MonteCarloPlayer,
-        budget="guessed deals",
+        budget="sampled deals",
     ),
 )
 """Too close to a rung in strength to be one. Their names work wherever a rung's does."""

@@ -27,7 +27,7 @@ ENTRY_POINT_GROUP = "mattazza.players"
 `load.checkpoint(spec) -> (fixed name, file) | None`."""
 
 _SEARCHERS = ("search", "ismcts", *(rung.name for rung in LADDER + OFF_THE_LADDER if rung.budget))
-"""Known by name, so that refusing to search on top of one needs no extra, and no recursion as deep as the spec."""
+"""Players that cannot be a search's base policy. They are refused by name, before loading."""
 
 
 def load_player(spec: PlayerLike) -> Player:
@@ -40,7 +40,7 @@ def load_player(spec: PlayerLike) -> Player:
     if not isinstance(spec, str | os.PathLike):
         return _as_player(spec, None)
     text = os.fsdecode(spec)
-    for load in (_rung, _sample, _search, _offered, _plugin):
+    for load in (_built_in, _sample, _search, _from_entry_point, _from_user_code):
         if (player := load(text)) is not None:
             return player
     raise PlayerSpecError(_why_unknown(text))
@@ -49,13 +49,13 @@ def load_player(spec: PlayerLike) -> Player:
 def player_names() -> list[str]:
     """The built-in names, and those that installed packages offer."""
     names = [rung.name for rung in LADDER + OFF_THE_LADDER if rung.bot]
-    names += [name for load in _kinds() for name in getattr(load, "names", list)()]
+    names += [name for load in _entry_point_loaders() for name in getattr(load, "names", list)()]
     return names + [rung.name for rung in LADDER if rung.improves in names]
 
 
 def find_checkpoint(spec: str) -> tuple[str, Path] | None:
-    """For a shipped policy, a checkpoint or a run folder: the spec with any shipped name numbered, and the file."""
-    found = (load.checkpoint(spec) for load in _kinds() if hasattr(load, "checkpoint"))
+    """For a shipped policy, a checkpoint or a run folder: the spec, with `champion` as `champion-3`, and its file."""
+    found = (load.checkpoint(spec) for load in _entry_point_loaders() if hasattr(load, "checkpoint"))
     return next(filter(None, found), None)
 
 
@@ -65,7 +65,7 @@ def installed_ladder() -> list[Rung]:
     return [rung for rung in LADDER if rung.name in names]
 
 
-def _rung(spec: str) -> Player | None:
+def _built_in(spec: str) -> Player | None:
     for rung in LADDER + OFF_THE_LADDER:
         if rung.bot and (player := load_bot(spec, rung.name, rung.bot, rung.budget)) is not None:
             return player
@@ -79,7 +79,7 @@ def _rung(spec: str) -> Player | None:
 def load_bot(spec: str, name: str, bot: Callable[..., Player], budget: str | None) -> Player | None:
     """`bot()` for the spec `name`, and `bot(N)` for `name:N` if `budget` says what N counts. None for other specs."""
     first, colon, number = spec.partition(":")
-    if first != name or number.startswith(("/", "\\")):
+    if first != name or number.startswith(("/", "\\")):  # that is a path
         return None
     if not colon:
         return bot()
@@ -123,24 +123,24 @@ def _search(spec: str) -> Player | None:
 
 
 @functools.cache
-def _kinds() -> list[Callable[[str], Player | None]]:
+def _entry_point_loaders() -> list[Callable[[str], Player | None]]:
     """This package's own entries come first, so that no file, folder or other package can take their names."""
-    kinds, entries = [], importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+    loaders, entries = [], importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
     for entry in sorted(entries, key=lambda entry: (not entry.value.startswith("mattazza_env."), entry.name)):
         try:
-            kinds.append(entry.load())
+            loaders.append(entry.load())
         except FAULTS as error:  # one broken package must not take every other player with it
             warnings.warn(f"the players of {entry.value} are unavailable: {describe(error)}", stacklevel=2)
-    return kinds
+    return loaders
 
 
-def _offered(spec: str) -> Player | None:
-    return next((player for load in _kinds() if (player := load(spec)) is not None), None)
+def _from_entry_point(spec: str) -> Player | None:
+    return next((player for load in _entry_point_loaders() if (player := load(spec)) is not None), None)
 
 
-def _plugin(spec: str) -> Player | None:
+def _from_user_code(spec: str) -> Player | None:
     parts = split_plugin_spec(spec)
-    found = find_plugin(*parts) if parts else None
+    found = find_plugin(*parts, rerun=True) if parts else None
     return None if found is None else _as_player(found, spec)
 
 

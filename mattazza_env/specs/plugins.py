@@ -10,9 +10,10 @@ import io
 import marshal
 import os
 import re
+import struct
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -50,9 +51,12 @@ def _is_dotted_name(text: str) -> bool:
     return all(part.isidentifier() for part in text.split("."))
 
 
-def find_plugin(source: str, name: str) -> object | None:
-    """The object `name` in a file or module, as its code is now; None if there is no such module."""
-    module = _import_file(source) if source.endswith(".py") else _import_module(source)
+def find_plugin(source: str, name: str, *, rerun: bool = False) -> object | None:
+    """The object `name` in a file or module, as its code is now; None if there is no such module.
+
+    With `rerun`, a file runs again even if it is unchanged, since the weights that it reads may have changed.
+    """
+    module = _import_file(source, rerun) if source.endswith(".py") else _import_module(source)
     if module is None:
         return None
     found: object = module
@@ -80,8 +84,16 @@ def user_modules() -> list[str]:
     return [name for name in _imported if name in sys.modules]
 
 
-def pickle_with_code(value: object) -> bytes:
-    """A pickle that carries plug-ins' code and globals as they are in this process, so that nothing is read again."""
+def modules_held_by_user() -> dict[str, ModuleType]:
+    """Those that the user's program had imported first, and may have changed in memory."""
+    return {name: sys.modules[name] for name in _imported_by_user if name in sys.modules}
+
+
+def pickle_with_code(value: object, also: Iterable[str] = ()) -> bytes:
+    """A pickle that carries plug-ins' code and globals as they are in this process, so that nothing is read again.
+
+    `also` names more modules to carry, of which only the user's own count.
+    """
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -92,8 +104,9 @@ def pickle_with_code(value: object) -> bytes:
                 return _cached, (thing.__wrapped__, thing.cache_parameters())
             return super().reducer_override(thing)
 
+    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in also if name != "__main__"}
     with contextlib.ExitStack() as registered:
-        for name in user_modules():
+        for name in {*user_modules(), *(name for name, file in files.items() if file and _is_users(name, Path(file)))}:
             cloudpickle.register_pickle_by_value(sys.modules[name])
             registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         Pickler(file := io.BytesIO()).dump(value)
@@ -104,7 +117,7 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def _import_file(source: str) -> ModuleType:
+def _import_file(source: str, rerun: bool) -> ModuleType:
     try:
         path = Path(source).expanduser().resolve()
         code = path.read_bytes()
@@ -112,17 +125,17 @@ def _import_file(source: str) -> ModuleType:
         raise PlayerSpecError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from None
     # Named by place and content: files with one stem stay apart, and an edited file runs again.
     name = f"mattazza_plugin_{hashlib.sha256(bytes(path) + code_hash(source).encode()).hexdigest()[:16]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path.with_suffix(".py"))
-        assert spec is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            with _importing(source, path.parent, _helper_modules(source)):
+    with _importing(source, path.parent, _helper_modules(source)):
+        if rerun or name not in sys.modules:
+            spec = importlib.util.spec_from_file_location(name, path.with_suffix(".py"))
+            assert spec is not None
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            try:
                 exec(compile(code, path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-        _imported[name] = spec, code
+            except BaseException:
+                del sys.modules[name]
+                raise
+            _imported[name] = spec, code
     return sys.modules[name]
 
 
@@ -166,19 +179,30 @@ def _refresh(modules: dict[str, Path]) -> None:
         if name in _imported and getattr(sys.modules.get(name), "__file__", str(path)) != str(path):
             _forget(name)
 
-    def is_edited(name: str) -> bool:
-        spec, code = _imported[name]
-        return (spec is None or spec is sys.modules[name].__spec__) and code != modules[name].read_bytes()
-
-    _imported_by_user.update(name for name in modules if name in sys.modules and name not in _imported)
-    loaded = [name for name in modules if name in sys.modules and name in _imported]
-    if not any(map(is_edited, loaded)):
-        return
-    for name in loaded:
-        if name in _imported_by_user:  # who still holds the module, and may change or reload it
-            importlib.reload(sys.modules[name])
-        else:  # a player that was loaded earlier keeps the old module
+    loaded = [name for name in modules if name in sys.modules]
+    _imported_by_user.update(name for name in loaded if name not in _imported)
+    stale, changed = [], False
+    for name in loaded:  # each comes after those that it imports, and holds their old objects if they have changed
+        module, source = sys.modules[name], modules[name].read_bytes()
+        spec, code = _imported.get(name, (None, source))
+        is_reloaded = spec is not None and spec is not module.__spec__
+        is_edited = _edited_since_import(module) if is_reloaded or name not in _imported else code != source
+        stale += [name] * (is_edited or (changed and not is_reloaded))
+        changed |= is_edited or code != source
+    for name in loaded if stale else ():
+        if name not in _imported_by_user:  # a player that was loaded earlier keeps the old module
             _forget(name)
+    for name in stale:
+        if name in _imported_by_user:  # in place, because the user still holds it
+            importlib.reload(sys.modules[name])
+
+
+def _edited_since_import(module: ModuleType) -> bool:
+    """An import leaves the source's time and size in the header of its bytecode file (PEP 552)."""
+    with contextlib.suppress(OSError, TypeError):
+        source, header = Path(module.__file__ or "").stat(), Path(module.__cached__).read_bytes()[4:16]
+        return header != struct.pack("<3I", 0, int(source.st_mtime) & 0xFFFFFFFF, source.st_size)
+    return False
 
 
 def _forget(module: str) -> None:

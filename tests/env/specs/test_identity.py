@@ -10,6 +10,7 @@ import pytest
 from mattazza_checkpoints import shipped_policies
 from mattazza_env import PlayerError, Rules, evaluate
 from mattazza_env.evaluation.evaluate import evaluate_each
+from mattazza_env.specs import plugins
 from mattazza_env.specs.identity import LoadedPlayer, identify
 from places import STORED
 
@@ -28,6 +29,8 @@ def folder(tmp_path, monkeypatch):
         (tmp_path / name).write_text(TRAP)
     (tmp_path / "choices.py").write_text("pick = min\n")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(plugins, "_imported", {})
+    monkeypatch.setattr(plugins, "_imported_by_user", set())
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield tmp_path.resolve()
     for name in ("my_bot", "choices"):
@@ -98,6 +101,39 @@ def test_every_worker_plays_a_module_as_it_is_after_a_reload_and_a_patch(folder)
         file.write("def play(view, rng):\n    return get()(view.legal_cards)\n")
     importlib.reload(sys.modules["my_bot"]).pick = max
     assert score("my_bot:play", 2) == score("my_bot:play", 1) == expected(max)
+
+
+@pytest.mark.parametrize("spec", ["my_bot.py:play", "my_bot:play"])
+def test_a_notebook_that_has_imported_the_bot_plays_each_edit_whether_or_not_it_reloads(folder, monkeypatch, spec):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.syspath_prepend(folder)
+    (folder / "my_bot.py").write_text("from choices import pick\nplay = lambda view, rng: pick(view.legal_cards)\n")
+    importlib.import_module("my_bot")
+    for edit, (pick, reloads) in enumerate([(max, False), (min, True), (max, False), (min, False)], 1):
+        (folder / "choices.py").write_text(f"pick = {pick.__name__}{' ' * edit}\n")
+        if reloads:
+            importlib.reload(sys.modules["choices"])
+        assert score(spec, 1) == expected(pick)
+
+
+@pytest.mark.parametrize("code", [LAZY_BOT, BOT.replace("def play(view, rng):\n", LOCKED)], ids=["lazy", "locked"])
+def test_a_helper_that_is_changed_in_memory_plays_so_on_any_workers(folder, monkeypatch, code):
+    monkeypatch.syspath_prepend(folder)
+    (folder / "my_bot.py").write_text(code)
+    importlib.import_module("choices").pick = max
+    assert score("my_bot.py:play", 2) == expected(max)
+
+
+def test_a_file_reads_its_weights_and_its_environment_again_for_each_job(folder, monkeypatch):
+    code = "import os\npick = eval(open('w').read())\n"
+    code += "play = lambda v, _: (min if 'SHY' in os.environ else pick)(v.legal_cards)"
+    (folder / "my_bot.py").write_text(code)
+    (folder / "w").write_text("min")
+    with monkeypatch.context() as shy:
+        shy.setenv("SHY", "1")
+        assert score("my_bot.py:play", 2) == expected(min)
+    (folder / "w").write_text("max")
+    assert score("my_bot.py:play", 2) == expected(max)
 
 
 def test_a_job_keeps_its_weights_and_code_when_the_files_change_meanwhile(folder):

@@ -95,7 +95,7 @@ def test_an_edited_file_is_loaded_anew(folder):
         ("heuristc", "did you mean heuristic?"),
         ("Random", "did you mean random?"),
         ("", "unknown player ''"),
-        ("montecarlo:many", "takes a number of guessed deals"),
+        ("montecarlo:many", "takes a number of sampled deals"),
         ("montecarlo:0", "from 1 to 100,000"),
         ("random:3", "takes no option"),
         ("my_bots.py", "as in my_bots.py:my_bot"),
@@ -142,7 +142,7 @@ def test_other_packages_offer_players_and_a_broken_one_spoils_nothing(monkeypatc
         SimpleNamespace(name="b", value="theirs:load", load=lambda: load),
     ]
     monkeypatch.setattr(specs.importlib.metadata, "entry_points", lambda group: entries)
-    monkeypatch.setattr(specs, "_kinds", specs.functools.cache(specs._kinds.__wrapped__))
+    monkeypatch.setattr(specs, "_entry_point_loaders", specs.functools.cache(specs._entry_point_loaders.__wrapped__))
     assert load_player("heuristic") is not theirs
     with pytest.warns(UserWarning, match="broken:load"):
         assert load_player("grandmaster") is theirs
