@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo test test-slow test-libraries test-browser test-faults test-install lint speed install
 
 demo: install  ## Train for a minute in a new folder under runs/, then measure the result against the bots
-	$(BIN)/mattazza train --seconds 60 --results 400
+	$(BIN)/mattazza train --algorithm vine --seconds 60 --results 400
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4

@@ -15,8 +15,8 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-import arena_rows
 import coach_rows
+import evaluation_rows
 import player_rows
 import scale_rows
 import serving_rows
@@ -37,8 +37,8 @@ GROUPS: dict[str, Callable[[Options], Iterable[Row]]] = {
     "vector": stepping_rows.vector,
     "startup": startup_rows.startup,
     "scale": scale_rows.scale,
-    "evaluation": scale_rows.evaluation,
-    "arena": arena_rows.arena,
+    "memory": scale_rows.evaluation,
+    "evaluation": evaluation_rows.evaluation,
     "serving": serving_rows.serving,
     "choosing": player_rows.choosing,
     "coaching": coach_rows.coaching,

@@ -31,8 +31,8 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: python -m pip install --constraint constraints.txt --editable ".[dev]"
-      - name: Train as a newcomer would, on two workers
-        run: mattazza train --seconds 10 --workers 2 --results 40
+      - name: Train as a newcomer would, with the default workers
+        run: mattazza train --seconds 10 --results 40
       - run: python -m pytest --numprocesses auto --maxprocesses 4
         env:
           PYTHONUTF8: "1" # the tests write suit symbols to files

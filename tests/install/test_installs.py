@@ -47,13 +47,13 @@ def installed(source, folder):
         shutil.rmtree(folder / "venv", ignore_errors=True)
 
 
-def use(scripts, folder, home, prefix=()):
+def use(scripts, folder, home, prefix=(), **variables):
     """Train, evaluate, play and serve, beside files that have the names of the checkout's folders."""
     (folder := folder / "project").mkdir()
     (folder / "checkpoints").mkdir()
     for name in ("training.py", "checkpoints/__init__.py"):
         (folder / name).write_text("raise SystemExit('the user\\'s own file was imported')")
-    options = {"cwd": folder, "env": {"PATH": os.defpath, "HOME": str(home), "TMPDIR": str(folder)}}
+    options = {"cwd": folder, "env": {"PATH": os.defpath, "HOME": str(home), "TMPDIR": str(folder), **variables}}
     command = [*prefix, scripts / "mattazza"]
     assert run(*prefix, scripts / "python", "-c", WHERE, **options).stdout.startswith(str(scripts.parent))
 
@@ -63,7 +63,7 @@ def use(scripts, folder, home, prefix=()):
     assert json.loads(evaluation.stdout)[0]["win_rate"] > 0.8
     assert "maskable_ppo" in run(*prefix, scripts / "python", "-c", BASELINE, **options).stdout
     played = run(*command, "play", "--seed", "2", input="hint\n1\nquit\n", **options)
-    assert "master would play" in played.stdout
+    assert "Best card: " in played.stdout
     assert Path(played.stdout.partition("saved in ")[2].split()[0]).exists()
 
     with running_server(command, **options) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
@@ -87,12 +87,18 @@ def test_a_new_environment_trains_evaluates_plays_and_serves(way, tmp_path, home
         assert "warning" not in use(scripts, tmp_path, home)
 
 
-def test_a_read_only_one_with_no_writable_home_does_too(tmp_path):
+def test_a_read_only_one_with_no_writable_home_does_too_once_it_has_a_data_folder(tmp_path):
     heeding_permissions = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     (home := tmp_path / "home").mkdir()
     with installed(built("wheel", tmp_path), tmp_path) as scripts:
         run("chmod", "-R", "a-w", scripts.parent, home)
         assert subprocess.run([*heeding_permissions, "touch", home / "file"], capture_output=True).returncode
-        messages = use(scripts, tmp_path, home, heeding_permissions)
-    assert "MATTAZZA_CACHE_DIR" in messages
-    assert "MATTAZZA_DATA_DIR" in messages
+        refused = subprocess.run(
+            [*heeding_permissions, scripts / "mattazza", "play"],
+            env={"HOME": str(home)},
+            capture_output=True,
+            text=True,
+        )
+        messages = use(scripts, tmp_path, home, heeding_permissions, MATTAZZA_DATA_DIR=str(tmp_path / "data"))
+    assert (refused.returncode, "MATTAZZA_DATA_DIR" in refused.stderr) == (1, True)
+    assert "Traceback" not in messages

@@ -23,7 +23,7 @@ def _evaluations(spec: str, workers: int) -> Loop:
     return loop
 
 
-def arena(options: Options) -> Iterator[Row]:
+def evaluation(options: Options) -> Iterator[Row]:
     cases = {"bot": ("heuristic", 1), "one": ("champion", 1), "two": ("champion", 2)}
     rates = median_rates({name: _evaluations(*case) for name, case in cases.items()}, options)
     work = f"champion against heuristic, {_MATCHES:,} matches"
