@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mattazza_env.engine.intrinsics import lowest
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
@@ -17,6 +18,9 @@ from mattazza_env.view import Views, engine_array
 
 FAULTS = (Exception, SystemExit)
 """What a bot can raise. One that calls `sys.exit` must not end a run as if all were well."""
+
+ROUNDING = 1e-4
+"""By how much a player's probability may exceed 1."""
 
 _NOT_THE_USERS = (str(Path(__file__).parent.parent), "<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
@@ -87,6 +91,26 @@ def first_illegal(views: Array, cards: Array) -> int:
     return -1
 
 
+@kernel
+def first_bad_preference(views: Array, preferences: Array) -> int:
+    """The first row in which a legal card's preference is not from 0 to 1; -1 if there is none."""
+    for row in range(len(views)):
+        legal = legal_cards(views[row].public, views[row].hand)
+        while legal:
+            if not 0 <= preferences[row, lowest(legal)] <= 1 + ROUNDING:
+                return row
+            legal &= legal - 1
+    return -1
+
+
+@kernel
+def _first_out_of_range(numbers: Array, stop: int) -> int:
+    for row, number in enumerate(numbers):
+        if not 0 <= number < stop:
+            return row
+    return -1
+
+
 def as_array(answer: Any) -> Array:
     """A list, an array or a tensor as an array. Lists of uneven lengths give an array of objects."""
     if hasattr(answer, "detach"):
@@ -108,7 +132,6 @@ def check_actions(actions: Any, count: int, encoding: Encoding = CARDS) -> Array
     if array.dtype.kind not in "iu" or hides_booleans:
         raise CardError(f"actions must be integers, not {'bool' if hides_booleans else array.dtype}")
     numbers = array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
-    if count and numbers.view(np.uint64).max() >= encoding.actions:  # as unsigned, a negative number is huge
-        row = int(np.argmax(numbers.view(np.uint64) >= encoding.actions))
+    if (row := _first_out_of_range(numbers, encoding.actions)) >= 0:
         encoding.check_action(int(array[row]), f"table {row}: ")
     return numbers

@@ -1,6 +1,5 @@
-"""The `Player` protocol, and `ask` and `consult`, which call a player and check its answer."""
+"""The `Player` protocol, its `Advice`, and the memories that a player keeps during a match."""
 
-import contextlib
 import functools
 import numbers
 from abc import ABC, abstractmethod
@@ -10,21 +9,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mattazza_env.cards import Card, action_number
+from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
-from mattazza_env.errors import CardError, IllegalMoveError, OptionError, PlayerError
-from mattazza_env.players.checks import (
-    FAULTS,
-    AnswerError,
-    RowError,
-    UnreadableError,
-    check_actions,
-    describe,
-    first_illegal,
-)
+from mattazza_env.errors import IllegalMoveError, OptionError, PlayerError
+from mattazza_env.players.asking import ask
+from mattazza_env.players.checks import FAULTS, ROUNDING, describe
 from mattazza_env.rules import Rules
-from mattazza_env.support.seeds import check_seed, derive_seed
-from mattazza_env.view import Memory, View, Views, engine_array, refusal
+from mattazza_env.support.seeds import check_seed
+from mattazza_env.view import Memory, View, Views
 
 Randomness: TypeAlias = np.random.Generator | int | None
 """A generator to draw a decision's seed from, or that seed itself; None for a fresh one."""
@@ -60,13 +52,13 @@ class Player(ABC):
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
-        """A subclass may define either `analyse` or `analyse_batch`, and is given the other."""
+        """If a subclass defines only one of `analyse` and `analyse_batch`, derive the other from it."""
         super().__init_subclass__(**options)
         own = vars(cls)
         if "analyse" in own and "analyse_batch" not in own:
-            cls.analyse_batch = _batched(own["analyse"])  # type: ignore[method-assign]
+            cls.analyse_batch = _batch_from_analyse(own["analyse"])  # type: ignore[method-assign]
         elif "analyse_batch" in own and "analyse" not in own:
-            cls.analyse = _single(own["analyse_batch"])  # type: ignore[method-assign]
+            cls.analyse = _analyse_from_batch(own["analyse_batch"])  # type: ignore[method-assign]
 
     @abstractmethod
     def choose_batch(self, views: Views, seeds: Array) -> Array:
@@ -136,7 +128,7 @@ def ranked(advice: dict[Card, Advice]) -> dict[Card, Advice]:
     return dict(sorted(advice.items(), key=lambda item: -item[1].preference))
 
 
-def _single(analyse_batch: Callable[..., Any]) -> Callable[..., dict[Card, Advice]]:
+def _analyse_from_batch(analyse_batch: Callable[..., Any]) -> Callable[..., dict[Card, Advice]]:
     def analyse(self: Player, view: View, rng: Randomness = None) -> dict[Card, Advice]:
         preferences = analyse_batch(self, *batch_of_one(view, rng))[0]
         return ranked({card: Advice(float(preferences[card])) for card in view.legal_cards})
@@ -144,7 +136,7 @@ def _single(analyse_batch: Callable[..., Any]) -> Callable[..., dict[Card, Advic
     return analyse
 
 
-def _batched(analyse: Callable[..., Any]) -> Callable[..., Array]:
+def _batch_from_analyse(analyse: Callable[..., Any]) -> Callable[..., Array]:
     def analyse_batch(self: Player, views: Views, seeds: Array) -> Array:
         preferences = np.zeros((len(views), 40))
         for row, view, seed in zip(preferences, views, seeds.tolist(), strict=True):
@@ -168,104 +160,21 @@ def _checked_advice(player: Player, analyse: Callable[..., Any], view: View, see
     except FAULTS as error:
         raise _fault(player, f"raised {describe(error)}", view, seed) from error
     if not (isinstance(advice, dict) and set(advice) == set(view.legal_cards) and all(map(_is_valid, advice.values()))):
-        raise _fault(player, "did not give an Advice, with figures from 0 to 1, for each legal card", view, seed)
+        raise _fault(player, "did not give an Advice, with values from 0 to 1, for each legal card", view, seed)
     return {Card(card): entry for card, entry in advice.items()}
 
 
 def _is_valid(advice: object) -> bool:
     if not isinstance(advice, Advice):
         return False
-    figures = [advice.preference, *(figure for figure in (advice.win_chance, advice.error) if figure is not None)]
-    # A mean of ones may come out a rounding error above 1.
-    return all(isinstance(figure, numbers.Real) and 0 <= float(figure) <= 1 + 1e-6 for figure in figures)
+    values = [advice.preference, *(value for value in (advice.win_chance, advice.error) if value is not None)]
+    return all(isinstance(value, numbers.Real) and 0 <= float(value) <= 1 + ROUNDING for value in values)
 
 
 def _fault(player: Player, what: str, view: View, seed: int) -> PlayerError:
     return PlayerError(
         f"{player.name} {what}\nTo repeat it, with this position and seed: player.analyse({view!r}, {seed})"
     )
-
-
-def ask(player: Player, views: Views, seeds: Array, replaced: Array | None = None) -> Array:
-    """A legal card for each view, as int64[views]. It must be each view's turn.
-
-    Any fault of the player's becomes a `RowError`, which names the cause and the call that repeats it. But given
-    `replaced`, bool[views], an illegal or unreadable card is marked there, and the row's seed picks a legal one.
-    """
-    try:
-        return _legal_answer(player, views, seeds, replaced)
-    except PlayerError as error:
-        fault = error if isinstance(error, RowError) else _find_row(player, views, seeds, replaced, error)
-    row = fault.row
-    repeat = f"To repeat it, with this position and seed: player.choose({views[row]!r}, {seeds[row]})"
-    if views[row].memory:
-        repeat += "\nThat call starts with an empty memory, so it may not repeat a fault that comes of remembering."
-    raise RowError(f"{player.name} {fault}\n{repeat}").at(row) from fault.__cause__
-
-
-def _answer(player: Player, views: Views, seeds: Array) -> Any:
-    try:
-        return player.choose_batch(views, seeds)
-    except AnswerError as error:
-        if error.views is not views:  # from an adapter that the player consulted
-            raise PlayerError(str(error)) from error.__cause__
-        raise
-    except FAULTS as error:
-        raise PlayerError(f"raised {describe(error)}") from error
-
-
-def _legal_answer(player: Player, views: Views, seeds: Array, replaced: Array | None) -> Array:
-    answer = (
-        _answer(player, views, seeds) if replaced is None else _answer_with_replacements(player, views, seeds, replaced)
-    )
-    try:
-        cards = check_actions(answer, len(views))
-    except CardError as error:
-        raise PlayerError(f"did not answer with a card for each view: {error}") from None
-    if (row := first_illegal(engine_array(views), cards)) >= 0:
-        raise RowError(f"played an illegal card: {refusal(views[row], Card(cards[row]))}").at(row)
-    return cards
-
-
-def _answer_with_replacements(player: Player, views: Views, seeds: Array, replaced: Array) -> Any:
-    """The answer, with a legal card in place of each bad one. An answer of the wrong shape is returned unchanged."""
-    answers: list[Any] = []
-    while (start := len(answers)) < len(views):
-        try:
-            answer = _answer(player, views[start:], seeds[start:])
-        except UnreadableError as error:
-            answers += error.cards
-            continue
-        except RowError as error:
-            raise error.at(start + error.row) from error.__cause__
-        rest = answer.tolist() if hasattr(answer, "tolist") else answer
-        if not isinstance(rest, list | tuple) or len(rest) != len(views) - start or getattr(answer, "ndim", 1) > 1:
-            return answer
-        answers += rest
-    for row, legal in enumerate(map(np.flatnonzero, views.action_masks())):
-        with contextlib.suppress(CardError):
-            if (card := action_number(answers[row])) in legal:
-                answers[row] = card
-                continue
-        answers[row], replaced[row] = legal[derive_seed(int(seeds[row]), "replacement") % len(legal)], True
-    return answers
-
-
-def _find_row(player: Player, views: Views, seeds: Array, replaced: Array | None, error: PlayerError) -> RowError:
-    """Find the view at which a batch failed, by asking for each alone. Empty memories keep the real ones untouched."""
-    row, note = 0, ""
-    if len(views) > 1:
-        for row in range(len(views)):
-            try:
-                _legal_answer(player, Views.of([views[row].with_memory({})]), seeds[row : row + 1], replaced)
-            except PlayerError as alone:
-                error = alone
-                break
-        else:
-            row, note = 0, f"\nIt failed on a batch of {len(views)} views, but on none alone. The first is below."
-    fault = RowError(f"{error}{note}").at(row)
-    fault.__cause__ = error.__cause__
-    return fault
 
 
 class Memories:

@@ -1,4 +1,4 @@
-"""`sample:SPEC`: a player that draws each card from another's probabilities, where that one plays its likeliest."""
+"""`sample:SPEC`: a player that samples each card from another player's probabilities."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,12 +8,13 @@ from mattazza_env.engine.chance import draw
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.errors import PlayerError
+from mattazza_env.players.asking import ask_preferences
 from mattazza_env.players.player import Player
 from mattazza_env.rules import Rules
 from mattazza_env.view import Views
 
 _STREAM = 0x5A
-"""Of a decision's seed. The player that gives the probabilities may use its first few."""
+"""Which random number of a decision's seed picks the card. The wrapped player may use the first few."""
 
 
 class SamplingPlayer(Player):
@@ -43,12 +44,11 @@ class SamplingPlayer(Player):
 
 
 def probabilities(player: Player, views: Views, seeds: Array) -> Array:
-    """[views, 40]: the player's preferences, checked to be a distribution over the legal cards."""
-    masks, probs = views.action_masks(), np.asarray(player.analyse_batch(views, seeds), np.float64)
-    totals = (probs * masks).sum(axis=1, keepdims=True) if probs.shape == masks.shape else None
-    if totals is None or not ((totals > 0).all() and np.isfinite(totals).all() and (probs >= 0).all()):
-        raise PlayerError(f"analyse_batch of {player.name} did not give a probability for each legal card")
-    return np.divide(probs * masks, totals)
+    """[views, 40]: the player's preferences, normalised over the legal cards."""
+    probs = np.where(views.action_masks(), ask_preferences(player, views, seeds), 0).astype(np.float64)
+    if not (totals := probs.sum(axis=1, keepdims=True)).all():
+        raise PlayerError(f"analyse_batch of {player.name} did not give any legal card a preference above 0")
+    return np.divide(probs, totals)
 
 
 @kernel

@@ -3,8 +3,7 @@
 Dealing the unseen cards at random around the known voids is biased. So we count the deals that fit, and number them:
 a uniform number is then a uniform deal, and counting up lists an endgame's deals once each.
 
-In Python, `view` is an array of one VIEW, and in the inline functions it is that record. A kernel calls `new_ways`
-once, `count_deals` for each view, and `nth_deal` for each sample.
+A kernel calls `new_count_table` once, `count_deals` for each view, and `nth_deal` for each sample.
 """
 
 from typing import Any, NamedTuple
@@ -29,63 +28,63 @@ class Deals(NamedTuple):
     """int64[deals, 4]: bitboards by seat. The deals are in random order."""
     weights: Array
     """They sum to 1."""
-    complete: bool
+    exhaustive: bool
     """Whether these are all the deals that fit the view."""
 
 
 def guess_hands(view: View, rng: Randomness = None) -> tuple[tuple[Card, ...], ...]:
     """What each of the four seats might hold now. Every deal that fits the view is equally likely."""
     hands = np.empty(4, np.int64)
-    _guess(engine_array(view), np.uint64(decision_seed(rng)), hands)
+    _sample_one_deal(engine_array(view), np.uint64(decision_seed(rng)), hands)
     return tuple(from_bitboard(hand) for hand in hands.tolist())
 
 
-def uniform_deals(view: Array, budget: int, rng: np.random.Generator) -> Deals:
+def uniform_deals(view_array: Array, budget: int, rng: np.random.Generator) -> Deals:
     """`budget` uniform deals, or every deal once if there are no more than that."""
     hands = np.empty((budget, 4), np.int64)
-    total = _sample_deals(view, rng.integers(2**64, dtype=np.uint64), hands)
+    total = _sample_deals(view_array, rng.integers(2**64, dtype=np.uint64), hands)
     hands = hands if total > budget else hands[rng.permutation(total)]
     return Deals(hands, np.full(len(hands), 1 / len(hands)), total <= budget)
 
 
-def resample(weights: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Systematic resampling: at most `most` distinct rows, in their order, and their new weights."""
-    if len(weights) <= most:
+def resample(weights: Array, max_rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Systematic resampling: at most `max_rows` distinct rows, in their order, and their new weights."""
+    if len(weights) <= max_rows:
         return np.arange(len(weights)), weights / weights.sum()
     totals = weights.cumsum()
-    counts = np.bincount(np.searchsorted(totals[:-1], (rng.random() + np.arange(most)) / most * totals[-1]))
+    counts = np.bincount(np.searchsorted(totals[:-1], (rng.random() + np.arange(max_rows)) / max_rows * totals[-1]))
     rows = np.flatnonzero(counts)
-    return rows, counts[rows] / most
+    return rows, counts[rows] / max_rows
 
 
 @kernel
-def number_of_deals(view: Array) -> int:
-    return count_deals(view[0], new_ways())
+def number_of_deals(view_array: Array) -> int:
+    return count_deals(view_array[0], new_count_table())
 
 
 @kernel
-def _guess(view: Array, key: Key, hands: Array) -> None:
-    ways = new_ways()
-    nth_deal(view[0], ways, random_deal_number(count_deals(view[0], ways), key), hands)
+def _sample_one_deal(view_array: Array, key: Key, hands: Array) -> None:
+    counts = new_count_table()
+    nth_deal(view_array[0], counts, random_deal_number(count_deals(view_array[0], counts), key), hands)
 
 
 @kernel
-def _sample_deals(view: Array, key: Key, hands: Array) -> int:
-    """Fill `hands` [deals, 4], and return how many deals fit the view. If all of them have room, it lists them."""
-    ways = new_ways()
-    total = count_deals(view[0], ways)
+def _sample_deals(view_array: Array, key: Key, hands: Array) -> int:
+    """Fill `hands` [deals, 4], and return how many deals fit the view. If there is room, it lists them all."""
+    counts = new_count_table()
+    total = count_deals(view_array[0], counts)
     for row in range(min(len(hands), total)):
         number = row if total <= len(hands) else random_deal_number(total, draw(key, row))
-        nth_deal(view[0], ways, number, hands[row])
+        nth_deal(view_array[0], counts, number, hands[row])
     return total
 
 
 @inline
-def new_ways() -> Array:
+def new_count_table() -> Array:
     """The table that `count_deals` fills by dynamic programming.
 
-    `ways[n, a + 1, b + 1]` will count the ways to give the n lowest unseen cards to the three other seats, with `a` to
-    the first and `b` to the second. The border of zeros stands for a hand that is overfull.
+    `counts[n, a + 1, b + 1]` will count the ways to give the n lowest unseen cards to the three other seats, with `a`
+    to the first and `b` to the second. The border of zeros stands for a hand that is overfull.
     """
     return np.zeros((_MOST_UNSEEN + 1, LARGEST_HAND + 2, LARGEST_HAND + 2), np.int64)
 
@@ -103,11 +102,11 @@ def may_hold(view: Any, place: int, card: int) -> int:
 
 
 @inline
-def count_deals(view: Any, ways: Array) -> int:
-    """The number of deals that fit the view. It fills `ways` for `nth_deal`."""
+def count_deals(view: Any, counts: Array) -> int:
+    """The number of deals that fit the view. It fills `counts` for `nth_deal`."""
     cards = unplayed(view.public) & ~view.hand
     first, second = hand_size(view, 1), hand_size(view, 2)
-    ways[0, 1, 1] = 1
+    counts[0, 1, 1] = 1
     dealt = 0
     while cards:
         card = lowest(cards)
@@ -115,15 +114,15 @@ def count_deals(view: Any, ways: Array) -> int:
         may1, may2, may3 = may_hold(view, 1, card), may_hold(view, 2, card), may_hold(view, 3, card)
         for a in range(1, first + 2):
             for b in range(1, second + 2):
-                ways[dealt + 1, a, b] = (
-                    may1 * ways[dealt, a - 1, b] + may2 * ways[dealt, a, b - 1] + may3 * ways[dealt, a, b]
+                counts[dealt + 1, a, b] = (
+                    may1 * counts[dealt, a - 1, b] + may2 * counts[dealt, a, b - 1] + may3 * counts[dealt, a, b]
                 )
         dealt += 1
-    return int(ways[dealt, first + 1, second + 1])
+    return int(counts[dealt, first + 1, second + 1])
 
 
 @inline
-def nth_deal(view: Any, ways: Array, number: int, hands: Array) -> None:
+def nth_deal(view: Any, counts: Array, number: int, hands: Array) -> None:
     """Write the four `hands` of deal `number`, which is from 0 to one less than `count_deals` gave."""
     cards = unseen = unplayed(view.public) & ~view.hand
     a, b = hand_size(view, 1) + 1, hand_size(view, 2) + 1
@@ -132,10 +131,10 @@ def nth_deal(view: Any, ways: Array, number: int, hands: Array) -> None:
         card = highest(cards)
         cards ^= 1 << card
         # The deals that give this card to the first seat come first, then the second seat's, then the third's.
-        ways1 = may_hold(view, 1, card) * ways[rest, a - 1, b]
-        ways2 = may_hold(view, 2, card) * ways[rest, a, b - 1]
-        past1, past2 = int(number >= ways1), int(number >= ways1 + ways2)
-        number -= past1 * ways1 + past2 * ways2
+        first_count = may_hold(view, 1, card) * counts[rest, a - 1, b]
+        second_count = may_hold(view, 2, card) * counts[rest, a, b - 1]
+        past1, past2 = int(number >= first_count), int(number >= first_count + second_count)
+        number -= past1 * first_count + past2 * second_count
         to1, to2 = 1 - past1, past1 - past2
         hand1, hand2, a, b = hand1 | to1 << card, hand2 | to2 << card, a - to1, b - to2
     hands[view.seat] = view.hand

@@ -1,11 +1,10 @@
 """Hand inference: deals weighted by the likelihood of the cards that the other seats have played this round.
 
 Most uniform deals explain those cards badly, and finding that out costs a policy call for each card. So deals are
-sampled in batches, by adaptive multiple importance sampling. The batches so far rate each seat's holding in each suit,
-the next batch is proposed in proportion to those ratings, and the exact likelihood corrects the weights of all.
+sampled in batches, by adaptive multiple importance sampling. The proposal is a product of one factor for each seat's
+holding in each suit. The factors are refitted after each batch, and the exact likelihood corrects all the weights.
 
-A holding is the ten bits of one suit of a hand. `ratings` is [seat, suit, holding], and a deal's rating is the product
-of its holdings' ratings. `view` is always an array of one VIEW.
+A holding is the ten bits of one suit of a hand. `factors` is [seat, suit, holding].
 """
 
 from collections.abc import Callable
@@ -25,44 +24,46 @@ Likelihood: TypeAlias = Callable[[Array, Array], Array]
 """From arrays of views and of cards to the probability that each view's seat plays its card."""
 
 _MOST_BATCHES, _LEAST_BATCH = 5, 24
-_LISTING_FACTOR = {3: 2, 4: 5}
-"""By players: an endgame's deals are all listed if they are at most this many times the budget. That is cheap, because
+_ENUMERATION_FACTOR = {3: 2, 4: 5}
+"""By players: an endgame's deals are enumerated if they are at most this many times the budget. That is cheap, because
 they share few distinct hands."""
 _PRIOR_OWN_SUIT, _PRIOR_OTHER_SUIT = 0.5, 4.0
-"""Pseudo-counts: a holding's rating starts from this many deals of average likelihood."""
+"""Pseudo-counts: a holding's factor starts from this many deals of average likelihood."""
 _LENGTHS = 11
 """A holding has 0 to 10 cards."""
 
 
-def infer_deals(view: Array, likelihood: Likelihood, budget: int, rng: np.random.Generator) -> Deals:
+def infer_deals(view_array: Array, likelihood: Likelihood, budget: int, rng: np.random.Generator) -> Deals:
     """At most `budget` weighted deals, or all the deals that fit the view if they are not many more."""
-    history, total = History(view, likelihood), number_of_deals(view)
-    complete = total <= budget * _LISTING_FACTOR[view["public"]["players"][0]]
-    if complete or not len(history.cards):
-        hands = uniform_deals(view, total if complete else budget, rng).hands
+    history, total = History(view_array, likelihood), number_of_deals(view_array)
+    exhaustive = total <= budget * _ENUMERATION_FACTOR[view_array["public"]["players"][0]]
+    if exhaustive or not len(history.cards):
+        hands = uniform_deals(view_array, total if exhaustive else budget, rng).hands
         weights = history.likelihoods(hands).prod(axis=0)
     else:
-        hands, weights = _importance_sample(view, history, budget, rng)
-    return Deals(hands, weights / weights.sum(), complete)
+        hands, weights = _importance_sample(view_array, history, budget, rng)
+    return Deals(hands, weights / weights.sum(), exhaustive)
 
 
-def _importance_sample(view: Array, history: "History", budget: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Distinct deals, each weighted by its likelihood over how often all the batches together would propose it."""
-    proposal, ratings, proposed = Proposal(view), np.ones((4, 4, ONE_SUIT + 1)), []
+def _importance_sample(
+    view_array: Array, history: "History", budget: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Distinct deals, each weighted by its likelihood divided by its expected count in all the batches."""
+    proposal, factors, proposed = Proposal(view_array), np.ones((4, 4, ONE_SUIT + 1)), []
     hands, likelihoods = np.zeros((0, 4), np.int64), np.zeros((len(history.cards), 0))
     batches = min(max(budget // _LEAST_BATCH, 1), _MOST_BATCHES)
     for number in range(batches):
         if number:
-            ratings = rate_holdings(hands, likelihoods, history.positions, history.cards)
+            factors = fit_factors(hands, likelihoods, history.positions, history.cards)
         size = budget // batches + (number < budget % batches)
-        batch, total_rating = proposal.sample(ratings, (np.arange(size) + rng.random(size)) / size)
-        proposed.append((ratings, size / total_rating))
+        batch, total_weight = proposal.sample(factors, (np.arange(size) + rng.random(size)) / size)
+        proposed.append((factors, size / total_weight))
         hands = np.concatenate([hands, batch])
         likelihoods = np.concatenate([likelihoods, history.likelihoods(batch)], axis=1)
     order = np.lexsort(hands.T[::-1])
     starts = np.flatnonzero(np.append(True, np.diff(hands[order], axis=0).any(axis=1)))
     rows, counts = order[starts], np.diff(starts, append=budget)
-    expected = sum(scale * rating_of(hands[rows], ratings) for ratings, scale in proposed)
+    expected = sum(scale * proposal_weight(hands[rows], factors) for factors, scale in proposed)
     shuffled = rng.permutation(len(rows))
     return hands[rows[shuffled]], (likelihoods.prod(axis=0)[rows] * counts / expected)[shuffled]
 
@@ -70,9 +71,9 @@ def _importance_sample(view: Array, history: "History", budget: int, rng: np.ran
 class History:
     """The `cards` that the other seats have played this round, and the `positions` in which they played them."""
 
-    def __init__(self, view: Array, likelihood: Likelihood) -> None:
+    def __init__(self, view_array: Array, likelihood: Likelihood) -> None:
         positions, cards = np.empty(40, VIEW), np.empty(40, np.int64)
-        size = _replay(view, positions, cards)
+        size = _replay(view_array, positions, cards)
         self.positions, self.cards = positions[:size], cards[:size]
         """A position's `hand` is the part that is known: the cards that its seat has played since."""
         self._likelihood = likelihood
@@ -95,7 +96,7 @@ class History:
         return self._decisions(self._keys(hands))[:2]
 
     def _keys(self, hands: Array) -> Array:
-        """For each play and deal: the hand that its seat held then, with the play's number above it."""
+        """For each play and deal: the hand that its seat held then, with the play's index in bits 40 and up."""
         held = hands.T[self.positions["seat"]] | self.positions["hand"][:, None]
         keys: Array = (held | np.arange(len(held))[:, None] << 40).ravel()
         return keys
@@ -107,13 +108,13 @@ class History:
 
 
 @kernel
-def _replay(view: Array, positions: Array, cards: Array) -> int:
-    now, size = view[0].public, 0
+def _replay(view_array: Array, positions: Array, cards: Array) -> int:
+    now, size = view_array[0].public, 0
     then = positions[-1].public  # the others play at most 30 cards, so this row is spare
     copy_record(then, now)
     open_round(then)
     for play in range(now.plays):
-        if then.turn != view[0].seat:
+        if then.turn != view_array[0].seat:
             position = positions[size]
             copy_record(position.public, then)
             position.seat, position.hand = then.turn, now.played[then.turn] & ~then.played[then.turn]
@@ -136,35 +137,35 @@ def _write_views(positions: Array, keys: Array, views: Array, has_choice: Array)
 
 
 @kernel
-def rating_of(hands: Array, ratings: Array) -> Array:
-    """[deals], for `hands` [deals, 4]."""
+def proposal_weight(hands: Array, factors: Array) -> Array:
+    """[deals]: the product of the factors of each deal in `hands` [deals, 4]."""
     products = np.ones(len(hands))
     for deal in range(len(hands)):
         for seat in range(4):
             for suit in range(4):
-                products[deal] *= ratings[seat, suit, hands[deal, seat] >> 10 * suit & ONE_SUIT]
+                products[deal] *= factors[seat, suit, hands[deal, seat] >> 10 * suit & ONE_SUIT]
     return products
 
 
 @kernel
-def rate_holdings(hands: Array, likelihoods: Array, positions: Array, cards: Array) -> Array:
-    """Fit the ratings to the `likelihoods` [plays, deals] of the `cards` that were played in `positions`.
+def fit_factors(hands: Array, likelihoods: Array, positions: Array, cards: Array) -> Array:
+    """Fit the factors to the `likelihoods` [plays, deals] of the `cards` that were played in `positions`.
 
     A card that follows suit is evidence about that suit. A lead or a discard is weaker evidence about the others too.
     """
-    ratings = np.ones((4, 4, ONE_SUIT + 1))
+    factors = np.ones((4, 4, ONE_SUIT + 1))
     for play, card in enumerate(cards):
         seat, follows_suit = positions[play].seat, positions[play].public.led >> card & 1
         observed, fitted = likelihoods[play] / likelihoods[play].mean(), np.ones(len(hands))
-        _fit_suit(hands[:, seat], card // 10, observed, fitted, _PRIOR_OWN_SUIT, ratings[seat])
+        _fit_suit(hands[:, seat], card // 10, observed, fitted, _PRIOR_OWN_SUIT, factors[seat])
         for suit in range(4):
             if suit != card // 10 and not follows_suit:
-                _fit_suit(hands[:, seat], suit, observed, fitted, _PRIOR_OTHER_SUIT, ratings[seat])
-    return ratings
+                _fit_suit(hands[:, seat], suit, observed, fitted, _PRIOR_OTHER_SUIT, factors[seat])
+    return factors
 
 
 @kernel
-def _fit_suit(held: Array, suit: int, observed: Array, fitted: Array, prior: float, ratings: Array) -> None:
+def _fit_suit(held: Array, suit: int, observed: Array, fitted: Array, prior: float, factors: Array) -> None:
     """One step of iterative proportional fitting: scale each holding by its `observed` total over its `fitted` one."""
     numerators, denominators = np.full(ONE_SUIT + 1, prior), np.full(ONE_SUIT + 1, prior)
     for deal in range(len(held)):
@@ -172,27 +173,27 @@ def _fit_suit(held: Array, suit: int, observed: Array, fitted: Array, prior: flo
         denominators[held[deal] >> 10 * suit & ONE_SUIT] += fitted[deal]
     for holding in range(ONE_SUIT + 1):
         numerators[holding] /= denominators[holding]
-        ratings[suit, holding] *= numerators[holding]
+        factors[suit, holding] *= numerators[holding]
     for deal in range(len(held)):
         fitted[deal] *= numerators[held[deal] >> 10 * suit & ONE_SUIT]
 
 
 class Proposal:
-    """Samples the deals that fit a view, exactly in proportion to their ratings.
+    """Samples the deals that fit a view, exactly in proportion to their `proposal_weight`.
 
     A split is one way to give a suit's unseen cards to the three hidden hands, as three holdings. Splits are grouped by
     their suit and by the lengths of the first two holdings, because only those lengths constrain the other suits.
     """
 
-    def __init__(self, view: Array) -> None:
-        splits, groups = _every_split(view)
-        self._view, self._splits = view, splits[np.argsort(groups, kind="stable")]
+    def __init__(self, view_array: Array) -> None:
+        splits, groups = _every_split(view_array)
+        self._view_array, self._splits = view_array, splits[np.argsort(groups, kind="stable")]
         self._starts = np.append(0, np.bincount(groups, minlength=4 * _LENGTHS**2).cumsum())
 
-    def sample(self, ratings: Array, quantiles: Array) -> tuple[Array, float]:
-        """The hands [quantiles, 4] by inverse transform sampling, and the sum of the ratings of all the deals."""
+    def sample(self, factors: Array, quantiles: Array) -> tuple[Array, float]:
+        """The hands [quantiles, 4] by inverse transform sampling, and the total proposal weight of all deals."""
         hands = np.zeros((len(quantiles), 4), np.int64)
-        return hands, _sample(self._view, self._splits, self._starts, ratings, quantiles, hands)
+        return hands, _sample(self._view_array, self._splits, self._starts, factors, quantiles, hands)
 
 
 @inline
@@ -201,9 +202,9 @@ def _group(suit: int, first: int, second: int) -> int:
 
 
 @kernel
-def _every_split(views: Array) -> tuple[Array, Array]:
+def _every_split(view_array: Array) -> tuple[Array, Array]:
     """[splits, 3], and the group of each."""
-    view, most, size = views[0], 0, 0
+    view, most, size = view_array[0], 0, 0
     unseen = unplayed(view.public) & ~view.hand
     for suit in range(4):
         most += 3 ** count(unseen >> 10 * suit & ONE_SUIT)
@@ -224,15 +225,15 @@ def _every_split(views: Array) -> tuple[Array, Array]:
 def _subsets(cards: int) -> Array:
     subsets = np.zeros(1 << count(cards), np.int64)
     for place in range(1, len(subsets)):
-        subsets[place] = subsets[place - 1] - cards & cards
+        subsets[place] = (subsets[place - 1] - cards) & cards  # the next subset of `cards`
     return subsets
 
 
 @kernel
-def _sample(views: Array, splits: Array, starts: Array, ratings: Array, quantiles: Array, hands: Array) -> float:
-    view = views[0]
-    running, totals = _rate_splits(view, splits, starts, ratings)
-    # later[suit, a, b] sums the ratings of all the ways to deal that suit and those after it, with `a` cards to the
+def _sample(view_array: Array, splits: Array, starts: Array, factors: Array, quantiles: Array, hands: Array) -> float:
+    view = view_array[0]
+    running, totals = _weigh_splits(view, splits, starts, factors)
+    # later[suit, a, b] sums the weights of all the ways to deal that suit and those after it, with `a` cards to the
     # first hidden hand and `b` to the second.
     first, second = hand_size(view, 1), hand_size(view, 2)
     later = np.zeros((5, LARGEST_HAND + 1, LARGEST_HAND + 1))
@@ -255,15 +256,15 @@ def _sample(views: Array, splits: Array, starts: Array, ratings: Array, quantile
 
 
 @inline
-def _rate_splits(view: Any, splits: Array, starts: Array, ratings: Array) -> tuple[Array, Array]:
-    """The running sum of the splits' ratings within each group, and each group's total."""
+def _weigh_splits(view: Any, splits: Array, starts: Array, factors: Array) -> tuple[Array, Array]:
+    """The running sum of the splits' weights within each group, and each group's total."""
     running, totals = np.empty(len(splits)), np.zeros(len(starts) - 1)
     for group in range(len(totals)):
         for split in range(starts[group], starts[group + 1]):
-            rating = 1.0
+            weight = 1.0
             for place in range(3):
-                rating *= ratings[(view.seat + place + 1) & 3, group // _LENGTHS**2, splits[split, place]]
-            totals[group] += rating
+                weight *= factors[(view.seat + place + 1) & 3, group // _LENGTHS**2, splits[split, place]]
+            totals[group] += weight
             running[split] = totals[group]
     return running, totals
 

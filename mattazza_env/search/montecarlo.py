@@ -1,6 +1,7 @@
 """The `montecarlo` bot: it rolls each legal card out in the same uniform deals, with `heuristic` in every seat.
 
-`heuristic` is compiled, so these rollouts run whole inside one kernel, on the same rules as `rollouts.rollout`.
+`heuristic` is compiled, so the bot's rollouts and their statistics run in one kernel, on the same rules as
+`rollouts.rollout`. That is 1.6 times as fast as calling `rollout`, which an analysis for the coach does.
 """
 
 import math
@@ -19,7 +20,13 @@ from mattazza_env.engine.play import legal_cards, play_card
 from mattazza_env.players.checks import check_batch
 from mattazza_env.players.heuristic import HeuristicPlayer, heuristic_card, heuristic_cards
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
-from mattazza_env.search.determinization import count_deals, new_ways, nth_deal, random_deal_number, uniform_deals
+from mattazza_env.search.determinization import (
+    count_deals,
+    new_count_table,
+    nth_deal,
+    random_deal_number,
+    uniform_deals,
+)
 from mattazza_env.search.opponent_model import OpponentModel
 from mattazza_env.search.policy_value import PolicyValue
 from mattazza_env.search.rollouts import are_equivalent, is_decided, set_table
@@ -43,7 +50,7 @@ _RESULT = np.dtype(
     [
         ("value", np.float64, 40),  # by card: the mean probability of winning the match; 0 if it is not legal
         ("error", np.float64, 40),  # the standard error of that
-        ("lead_error", np.float64, 40),  # the standard error of its difference from the value of `baseline`
+        ("advantage_error", np.float64, 40),  # the standard error of its difference from the value of `baseline`
         ("baseline", np.int64),  # the card that `heuristic` would play
     ],
     align=True,
@@ -56,7 +63,7 @@ class MonteCarloPlayer(Player):
     thread_safe = True
 
     def __init__(self, deals: int = DEFAULT_DEALS) -> None:
-        self._deals = check_integer("the number of guessed deals", deals, 1, MOST_DEALS)
+        self._deals = check_integer("the number of sampled deals", deals, 1, MOST_DEALS)
         self.name = "montecarlo" if self._deals == DEFAULT_DEALS else f"montecarlo:{self._deals}"
 
     def choose_batch(self, views: Views, seeds: Array) -> Array:
@@ -73,10 +80,14 @@ class MonteCarloPlayer(Player):
         rows = np.stack([preferences, results["value"][0], results["error"][0]], axis=1).tolist()
         return ranked({card: Advice(*rows[card]) for card in view.legal_cards})
 
-    def study(self, view: View, seed: int, effort: int) -> Study:
-        array, rng, most = engine_array(view), np.random.default_rng(seed), math.ceil(effort * self._deals / 4)
-        model = OpponentModel.of(_Heuristic(HeuristicPlayer()), seed)
-        return Study(array, model, uniform_deals(array, most, rng), most, rng)
+    def study(self, view: View, seed: int, budget_scale: int) -> Study:
+        view_array, rng, max_deals = (
+            engine_array(view),
+            np.random.default_rng(seed),
+            math.ceil(budget_scale * self._deals / 4),
+        )
+        model = OpponentModel.from_policy(_Heuristic(HeuristicPlayer()), seed)
+        return Study(view_array, model, uniform_deals(view_array, max_deals, rng), max_deals, rng)
 
     def _results(self, views: Array, seeds: Array) -> Array:
         results = np.zeros(len(views), _RESULT)
@@ -91,7 +102,7 @@ class MonteCarloPlayer(Player):
 
 
 class _Heuristic(PolicyValue):
-    def cards(self, views: Array, seed: Key) -> Array:
+    def greedy_cards(self, views: Array, seed: Key) -> Array:
         """Finding equal views and checking the answers would take longer than the bot does."""
         return heuristic_cards(views)
 
@@ -105,7 +116,7 @@ def preferences_from(values: Array) -> Array:
 
 def _scores(results: Array, masks: Array) -> Array:
     """[views, 40]: a lower confidence bound on each card's value."""
-    scores: Array = results["value"] - _CAUTION * results["lead_error"]
+    scores: Array = results["value"] - _CAUTION * results["advantage_error"]
     scores[np.arange(len(scores)), results["baseline"]] += _TIE_BREAK
     return np.where(masks, scores, -np.inf)
 
@@ -113,21 +124,21 @@ def _scores(results: Array, masks: Array) -> Array:
 @kernel
 def _evaluate(views: Array, seeds: Array, deals: int, payoffs: Array, results: Array) -> None:
     """Fill a zeroed result for each view. `payoffs` is [scoreboard, seat]. If few deals fit, it plays each once."""
-    ways, hands, table = new_ways(), np.empty(4, np.int64), np.zeros(1, TABLE)
+    counts, hands, table = new_count_table(), np.empty(4, np.int64), np.zeros(1, TABLE)
     values = np.empty((40, deals))
     for row in range(len(views)):
         view, result = views[row], results[row]
-        total = count_deals(view, ways)
+        total = count_deals(view, counts)
         size, exact = min(deals, total), total <= deals
         for deal in range(size):
-            nth_deal(view, ways, deal if exact else random_deal_number(total, draw(seeds[row], deal)), hands)
+            nth_deal(view, counts, deal if exact else random_deal_number(total, draw(seeds[row], deal)), hands)
             _roll_each_card_out(view, hands, table[0], payoffs, values[:, deal])
         result.baseline = heuristic_card(view.public, view.hand)
         legal = legal_cards(view.public, view.hand)
         while legal:
             card, legal = lowest(legal), legal & legal - 1
             result.value[card], result.error[card] = _mean_and_error(values[card], values[card], 0, size, exact)
-            result.lead_error[card] = _mean_and_error(values[card], values[result.baseline], 1, size, exact)[1]
+            result.advantage_error[card] = _mean_and_error(values[card], values[result.baseline], 1, size, exact)[1]
 
 
 @inline

@@ -19,21 +19,24 @@ from mattazza_env.search.inference import History, infer_deals
 from mattazza_env.search.policy_value import PolicyValue
 from mattazza_env.search.rollouts import determinized_tables, rollout
 
-GREEDY, SAMPLED, HOT = TEMPERATURES = range(3)
-"""How a seat may follow a policy: by its likeliest card, by its probabilities, or by those at a temperature of 4."""
+TEMPERATURES = (0, 1, 4)
+"""The softmax temperatures at which a seat may follow a policy. `_tempered` implements them."""
+GREEDY, SAMPLED, HOT = range(len(TEMPERATURES))
+"""Indices into `TEMPERATURES`."""
 
 _PRIOR = np.array([0, 0.45, 0.45])
-"""By temperature: the shares of the base policy, until a round has been seen. The rest is uniformly random."""
+"""By temperature: the weights of the base policy, until a round has been seen. The rest is uniformly random."""
 _PRIOR_DECISIONS = 1.5
 """The pseudo-count of each fit. Half of it goes to the base policy, and half to all the policies alike."""
 _OTHER_SEATS = 0.3
-"""The weight of the other seats' decisions in a seat's fit. Those who share a table often play alike."""
+"""The weight of the other seats' decisions in a seat's fit. Opponents are often copies of one player, so their
+decisions are partly pooled."""
 _LEAST_EPSILON = 0.01
 """The share of random cards that every seat keeps, so that no deal is ruled out."""
-_MOST_POLICIES, _LEAST_SHARE = 2, 0.15
-"""For one seat. Each policy that is kept must be evaluated in every sampled deal."""
+_MOST_POLICIES, _LEAST_WEIGHT = 2, 0.15
+"""A seat's mixture is cut to these limits, because each policy in it must be evaluated in every sampled deal."""
 _ITERATIONS = 30
-_LAST_DEALS = 8
+_END_OF_ROUND_DEALS = 8
 """The budget for inferring the cards that were still hidden at the round's last decision."""
 
 
@@ -42,25 +45,25 @@ class OpponentModel(NamedTuple):
 
     policies: Sequence[PolicyValue]
     """The first is the base policy, which the search improves."""
-    shares: Array
+    weights: Array
     """[seat, policy, temperature]: the mixture's weights. A seat plays the rest of its cards uniformly at random."""
     seed: Key
 
     @classmethod
-    def of(cls, policy: PolicyValue, seed: int, epsilon: float = 0) -> "OpponentModel":
+    def from_policy(cls, policy: PolicyValue, seed: int, epsilon: float = 0) -> "OpponentModel":
         """Every seat samples from this policy, and plays a share `epsilon` of its cards at random."""
-        shares = np.zeros((4, 1, len(TEMPERATURES)))
-        shares[..., SAMPLED] = 1 - epsilon
-        return cls([policy], shares, np.uint64(seed))
+        weights = np.zeros((4, 1, len(TEMPERATURES)))
+        weights[..., SAMPLED] = 1 - epsilon
+        return cls([policy], weights, np.uint64(seed))
 
     def likelihood(self, views: Array, cards: Array) -> Array:
         """[views]: the probability that each view's seat plays its entry in `cards`."""
-        seats, is_used = views["seat"], self.shares.sum(axis=2) > 0
-        likelihoods: Array = (1 - self.shares.sum(axis=(1, 2)))[seats] / _legal_counts(views)
+        seats, is_used = views["seat"], self.weights.sum(axis=2) > 0
+        likelihoods: Array = (1 - self.weights.sum(axis=(1, 2)))[seats] / _legal_counts(views)
         for number in np.flatnonzero(is_used.any(axis=0)).tolist():
             if len(rows := np.flatnonzero(is_used[seats, number])):
                 probs = self.by_temperature(number, views.take(rows), cards[rows])
-                likelihoods[rows] += np.einsum("rt,rt->r", probs, self.shares[seats[rows], number])
+                likelihoods[rows] += np.einsum("rt,rt->r", probs, self.weights[seats[rows], number])
         return likelihoods
 
     def by_temperature(self, policy: int, views: Array, cards: Array) -> Array:
@@ -68,18 +71,28 @@ class OpponentModel(NamedTuple):
         return _tempered(views, self.policies[policy].probs(views, self.seed), cards)
 
     def rollouts(
-        self, view: Array, hands: Array, cards: Array, depth: int, rng: np.random.Generator, *, to_end: bool = False
+        self,
+        view_array: Array,
+        hands: Array,
+        cards: Array,
+        depth: int,
+        rng: np.random.Generator,
+        *,
+        to_end: bool = False,
     ) -> tuple[Array, Array]:
         """Roll each card out in each deal. Returns TABLE[cards * deals], and the rows that are unfinished.
 
         In each deal, each opponent greedily follows one policy drawn from its mixture. The viewer follows the first.
         """
-        totals = self.shares.sum(axis=2).cumsum(axis=1)
-        seating = (rng.random((len(hands), 4, 1)) * totals[:, -1:] > totals).sum(axis=2)
-        seating[:, view["seat"][0]] = 0
-        tables, seating = determinized_tables(view, hands, len(cards)), np.concatenate([seating] * len(cards))
-        policies = [functools.partial(policy.cards, seed=self.seed) for policy in self.policies]
-        return tables, rollout(tables, cards.repeat(len(hands)), policies, seating, depth, to_end=to_end)
+        totals = self.weights.sum(axis=2).cumsum(axis=1)
+        policy_index = (rng.random((len(hands), 4, 1)) * totals[:, -1:] > totals).sum(axis=2)
+        policy_index[:, view_array["seat"][0]] = 0
+        tables, policy_index = (
+            determinized_tables(view_array, hands, len(cards)),
+            np.concatenate([policy_index] * len(cards)),
+        )
+        policies = [functools.partial(policy.greedy_cards, seed=self.seed) for policy in self.policies]
+        return tables, rollout(tables, cards.repeat(len(hands)), policies, policy_index, depth, to_end=to_end)
 
 
 @kernel
@@ -98,7 +111,8 @@ def _tempered(views: Array, probs: Array, cards: Array) -> Array:
         is_best, ties, hot_total = True, 0, 0.0
         while rest:
             prob, rest = probs[row, lowest(rest)], rest & rest - 1
-            is_best, ties, hot_total = is_best and prob <= own, ties + (prob == own), hot_total + np.sqrt(np.sqrt(prob))
+            is_best, ties = is_best and prob <= own, ties + (prob == own)
+            hot_total += np.sqrt(np.sqrt(prob))  # to the power 1 / TEMPERATURES[HOT], but quicker
         out[row, GREEDY], out[row, SAMPLED], out[row, HOT] = is_best / ties, own, np.sqrt(np.sqrt(own)) / hot_total
     return out
 
@@ -107,24 +121,26 @@ class OpponentLearner:
     """What one seat has seen of the others in one match. It holds no player, so it can be copied or pickled."""
 
     def __init__(self, policies: int) -> None:
-        self._shares = np.zeros((4, policies, len(TEMPERATURES)))
-        self._shares[:, 0] = _PRIOR
-        self._prior = np.append((self._shares[0] + _PRIOR / policies) / 2, 1 - _PRIOR.sum())
+        self._weights = np.zeros((4, policies, len(TEMPERATURES)))
+        self._weights[:, 0] = _PRIOR
+        self._prior = np.append((self._weights[0] + _PRIOR / policies) / 2, 1 - _PRIOR.sum())
         self._seats, self._probs = np.zeros(0, np.int64), np.zeros((0, len(self._prior)))
         """A row for each decision seen: its seat, and its probability by policy and temperature, and then at random."""
-        self._last_view: Array | None = None
+        self._last_view_array: Array | None = None
 
-    def model(self, view: Array, policies: Sequence[PolicyValue], seed: Key, rng: np.random.Generator) -> OpponentModel:
-        """The model for the seat's next decision. `view` is an array of one, which the learner keeps."""
-        last, self._last_view = self._last_view, view
-        if last is not None and last["public"]["dealer"][0] != view["public"]["dealer"][0]:  # a new round
-            self._add_round(last, OpponentModel(policies, self._shares, seed), rng)
-            self._shares = np.array([self._fit(seat) for seat in range(4)])
-        return OpponentModel(policies, self._shares, seed)
+    def update(
+        self, view_array: Array, policies: Sequence[PolicyValue], seed: Key, rng: np.random.Generator
+    ) -> OpponentModel:
+        """Refit the mixtures if a round has ended, and return the model for this decision. It keeps `view_array`."""
+        last, self._last_view_array = self._last_view_array, view_array
+        if last is not None and last["public"]["dealer"][0] != view_array["public"]["dealer"][0]:  # a new round
+            self._add_round(last, OpponentModel(policies, self._weights, seed), rng)
+            self._weights = np.array([self._fit(seat) for seat in range(4)])
+        return OpponentModel(policies, self._weights, seed)
 
-    def _add_round(self, view: Array, model: OpponentModel, rng: np.random.Generator) -> None:
-        deals = infer_deals(view, model.likelihood, _LAST_DEALS, rng)
-        views, cards = History(view, model.likelihood).decisions(rng.choice(deals.hands, 1, p=deals.weights))
+    def _add_round(self, view_array: Array, model: OpponentModel, rng: np.random.Generator) -> None:
+        deals = infer_deals(view_array, model.likelihood, _END_OF_ROUND_DEALS, rng)
+        views, cards = History(view_array, model.likelihood).decisions(rng.choice(deals.hands, 1, p=deals.weights))
         if len(views):
             probs = [model.by_temperature(policy, views, cards) for policy in range(len(model.policies))]
             self._probs = np.vstack([self._probs, np.column_stack([*probs, 1 / _legal_counts(views)])])
@@ -132,17 +148,17 @@ class OpponentLearner:
 
     def _fit(self, seat: int) -> Array:
         """[policy, temperature]. A first fit with every policy picks the few that the second may use."""
-        weights = np.where(self._seats == seat, 1, _OTHER_SEATS)
-        totals = self._mixture(weights, np.ones(len(self._shares[seat]), bool)).sum(axis=1)
+        decision_weights = np.where(self._seats == seat, 1, _OTHER_SEATS)
+        totals = self._mixture(decision_weights, np.ones(len(self._weights[seat]), bool)).sum(axis=1)
         ranks = np.argsort(np.argsort(-totals, kind="stable"))
-        return self._mixture(weights, (ranks == 0) | (ranks < _MOST_POLICIES) & (totals >= _LEAST_SHARE))
+        return self._mixture(decision_weights, (ranks == 0) | (ranks < _MOST_POLICIES) & (totals >= _LEAST_WEIGHT))
 
-    def _mixture(self, weights: Array, policies: Array) -> Array:
+    def _mixture(self, decision_weights: Array, policies: Array) -> Array:
         """[policy, temperature], by expectation-maximisation over the `policies` that are marked."""
         allowed = np.append(policies.repeat(len(TEMPERATURES)), True)
-        shares, pseudo_counts = allowed / allowed.sum(), _PRIOR_DECISIONS * self._prior * allowed
+        weights, pseudo_counts = allowed / allowed.sum(), _PRIOR_DECISIONS * self._prior * allowed
         for _ in range(_ITERATIONS):
-            # The shares need no normalising in between, since each step is the same for any multiple of them.
-            shares = shares * (weights / (self._probs @ shares) @ self._probs) + pseudo_counts
-        mixture: Array = (1 - _LEAST_EPSILON) * (shares / shares.sum())[:-1].reshape(len(policies), -1)
+            # The weights need no normalising in between, since each step is the same for any multiple of them.
+            weights = weights * (decision_weights / (self._probs @ weights) @ self._probs) + pseudo_counts
+        mixture: Array = (1 - _LEAST_EPSILON) * (weights / weights.sum())[:-1].reshape(len(policies), -1)
         return mixture

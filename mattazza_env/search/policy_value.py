@@ -3,10 +3,6 @@
 Unlike mctx's single function, the two take different inputs, because a policy must not see the hidden hands.
 """
 
-import reprlib
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from mattazza_env.engine.chance import Key, below, draw, random_card
@@ -16,14 +12,12 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.errors import PlayerError
 from mattazza_env.observation.cards import STATE_SIZE, write_states
-from mattazza_env.players.checks import FAULTS, as_array, describe
+from mattazza_env.players.asking import as_floats, ask_preferences, call_checked
 from mattazza_env.players.player import Player
 from mattazza_env.view import Views
 
 _EPSILON = 0.3
-"""A player that rules a legal card out, as one that only chooses does, is taken to play at random this often."""
-_ROUNDING = 1e-4
-"""By how much a preference may exceed 1."""
+"""If any legal card has probability 0, as with a deterministic bot, this much of the uniform policy is mixed in."""
 
 
 class PolicyValue:
@@ -34,17 +28,15 @@ class PolicyValue:
 
     def __init__(self, player: Player) -> None:
         self.player = player
-        self._critic = self._call("search_critic", player.search_critic)
-        if not (self._critic is None or callable(self._critic)):
-            raise self._refusal("search_critic", "a function of states, or None", reprlib.repr(self._critic))
+        self._critic = call_checked(f"search_critic of {player.name}", player.search_critic)
         self.has_critic = self._critic is not None
 
     def probs(self, views: Array, seed: Key) -> Array:
         """[views, 40]: the probability of each card. No legal card's is 0."""
         return self._policy(views, _hashes(views, seed))[0]
 
-    def cards(self, views: Array, seed: Key) -> Array:
-        """The likeliest card in each view, with ties broken at random. Deals share views, and each is asked once."""
+    def greedy_cards(self, views: Array, seed: Key) -> Array:
+        """The likeliest card in each view, with ties broken at random. Equal views are evaluated only once."""
         firsts, inverse = distinct(seeds := _hashes(views, seed))
         cards: Array = self._policy(views.take(firsts), seeds[firsts])[1][inverse]
         return cards
@@ -52,48 +44,16 @@ class PolicyValue:
     def values(self, tables: Array) -> Array:
         """[tables, 4]: how much the rest of the round will change each seat's probability of winning the match."""
         write_states(tables, states := np.empty((len(tables), STATE_SIZE), np.int8))
-        values = self._numbers("the search_critic", (len(tables), 4), self._critic, states)
+        what = f"the search_critic of {self.player.name}"
+        values = as_floats(what, call_checked(what, self._critic, states), (len(tables), 4))
         if not np.isfinite(values).all():
-            raise self._refusal("the search_critic", "finite numbers", values[~np.isfinite(values)][0])
+            raise PlayerError(f"{what} must give finite numbers, not {values[~np.isfinite(values)][0]}")
         return values
 
-    def models(self) -> list[Player]:
-        """The other players that an opponent may resemble."""
-        models = self._call("search_models", self.player.search_models)
-        if not (isinstance(models, list | tuple) and all(isinstance(each, Player) for each in models)):
-            raise self._refusal("search_models", "a list of players", reprlib.repr(models))
-        return list(models)
-
     def _policy(self, views: Array, seeds: Array) -> tuple[Array, Array]:
-        preferences = self._numbers("analyse_batch", (len(views), 40), self.player.analyse_batch, Views(views), seeds)
         probs, likeliest = np.zeros((len(views), 40)), np.empty(len(views), np.int64)
-        if (row := _normalise(views, preferences, seeds, probs, likeliest)) >= 0:
-            call = f"player.analyse_batch(Views.of([{Views(views)[row]!r}]), np.uint64([{seeds[row]}]))"
-            raise PlayerError(
-                f"{self.player.name} did not give a preference from 0 to 1 for each legal card\n"
-                f"To repeat it, with this position and seed: {call}"
-            )
+        _normalise(views, ask_preferences(self.player, Views(views), seeds), seeds, probs, likeliest)
         return probs, likeliest
-
-    def _numbers(self, method: str, shape: tuple[int, int], function: Callable[..., Any], *arguments: Any) -> Array:
-        answer = self._call(method, function, *arguments)
-        array = as_array(answer)
-        if array.shape != shape or array.dtype.kind not in "biuf":
-            raise self._refusal(
-                method, f"an array of numbers of shape {shape}", f"{array.dtype} of shape {array.shape}"
-            )
-        return np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)
-
-    def _call(self, method: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return function(*arguments)
-        except PlayerError:
-            raise
-        except FAULTS as error:
-            raise PlayerError(f"{method} of {self.player.name} raised {describe(error)}") from error
-
-    def _refusal(self, method: str, wanted: str, given: object) -> PlayerError:
-        return PlayerError(f"{method} of {self.player.name} must give {wanted}, not {given}")
 
 
 @kernel
@@ -123,16 +83,14 @@ def _hashes(views: Array, seed: Key) -> Array:
 
 
 @kernel
-def _normalise(views: Array, preferences: Array, seeds: Array, probs: Array, likeliest: Array) -> int:
-    """Fill in `probs`, all zero so far, and `likeliest`. Returns the first row with a bad preference, or -1."""
+def _normalise(views: Array, preferences: Array, seeds: Array, probs: Array, likeliest: Array) -> None:
+    """Fill in `probs`, which starts as zeros, and `likeliest`."""
     for row in range(len(views)):
         legal = rest = legal_cards(views[row].public, views[row].hand)
         total, epsilon, best, tied = 0.0, 0.0, 0.0, 0
         while rest:
             card, rest = lowest(rest), rest & rest - 1
             preference = preferences[row, card]
-            if not 0 <= preference <= 1 + _ROUNDING:
-                return row
             if preference == 0:
                 epsilon = _EPSILON
             if preference >= best:
@@ -143,4 +101,3 @@ def _normalise(views: Array, preferences: Array, seeds: Array, probs: Array, lik
         while legal:
             card, legal = lowest(legal), legal & legal - 1
             probs[row, card] = uniform + scale * preferences[row, card]
-    return -1

@@ -31,17 +31,23 @@ WHOLE_ROUND = 40
 
 
 def rollout(
-    tables: Array, cards: Array, policies: Sequence[RolloutPolicy], seating: Array, depth: int, *, to_end: bool = False
+    tables: Array,
+    cards: Array,
+    policies: Sequence[RolloutPolicy],
+    policy_index: Array,
+    depth: int,
+    *,
+    to_end: bool = False,
 ) -> Array:
     """Play `cards[i]` at `tables[i]`, in place, and then up to `depth` decisions. Returns the rows left unfinished.
 
-    `seating` is int64[tables, 4]: the index in `policies` of each seat's policy. A forced card is no decision.
+    `policy_index` is int64[tables, 4]: the index in `policies` of each seat's policy. Forced cards are not decisions.
     With `to_end`, a round is played to its last card even if its loser is certain earlier.
     """
     rows, cards, stops = np.arange(len(tables)), np.array(cards, np.int64), np.empty(len(policies), np.int64)
     for decision in range(depth + 1):
         views = np.empty(len(rows), VIEW)
-        rows = _step(tables, rows, cards, seating, to_end, views, stops)
+        rows = _step(tables, rows, cards, policy_index, to_end, views, stops)
         if decision == depth or not len(rows):
             break
         start = 0
@@ -53,7 +59,9 @@ def rollout(
 
 
 @kernel
-def _step(tables: Array, rows: Array, cards: Array, seating: Array, to_end: bool, views: Array, stops: Array) -> Array:
+def _step(
+    tables: Array, rows: Array, cards: Array, policy_index: Array, to_end: bool, views: Array, stops: Array
+) -> Array:
     """Play a card in each row. Returns the unfinished rows, grouped by the policy that is to play, and their `views`.
 
     Each policy's group ends at its entry in `stops`.
@@ -61,7 +69,7 @@ def _step(tables: Array, rows: Array, cards: Array, seating: Array, to_end: bool
     to_play = np.full(len(rows), -1)
     for place, row in enumerate(rows):
         if not _play_until_decision(tables[row], cards[place], to_end):
-            to_play[place] = seating[row, tables[row].public.turn]
+            to_play[place] = policy_index[row, tables[row].public.turn]
     unfinished, size = np.empty(len(rows), np.int64), 0
     for policy in range(len(stops)):
         for place, row in enumerate(rows):
@@ -106,17 +114,17 @@ def _has_certain_loser(public: Public) -> bool:
     return count(rivals & public.seated) == 1 and not trickless(public)
 
 
-def determinized_tables(view: Array, hands: Array, copies: int) -> Array:
-    """TABLE[copies * deals]: the position of an array of one view with each of `hands` [deals, 4], `copies` times."""
+def determinized_tables(view_array: Array, hands: Array, copies: int) -> Array:
+    """TABLE[copies * deals]: the view's position with each of `hands` [deals, 4], `copies` times."""
     tables = np.empty(copies * len(hands), TABLE)
-    _set_tables(view, hands, tables)
+    _set_tables(view_array, hands, tables)
     return tables
 
 
 @kernel
-def _set_tables(view: Array, hands: Array, tables: Array) -> None:
+def _set_tables(view_array: Array, hands: Array, tables: Array) -> None:
     for row in range(len(tables)):
-        set_table(tables[row], view[0], hands[row % len(hands)])
+        set_table(tables[row], view_array[0], hands[row % len(hands)])
 
 
 @inline
@@ -135,13 +143,15 @@ def are_equivalent(public: Public, lower: int, higher: int) -> bool:
 
 
 @kernel
-def kinds_of_card(view: Array) -> Array:
-    """By card, for an array of one view: the lowest legal card that is equivalent to it, or -1 if it is not legal."""
-    kinds = np.full(40, -1)
-    legal, previous = legal_cards(view[0].public, view[0].hand), -1
+def kinds_of_card(view_array: Array) -> Array:
+    """By card: the lowest legal card that is equivalent to it, or -1 if it is not legal."""
+    classes = np.full(40, -1)
+    legal, previous = legal_cards(view_array[0].public, view_array[0].hand), -1
     while legal:
         card = lowest(legal)
         legal &= legal - 1
-        kinds[card] = kinds[previous] if previous >= 0 and are_equivalent(view[0].public, previous, card) else card
+        classes[card] = (
+            classes[previous] if previous >= 0 and are_equivalent(view_array[0].public, previous, card) else card
+        )
         previous = card
-    return kinds
+    return classes

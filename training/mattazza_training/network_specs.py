@@ -6,7 +6,7 @@ import sys
 from typing import Any, Self
 
 from mattazza_env.errors import OptionError
-from mattazza_env.specs.plugins import split_plugin_spec
+from mattazza_env.specs.plugins import pickle_with_code, split_plugin_spec
 from mattazza_env.support.checks import listing
 
 NETWORKS = ("suits", "mlp")
@@ -32,14 +32,17 @@ class GivenNetwork(str):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle  # another rank cannot import a class of the main script or of a notebook
-
+        """With the user's code as it is loaded here, since another rank would import any later edit of its files."""
         allow_pickling(self.given)
-        return _unpickled, (cloudpickle.dumps(self.given),)
+        parts = [self.given, *_layers(self.given), *getattr(self.given, "__mro__", ())]
+        modules = {getattr(part, "__module__", "") for part in parts}
+        return _unpickled, (str(self), pickle_with_code(self.given, also=modules))
 
 
-def _unpickled(data: bytes) -> GivenNetwork:
-    return GivenNetwork(pickle.loads(data))
+def _unpickled(name: str, data: bytes) -> GivenNetwork:
+    network = str.__new__(GivenNetwork, name)
+    network.given = pickle.loads(data)
+    return network
 
 
 def allow_pickling(network: Any) -> None:
@@ -49,9 +52,15 @@ def allow_pickling(network: Any) -> None:
     """
     from torch import nn
 
-    for layer in network.modules() if isinstance(network, nn.Module) else ():
+    for layer in _layers(network):
         if nn.utils.parametrize.is_parametrized(layer) and "__getstate__" in vars(type(layer)):
             del type(layer).__getstate__
+
+
+def _layers(network: Any) -> list[Any]:
+    from torch import nn
+
+    return list(network.modules()) if isinstance(network, nn.Module) else []
 
 
 def name_of(thing: Any) -> str:

@@ -27,25 +27,25 @@ def watched(others, rounds, rules="out_at=10"):
     players = [load_player(spec) for spec in ("heuristic", *others)]
     while len(game.rounds) < rounds:
         if game.turn == 0 and len(game.legal_cards) > 1:
-            yield game, learner.model(engine_array(game.view()), POLICIES, rng.integers(2**64, dtype=np.uint64), rng)
+            yield game, learner.update(engine_array(game.view()), POLICIES, rng.integers(2**64, dtype=np.uint64), rng)
         game.play(players[game.turn].choose(game.view(), rng))
 
 
 @pytest.mark.parametrize("rules", ["out_at=10", "romagna,out_at=10"])
 def test_it_finds_out_who_sits_in_each_seat(rules):
     *_, (_, model) = watched(["casual", "champion-2", "heuristic"], 7, rules)
-    assert [KNOWN[policy] for policy in model.shares[1:].sum(axis=2).argmax(axis=1)] == [
+    assert [KNOWN[policy] for policy in model.weights[1:].sum(axis=2).argmax(axis=1)] == [
         "casual",
         KNOWN[0],
         "heuristic",
     ]
-    assert (model.shares.any(axis=2).sum(axis=1) <= 2).all()
+    assert (model.weights.any(axis=2).sum(axis=1) <= 2).all()
 
 
 @pytest.mark.parametrize(("spec", "least", "most"), [("random", 0, 0.15), ("heuristic", 0.8, 0.99)])
 def test_it_finds_out_how_predictable_the_others_are(spec, least, most):
     *_, (_, model) = watched([spec] * 3, 5)
-    favourites = model.shares[1:, :, GREEDY].sum(axis=1)
+    favourites = model.weights[1:, :, GREEDY].sum(axis=1)
     assert ((least <= favourites) & (favourites <= most)).all()
 
 
@@ -56,7 +56,7 @@ def test_what_it_has_learned_places_the_hidden_cards_better():
             true = np.array([np.isin(range(40), hand) for hand in game.hands])
             guesses = [
                 infer_deals(engine_array(game.view()), each.likelihood, 150, rng)
-                for each in (model, OpponentModel.of(POLICIES[0], 0, 0.3))
+                for each in (model, OpponentModel.from_policy(POLICIES[0], 0, 0.3))
             ]
             held = [np.tensordot(deals.weights, deals.hands[..., None] >> np.arange(40) & 1, 1) for deals in guesses]
             errors.append([((each - true) ** 2).sum() for each in held])

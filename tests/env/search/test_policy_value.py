@@ -34,7 +34,7 @@ def probs_of(player):
 
 
 def cards_of(player):
-    return PolicyValue(player).cards(engine_array(BATCH), np.uint64(0))
+    return PolicyValue(player).greedy_cards(engine_array(BATCH), np.uint64(0))
 
 
 def favours_the_highest(self, view, rng=None):
@@ -81,7 +81,7 @@ def test_a_players_own_analyse_gives_the_priors_the_inference_and_the_rollouts(m
     assert [SearchPlayer(player, 4).choose(view, 0) for view in VIEWS[:8]] == HIGHEST[:8]
     assert cards_of(player).tolist() == HIGHEST
     view = engine_array(VIEWS[8])
-    models = [OpponentModel.of(PolicyValue(each), 0) for each in (player, Lowest())]
+    models = [OpponentModel.from_policy(PolicyValue(each), 0) for each in (player, Lowest())]
     weights, others = (infer_deals(view, model.likelihood, 50, np.random.default_rng(0)).weights for model in models)
     assert weights.tolist() != pytest.approx(others.tolist())
 
@@ -138,7 +138,7 @@ def test_zeros_and_sums_other_than_one_rule_no_legal_card_out(preferences):
 
 def test_search_plays_random_out_at_random():
     policy, view = PolicyValue(load_player("random")), VIEWS[0]
-    cards = [policy.cards(engine_array(view), np.uint64(seed))[0] for seed in range(1000)]
+    cards = [policy.greedy_cards(engine_array(view), np.uint64(seed))[0] for seed in range(1000)]
     assert np.bincount(cards, minlength=40)[list(view.legal_cards)] == pytest.approx(100, abs=35)
 
 
@@ -171,7 +171,7 @@ def test_a_players_critic_cuts_the_rollouts_short():
         ("analyse_batch", lambda *_: -np.ones((1, 40)), "from 0 to 1"),
         ("search_models", lambda *_: ["heuristic"], r"must give a list of players, not \['heuristic'\]"),
         ("search_models", lambda *_: 1 / 0, "search_models of player raised ZeroDivisionError"),
-        ("search_critic", lambda *_: 3, "must give a function of states, or None, not 3"),
+        ("search_critic", lambda *_: 3, "search_critic of player raised TypeError"),
         ("search_critic", lambda *_: lambda states: 1 / 0, "search_critic of player raised ZeroDivisionError"),
         ("search_critic", lambda *_: lambda states: states[:, 0], r"shape \(\d+, 4\)"),
         ("search_critic", lambda *_: lambda states: states[:, :4] * np.nan, "finite numbers, not nan"),

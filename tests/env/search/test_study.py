@@ -9,7 +9,7 @@ from mattazza_env.search.opponent_model import OpponentModel
 from mattazza_env.search.player import study
 from mattazza_env.search.policy_value import PolicyValue
 from mattazza_env.search.rollouts import WHOLE_ROUND
-from mattazza_env.search.study import Evidence, card_values
+from mattazza_env.search.study import WeightedSamples, card_values
 from mattazza_env.view import engine_array
 from positions import after, replay_with
 
@@ -26,7 +26,12 @@ def test_a_rollout_in_the_true_deal_ends_as_the_game_would(spec, rules, game_poi
     game, player = after(9, 2, spec, rules, game_points), load_player(spec)
     cards, rng = np.array(game.legal_cards), np.random.default_rng(0)
     values = card_values(
-        engine_array(game.view()), bitboards(game), cards, OpponentModel.of(PolicyValue(player), 0), WHOLE_ROUND, rng
+        engine_array(game.view()),
+        bitboards(game),
+        cards,
+        OpponentModel.from_policy(PolicyValue(player), 0),
+        WHOLE_ROUND,
+        rng,
     )
     for card, value in zip(cards, values[:, 0], strict=True):
         played = game.copy()
@@ -38,7 +43,7 @@ def test_a_rollout_in_the_true_deal_ends_as_the_game_would(spec, rules, game_poi
 
 def test_a_checkpoints_critic_predicts_the_rounds_end_in_chances_of_winning():
     model, rng, predicted, played = (
-        OpponentModel.of(PolicyValue(load_player("novice")), 0),
+        OpponentModel.from_policy(PolicyValue(load_player("novice")), 0),
         np.random.default_rng(0),
         [],
         [],
@@ -58,17 +63,19 @@ def test_a_checkpoints_critic_predicts_the_rounds_end_in_chances_of_winning():
 
 
 def test_evidence_overrules_the_base_policy_only_when_it_is_clear():
-    def lead(differences, exact=False):
+    def advantage(differences, exact=False):
         values = np.array([np.zeros(len(differences)), differences])
-        return Evidence(values, np.ones(len(differences)), exact).posterior_leads(np.array([0.99, 0.01]))[0][1]
+        return WeightedSamples(values, np.ones(len(differences)), exact).posterior_advantages(np.array([0.99, 0.01]))[
+            0
+        ][1]
 
-    assert lead([0.2, -0.2, 0.2, 0.0]) < 0 < lead([0.2, -0.2, 0.2, 0.0] * 50)
-    assert lead([0.2, -0.2, 0.2, 0.0], exact=True) == pytest.approx(0.05)
-    assert lead([0.0, 0.0], exact=True) < 0
+    assert advantage([0.2, -0.2, 0.2, 0.0]) < 0 < advantage([0.2, -0.2, 0.2, 0.0] * 50)
+    assert advantage([0.2, -0.2, 0.2, 0.0], exact=True) == pytest.approx(0.05)
+    assert advantage([0.0, 0.0], exact=True) < 0
 
 
 @pytest.mark.parametrize(("judge", "base"), [("montecarlo:16", "heuristic"), ("search:12:novice", "novice")])
-def test_a_studys_endings_are_its_deals_played_to_the_last_card(judge, base):
+def test_an_analysis_endings_are_its_deals_played_to_the_last_card(judge, base):
     view, player = after(17, 3).view(), load_player(base)
     found = study(load_player(judge), view, 0, 1)
     for card, endings in zip(view.legal_cards, found.endings(view.legal_cards, to_end=True), strict=True):

@@ -1,6 +1,8 @@
 """The public modules are ordinary ones, and a player plays the policy that it is given."""
 
+import importlib
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -21,6 +23,7 @@ from mattazza_training import (
     load_policy,
     save_policy,
 )
+from mattazza_training.network_specs import GivenNetwork
 from mattazza_training.policy.building import build_policy, check_learns, copy_of
 from tiny_runs import header_of, same_tensors
 
@@ -273,3 +276,17 @@ def test_extra_state_that_is_no_tensor_is_refused_by_name(tmp_path):
         check_learns(build_policy(nets.WithExtraState, {}, None, None), "net")
     with pytest.raises(CheckpointError, match=r"'body._extra_state' is a dict.*register_buffer"):
         save_policy(nets.WithExtraState(), tmp_path / "own.safetensors")
+
+
+@pytest.mark.parametrize("give", [lambda net: net, lambda net: nn.Sequential(net())], ids=["class", "layer"])
+def test_a_network_from_python_reaches_another_rank_as_it_was_loaded(give, tmp_path, monkeypatch):
+    source = "from torch import nn\nclass Net(nn.Module):\n    def forward(self, rows): return {!r}\n"
+    (tmp_path / "edited_nets.py").write_text(source.format("loaded"))
+    monkeypatch.syspath_prepend(tmp_path)
+    given = GivenNetwork(give(importlib.import_module("edited_nets").Net))
+    (tmp_path / "edited_nets.py").write_text(source.format("edited on disk"))
+    data = pickle.dumps(given)
+    del sys.modules["edited_nets"]  # as in a new process
+    received = pickle.loads(data)
+    network = received.given() if isinstance(received.given, type) else received.given
+    assert (received, network(None)) == (given, "loaded")

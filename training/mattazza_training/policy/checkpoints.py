@@ -13,8 +13,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from mattazza_checkpoints import shipped_policies
+from mattazza_env.engine.tables import new_tables
 from mattazza_env.errors import OptionError
-from mattazza_env.observation.cards import OBSERVATION_VERSION
+from mattazza_env.observation.cards import OBSERVATION_VERSION, STATE_SIZE, write_states
 from mattazza_env.players.checks import FAULTS
 from mattazza_env.rules import Rules
 from mattazza_env.specs.plugins import split_network_spec
@@ -24,19 +26,21 @@ from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS, check_network, name_of
 from mattazza_training.policy.building import as_policy, build_policy, non_tensor_state, trial_logits, uncompiled
 from mattazza_training.policy.model import Origin, Policy, suits_architecture
-from mattazza_training.policy.networks import Critic, fewest_weights
-from mattazza_training.policy.sources import find_checkpoint
+from mattazza_training.policy.networks import VALUE_SCALE, Critic, fewest_weights
+from mattazza_training.policy.sources import checkpoint_path
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
 from mattazza_training.policy.torch_settings import usual_settings
 
 CHECKPOINT_VERSION = 2
 """Version 1 has no `own_network` or `trial_logits`, and neither `crc32`, of the weights, nor `header_crc32`.
-Earlier files of version 2 have no `episode`: see `NeuralPlayer.search_critic`."""
+Earlier files of version 2 have no `episode`: see `_missing_episode`."""
 _KIND = "policy checkpoint"
 _WAIT_SECONDS = 3
 """For another writer of the same file, as when every rank of a user's program saves."""
 _ROUNDING = 0.01
 """By how much a logit may differ between machines, as a number and as a share."""
+_ROUND_CRITIC_BELOW = -0.03
+"""The mean reward predicted at a match's first card is about -0.25 for a critic of rounds, and 0 for one of matches."""
 
 Tensors = dict[str, torch.Tensor]
 
@@ -125,7 +129,7 @@ def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Po
     """
     named, source = split_network_spec(source)
     spec = named if network is None else check_network(network)
-    path = find_checkpoint(source)
+    path = checkpoint_path(source)
     header, tensors = read_tensors(path, _KIND, CHECKPOINT_VERSION)
     if isinstance(version := header.get("observation_version"), int):
         check_version(f"the observation that {path} reads", version, OBSERVATION_VERSION, CheckpointError)
@@ -171,7 +175,7 @@ def _read(path: Path, header: dict[str, Any], tensors: Tensors, spec: str | None
             prefix = _critic_prefix(header.get("own_network"))
             its = {name.removeprefix(prefix): tensors.pop(name) for name in list(tensors) if name.startswith(prefix)}
             _fill(critic := Critic(**_held_size(size, its)), its)
-        origin, described = Origin({**header.get("training", {})}, critic, header.get("episode")), {**header["network"]}
+        training, described = {**header.get("training", {})}, {**header["network"]}
         check_integer("the observation version", header["observation_version"], 1)
         rules = Rules.parse(header["rules"]), header.get("also_rules") and Rules.parse(header["also_rules"])
         if spec is None:
@@ -186,8 +190,22 @@ def _read(path: Path, header: dict[str, Any], tensors: Tensors, spec: str | None
             _fill(policy, tensors)
         except OptionError as error:
             raise CheckpointError(f"{path} does not hold weights for the network {spec}: {error}") from None
-    policy.origin = origin
+    policy.origin = Origin(training, critic, header.get("episode") or _missing_episode(path, critic, policy.rules))
     return policy
+
+
+@torch.no_grad()
+def _missing_episode(path: Path, critic: Critic | None, rules: Rules) -> str:
+    """The migration for checkpoints from before the episode was stored. Only the critic's output can tell it.
+
+    At a match's first card, the seats' changes in win probability sum to 0. A round's rewards sum to about -1, because
+    somebody gets a game point.
+    """
+    if critic is None or path in shipped_policies().values():
+        return "match"
+    tables = new_tables(rules, 0, np.arange(64))
+    write_states(tables, states := np.empty((len(tables), STATE_SIZE), np.int8))
+    return "round" if critic(torch.from_numpy(states)).mean() / VALUE_SCALE < _ROUND_CRITIC_BELOW else "match"
 
 
 def _critic_prefix(own: object) -> str:

@@ -27,8 +27,8 @@ class Origin:
     """How the policy came about."""
     critic: Critic | None = None
     """The critic that was trained beside it, for search and for runs that start from it."""
-    episode: str | None = None
-    """The run's `episode` option, which decides what the critic's values mean. None if the checkpoint does not say."""
+    episode: str = "match"
+    """The run's `episode` option, which decides what the critic's values mean."""
 
 
 class Policy(nn.Module):

@@ -12,9 +12,8 @@ from mattazza_env.engine.intrinsics import lowest
 from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
-from mattazza_env.engine.tables import new_tables
 from mattazza_env.errors import PlayerError
-from mattazza_env.observation.cards import STATE_SIZE, split_observation, write_states
+from mattazza_env.observation.cards import split_observation
 from mattazza_env.players.checks import check_batch
 from mattazza_env.players.player import Player, Randomness
 from mattazza_env.rules import Rules
@@ -29,7 +28,7 @@ from mattazza_training.policy.tensor_files import checksum
 from mattazza_training.policy.torch_settings import usual_settings
 
 SEARCH_MODELS = ("champion-1", "champion-2", "champion-3", "novice-1")
-"""The policies that search may take an opponent for. Never add one: published results of `search:` depend on them."""
+"""The policies in search's opponent model. Never add one: published results of `search:` depend on them."""
 
 _CPU_CHUNK = 128
 """Torch rounds differently at different batch sizes, so one fixed size makes a row's card independent of its batch."""
@@ -40,8 +39,6 @@ GPU_CHUNK = 2048
 _COMPILED_BATCH = 512
 """Enough matches at once that the Python around each call of a compiled network is a small part of its time."""
 _LEAST_PROBABILITY = 1e-37
-_MOST_CRITIC_BIAS = 0.015
-"""In chances of winning, at a match's first card. A critic of rounds comes to about 0.125, and one of matches to 0."""
 
 
 class NeuralPlayer(Player):
@@ -91,7 +88,7 @@ class NeuralPlayer(Player):
     @torch.inference_mode()
     def _torch_logits(self, views: Views, pad: bool) -> Array:
         observations, masks = views.observations(np.int8), views.action_masks()
-        self._restate_short_matches(observations)
+        self._map_to_trained_out_at(observations)
         device, logits = self.policy.device, np.empty(masks.shape, np.float32)
         size = GPU_CHUNK if device.type != "cpu" else _CPU_CHUNK if pad else _MOST_CPU_ROWS
         for start in range(0, len(masks), size):
@@ -101,7 +98,7 @@ class NeuralPlayer(Player):
             logits[start:stop] = chunk[: stop - start].cpu().numpy()
         return logits
 
-    def _restate_short_matches(self, observations: Array) -> None:
+    def _map_to_trained_out_at(self, observations: Array) -> None:
         """Show a shorter match as the end of one that the policy was trained for, by changing `out_at` in place.
 
         A match to 2 game points is a match to 5 from 3-3-3-3, and their observations differ in no other entry.
@@ -109,12 +106,12 @@ class NeuralPlayer(Player):
         """
         parts = split_observation(observations)
         out_at = parts["out_at"][:, 0]
-        restated = out_at.copy()
+        mapped = out_at.copy()
         for rules in sorted(self._trained_rules(), key=lambda rules: -rules.out_at):  # so the shortest that fits wins
             same_direction = parts["anticlockwise"][:, 0] == (rules.direction == "anticlockwise")
             same_leaving = parts["eliminated_leave"][:, 0] == rules.eliminated_leave
-            restated[same_direction & same_leaving & (out_at <= rules.out_at)] = rules.out_at
-        out_at[:] = restated
+            mapped[same_direction & same_leaving & (out_at <= rules.out_at)] = rules.out_at
+        out_at[:] = mapped
 
     def _trained_rules(self) -> list[Rules]:
         return [rules for rules in (self.policy.rules, self.policy.also_rules) if rules is not None]
@@ -138,19 +135,7 @@ class NeuralPlayer(Player):
         A critic of `episode="round"` values game points instead, so search then rolls every round out to its end.
         """
         origin = self.policy.origin
-        if origin.critic is None or (origin.episode or self._infer_episode()) != "match":
-            return None
-        return self._values
-
-    def _infer_episode(self) -> str:
-        """For checkpoints from before the episode was stored.
-
-        At a match's first card, the seats' changes in their chances of winning sum to 0. A round's rewards sum to
-        about -1, because somebody gets a game point.
-        """
-        tables = new_tables(self.policy.rules, 0, np.arange(64))
-        write_states(tables, states := np.empty((len(tables), STATE_SIZE), np.int8))
-        return "round" if self._values(states).mean() < -_MOST_CRITIC_BIAS else "match"
+        return self._values if origin.critic is not None and origin.episode == "match" else None
 
     def _values(self, states: Array) -> Array:
         values = self._torch_values(states) if self._compiled_critic is None else self._compiled_critic.values(states)
@@ -167,10 +152,8 @@ class NeuralPlayer(Player):
 
     def search_models(self) -> Sequence[Player]:
         """`SEARCH_MODELS`, without any that has this policy's own weights."""
-        own, policies = (
-            checksum(dict(self.policy.named_parameters())),
-            {name: load_policy(name) for name in SEARCH_MODELS},
-        )
+        own = checksum(dict(self.policy.named_parameters()))
+        policies = {name: load_policy(name) for name in SEARCH_MODELS}
         return [
             NeuralPlayer(policy, name, compiled=True)
             for name, policy in policies.items()
@@ -191,7 +174,10 @@ def _differences(rules: Rules, trained: Rules) -> list[str]:
 
 @kernel
 def _softmax(views: Array, logits: Array) -> Array:
-    """Over the legal cards. None is rounded down to 0, which search would take for a player that only chooses."""
+    """Over the legal cards only. NumPy, over all 40, would make search nearly a tenth slower.
+
+    No probability is rounded to 0, because search treats a probability of 0 as a deterministic bot's.
+    """
     probs = np.zeros_like(logits)
     for row in range(len(logits)):
         legal = legal_cards(views[row].public, views[row].hand)

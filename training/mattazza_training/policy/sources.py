@@ -14,7 +14,7 @@ BEST = "best.safetensors"
 """The checkpoints in a run's folder."""
 
 
-def find_checkpoint(source: str | PathLike[str]) -> Path:
+def checkpoint_path(source: str | PathLike[str]) -> Path:
     """A run folder means its best checkpoint, or its latest if it has not been evaluated yet."""
     if isinstance(source, str) and source in shipped_policies():
         if Path(source, LATEST).exists():

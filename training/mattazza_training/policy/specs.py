@@ -1,11 +1,13 @@
 """The `mattazza.players` entry point for checkpoints. It loads torch only once a spec turns out to be one."""
 
+import contextlib
 from pathlib import Path
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.players.player import Player
 from mattazza_env.specs.plugins import split_network_spec
-from mattazza_training.policy.sources import BEST, LATEST
+from mattazza_training.errors import CheckpointError
+from mattazza_training.policy.sources import checkpoint_path
 
 _CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt")
 
@@ -31,10 +33,10 @@ def _is_other_path(spec: str) -> bool:
 def _checkpoint(spec: str) -> tuple[str, Path] | None:
     if shipped := shipped_policies().get(spec):
         return shipped.stem, shipped
-    if not _is_other_path(spec):
-        return None
-    path = Path(spec).expanduser()
-    return next(((spec, file) for file in (path / BEST, path / LATEST, path) if file.is_file()), None)
+    with contextlib.suppress(CheckpointError):  # a folder that is no run's
+        if _is_other_path(spec) and (path := checkpoint_path(spec)).is_file():
+            return spec, path
+    return None
 
 
 load.checkpoint = _checkpoint  # type: ignore[attr-defined]

@@ -30,7 +30,7 @@ from mattazza_training.policy.compiled.products import Sparse, add_sparse_produc
 from mattazza_training.policy.model import ILLEGAL, LARGEST_LOGIT
 from mattazza_training.policy.networks import Critic, SuitEncoder, SuitNetwork
 
-_TILE = 32
+_TILE = 64
 """Positions that go from features to outputs while they are in the cache."""
 _MOST_WIDTH, _MOST_BLOCKS = 256, 8
 """A `Sparse` has no more columns, and the work grows with the square of the blocks."""
