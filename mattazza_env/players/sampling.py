@@ -45,10 +45,11 @@ class SamplingPlayer(Player):
 
 def probabilities(player: Player, views: Views, seeds: Array) -> Array:
     """[views, 40]: the player's preferences, normalised over the legal cards."""
-    probs = np.where(views.action_masks(), ask_preferences(player, views, seeds), 0).astype(np.float64)
+    probs: Array = np.where(views.action_masks(), ask_preferences(player, views, seeds), 0).astype(np.float64)
     if not (totals := probs.sum(axis=1, keepdims=True)).all():
         raise PlayerError(f"analyse_batch of {player.name} did not give any legal card a preference above 0")
-    return np.divide(probs, totals)
+    probs /= totals
+    return probs
 
 
 @kernel

@@ -81,11 +81,8 @@ class MonteCarloPlayer(Player):
         return ranked({card: Advice(*rows[card]) for card in view.legal_cards})
 
     def study(self, view: View, seed: int, budget_scale: int) -> Study:
-        view_array, rng, max_deals = (
-            engine_array(view),
-            np.random.default_rng(seed),
-            math.ceil(budget_scale * self._deals / 4),
-        )
+        view_array, rng = engine_array(view), np.random.default_rng(seed)
+        max_deals = math.ceil(budget_scale * self._deals / 4)
         model = OpponentModel.from_policy(_Heuristic(HeuristicPlayer()), seed)
         return Study(view_array, model, uniform_deals(view_array, max_deals, rng), max_deals, rng)
 

@@ -87,10 +87,8 @@ class OpponentModel(NamedTuple):
         totals = self.weights.sum(axis=2).cumsum(axis=1)
         policy_index = (rng.random((len(hands), 4, 1)) * totals[:, -1:] > totals).sum(axis=2)
         policy_index[:, view_array["seat"][0]] = 0
-        tables, policy_index = (
-            determinized_tables(view_array, hands, len(cards)),
-            np.concatenate([policy_index] * len(cards)),
-        )
+        policy_index = np.concatenate([policy_index] * len(cards))
+        tables = determinized_tables(view_array, hands, len(cards))
         policies = [functools.partial(policy.greedy_cards, seed=self.seed) for policy in self.policies]
         return tables, rollout(tables, cards.repeat(len(hands)), policies, policy_index, depth, to_end=to_end)
 

@@ -59,7 +59,9 @@ _ANALYSIS_EPSILON = 0.3
 
 def study(player: Player, view: View, seed: int, budget_scale: int) -> Study | None:
     """The player's own rollouts, in deals proportional to `budget_scale`. Only `search:` and `montecarlo` have any."""
-    return player.study(view, seed, budget_scale) if isinstance(player, SearchPlayer | MonteCarloPlayer) else None
+    if isinstance(player, SearchPlayer | MonteCarloPlayer):
+        return player.study(view, seed, budget_scale)
+    return None
 
 
 class SearchPlayer(Player):
@@ -129,17 +131,13 @@ class SearchPlayer(Player):
         return ranked({card: Advice(*row) for card, row in zip(view.legal_cards, columns.T.tolist(), strict=True)})
 
     def study(self, view: View, seed: int, budget_scale: int) -> Study:
-        return self._study(engine_array(view), seed, budget_scale, math.ceil(_COACH_SHARE * budget_scale * self._deals))
+        max_deals = math.ceil(_COACH_SHARE * budget_scale * self._deals)
+        return self._study(engine_array(view), seed, budget_scale, max_deals)
 
     def _study(self, view_array: Array, seed: int, budget_scale: int, max_deals: int) -> Study:
         model, rng = OpponentModel.from_policy(self._base, seed, _ANALYSIS_EPSILON), np.random.default_rng(seed)
-        return Study(
-            view_array,
-            model,
-            infer_deals(view_array, model.likelihood, budget_scale * self._deals, rng),
-            max_deals,
-            rng,
-        )
+        deals = infer_deals(view_array, model.likelihood, budget_scale * self._deals, rng)
+        return Study(view_array, model, deals, max_deals, rng)
 
     def _candidates(self, view_array: Array, seed: Key) -> tuple[Array, Array]:
         """The likeliest card of each class of equivalent legal cards, and each class's probability, best first."""

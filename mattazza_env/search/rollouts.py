@@ -150,8 +150,7 @@ def kinds_of_card(view_array: Array) -> Array:
     while legal:
         card = lowest(legal)
         legal &= legal - 1
-        classes[card] = (
-            classes[previous] if previous >= 0 and are_equivalent(view_array[0].public, previous, card) else card
-        )
+        is_equivalent = previous >= 0 and are_equivalent(view_array[0].public, previous, card)
+        classes[card] = classes[previous] if is_equivalent else card
         previous = card
     return classes

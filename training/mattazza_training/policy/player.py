@@ -146,9 +146,8 @@ class NeuralPlayer(Player):
     def _torch_values(self, states: Array) -> Array:
         critic = self.policy.origin.critic
         assert critic is not None
-        return (
-            torch.cat([critic(rows) for rows in send(states, critic.head.weight.device).split(GPU_CHUNK)]).cpu().numpy()
-        )
+        chunks = send(states, critic.head.weight.device).split(GPU_CHUNK)
+        return torch.cat([critic(rows) for rows in chunks]).cpu().numpy()
 
     def search_models(self) -> Sequence[Player]:
         """`SEARCH_MODELS`, without any that has this policy's own weights."""
