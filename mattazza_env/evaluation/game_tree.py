@@ -44,7 +44,7 @@ class GameTree:
     def __init__(self, tables: Array) -> None:
         self.seats = [seat for seat in range(4) if tables["hands"][0, seat]]
         self._deals, self._levels = len(tables), list[_Level]()
-        views, states, cards = [], [], []
+        views, states, cards = list[Array](), list[Array](), list[Array]()
         history = np.zeros(len(tables), np.int64)  # numbers the distinct sequences of cards
         while (left := np.bitwise_count(tables["hands"][0]).max()) > 0:
             seat = tables["public"]["turn"].astype(np.int64)
@@ -60,8 +60,9 @@ class GameTree:
             parent = np.arange(len(tables)).repeat(options[state])
             action = _starts(options)[state[parent]] + np.arange(len(parent)) - _starts(options[state])[parent]
             if left > 1:  # the last trick plays itself
-                self._levels.append(_Level(parent, action + sum(map(len, cards)), seat[parent], len(tables)))
-                states.append(action_state + sum(map(len, views)))
+                first_action = sum(len(each) for each in cards)
+                self._levels.append(_Level(parent, first_action + action, seat[parent], len(tables)))
+                states.append(action_state + sum(len(each) for each in views))
                 views.append(new_views)
                 cards.append(action_card)
             tables = tables.take(parent)
@@ -122,11 +123,14 @@ class GameTree:
     def _normalised(self, weights: Array) -> Array:
         """A policy in proportion to the weights, and uniform in a state whose weights are all 0."""
         weights = weights + (np.add.reduceat(weights, self._first_actions) == 0)[self.state]
-        return np.divide(weights, np.add.reduceat(weights, self._first_actions)[self.state])
+        policy: Array = weights / np.add.reduceat(weights, self._first_actions)[self.state]
+        return policy
 
 
 def _starts(counts: Array) -> Array:
-    return np.subtract(counts.cumsum(), counts)
+    """Where each run of these lengths begins."""
+    starts: Array = counts.cumsum() - counts
+    return starts
 
 
 @kernel

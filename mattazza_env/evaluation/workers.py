@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 from mattazza_env.errors import PlayerError
 from mattazza_env.evaluation.matches import Block, Outcomes, play_block
@@ -123,10 +124,9 @@ class _Handover:
             return [self._unpickle(each) if isinstance(each, bytes) else self._reload(each) for each in self.players]
 
     def _unpickle(self, data: bytes) -> Player:
-        player: Player
-        player, modules = pickle.loads(data)
-        sys.modules.update(modules)  # for imports inside functions
-        return player
+        loaded: tuple[Player, dict[str, ModuleType]] = pickle.loads(data)
+        sys.modules.update(loaded[1])  # for imports inside functions
+        return loaded[0]
 
     def _reload(self, identity: Identity) -> Player:
         loaded = LoadedPlayer.load(identity.spec, self.rules)

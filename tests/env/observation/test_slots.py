@@ -1,7 +1,6 @@
 """What the "slots" encoding says about a position."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -147,6 +146,6 @@ def test_an_evaluation_replaces_only_the_bad_slots(batched, bad):
         return slot_cards(view)[-1] if view.trick else "no card"
 
     options = {"matches": 4, "rules": "romagna,out_at=1", "on_illegal": "replace"}
-    ours = evaluate(ObservationPlayer(policy, name="bot", batched=batched, encoding="slots"), "random", **options)
+    ours = evaluate(ObservationPlayer(policy, name="by_cards", batched=batched, encoding="slots"), "random", **options)
     assert ours.player_illegal_cards > 0
-    assert replace(ours, player="by_cards") == evaluate(by_cards, "random", **options)
+    assert ours == evaluate(by_cards, "random", **options)
