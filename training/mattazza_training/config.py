@@ -6,6 +6,7 @@ here, not beside the algorithms, so that `--help` can list them without importin
 
 import contextlib
 import difflib
+import json
 import os
 import reprlib
 import tomllib
@@ -13,7 +14,6 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
 import pydantic
-import webencodings
 from pydantic import BeforeValidator, Field, PlainValidator
 from pydantic.fields import FieldInfo
 
@@ -99,7 +99,7 @@ class RunOptions(_Options):
     also_rules: _RulesText | None = Field(None, description="A second set of rules, for some of the tables.")
     also_share: float = Field(0.2, ge=0.01, le=0.99, description="The share of tables that play under also_rules.")
     episode: Literal["match", "round"] = Field(
-        "match", description="Whole matches, or single rounds from 0-0-0-0 with a reward of -1 for a game point."
+        "match", description="Whole matches, or single rounds with a reward of -1 for a game point."
     )
     against: Annotated[_Texts, BeforeValidator(_one_or_several)] = Field(
         None, description="Train against three of this player, not by self-play. Several share the tables evenly."
@@ -244,8 +244,18 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
 class ActorCriticConfig(TrainConfig):
     critic_width: int = Field(DEFAULT_CRITIC_WIDTH, ge=1, le=MOST_WIDTH, description="The critic's width.")
     critic_blocks: int = Field(DEFAULT_CRITIC_BLOCKS, ge=1, le=MOST_BLOCKS, description="The critic's residual blocks.")
-    gae_lambda: float = Field(0.85, ge=0, le=1, description="GAE's lambda, applied at each move of any seat.")
-    entropy: float = Field(0.05, ge=0, le=10, description="The coefficient of the entropy bonus.")
+    gae_lambda: float = Field(
+        0.85,
+        ge=0,
+        le=1,
+        description="GAE's lambda, per move of any seat. In vine it affects only the critic.",
+    )
+    entropy: float = Field(
+        0.05,
+        ge=0,
+        le=10,
+        description="The entropy bonus's coefficient, or vine's softmax temperature.",
+    )
 
     FINE_TUNING = TrainConfig.FINE_TUNING | {"entropy": 0.015}
 
@@ -412,8 +422,8 @@ def reading_toml(path: PathLike, kind: str) -> Iterator[dict[str, Any]]:
             data = file.read(_MOST_FILE_BYTES + 1)
         if len(data) > _MOST_FILE_BYTES:
             raise OptionError(f"a {kind} is at most 1 MB")
-        # To TOML, a word processor's line end is a letter, so a comment would swallow the next line.
-        yield tomllib.loads("\n".join(webencodings.decode(data, "utf-8", errors="strict")[0].splitlines()) + "\n")
+        # TOML knows only LF and CRLF, so after any other line end a comment would swallow the next line.
+        yield tomllib.loads("\n".join(data.decode(json.detect_encoding(data)).splitlines()) + "\n")
     except OSError as error:
         raise OptionError(f"cannot read the {kind} {path}: {error.strerror}") from None
     except UnicodeError:
@@ -421,5 +431,5 @@ def reading_toml(path: PathLike, kind: str) -> Iterator[dict[str, Any]]:
     except tomllib.TOMLDecodeError as error:
         hint = 'write name = value, with text in straight "quotes", a plain minus sign and plain spaces'
         raise OptionError(f"{path} is not valid TOML: {error}: {hint}") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise OptionError(f"{path}: {error}") from None

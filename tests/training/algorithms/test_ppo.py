@@ -48,13 +48,13 @@ def test_losses_and_weights_stay_finite_with_huge_logits():
 
 def test_losses_and_weights_stay_finite_with_one_legal_card(monkeypatch):
     subject = learner()
-    turn = subject.rollouts.turn
+    turn = subject.env.observe
 
     def with_one_card():
         whole = turn()
         return whole._replace(action_mask=whole.action_mask * (whole.action_mask.cumsum(1) == 1))
 
-    monkeypatch.setattr(subject.rollouts, "turn", with_one_card)
+    monkeypatch.setattr(subject.env, "observe", with_one_card)
     _, metrics = subject.update(0, 0, lambda: None)
     assert dict(zip(subject.algorithm.METRICS, metrics, strict=True))["entropy"] == pytest.approx(0, abs=1e-6)
     assert all(tensor.isfinite().all() for tensor in subject.shared_state().values())
@@ -65,26 +65,26 @@ def test_only_the_learners_own_choices_count_as_decisions():
     assert learner(pool_share=0).update(0, 0, lambda: None)[0] == rows
     assert learner(pool_share=1).update(0, 0, lambda: None)[0] == pytest.approx(rows / 2, rel=0.25)
     assert learner(algorithm="dmc", against="random").update(0, 0, lambda: None)[0] == pytest.approx(rows / 4, rel=0.25)
-    assert (learner().rollouts.turn().action_mask.sum(1) > 1).all()
+    assert (learner().env.observe().action_mask.sum(1) > 1).all()
 
 
 def test_opponents_reply_within_the_step_so_that_the_critic_judges_the_learners_turns():
-    rollouts = learner(against="random", tables=200).rollouts
+    training_env = learner(against="random", tables=200).env
     for _ in range(4):
-        rollouts.step(rollouts.turn().action_mask.argmax(1))
-    is_seated = rollouts.snapshot()["public"]["seated"] & 1 == 1
+        training_env.step(training_env.observe().action_mask.argmax(1))
+    is_seated = training_env.copy_tables()["public"]["seated"] & 1 == 1
     assert 0 < is_seated.sum() < 200
     assert (
-        np.isin(np.flatnonzero(is_seated), rollouts.turn().tables).mean() > 0.85
+        np.isin(np.flatnonzero(is_seated), training_env.observe().tables).mean() > 0.85
     )  # its forced cards can make the wait longer
 
 
 def test_a_round_that_ends_on_a_reply_still_pays_the_learner():
-    rollouts = learner(against="random", rules="out_at=10").rollouts
+    training_env = learner(against="random", rules="out_at=10").env
     for _ in range(30):
-        before = rollouts.snapshot()
-        rewards, round_end = rollouts.step(rollouts.turn().action_mask.argmax(1))
-        after = rollouts.snapshot()
+        before = training_env.copy_tables()
+        rewards, round_end = training_env.step(training_env.observe().action_mask.argmax(1))
+        after = training_env.copy_tables()
         lost = after["public"]["game_points"] > before["public"]["game_points"]
         assert np.array_equal(round_end, after["round"] != before["round"])
         assert np.array_equal(rewards.any(1), round_end)

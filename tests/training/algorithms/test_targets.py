@@ -12,7 +12,7 @@ from mattazza_env.observation.cards import OBSERVATION_SIZE, split_observation
 from mattazza_training.algorithms import dqn
 from mattazza_training.algorithms.buffers import Decisions, OpenRounds, Replay, Reservoir
 from mattazza_training.algorithms.dqn import LOGITS_PER_REWARD, QLearning
-from mattazza_training.algorithms.rollouts import Turn
+from mattazza_training.algorithms.env import Observations
 from mattazza_training.policy.model import ILLEGAL
 from tiny_runs import TINY, same_tensors
 
@@ -55,7 +55,7 @@ def test_a_round_that_ends_on_an_opponents_move_pays_each_seats_own_decisions():
         rows = np.array(list(cards), np.int64)
         played = torch.tensor(list(cards.values()), dtype=torch.int64)
         observation = played.to(torch.int8)[:, None].expand(-1, OBSERVATION_SIZE)
-        turn = Turn(None, rows, np.array(seats)[rows], observation, observation[:, :40])
+        turn = Observations(None, rows, np.array(seats)[rows], observation, observation[:, :40])
         rewards = np.array([[1.0, 2, 3, 4], [5, 6, 7, 8]]) * np.array(ends)[:, None]
         out = rounds.add(turn, played, rewards, np.array(ends))
         assert torch.equal(out.observation[:, -1], out.card)
@@ -121,7 +121,7 @@ def test_the_target_network_follows_only_every_so_many_minibatches():
 @pytest.mark.parametrize("epsilon", [0, 0.4])
 def test_exploring_plays_a_legal_card_and_league_snapshots_do_not_explore(epsilon):
     subject, generator = learner("dmc", tables=600, epsilon=epsilon), torch.Generator().manual_seed(0)
-    turn = subject.rollouts.turn()
+    turn = subject.env.observe()
     values = subject.policy(turn.observation, turn.action_mask)
     cards = subject.algorithm.epsilon_greedy(turn.observation, turn.action_mask, generator)
     assert turn.action_mask.gather(1, cards[:, None]).all()
@@ -171,7 +171,7 @@ def test_an_nfsp_seat_keeps_to_one_network_for_a_whole_round():
         before = responds.clone()
         subject.update(number, 0, lambda: None)
         changed = (responds != before).any(1)
-        assert not (changed & ~subject.rollouts._tensors["round_end"]).any()
+        assert not (changed & ~subject.env._tensors["round_end"]).any()
         changes += changed.sum()
     assert changes > 10
 
@@ -209,10 +209,10 @@ def test_a_reservoir_holds_early_and_late_decisions_equally_often():
 def test_a_buffer_goes_back_to_its_mark_from_only_the_rows_that_were_overwritten():
     replay = Replay(50, CPU)
     replay.add(decisions(*range(48)))
-    replay.mark()
+    replay.save_rollback()
     marked = {name: tensor.clone() for name, tensor in replay.state.items()}
     for cards, rows_kept in [((60, 61, 62), 3), (range(63, 103), 43), (range(100, 127), 50)]:
         replay.add(decisions(*cards))
         assert sum(len(rows) for rows, _ in replay._overwritten) == rows_kept
-    replay.rewind()
+    replay.roll_back()
     assert same_tensors(replay.state, marked)

@@ -11,18 +11,18 @@ HEURISTIC = load_player("heuristic")
 
 
 def every_card(**options):
-    rollouts = learner(algorithm="vine", **options).rollouts
-    turn = rollouts.turn()
-    return rollouts, turn, *make_branches(rollouts.snapshot(), turn.tables, turn.action_mask.bool().numpy())
+    training_env = learner(algorithm="vine", **options).env
+    turn = training_env.observe()
+    return training_env, turn, *make_branches(training_env.copy_tables(), turn.tables, turn.action_mask.bool().numpy())
 
 
 @pytest.mark.parametrize("options", [{}, {"episode": "round"}, {"also_rules": "romagna,out_at=2", "also_share": 0.5}])
 def test_a_rollout_pays_what_the_environment_does_for_the_same_cards(options):
-    rollouts, turn, branch_of, origins, firsts = every_card(**options)
-    before = rollouts.snapshot()
-    rewards, unfinished = rollouts.roll_out(before.take(origins), origins, firsts, HEURISTIC, 40)
+    training_env, turn, branch_of, origins, firsts = every_card(**options)
+    before = training_env.copy_tables()
+    rewards, unfinished = training_env.simulate(before.take(origins), origins, firsts, HEURISTIC, 40)
     assert not len(unfinished)
-    assert rollouts.snapshot().tobytes() == before.tobytes()
+    assert training_env.copy_tables().tobytes() == before.tobytes()
     rows, cards = np.nonzero(branch_of != UNTRIED)
     assert len(np.unique(branch_of[rows, cards])) < len(cards)  # some cards do the same, and share
     for row, card in zip(rows, cards, strict=True):
@@ -38,16 +38,27 @@ def test_a_rollout_pays_what_the_environment_does_for_the_same_cards(options):
         assert rewards[place] == pytest.approx(batch.rewards[0])
 
 
+def test_a_rollout_from_a_start_pays_what_it_would_if_play_had_reached_that_scoreboard():
+    training_env, _, _, origins, cards = every_card(starts="4-4-0-0")
+    rewards = []
+    for number in (0, 8):
+        copies = training_env.copy_tables().take(origins)
+        copies["round"] = number
+        rewards.append(training_env.simulate(copies, origins, cards, HEURISTIC, 40)[0])
+    assert rewards[0].any()
+    assert np.array_equal(*rewards)
+
+
 def test_a_decision_with_one_wanted_card_gets_no_branch():
-    rollouts, turn, *_ = every_card()
+    training_env, turn, *_ = every_card()
     first = (turn.action_mask * turn.action_mask.cumsum(1) == 1).numpy()
-    branch_of, origins, _ = make_branches(rollouts.snapshot(), turn.tables, first)
+    branch_of, origins, _ = make_branches(training_env.copy_tables(), turn.tables, first)
     assert (branch_of == UNTRIED).all()
     assert not len(origins)
 
 
 def test_opponents_keep_their_seats_in_rollouts(monkeypatch):
-    rollouts, _, _, origins, cards = every_card(against="random")
+    training_env, _, _, origins, cards = every_card(against="random")
     seats, choose = set(), HEURISTIC.choose_batch
 
     def noting(views, seeds):
@@ -55,7 +66,7 @@ def test_opponents_keep_their_seats_in_rollouts(monkeypatch):
         return choose(views, seeds)
 
     monkeypatch.setattr(HEURISTIC, "choose_batch", noting)
-    rollouts.roll_out(rollouts.snapshot().take(origins), origins, cards, HEURISTIC, 8)
+    training_env.simulate(training_env.copy_tables().take(origins), origins, cards, HEURISTIC, 8)
     assert seats == {0}
 
 
@@ -68,7 +79,7 @@ def test_the_error_leaves_out_untried_cards_and_what_a_decisions_cards_share():
 def test_a_benchmark_is_told_of_the_decisions_in_rollouts():
     def counted(depth):
         subject, counts = learner(algorithm="vine", depth=depth), []
-        subject.rollouts.before_step = counts.append
+        subject.env.before_step = counts.append
         made, _ = subject.update(0, 0, lambda: None)
         return sum(counts) / made
 

@@ -67,7 +67,7 @@ def test_each_of_two_ranks_gets_its_own_buffers_back(tmp_path):
     for rank in range(3):
         subject = Learner(state.config, Ranks(rank, 3), Inputs.load(state.config))
         subject.load(state.tensors)
-        own = subject.own_state()
+        own = subject.rank_state()
         if rank < 2:
             assert same_tensors(own, {name: state.tensors[name][rank] for name in own})
         else:

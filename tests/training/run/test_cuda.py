@@ -3,7 +3,7 @@ import torch
 
 from mattazza_env import BatchEnv, evaluate
 from mattazza_training import TrainConfig, load_policy, train
-from mattazza_training.algorithms.rollouts import Rollouts
+from mattazza_training.algorithms.env import TrainingEnv
 from tiny_runs import TINY, saved_state
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -18,9 +18,9 @@ def test_a_policy_gives_the_same_logits_on_a_gpu():
 
 
 def test_the_engine_writes_into_pinned_buffers():
-    rollouts = Rollouts(TrainConfig(**CUDA), [], torch.device("cuda"), seed=0)
-    assert all(tensor.is_pinned() for tensor in rollouts._tensors.values())
-    assert rollouts.turn().observation.is_cuda
+    training_env = TrainingEnv(TrainConfig(**CUDA), [], torch.device("cuda"), seed=0)
+    assert all(tensor.is_pinned() for tensor in training_env._tensors.values())
+    assert training_env.observe().observation.is_cuda
 
 
 @pytest.mark.parametrize("precision", ["float32", "auto"])

@@ -57,9 +57,9 @@ def test_the_host_waits_once_a_step_and_twice_at_the_end_of_an_update(algorithm,
         gpus.waits.clear()
         trainer.update()
         assert len(gpus.waits) == 6 + 2, gpus.waits
-        trainer.learner.mark()
+        trainer.learner.save_rollback()
         trainer.update()
-    each_update = ["a copy to cpu in rollouts.py"] * 6 + ["tolist in learner.py", "__bool__ in learner.py"]
+    each_update = ["a copy to cpu in env.py"] * 6 + ["tolist in learner.py", "__bool__ in learner.py"]
     assert gpus.waits == 2 * each_update
 
 
@@ -75,7 +75,7 @@ def test_vine_also_waits_to_pick_its_cards_and_for_each_decision_of_its_rollouts
 def test_a_step_with_no_card_to_fetch_still_waits_before_the_engine_refills_its_buffers():
     with fake_gpus() as gpus:
         trainer_of(algorithm="dmc", tables=1, steps=12, against="random").update()
-    waits = [wait for wait in gpus.waits if wait.endswith("rollouts.py")]
+    waits = [wait for wait in gpus.waits if wait.endswith("env.py")]
     assert (len(waits), len(set(waits))) == (12, 2)
 
 
@@ -204,7 +204,7 @@ def test_a_cpu_run_keeps_its_options_when_it_resumes_on_a_gpu(tmp_path):
     before = saved_state(tmp_path).config.options()
     with fake_gpus() as gpus:
         train(tmp_path, resume=True, decisions=400, device="auto")
-    assert "a copy to cpu in rollouts.py" in gpus.waits
+    assert "a copy to cpu in env.py" in gpus.waits
     assert saved_state(tmp_path).config.options() == before | {"decisions": 400, "device": "auto"}
 
 

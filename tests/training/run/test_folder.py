@@ -129,6 +129,16 @@ def test_a_run_that_was_copied_without_its_manifest_resumes(run):
     assert len(list((run / "tensorboard").iterdir())) == 1
 
 
+@pytest.mark.parametrize("name", ["curve.png", "metrics.jsonl", "best.safetensors"])
+def test_without_a_manifest_a_users_file_with_a_runs_name_is_still_the_users(run, name):
+    (run / ".mattazza-run.json").unlink()
+    Image.new("RGB", (640, 480)).save(run / name, "png")
+    before = contents(run)
+    with pytest.raises(RunError, match=f"{name} already exists"):
+        train(run, overwrite=True, **RUN)
+    assert contents(run) == before
+
+
 def test_the_curve_is_a_picture(run):
     with run_folder(run).claimed() as folder:
         draw_curve(folder)

@@ -65,6 +65,16 @@ def test_a_checkpoint_that_changes_or_goes_makes_no_difference_even_across_a_res
     assert metrics_of(moved)[-1] == metrics_of(Path("unbroken"))[-1]
 
 
+@pytest.mark.parametrize("spec", ["sample:rival.safetensors", "sample:search:2:rival.safetensors"])
+def test_the_checkpoint_inside_a_sampling_or_searching_opponent_is_kept_too(spec):
+    write_opponent(1)
+    original = identify(spec).sha256
+    train("run", decisions=1, **tiny(against=spec, eval_against=spec, eval_matches=4, **SHORT))
+    write_opponent(2)
+    train("run", resume=True, decisions=50)
+    assert metrics_of(Path("run"))[-1]["opponent_identity"] == {"spec": spec, "sha256": original}
+
+
 def test_a_run_may_replace_the_run_that_is_its_opponent():
     train("run", decisions=1, **tiny(**SHORT))
     original = identify("run").sha256
@@ -126,6 +136,17 @@ def test_code_that_only_the_folder_names_runs_only_if_the_user_agrees(option, sp
         assert not Path("ran").exists()
         train("run", resume=True, **{option: spec})
         assert Path("ran").exists()
+
+
+def test_the_config_of_a_run_that_came_without_its_state_runs_no_code_unasked():
+    train("run", decisions=1, **tiny(**SHORT))
+    Path("run/state.safetensors").unlink()
+    config = Path("run/config.toml")
+    config.write_text(config.read_text().replace('"random"', '"sample:bot.py:bot"'))
+    with pytest.raises(RunError, match=r"executes the code of bot\.py:bot"):
+        train("again", config)
+    assert not Path("ran").exists()
+    assert train("again", config.rename("run/mine.toml")).eval_against == "sample:bot.py:bot"
 
 
 def test_resuming_a_best_response_runs_no_network_that_its_command_does_not_name():

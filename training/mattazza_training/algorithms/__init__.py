@@ -1,4 +1,4 @@
-"""The learning algorithms, one to a file, and what they share: rollouts, the optimiser and buffers."""
+"""The learning algorithms, one to a file, and what they share: the environment, the optimiser and buffers."""
 
 from mattazza_training.algorithms.base import Algorithm
 from mattazza_training.algorithms.dmc import DMC

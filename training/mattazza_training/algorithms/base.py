@@ -9,22 +9,22 @@ import torch
 from torch import Tensor, nn
 
 from mattazza_training.algorithms.buffers import Store
+from mattazza_training.algorithms.env import TrainingEnv
 from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
-from mattazza_training.algorithms.rollouts import Rollouts
 from mattazza_training.config import TrainConfig
 from mattazza_training.policy.model import Policy, sample_cards
 from mattazza_training.policy.networks import Critic
 
 
-class Update(NamedTuple):
+class UpdateContext(NamedTuple):
     """What the trainer gives an algorithm for one update."""
 
-    rollouts: Rollouts
+    env: TrainingEnv
     learning_rate: float
     rng: np.random.Generator
     generator: torch.Generator
     """All randomness must come from these two, so that a resumed run repeats an unbroken one."""
-    safe_point: Callable[[], None]
+    check_interrupt: Callable[[], None]
     """Lets Ctrl-C abandon the update. Every rank must call it equally often."""
 
 
@@ -38,16 +38,17 @@ class Algorithm(ABC):
 
     def __init__(self, config: TrainConfig, policy: Policy, all_reduce: AllReduce, autocast: torch.autocast) -> None:
         self.config, self.policy, self.autocast = config, policy, autocast
-        # A run saves and restores whatever these three hold. The first two are the same on all ranks.
+        # These are saved with the run. `networks` and `optimizers` are replicated, and `buffers` are per rank.
         self.networks: dict[str, nn.Module] = {}
         self.optimizers: dict[str, Optimizer] = {}
-        self.memory: dict[str, Store | Tensor] = {}
+        self.buffers: dict[str, Store | Tensor] = {}
 
     @abstractmethod
-    def update(self, update: Update) -> tuple[int, Tensor]:
+    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
         """Collect a rollout and learn. Returns the number of decisions played, and the means of `METRICS`.
 
-        Only `rollouts.step` may synchronise with a GPU, so no shape or branch may depend on a tensor's values.
+        Avoid GPU synchronisation outside `env.step`, so let no shape or branch depend on a tensor's values. `vine` is
+        the exception.
         """
 
     def league_cards(self, logits: Tensor, generator: torch.Generator) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mattazza_env.engine.layout import Array
 from mattazza_env.observation.cards import OBSERVATION_SIZE
-from mattazza_training.algorithms.rollouts import Turn
+from mattazza_training.algorithms.env import Observations
 from mattazza_training.policy.forward import send
 
 _MOST_IN_A_ROUND = 36
@@ -61,22 +61,23 @@ class Decisions(NamedTuple):
 class Store:
     """Rows of decisions on the device. The `bookkeeping` tensors stay on the host, so reading them never waits.
 
-    After Ctrl-C, `rewind` undoes all changes since `mark`. A copy would be large, so only overwritten rows are kept.
+    After Ctrl-C, `roll_back` undoes all changes since `save_rollback`. A copy would be large, so only overwritten rows
+    are kept.
     """
 
     def __init__(self, capacity: int, device: torch.device, **bookkeeping: Tensor) -> None:
         self._capacity, self._held, self._bookkeeping = capacity, Decisions.blank(capacity, device), bookkeeping
         self.state = {**self._held._asdict(), **bookkeeping}
-        self._marked: dict[str, Tensor] = {}
+        self._rollback: dict[str, Tensor] = {}
         self._unchanged = np.zeros(capacity, bool)
         self._overwritten: list[tuple[Array, Decisions]] = []
 
-    def mark(self) -> None:
-        self._marked = {name: tensor.clone() for name, tensor in self._bookkeeping.items()}
+    def save_rollback(self) -> None:
+        self._rollback = {name: tensor.clone() for name, tensor in self._bookkeeping.items()}
         self._unchanged[:], self._overwritten = True, []
 
-    def rewind(self) -> None:
-        for name, tensor in self._marked.items():
+    def roll_back(self) -> None:
+        for name, tensor in self._rollback.items():
             self._bookkeeping[name].copy_(tensor)
         for rows, decisions in self._overwritten:
             self._held.put(rows, decisions)
@@ -96,12 +97,12 @@ class OpenRounds(Store):
         super().__init__(tables * _MOST_IN_A_ROUND, device, seats=seats)
         self._seats = seats.numpy()
 
-    def add(self, turn: Turn, cards: Tensor, rewards: Array, round_end: Array) -> Decisions:
+    def add(self, observed: Observations, cards: Tensor, rewards: Array, round_end: Array) -> Decisions:
         """Add a step of the tables. Returns the decisions of the rounds that it ended: by table, seat, then time."""
-        places = (self._seats[turn.tables] != _NOBODY).sum(1)
-        self._seats[turn.tables, places] = turn.seats
-        new = Decisions.without_reward(turn.observation, turn.action_mask, cards)
-        self._put(turn.tables * _MOST_IN_A_ROUND + places, new)
+        places = (self._seats[observed.tables] != _NOBODY).sum(1)
+        self._seats[observed.tables, places] = observed.seats
+        new = Decisions.without_reward(observed.observation, observed.action_mask, cards)
+        self._put(observed.tables * _MOST_IN_A_ROUND + places, new)
 
         ended = np.flatnonzero(round_end)
         own = self._seats[ended, None] == np.arange(4)[:, None]  # [ended, seat, place]

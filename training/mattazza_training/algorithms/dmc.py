@@ -14,25 +14,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mattazza_training.algorithms.base import Update
+from mattazza_training.algorithms.base import UpdateContext
 from mattazza_training.algorithms.buffers import Decisions
 from mattazza_training.algorithms.dqn import QLearning
 
 
 class DMC(QLearning):
-    def update(self, update: Update) -> tuple[int, Tensor]:
+    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
         played, parts = 0, []
         for _ in range(self.config.steps):
-            turn = update.rollouts.turn()
-            cards = self.epsilon_greedy(turn.observation, turn.action_mask, update.generator)
-            parts.append(self.open_rounds.add(turn, cards, *update.rollouts.step(cards)))
+            observed = context.env.observe()
+            cards = self.epsilon_greedy(observed.observation, observed.action_mask, context.generator)
+            parts.append(self.open_rounds.add(observed, cards, *context.env.step(cards)))
             played += len(cards)
-            update.safe_point()
+            context.check_interrupt()
 
         finished, metrics = Decisions.joined(parts), []
         for _ in range(self.config.epochs):
-            for rows in np.array_split(update.rng.permutation(finished.rows), self.config.steps):
+            for rows in np.array_split(context.rng.permutation(finished.rows), self.config.steps):
                 minibatch = finished.take(rows)
-                metrics.append(self.fit(minibatch, minibatch.reward, update.learning_rate))
-                update.safe_point()
+                metrics.append(self.fit(minibatch, minibatch.reward, context.learning_rate))
+                context.check_interrupt()
         return played, torch.stack(metrics).mean(0)

@@ -12,7 +12,7 @@ import copy
 import torch
 from torch import Tensor
 
-from mattazza_training.algorithms.base import Algorithm, Update
+from mattazza_training.algorithms.base import Algorithm, UpdateContext
 from mattazza_training.algorithms.buffers import Decisions, OpenRounds, Replay
 from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
 from mattazza_training.config import DQNConfig, QLearningConfig
@@ -35,7 +35,7 @@ class QLearning(Algorithm):
     ) -> None:
         super().__init__(config, policy, all_reduce, autocast)
         self.optimizer = self.optimizers["value_optimizer"] = Optimizer(policy, all_reduce)
-        self.open_rounds = self.memory["rounds"] = OpenRounds(config.tables, policy.device)
+        self.open_rounds = self.buffers["rounds"] = OpenRounds(config.tables, policy.device)
 
     def league_cards(self, logits: Tensor, generator: torch.Generator) -> Tensor:
         """Q-values differ so little that a snapshot that sampled from their softmax would play almost at random."""
@@ -65,29 +65,29 @@ class DQN(QLearning):
     def __init__(self, config: DQNConfig, policy: Policy, all_reduce: AllReduce, autocast: torch.autocast) -> None:
         super().__init__(config, policy, all_reduce, autocast)
         self.target = self.networks["target"] = copy.deepcopy(policy).requires_grad_(False)
-        self.replay = self.memory["replay"] = Replay(config.buffer_size, policy.device)
+        self.replay = self.buffers["replay"] = Replay(config.buffer_size, policy.device)
 
-    def update(self, update: Update) -> tuple[int, Tensor]:
+    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
         played, metrics = 0, []
         for _ in range(self.config.steps):
-            turn = update.rollouts.turn()
-            cards = self.epsilon_greedy(turn.observation, turn.action_mask, update.generator)
-            self.replay.add(self.open_rounds.add(turn, cards, *update.rollouts.step(cards)))
+            observed = context.env.observe()
+            cards = self.epsilon_greedy(observed.observation, observed.action_mask, context.generator)
+            self.replay.add(self.open_rounds.add(observed, cards, *context.env.step(cards)))
             played += len(cards)
             for _ in range(self.config.epochs):
-                metrics.append(self.learn(len(cards), update))
-                update.safe_point()
+                metrics.append(self.learn(len(cards), context))
+                context.check_interrupt()
         return played, torch.stack(metrics).mean(0)
 
-    def learn(self, batch_size: int, update: Update) -> Tensor:
+    def learn(self, batch_size: int, context: UpdateContext) -> Tensor:
         """One gradient step on a minibatch from the replay buffer. Returns `METRICS`."""
         if int(self.optimizer.state["steps"]) % self.config.target_every == 0:
             self.target.load_state_dict(self.policy.state_dict())
-        decisions, following = self.replay.sample(batch_size, update.rng)
+        decisions, following = self.replay.sample(batch_size, context.rng)
         with torch.no_grad(), self.autocast:
             inputs = PolicyInputs(self.policy, following.observation, following.action_mask)
             targets = double_q_targets(decisions, inputs.logits(self.policy), inputs.logits(self.target))
-        return self.fit(decisions, targets, update.learning_rate)
+        return self.fit(decisions, targets, context.learning_rate)
 
 
 def double_q_targets(decisions: Decisions, online: Tensor, target: Tensor) -> Tensor:

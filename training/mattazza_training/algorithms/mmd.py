@@ -18,7 +18,7 @@ from torch import Tensor
 from mattazza_training.algorithms.ppo import (
     MIN_LOG_PROB,
     ActorCritic,
-    Step,
+    Minibatch,
     batch_mean,
     probability_ratio,
 )
@@ -30,7 +30,7 @@ class MMD(ActorCritic):
 
     config: MMDConfig
 
-    def policy_loss(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:
+    def policy_loss(self, step: Minibatch, advantage: Tensor) -> tuple[Tensor, ...]:
         with self.autocast:
             log_probs = step.inputs.logits(self.policy).log_softmax(1)
         ratio = probability_ratio(log_probs, step.old_log_probs, step.cards)

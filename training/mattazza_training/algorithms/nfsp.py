@@ -19,11 +19,11 @@ import torch
 from torch import Tensor
 
 from mattazza_env.engine.layout import Array
-from mattazza_training.algorithms.base import Algorithm, Update
+from mattazza_training.algorithms.base import Algorithm, UpdateContext
 from mattazza_training.algorithms.buffers import Decisions, Reservoir
 from mattazza_training.algorithms.dqn import DQN
+from mattazza_training.algorithms.env import Observations
 from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
-from mattazza_training.algorithms.rollouts import Turn
 from mattazza_training.config import NFSPConfig
 from mattazza_training.policy.forward import logits_of, send
 from mattazza_training.policy.model import Policy, sample_cards
@@ -43,47 +43,47 @@ class NFSP(Algorithm):
         """1 for each seat that plays its best response in this round. It stays on the host."""
         self.networks = self.best_response.networks | {"values": self.best_response.policy}
         self.optimizers = self.best_response.optimizers | {"policy_optimizer": self.optimizer}
-        self.memory = self.best_response.memory | {"reservoir": self.reservoir, "responds": self.responds}
+        self.buffers = self.best_response.buffers | {"reservoir": self.reservoir, "responds": self.responds}
 
-    def update(self, update: Update) -> tuple[int, Tensor]:
+    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
         played, metrics, dqn = 0, [], self.best_response
         for _ in range(self.config.steps):
-            turn = update.rollouts.turn()
-            cards = self._act(turn, update)
-            rewards, round_end = update.rollouts.step(cards)
-            dqn.replay.add(dqn.open_rounds.add(turn, cards, rewards, round_end))
-            self._draw_responders(round_end, update)
+            observed = context.env.observe()
+            cards = self._act(observed, context)
+            rewards, round_end = context.env.step(cards)
+            dqn.replay.add(dqn.open_rounds.add(observed, cards, rewards, round_end))
+            self._draw_responders(round_end, context)
             played += len(cards)
             for _ in range(self.config.epochs):
-                policy_loss = self.imitation_loss(self.reservoir.sample(len(cards), update.rng))
+                policy_loss = self.imitation_loss(self.reservoir.sample(len(cards), context.rng))
                 self.optimizer.start_step(policy_loss)
-                metrics.append(torch.cat([dqn.learn(len(cards), update), policy_loss.detach()[None]]))
-                self.optimizer.finish_step(update.learning_rate)
-                update.safe_point()
+                metrics.append(torch.cat([dqn.learn(len(cards), context), policy_loss.detach()[None]]))
+                self.optimizer.finish_step(context.learning_rate)
+                context.check_interrupt()
         return played, torch.stack(metrics).mean(0)
 
-    def _act(self, turn: Turn, update: Update) -> Tensor:
+    def _act(self, observed: Observations, context: UpdateContext) -> Tensor:
         """Each seat's card, from the network that it plays this round. The best response's go into the reservoir."""
-        responds = self.responds.numpy()[turn.tables, turn.seats] == 1
-        cards = turn.observation.new_empty(len(turn.tables), dtype=torch.int64)
+        responds = self.responds.numpy()[observed.tables, observed.seats] == 1
+        cards = observed.observation.new_empty(len(observed.tables), dtype=torch.int64)
 
         def select(rows: Array) -> tuple[Tensor, Tensor, Tensor]:
             index = send(np.flatnonzero(rows), cards.device)
-            return index, turn.observation.index_select(0, index), turn.action_mask.index_select(0, index)
+            return index, observed.observation.index_select(0, index), observed.action_mask.index_select(0, index)
 
         index, observation, action_mask = select(~responds)
         with torch.no_grad():
-            cards.index_copy_(0, index, sample_cards(self._log_probs(observation, action_mask), update.generator))
+            cards.index_copy_(0, index, sample_cards(self._log_probs(observation, action_mask), context.generator))
         index, observation, action_mask = select(responds)
-        responses = self.best_response.epsilon_greedy(observation, action_mask, update.generator)
-        self.reservoir.add(Decisions.without_reward(observation, action_mask, responses), update.rng)
+        responses = self.best_response.epsilon_greedy(observation, action_mask, context.generator)
+        self.reservoir.add(Decisions.without_reward(observation, action_mask, responses), context.rng)
         return cards.index_copy_(0, index, responses)
 
-    def _draw_responders(self, round_end: Array, update: Update) -> None:
+    def _draw_responders(self, round_end: Array, context: UpdateContext) -> None:
         """Draw each seat's network anew at the tables whose round has ended."""
-        shape, generator = self.responds.shape, update.generator
+        shape, generator = self.responds.shape, context.generator
         on_host = generator.device.type == "cpu"  # reading a GPU's random numbers would synchronise with it
-        draws = torch.rand(shape, generator=generator).numpy() if on_host else update.rng.random(shape)
+        draws = torch.rand(shape, generator=generator).numpy() if on_host else context.rng.random(shape)
         self.responds.numpy()[round_end] = draws[round_end] < self.config.anticipation
 
     def imitation_loss(self, decisions: Decisions) -> Tensor:

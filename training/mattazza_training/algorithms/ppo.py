@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mattazza_training.algorithms.base import Algorithm, Update
+from mattazza_training.algorithms.base import Algorithm, UpdateContext
 from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
 from mattazza_training.config import ActorCriticConfig, PPOConfig
 from mattazza_training.policy.forward import CriticInputs, PolicyInputs, send
@@ -30,11 +30,11 @@ MAX_LOG_RATIO = 20
 
 
 @dataclass
-class Step:
-    """One step of all the tables, which is also one minibatch."""
+class Minibatch:
+    """One step of all the tables."""
 
     # A row for each table, and a column for each seat:
-    state: CriticInputs
+    critic_inputs: CriticInputs
     values: Tensor
     rewards: Tensor
     round_end: Tensor
@@ -48,7 +48,10 @@ class Step:
 
 
 class ActorCritic(Algorithm):
-    """The on-policy loop that `ppo`, `mmd` and `vine` share. They differ in `policy_loss`."""
+    """The on-policy loop that `ppo`, `mmd` and `vine` share.
+
+    Each defines `policy_loss`. `vine` also extends `collect_step`, and uses no advantages.
+    """
 
     config: ActorCriticConfig
     critic: Critic
@@ -62,17 +65,17 @@ class ActorCritic(Algorithm):
         self.networks["critic"] = self.critic
         self.optimizers |= {"policy_optimizer": self.policy_optimizer, "critic_optimizer": self.critic_optimizer}
 
-    def update(self, update: Update) -> tuple[int, Tensor]:
+    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
         # Collect a rollout.
         steps = []
         with torch.no_grad(), self.autocast:
             for _ in range(self.config.steps):
-                steps.append(self.collect_step(update))
-                update.safe_point()
-            last_values = CriticInputs(self.critic, send(update.rollouts.turn().state, self.policy.device)).values()
+                steps.append(self.collect_step(context))
+                context.check_interrupt()
+            last_values = CriticInputs(self.critic, send(context.env.observe().state, self.policy.device)).values()
 
         # Estimate advantages, and normalise them over the rollout.
-        returns = lambda_returns(steps, last_values, self.config.gae_lambda**update.rollouts.moves_per_step)
+        returns = lambda_returns(steps, last_values, self.config.gae_lambda**context.env.moves_per_step)
         advantages = [(ret - step.values)[step.tables, step.seats] for step, ret in zip(steps, returns, strict=True)]
         all_advantages = torch.cat(advantages)
         if len(all_advantages) > 1:
@@ -80,35 +83,36 @@ class ActorCritic(Algorithm):
             advantages = [(advantage - mean) / (std + 1e-8) for advantage in advantages]
 
         # Optimise. The two networks take turns, so that one computes while the other's gradient is being all-reduced.
+        # So each `finish_step` applies the previous minibatch's gradient.
         metrics = []
-        for index in np.concatenate([update.rng.permutation(len(steps)) for _ in range(self.config.epochs)]):
-            self.policy_optimizer.finish_step(update.learning_rate)
+        for index in np.concatenate([context.rng.permutation(len(steps)) for _ in range(self.config.epochs)]):
+            self.policy_optimizer.finish_step(context.learning_rate)
             policy_loss, entropy, *others = self.policy_loss(steps[index], advantages[index])
             self.policy_optimizer.start_step(policy_loss - self.config.entropy * entropy)
 
-            self.critic_optimizer.finish_step(update.learning_rate)
+            self.critic_optimizer.finish_step(context.learning_rate)
             with self.autocast:
-                value_loss = (steps[index].state.values() - returns[index]).square().mean()
+                value_loss = (steps[index].critic_inputs.values() - returns[index]).square().mean()
             self.critic_optimizer.start_step(value_loss)
 
             metrics.append(torch.stack([policy_loss, value_loss, entropy, *others]).detach())
-            update.safe_point()
-        self.policy_optimizer.finish_step(update.learning_rate)
-        self.critic_optimizer.finish_step(update.learning_rate)
+            context.check_interrupt()
+        self.policy_optimizer.finish_step(context.learning_rate)
+        self.critic_optimizer.finish_step(context.learning_rate)
         return len(all_advantages), torch.stack(metrics).mean(0)
 
-    def collect_step(self, update: Update) -> Step:
-        turn, device = update.rollouts.turn(), self.policy.device
-        state = CriticInputs(self.critic, send(turn.state, device))
-        inputs = PolicyInputs(self.policy, turn.observation, turn.action_mask)
+    def collect_step(self, context: UpdateContext) -> Minibatch:
+        observed, device = context.env.observe(), self.policy.device
+        state = CriticInputs(self.critic, send(observed.state, device))
+        inputs = PolicyInputs(self.policy, observed.observation, observed.action_mask)
         values, log_probs = state.values(), inputs.logits(self.policy).log_softmax(1)
-        cards = sample_cards(log_probs, update.generator)
-        rewards, round_end = (send(each, device) for each in update.rollouts.step(cards))
-        tables, seats = send(turn.tables, device), send(turn.seats, device)
-        return Step(state, values, VALUE_SCALE * rewards, round_end, tables, seats, inputs, cards, log_probs)
+        cards = sample_cards(log_probs, context.generator)
+        rewards, round_end = (send(each, device) for each in context.env.step(cards))
+        tables, seats = send(observed.tables, device), send(observed.seats, device)
+        return Minibatch(state, values, VALUE_SCALE * rewards, round_end, tables, seats, inputs, cards, log_probs)
 
     @abstractmethod
-    def policy_loss(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:
+    def policy_loss(self, step: Minibatch, advantage: Tensor) -> tuple[Tensor, ...]:
         """The loss without the entropy bonus, then the entropy, then any further `METRICS`."""
 
 
@@ -117,7 +121,7 @@ class PPO(ActorCritic):
 
     config: PPOConfig
 
-    def policy_loss(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:
+    def policy_loss(self, step: Minibatch, advantage: Tensor) -> tuple[Tensor, ...]:
         clip = self.config.clip
         with self.autocast:
             log_probs = step.inputs.logits(self.policy).log_softmax(1)
@@ -141,7 +145,7 @@ def batch_mean(terms: Tensor) -> Tensor:
     return terms.sum() / max(len(terms), 1)
 
 
-def lambda_returns(steps: list[Step], last_values: Tensor, gae_lambda: float) -> list[Tensor]:
+def lambda_returns(steps: list[Minibatch], last_values: Tensor, gae_lambda: float) -> list[Tensor]:
     """Each step's TD(lambda) returns, [tables, 4]. They are undiscounted, and stop at the end of a round."""
     returns, bootstrap = [], last_values
     for step in reversed(steps):

@@ -4,8 +4,9 @@ At each decision, several cards are tried in copies of the same deal. All seats 
 the critic values the position. PPO compares one card's return with the critic's estimate, so it learns nothing about
 the other cards. Here the cards are compared with each other, and most of the deal's variance cancels.
 
-The logits are fitted by least squares to the cards' values divided by `entropy`. That has the same fixed point as an
-entropy bonus, but a card's gradient does not vanish with its probability, so a wrongly abandoned card can recover.
+The logits are fitted by least squares to the cards' values divided by a softmax temperature, which is the option
+`entropy`. That has the same fixed point as an entropy bonus with that coefficient, but a card's gradient does not
+vanish with its probability, so a wrongly abandoned card can recover.
 
 Departures from the papers:
 - The policy is fitted by regression, not as a classifier or within a trust region.
@@ -25,8 +26,8 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_now
 from mattazza_env.observation.cards import STATE_SIZE, write_states
 from mattazza_env.search.rollouts import are_equivalent
-from mattazza_training.algorithms.base import Update
-from mattazza_training.algorithms.ppo import MIN_LOG_PROB, PPO, ActorCritic, Step, batch_mean, mean_entropy
+from mattazza_training.algorithms.base import UpdateContext
+from mattazza_training.algorithms.ppo import MIN_LOG_PROB, PPO, ActorCritic, Minibatch, batch_mean, mean_entropy
 from mattazza_training.config import VineConfig
 from mattazza_training.policy.forward import CriticInputs, PolicyInputs, send
 from mattazza_training.policy.networks import VALUE_SCALE
@@ -40,9 +41,11 @@ _REPORTED_CLIP = 0.2
 
 
 @dataclass
-class VineStep(Step):
-    """`inputs`, `old_log_probs` and these two cover only the decisions at which cards were compared."""
+class VineMinibatch(Minibatch):
+    """These fields have a row for each decision at which cards were compared."""
 
+    branch_inputs: PolicyInputs
+    branch_log_probs: Tensor
     tried: Tensor
     """bool[decisions, 40]"""
     card_values: Tensor
@@ -54,40 +57,48 @@ class Vine(ActorCritic):
 
     config: VineConfig
 
-    def collect_step(self, update: Update) -> VineStep:
-        rollouts, device = update.rollouts, self.policy.device
-        turn, tables = rollouts.turn(), rollouts.snapshot()
-        step = super().collect_step(update)
+    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
+        self._player = NeuralPlayer(self.policy, compiled=True)  # the weights are constant while steps are collected
+        return super().update(context)
+
+    def collect_step(self, context: UpdateContext) -> VineMinibatch:
+        env, device = context.env, self.policy.device
+        observed, tables = env.observe(), env.copy_tables()
+        step = super().collect_step(context)
 
         # Sample the cards to try, and give each a copy of its table as it was before the step.
         log_probs = step.old_log_probs.float().cpu().numpy()
         gaps = log_probs.max(1, keepdims=True) - log_probs
-        wanted = _EXPLORATION * gaps <= update.rng.standard_exponential(gaps.shape)
-        branch_of, origins, cards = make_branches(tables, turn.tables, wanted)
+        # An exponential variable exceeds x with probability exp(-x).
+        wanted = _EXPLORATION * gaps <= context.rng.standard_exponential(gaps.shape)
+        branch_of, origins, cards = make_branches(tables, observed.tables, wanted)
         branches = tables.take(origins)
 
         # Roll the branches out. A finished round has its reward, and the critic values the others.
-        player = NeuralPlayer(self.policy, compiled=True)
-        rewards, unfinished = rollouts.roll_out(branches, origins, cards, player, self.config.depth)
+        rewards, unfinished = env.simulate(branches, origins, cards, self._player, self.config.depth)
         write_states(branches.take(unfinished), states := np.empty((len(unfinished), STATE_SIZE), np.int8))
         estimates = CriticInputs(self.critic, send(states, device)).values()
         values = send(VALUE_SCALE * rewards, device).index_copy(0, send(unfinished, device), estimates)
 
         compared = np.flatnonzero((branch_of != UNTRIED).any(1))
-        branch_of, seats, index = branch_of[compared], turn.seats[compared, None], send(compared, device)
-        step.inputs = PolicyInputs(self.policy, turn.observation[index], turn.action_mask[index])
-        step.old_log_probs = step.old_log_probs[index]
-        card_values = values[send(branch_of, device), send(seats, device)]
-        return VineStep(**vars(step), tried=send(branch_of != UNTRIED, device), card_values=card_values)
+        branch_of, seats, index = branch_of[compared], observed.seats[compared, None], send(compared, device)
+        return VineMinibatch(
+            **vars(step),
+            branch_inputs=PolicyInputs(self.policy, observed.observation[index], observed.action_mask[index]),
+            branch_log_probs=step.old_log_probs[index],
+            tried=send(branch_of != UNTRIED, device),
+            card_values=values[send(branch_of, device), send(seats, device)],
+        )
 
-    def policy_loss(self, step: Step, advantage: Tensor) -> tuple[Tensor, ...]:
+    def policy_loss(self, step: Minibatch, advantage: Tensor) -> tuple[Tensor, ...]:
         """The entropy is detached, so it is only reported: the regression's targets already account for it."""
-        assert isinstance(step, VineStep)
+        assert isinstance(step, VineMinibatch)
         with self.autocast:
-            logits = step.inputs.logits(self.policy)
-        loss = batch_mean(squared_errors(self.config.entropy * logits, step.card_values, step.tried))
+            logits = step.branch_inputs.logits(self.policy)
+        temperature = self.config.entropy
+        loss = batch_mean(squared_errors(temperature * logits, step.card_values, step.tried))
         log_probs = logits.detach().log_softmax(1).clamp(min=MIN_LOG_PROB)
-        old_log_probs = step.old_log_probs.clamp(min=MIN_LOG_PROB)
+        old_log_probs = step.branch_log_probs.clamp(min=MIN_LOG_PROB)
         clipped = old_log_probs.exp() * (((log_probs - old_log_probs).exp() - 1).abs() > _REPORTED_CLIP)
         return loss, mean_entropy(log_probs), batch_mean(clipped), batch_mean(step.tried)
 

@@ -182,7 +182,7 @@ def _train(config: TrainConfig, task: BenchmarkTask, budget: int) -> Iterator[Pl
 
     with tuned_for_training(config.threads):
         trainer = Trainer(config)
-        trainer.learner.rollouts.before_step = count
+        trainer.learner.env.before_step = count
         while True:
             yield NeuralPlayer(trainer.learner.average, config.algorithm, compiled=True)
             per_update = meter.decisions // max(trainer.counters.updates, 1)

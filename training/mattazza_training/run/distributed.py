@@ -157,33 +157,33 @@ class Ranks:
 
 
 @contextlib.contextmanager
-def local_ranks(size: int, follow: Callable[[Ranks], object]) -> Iterator[Ranks]:
-    """Lead `size` ranks on this machine. Each of the others runs `follow` in a process that ends with the block."""
+def local_ranks(size: int, work: Callable[[Ranks], object]) -> Iterator[Ranks]:
+    """Lead `size` ranks on this machine. Each of the others runs `work` in a process that ends with the block."""
     if size == 1:
         yield Ranks()
         return
     with tempfile.TemporaryDirectory(prefix="mattazza-") as folder, _on_loopback(), contextlib.ExitStack() as processes:
-        store, followers = FileStore(path := str(Path(folder, "store")), size), {}
+        store, workers = FileStore(path := str(Path(folder, "store")), size), {}
         for rank in range(1, size):
             process = isolated_process()
             processes.callback(process.shutdown, kill_workers=True)
-            followers[rank] = process.submit(_run_follower, follow, rank, size, path)
-        while not store.check([f"started/{rank}" for rank in followers]):  # joining would wait for a dead one
-            for rank, follower in followers.items():
-                if follower.done():
-                    raise RunError(f"rank {rank} could not start ({follower.exception()}): try --workers 1")
+            workers[rank] = process.submit(_join_and_run, work, rank, size, path)
+        while not store.check([f"started/{rank}" for rank in workers]):  # joining would wait for a dead one
+            for rank, worker in workers.items():
+                if worker.done():
+                    raise RunError(f"rank {rank} could not start ({worker.exception()}): try --workers 1")
             time.sleep(0.02)
-        # The followers end before the connection closes, or each would report that it lost its leader.
+        # The workers end before the connection closes, or each would report that it lost its leader.
         with Ranks.joined(0, size, 0, size, store) as ranks, processes:
             yield ranks
 
 
-def _run_follower(follow: Callable[[Ranks], object], rank: int, size: int, path: str) -> None:
+def _join_and_run(work: Callable[[Ranks], object], rank: int, size: int, path: str) -> None:
     store = FileStore(path, size)
     store.set(f"started/{rank}", "yes")
     with Ranks.joined(rank, size, rank, size, store) as ranks:
         try:
-            follow(ranks)
+            work(ranks)
         except TrainingInterrupted:
             pass
         except Exception as error:  # printed before the connection closes, because the leader then ends this process

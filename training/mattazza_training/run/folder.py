@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import struct
 import tomllib
 import zlib
 from collections.abc import Iterator, Mapping
@@ -11,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
 import safetensors
 import tomli_w
 import torch
@@ -50,6 +50,11 @@ def holds_run(folder: OutputFolder) -> bool:
     has_result = folder.owns(EXPLOIT_REPORT) and b'"gain": ' in _start_of(folder.path / EXPLOIT_REPORT)
     weights = [name for name in folder.files() if name in (LATEST, BEST, STATE) or name.startswith("snapshots/")]
     return has_metrics or has_result or bool(weights)
+
+
+def is_config_of_run(path: Path) -> bool:
+    """A run is often passed on without its state, so a checkpoint beside the file is enough."""
+    return path.name == CONFIG and any(path.with_name(name).exists() for name in (STATE, BEST, LATEST))
 
 
 def snapshot_name(decisions: int) -> str:
@@ -188,29 +193,34 @@ def _numbered(options: Mapping[str, Any], champion: str) -> dict[str, Any]:
     return {name: fixed(value) if name in PLAYER_OPTIONS else value for name, value in options.items()}
 
 
+_SIGNATURES = {
+    METRICS: rb'^{"decisions": .*"memory_mb"|^\Z',
+    f"{EVENTS}*": rb"memory_mb|decay_decisions",
+    CURVE: re.escape(struct.pack(">4sII", b"IHDR", *CURVE_PIXELS)),  # a PNG's header has its size
+    f"opponents/{'[0-9a-f]' * 16}.safetensors": rb"mattazza",
+}
+"""By glob pattern: a regular expression that the start of such a file matches if a run wrote it."""
+
+
 def _files_without_manifest(folder: Path) -> Iterator[str]:
-    """The run's own files, in a folder from before manifests, or one that was copied without its hidden files."""
-    has_state = _header(folder / STATE).get("format") == _KIND
-    has_metrics = _start_of(folder / METRICS).startswith(b'{"decisions": ') and b"memory_mb" in _start_of(
-        folder / METRICS
-    )
-    if not (has_state or has_metrics):
+    """The run's own files, in a folder from before manifests, or one that was copied without its hidden files.
+
+    A name alone is not enough: earlier releases promised to keep a user's file that has one of these names.
+    """
+    if _header(folder / STATE).get("format") != _KIND:
         return
-    yield from [STATE] * has_state
-    yield from [METRICS] * (has_metrics or not _start_of(folder / METRICS))
+    yield STATE
+    for pattern, signature in _SIGNATURES.items():
+        paths = [path for path in folder.glob(pattern) if re.search(signature, _start_of(path))]
+        yield from (path.relative_to(folder).as_posix() for path in paths)
     for path in (folder / LATEST, folder / BEST, *folder.glob("snapshots/*.safetensors")):
         name, decisions = path.relative_to(folder).as_posix(), _header(path).get("training", {}).get("decisions")
         if decisions is not None and name in (LATEST, BEST, snapshot_name(decisions)):
             yield name
-    for path in folder.glob(f"{EVENTS}*"):
-        if b"memory_mb" in _start_of(path) or b"decay_decisions" in _start_of(path):
-            yield path.relative_to(folder).as_posix()
-    yield from (path.relative_to(folder).as_posix() for path in folder.glob("opponents/" + "[0-9a-f]" * 16 + ".*"))
-    with contextlib.suppress(OSError), PIL.Image.open(folder / CURVE) as curve:
-        yield from [CURVE] * (curve.size == CURVE_PIXELS)
     with contextlib.suppress(OSError, ValueError):  # with a comment or a layout of its own, it is the user's
         options = tomllib.loads(text := (folder / CONFIG).read_text("utf-8"))
-        yield from [CONFIG] * (tomli_w.dumps(options) == text and "decay_decisions" in options)
+        if tomli_w.dumps(options) == text and "decay_decisions" in options:
+            yield CONFIG
     if b'"target": ' in _start_of(folder / EXPLOIT_REPORT):
         yield from (EXPLOIT_REPORT, EXPLOIT_START, _OLD_TARGET)
 

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.algorithms import ALGORITHM_CLASSES
-from mattazza_training.algorithms.base import Update
+from mattazza_training.algorithms.base import UpdateContext
 from mattazza_training.algorithms.buffers import Store
-from mattazza_training.algorithms.rollouts import Rollouts
+from mattazza_training.algorithms.env import TrainingEnv
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS
@@ -45,14 +45,17 @@ class Learner:
             torch.set_rng_state(inputs.rng_state)
             self.algorithm = ALGORITHM_CLASSES[config.algorithm](config, self.policy, ranks.start_averaging, autocast)
             opponents = [inputs.players[spec].player for spec in config.opponents]
-            self.rollouts = Rollouts(config, opponents, device, self._seed, inputs.starts)
+            self.env = TrainingEnv(config, opponents, device, self._seed, inputs.starts)
             self._generator = torch.Generator(device)
         critic = self.algorithm.critic
         if critic and init and init.critic:
             critic.load_state_dict(init.critic)
 
         self.average = _frozen_copy(self.policy)
-        """The Polyak average, which is what is evaluated and saved. It does the work of annealing, at any budget."""
+        """The Polyak average, which is what is evaluated and saved.
+
+        Averaging replaces learning-rate annealing, so no schedule depends on the budget.
+        """
         self.average.origin = Origin(critic=critic and _frozen_copy(critic), episode=config.episode)
         self._trained = nn.ModuleList(filter(None, (self.policy, critic)))
         self._averages = nn.ModuleList(filter(None, (self.average, self.average.origin.critic)))
@@ -61,41 +64,41 @@ class Learner:
         self._networks = {"policy": self.policy, "average": self._averages, **self.algorithm.networks}
         self._tensors = _flatten({name: optimizer.state for name, optimizer in self.algorithm.optimizers.items()})
         self._tensors |= {"pool.weights": self.league.weights} if self.league else {}
-        memory = {f"memory.{name}": each for name, each in self.algorithm.memory.items()}
-        self._stores = {name: each for name, each in memory.items() if isinstance(each, Store)}
-        self._small_memory = {name: each for name, each in memory.items() if isinstance(each, Tensor)}
-        self._memory = self._small_memory | _flatten({name: store.state for name, store in self._stores.items()})
+        buffers = {f"memory.{name}": each for name, each in self.algorithm.buffers.items()}
+        self._stores = {name: each for name, each in buffers.items() if isinstance(each, Store)}
+        self._rank_tensors = {name: each for name, each in buffers.items() if isinstance(each, Tensor)}
+        self._rank_buffers = self._rank_tensors | _flatten({name: store.state for name, store in self._stores.items()})
 
     def learning_rate(self, decisions: int) -> float:
         return self._config.learning_rate / math.sqrt(1 + decisions / self._config.decay_decisions)
 
-    def update(self, number: int, decisions: int, safe_point: Callable[[], None]) -> tuple[int, list[float]]:
+    def update(self, number: int, decisions: int, check_interrupt: Callable[[], None]) -> tuple[int, list[float]]:
         """Make update `number`, from 0, after `decisions` on all ranks. Returns this rank's decisions and metrics."""
-        rng = self.rollouts.rng = np.random.default_rng(derive_seed(self._seed, "update", number))
+        rng = self.env.rng = np.random.default_rng(derive_seed(self._seed, "update", number))
         self._generator.manual_seed(int(rng.integers(2**63)))
         snapshot = int(rng.integers(self._config.pool_size))
         if self.league:
             opponent = self.league.snapshot(snapshot)
-            _load_part(opponent, _buffers(self.policy))
+            _load_part(opponent, _untrained_state(self.policy))
 
             @torch.no_grad()
             def league_cards(observation: Tensor, mask: Tensor) -> Tensor:
                 return self.algorithm.league_cards(logits_of(opponent, observation, mask), self._generator)
 
-            self.rollouts.league = league_cards
+            self.env.league = league_cards
 
         gpus = [self.device] if self.device.type == "cuda" else []
         with torch.random.fork_rng(gpus, device_type="cuda"), made_current(self.device):
             # A user's network may draw from torch's global generators, as dropout does.
             for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu.index] for gpu in gpus)):
                 generator.manual_seed(derive_seed(self._seed, "dropout", number))
-            update = Update(self.rollouts, self.learning_rate(decisions), rng, self._generator, safe_point)
-            played, metrics = self.algorithm.update(update)
+            context = UpdateContext(self.env, self.learning_rate(decisions), rng, self._generator, check_interrupt)
+            played, metrics = self.algorithm.update(context)
 
         # Each rank has gathered its own statistics, as for batch norm. All take the leader's.
         for network in (self.policy, *self.algorithm.networks.values()):
-            self._broadcast(network, _buffers(network))
-        _load_part(self.average, _buffers(self.policy))
+            self._broadcast(network, _untrained_state(network))
+        _load_part(self.average, _untrained_state(self.policy))
         with torch.no_grad():
             for average, weights in zip(self._averages.parameters(), self._trained.parameters(), strict=True):
                 average.lerp_(weights, 1 / (1 + self._config.averaging * number))
@@ -113,21 +116,21 @@ class Learner:
         tensors = _flatten({name: network.state_dict() for name, network in self._networks.items()}) | self._tensors
         return {name: tensor.clone() for name, tensor in tensors.items()}
 
-    def own_state(self) -> dict[str, Tensor]:
+    def rank_state(self) -> dict[str, Tensor]:
         """This rank's tables and buffers. The buffers are too large to copy, so the next update changes them."""
-        return _flatten({"tables": self.rollouts.state()}) | self._memory
+        return _flatten({"tables": self.env.state()}) | self._rank_buffers
 
     def load(self, state: Tensors) -> None:
-        """Load a `shared_state`, and beside it each rank's `own_state`, stacked. A rank that is new keeps its own."""
-        rank, ranks, shared, own = self._ranks.rank, ranks_in(state), self.shared_state(), self.own_state()
+        """Load a `shared_state`, and beside it each rank's `rank_state`, stacked. A rank that is new keeps its own."""
+        rank, ranks, shared, own = self._ranks.rank, ranks_in(state), self.shared_state(), self.rank_state()
         for name, like in (shared | own).items():
             shape = (ranks, *like.shape) if name in own else like.shape
             if name not in state or (state[name].shape, state[name].dtype) != (shape, like.dtype):
                 raise CheckpointError(f"the run's state does not fit its config and its network: see {name!r}")
         self._load_shared(state)
         if rank < ranks:
-            self.rollouts.load({name: stacked[rank] for name, stacked in _group(state, "tables").items()})
-            for name, tensor in self._memory.items():
+            self.env.load({name: stacked[rank] for name, stacked in _group(state, "tables").items()})
+            for name, tensor in self._rank_buffers.items():
                 tensor.copy_(state[name][rank])
 
     def _load_shared(self, state: Tensors) -> None:
@@ -136,22 +139,22 @@ class Learner:
         for name, tensor in self._tensors.items():
             tensor.copy_(state[name])
 
-    def mark(self) -> None:
-        """Remember the state between two updates, for `rewind`."""
-        small_memory = {name: tensor.clone() for name, tensor in self._small_memory.items()}
-        self._marked = self.shared_state(), small_memory, self.rollouts.state()
+    def save_rollback(self) -> None:
+        """Remember the state between two updates, for `roll_back`."""
+        rank_tensors = {name: tensor.clone() for name, tensor in self._rank_tensors.items()}
+        self._rollback = self.shared_state(), rank_tensors, self.env.state()
         for store in self._stores.values():
-            store.mark()
+            store.save_rollback()
 
-    def rewind(self) -> None:
-        """Go back to the last `mark`, even from the middle of an update."""
-        shared, small_memory, tables = self._marked
+    def roll_back(self) -> None:
+        """Go back to the last `save_rollback`, even from the middle of an update."""
+        shared, rank_tensors, tables = self._rollback
         self._load_shared(shared)
-        self.rollouts.load(tables)
-        for name, tensor in self._small_memory.items():
-            tensor.copy_(small_memory[name])
+        self.env.load(tables)
+        for name, tensor in self._rank_tensors.items():
+            tensor.copy_(rank_tensors[name])
         for store in self._stores.values():
-            store.rewind()
+            store.roll_back()
 
 
 class League:
@@ -186,8 +189,8 @@ def _group(state: Tensors, group: str) -> dict[str, Tensor]:
     return {name.removeprefix(f"{group}."): tensor for name, tensor in state.items() if name.startswith(f"{group}.")}
 
 
-def _buffers(network: nn.Module) -> dict[str, Tensor]:
-    """The part of its state that is not trained: buffers, and any extra state."""
+def _untrained_state(network: nn.Module) -> dict[str, Tensor]:
+    """A module's buffers, and any extra state."""
     return {
         name: value for name, value in network.state_dict(keep_vars=True).items() if not isinstance(value, nn.Parameter)
     }

@@ -24,7 +24,7 @@ class _Stop(Exception):
     """Unwinds an update or an evaluation."""
 
 
-def follow(ranks: Ranks) -> None:
+def run_worker(ranks: Ranks) -> None:
     """Run any rank but the leader."""
     state, copies, init = ranks.from_leader()
     with warnings.catch_warnings(action="ignore"):  # the leader has shown them
@@ -50,7 +50,7 @@ class Trainer:
         self._any_rank_stops = False
         """As of the last update."""
         self._losses: dict[str, float] = {}
-        self._safe_points, self._poll_every = 0, 1
+        self._checks, self._poll_every = 0, 1
         with tuned_for_training(config.threads):
             self.learner = Learner(config, self.ranks, inputs or Inputs.load(config), init)
 
@@ -71,10 +71,10 @@ class Trainer:
         """Learn until the budget is spent. Only the leader has a reporter."""
         device, threads = self.learner.device, self.config.threads
         with tuned_for_training(threads), made_current(device), self.ranks.learning_on(device), self._stop_request:
-            self.learner.mark()
+            self.learner.save_rollback()
             with contextlib.suppress(_Stop):
                 return self._learn(reporter)
-            self.learner.rewind()  # to the last complete update
+            self.learner.roll_back()  # to the last complete update
             self._save(reporter)
         raise TrainingInterrupted(f"stopped after {self.counters.decisions:,} decisions, and saved")
 
@@ -101,10 +101,10 @@ class Trainer:
 
     def _update_and_log(self, reporter: Reporter | None) -> None:
         config, counters, before = self.config, self.counters, self.counters.decisions
-        figures = self.update()
-        self.learner.mark()
+        metrics = self.update()
+        self.learner.save_rollback()
         if reporter and (counters.spent(config) >= 1 or _crossed(before, counters.decisions, config.log_every)):
-            reporter.log(figures)
+            reporter.log(metrics)
         if reporter and config.keep_every and _crossed(before, counters.decisions, config.keep_every):
             reporter.save_snapshot(self.learner.average)
         if self._any_rank_stops:
@@ -116,14 +116,14 @@ class Trainer:
         started, before = time.perf_counter(), counters.decisions
         compiling: list[float] = []
         with install_timer("numba:compiler_lock", compiling.append):  # a kernel compiles when it is first needed
-            played, metrics = learner.update(counters.updates, before, self._safe_point)
+            played, metrics = learner.update(counters.updates, before, self._check_interrupt)
         seconds = time.perf_counter() - started - sum(compiling)
         seconds, stops, decisions, *sums = ranks.total(seconds, self._stop_request.made, played, *metrics)
         if not (all(map(math.isfinite, sums)) and learner.is_finite()):
             raise RunError("the loss or a weight is no longer finite, and was not saved: try a lower learning_rate")
         seconds /= ranks.size
         self._any_rank_stops = stops > 0
-        self._safe_points, self._poll_every = 0, max(int(self._safe_points * _SECONDS_BETWEEN_POLLS / seconds), 1)
+        self._checks, self._poll_every = 0, max(int(self._checks * _SECONDS_BETWEEN_POLLS / seconds), 1)
         counters.updates += 1
         counters.decisions += int(decisions)
         counters.seconds += seconds
@@ -133,26 +133,26 @@ class Trainer:
         rates = {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
         return self._losses | rates
 
-    def _safe_point(self) -> None:
-        self._safe_points += 1
-        if self._safe_points % self._poll_every == 0 and self.ranks.total(self._stop_request.made)[0]:
+    def _check_interrupt(self) -> None:
+        self._checks += 1
+        if self._checks % self._poll_every == 0 and self.ranks.total(self._stop_request.made)[0]:
             raise _Stop
 
     def _evaluate(self, reporter: Reporter | None) -> None:
-        def safe_point() -> None:
+        def check_interrupt() -> None:
             if self._stop_request.made:
                 raise _Stop
 
         if reporter:
             with contextlib.suppress(_Stop):
-                reporter.evaluate(self.learner.average, safe_point)
+                reporter.evaluate(self.learner.average, check_interrupt)
         stop, self.counters.evaluated_at = self.ranks.from_leader((self._stop_request.made, self.counters.evaluated_at))
         if stop:
             raise _Stop
         self._save(reporter)
 
     def _save(self, reporter: Reporter | None) -> None:
-        stacked = {name: self.ranks.gather(tensor) for name, tensor in self.learner.own_state().items()}
+        stacked = {name: self.ranks.gather(tensor) for name, tensor in self.learner.rank_state().items()}
         if reporter:
             reporter.save(self.learner.shared_state() | stacked, self.learner.average)
         self.ranks.from_leader()  # wait here, with the long timeout: a slow disk must not look like a lost rank

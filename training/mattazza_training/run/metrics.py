@@ -77,25 +77,25 @@ class Reporter:
         if self._progress is not None:
             self._progress(self.status())
 
-    def log(self, figures: Mapping[str, object]) -> None:
+    def log(self, metrics: Mapping[str, object]) -> None:
         counters, megabytes = self._counters, round(psutil.Process().memory_info().rss / 1e6, 1)
         row = {"decisions": counters.decisions, "seconds": round(counters.seconds, 3), "memory_mb": megabytes}
-        self._log.write({**row, **figures})
+        self._log.write({**row, **metrics})
 
-    def evaluate(self, policy: Policy, safe_point: Callable[[], None]) -> None:
+    def evaluate(self, policy: Policy, check_interrupt: Callable[[], None]) -> None:
         """Every evaluation of a run plays the same deals, which nothing trains on and `mattazza eval` never picks."""
         config, counters = self._config, self._counters
         (result,) = evaluate_each(
             NeuralPlayer(policy, compiled=True), [self._opponent], matches=config.eval_matches, rules=config.rules,
-            seed=derive_seed(config.seed, "evaluation"), workers=1, progress=lambda *_: safe_point(),
+            seed=derive_seed(config.seed, "evaluation"), workers=1, progress=lambda *_: check_interrupt(),
             block_size=None if policy.device.type == "cpu" else GPU_CHUNK,
         )  # fmt: skip
         counters.evaluated_at, counters.win_rate = counters.decisions, result.win_rate
         if result.win_rate >= counters.best_win_rate:
             counters.best_win_rate = result.win_rate
             self._save_checkpoint(policy, BEST)
-        figures = result.to_dict()
-        self.log({name: figures[name] for name in ("against", "opponent_identity", "matches", "win_rate", "interval")})
+        metrics = result.to_dict()
+        self.log({name: metrics[name] for name in ("against", "opponent_identity", "matches", "win_rate", "interval")})
         if self._folder.is_foreign(CURVE):
             warnings.warn(f"{self._folder.path / CURVE} is not the run's own, so it is left as it is", stacklevel=1)
         else:

@@ -48,7 +48,7 @@ from mattazza_training.run.inputs import (
     check_code_is_named,
     with_fixed_names,
 )
-from mattazza_training.run.loop import Trainer, follow
+from mattazza_training.run.loop import Trainer, run_worker
 from mattazza_training.run.metrics import Progress, Reporter
 from mattazza_training.run.status import TrainStatus, launched_by_torchrun
 
@@ -74,7 +74,7 @@ def train(
     """
     if launched_by_torchrun() and os.environ["RANK"] != "0":
         with Ranks.from_torchrun() as ranks:
-            follow(ranks)
+            run_worker(ranks)
         return None
     if check_flag("resume", resume) & check_flag("overwrite", overwrite):
         raise OptionError("--resume continues a run and --overwrite replaces it: give one of them")
@@ -84,10 +84,10 @@ def train(
     named = options
     if config is None or isinstance(config, TrainConfig):
         named = options = overridden(config.given() if config else {}, options)
-    elif (source := user_path(config).parent).joinpath(files.STATE).exists():  # a run's own config, maybe a stranger's
+    elif files.is_config_of_run(path := user_path(config)):  # the run may be somebody else's
         options = read_config(config, options)
         if not resume:
-            check_code_is_named(TrainConfig(**options), specs_in(named), source, confirm)
+            check_code_is_named(TrainConfig(**options), specs_in(named), path.parent, confirm)
     else:
         named = options = read_config(config, options)
 
@@ -123,7 +123,7 @@ class Run:
         folder.refuse_foreign(files.STATE, LATEST, BEST, files.METRICS, *copies, *self.extra_files)
         folder.refuse_foreign(*(files.CONFIG, files.CURVE) * is_new)
 
-        with Ranks.from_torchrun() if launched_by_torchrun() else local_ranks(config.workers or 1, follow) as ranks:
+        with Ranks.from_torchrun() if launched_by_torchrun() else local_ranks(config.workers or 1, run_worker) as ranks:
             ranks.from_leader((state, inputs.copies, init))
             trainer = Trainer(config, ranks, inputs, init)
             trainer.restore(state)

@@ -32,7 +32,7 @@ class TrainStatus:
 
 
 class StopRequest:
-    """Turns Ctrl-C and SIGTERM into the flag `made`, to be read at a safe point. A second Ctrl-C interrupts at once."""
+    """Turns Ctrl-C and SIGTERM into the flag `made`, which training polls. A second Ctrl-C interrupts at once."""
 
     def __init__(self) -> None:
         self.made = False

@@ -7,8 +7,9 @@ import torch
 import remembering
 from mattazza_env import Game, MattazzaError, OptionError, Player, Rules, load_player, read_records
 from mattazza_env.cards import to_bitboard
+from mattazza_env.engine.episodes import win_chances
 from mattazza_training import TrainConfig, train
-from mattazza_training.algorithms.rollouts import FIRST_OPPONENT, LEAGUE, LEARNER, Rollouts, seating
+from mattazza_training.algorithms.env import FIRST_OPPONENT, LEAGUE, LEARNER, TrainingEnv, seating
 from recording import GOLDEN
 from tiny_runs import TINY, assert_same_run, learner, saved_state, tiny
 
@@ -16,10 +17,10 @@ BOTH = TINY | {"also_rules": "romagna", "also_share": 0.25}
 
 
 def test_the_last_share_of_the_tables_plays_under_the_other_rules():
-    tables = learner(**BOTH).rollouts
+    tables = learner(**BOTH).env
     views = tables.views(np.arange(48))
     assert [view.rules for view in views] == [Rules()] * 36 + [Rules.parse("romagna")] * 12
-    assert np.array_equal(views.observations(np.int8)[tables.turn().tables], tables.turn().observation)
+    assert np.array_equal(views.observations(np.int8)[tables.observe().tables], tables.observe().observation)
 
 
 def test_such_a_run_resumes_exactly_and_its_policy_knows_both_rules(tmp_path):
@@ -36,13 +37,29 @@ def test_such_a_run_resumes_exactly_and_its_policy_knows_both_rules(tmp_path):
 
 def test_a_run_begins_its_episodes_from_the_given_scoreboards_and_resumes_exactly(tmp_path):
     run = BOTH | {"starts": [(4, 4, 0, 0), "3-3-3-3"], "episode": "round"}
-    rollouts = learner(**run).rollouts
-    boards = [tuple(board) for board in rollouts.state()["game_points"].tolist()]
+    training_env = learner(**run).env
+    boards = [tuple(board) for board in training_env.state()["game_points"].tolist()]
     assert (set(boards[:36]), set(boards[36:])) == ({(4, 4, 0, 0), (3, 3, 3, 3)}, {(0, 0, 0, 0)})
     train(tmp_path / "unbroken", decisions=2000, **run)
     train(tmp_path / "broken", decisions=400, **run)
     train(tmp_path / "broken", resume=True, decisions=2000)
     assert_same_run(tmp_path / "unbroken", tmp_path / "broken")
+
+
+@pytest.mark.parametrize("options", [{}, {"against": "random"}], ids=["self-play", "replies"])
+def test_the_first_round_after_a_start_pays_the_change_in_the_potential_as_later_rounds_do(options):
+    training_env = learner(starts=["4-4-0-0", "5-1-0-0"], **options or {"pool_share": 0}).env
+    potentials, rounds = 2 * win_chances(5) - 1, set()
+    for _ in range(60):
+        before = training_env.copy_tables()
+        rewards, round_end = training_env.step(training_env.observe().action_mask.argmax(1))
+        after = training_env.copy_tables()
+        assert not rewards[~round_end].any()
+        for row in np.flatnonzero(round_end & (after["episode"] == before["episode"])):
+            old, new = (potentials[*tables["public"]["game_points"][row]] for tables in (before, after))
+            assert rewards[row] == pytest.approx(new - old, abs=1e-6)
+            rounds.add(before["round"][row])
+    assert {0, 1} <= rounds
 
 
 def test_a_run_from_a_record_plays_only_its_deals(tmp_path):
@@ -112,7 +129,7 @@ class Counter(Player):
 
 def test_the_learner_the_bot_and_the_league_each_play_their_own_seats():
     config, bot = TrainConfig(**tiny(against="bot", against_share=0.5, pool_share=0.5, tables=64)), Counter()
-    tables, seats, past = Rollouts(config, [bot], torch.device("cpu"), 0), seating(config), []
+    tables, seats, past = TrainingEnv(config, [bot], torch.device("cpu"), 0), seating(config), []
 
     def league(observation, mask):
         past.append(len(mask))
@@ -120,8 +137,8 @@ def test_the_learner_the_bot_and_the_league_each_play_their_own_seats():
 
     tables.league = league
     for _ in range(3):
-        turn, bot.asked = tables.turn(), 0
-        to_play = seats[np.arange(64), tables.snapshot()["public"]["turn"]]
+        turn, bot.asked = tables.observe(), 0
+        to_play = seats[np.arange(64), tables.copy_tables()["public"]["turn"]]
         tables.step(turn.action_mask.argmax(1))
         assert np.array_equal(turn.tables, np.flatnonzero(to_play == LEARNER))
         assert (past.pop(), bot.asked) == ((to_play == LEAGUE).sum(), (to_play == FIRST_OPPONENT).sum())

@@ -1,4 +1,4 @@
-"""The tables that one rank plays on, as tensors. The learner plays every seat that no opponent has."""
+"""The trainer's vector environment: one rank's tables, as tensors. The learner has all seats but the opponents'."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from mattazza_env import Batch, BatchEnv, Player, Views, load_player
-from mattazza_env.engine.episodes import payoff_table
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.tables import facts_of, tables_from
 from mattazza_env.envs.batch import NO_CARD
@@ -23,19 +22,23 @@ from mattazza_training.errors import CheckpointError
 from mattazza_training.policy.forward import send
 
 LEARNER, LEAGUE, FIRST_OPPONENT = range(3)
-"""Who plays a seat. The other opponents follow the first, in the order of `against`."""
+"""Who plays a seat. Opponent i of `against` is FIRST_OPPONENT + i."""
 
 _WARM_UP_STEPS = 600
 """Longer than most matches, so that the tables start out at all stages of one."""
 _MOST_REPLIES = 6
-"""The cards between leading one trick and playing last to the next. A learner who is out would wait far longer."""
+"""The most cards that opponents can play between two turns of the learner.
+
+The cap stops a table whose learner is out from stalling the step.
+"""
 
 
 def seating(config: TrainConfig) -> Array:
     """Who plays each seat, [tables, 4]. Opponents' tables are spread evenly, so each set of rules gets its share.
 
-    Among opponents the learner has seat 0, as `starts` expects. Beside self-play, and with no `starts`, it has each
-    seat in turn: the critic would otherwise learn that seat 0 is the strong one, and misjudge the other tables.
+    Among opponents the learner has seat 0, as `starts` expects. If other tables are self-play and there are no
+    `starts`, its seat rotates across the opponents' tables: the critic would otherwise learn that seat 0 is the strong
+    one, and misjudge the self-play tables.
     """
     seats = np.full((config.tables, 4), LEARNER)
     opponents, against = len(config.opponents), config.opponent_tables
@@ -50,7 +53,7 @@ def seating(config: TrainConfig) -> Array:
     return seats
 
 
-class Turn(NamedTuple):
+class Observations(NamedTuple):
     """The position at every table. The bookkeeping is in NumPy, so that it never waits for a GPU."""
 
     state: Tensor
@@ -65,13 +68,33 @@ class Turn(NamedTuple):
     """[decisions, 40]"""
 
 
-class _Env(BatchEnv):
+class _ShapedEnv(BatchEnv):
     def step_some(self, cards: Array, out: Batch) -> None:
         """A table waits if its card is `NO_CARD`. The other cards must be legal."""
         self._run(cards, out)
 
+    def potentials(self, tables: Array) -> Array:
+        """The shaping potential of each table's scoreboard, [tables, 4]."""
+        sizes = (self.rules.out_at + 1,) * 4
+        potentials: Array = self._options.payoffs[np.ravel_multi_index(tuple(tables["public"]["game_points"].T), sizes)]
+        return potentials
 
-class Rollouts:
+    def _run(self, actions: Array, batch: Batch) -> Batch:
+        """Every round pays the change in the potential, even the first round after a start.
+
+        `BatchEnv` pays that round the whole potential, so that rewards sum to the outcome. But no input tells a start
+        from the same scoreboard reached by play, so a value function would have two targets for one position.
+        """
+        if self._starts is None or self._options.single_round:
+            return super()._run(actions, batch)
+        tables = self._dealt()
+        unpaid = self.potentials(tables) * (tables["round"] == 0)[:, None]
+        super()._run(actions, batch)
+        batch.rewards[batch.round_end] -= unpaid[batch.round_end]
+        return batch
+
+
+class TrainingEnv:
     """A `BatchEnv` for each set of rules, behind one set of buffers. Forced cards play themselves.
 
     The last `also_share` of the tables play under `also_rules`, and take no `starts`.
@@ -90,16 +113,19 @@ class Rollouts:
     ) -> None:
         self.rng = np.random.default_rng(derive_seed(seed, "warm-up"))
         self.before_step: Callable[[int], None] = lambda decisions: None
-        """Called with the number of decisions that the learner and the league are about to play. It may raise."""
+        """Called with the number of decisions that the learner and the league are about to play.
+
+        The benchmark uses it to count decisions, and raises from it to enforce its budget.
+        """
         # With a critic and no self-play, opponents reply within the learner's step. The critic would otherwise spend
         # three steps of four on their turns.
         replies = isinstance(config, ActorCriticConfig) and config.opponent_tables == config.tables
         self._replies, self.moves_per_step = (_MOST_REPLIES, 4) if replies else (0, 1)
         self._opponents, self._seating, self._device = opponents, seating(config), device
-        self._tables, self._single_round = np.arange(config.tables), config.episode == "round"
+        self._tables = np.arange(config.tables)
 
         make_env = functools.partial(
-            _Env, episode=config.episode, reward="dense", dtype=np.int8, state=True, skip_forced=True,
+            _ShapedEnv, episode=config.episode, reward="dense", dtype=np.int8, state=True, skip_forced=True,
             threads=config.threads,
         )  # fmt: skip
         split = config.tables - config.also_tables
@@ -125,13 +151,13 @@ class Rollouts:
             env.reset(out=self._buffers(rows))
         player = load_player("random")
         for _ in range(_WARM_UP_STEPS):
-            self._step_envs(ask(player, *self._question(self._tables)))
+            self._step_envs(ask(player, *self._views_and_seeds(self._tables)))
         for opponent in self._opponents:  # this is no real move, so it gets a memory of its own
             ask(opponent, Views.of([self.views(self._tables[:1])[0].with_memory({})]), self._seeds(1))
 
-    def turn(self) -> Turn:
+    def observe(self) -> Observations:
         tables = np.flatnonzero(self._to_play() == LEARNER)
-        return Turn(self._tensors["state"], tables, self._batch.seat[tables], *self._observe(tables))
+        return Observations(self._tensors["state"], tables, self._batch.seat[tables], *self._policy_inputs(tables))
 
     def step(self, cards: Tensor) -> tuple[Array, Array]:
         """Play the learner's cards and the other players'. Returns rewards [tables, 4] and round ends [tables].
@@ -140,12 +166,13 @@ class Rollouts:
         the others.
         """
         to_play, actions = self._to_play(), self._opponents_cards()
-        ours = np.flatnonzero(to_play == LEARNER)
+        network_tables = np.flatnonzero(to_play == LEARNER)
         if len(league := np.flatnonzero(to_play == LEAGUE)):
-            ours, cards = np.concatenate([ours, league]), torch.cat([cards, self.league(*self._observe(league))])
-        self.before_step(len(ours))
+            network_tables = np.concatenate([network_tables, league])
+            cards = torch.cat([cards, self.league(*self._policy_inputs(league))])
+        self.before_step(len(network_tables))
         # The step's one synchronisation with a GPU. It also completes the copies out of the engine's buffers.
-        actions[ours] = cards.cpu().numpy()
+        actions[network_tables] = cards.cpu().numpy()
         if cards.is_cuda and not len(cards):  # copying an empty tensor does not synchronise
             torch.cuda.synchronize(self._device)
         for rows, env in self._envs:
@@ -158,7 +185,7 @@ class Rollouts:
             round_end |= self._batch.round_end
         return rewards, round_end
 
-    def roll_out(self, copies: Array, origins: Array, cards: Array, learner: Player, depth: int) -> tuple[Array, Array]:
+    def simulate(self, copies: Array, origins: Array, cards: Array, learner: Player, depth: int) -> tuple[Array, Array]:
         """Play `cards`, and then up to `depth` decisions, in `copies` of the tables numbered `origins`.
 
         Opponents keep their seats, without their memories, and `learner` plays the rest. Returns the rewards,
@@ -171,35 +198,35 @@ class Rollouts:
             return ask(player, Views(views), self._seeds(len(views)))
 
         self.before_step(len(copies))
-        # As in the environment, a match's first reward is measured from 0, so that its rewards sum to its outcome.
-        before = self._payoffs(copies, origins) * (self._single_round | (copies["round"] > 0))[:, None]
+        before = self._potentials(copies, origins)
         policies = [functools.partial(choose, player) for player in (learner, *self._opponents)]
-        unfinished = rollout(copies, cards, policies, np.maximum(self._seating[origins] - LEAGUE, 0), depth)
-        rewards = (self._payoffs(copies, origins) - before).astype(np.float32)
+        # 0 is the learner, who also plays the league's seats.
+        policy_index = np.maximum(self._seating[origins] - LEAGUE, 0)
+        unfinished = rollout(copies, cards, policies, policy_index, depth)
+        rewards = (self._potentials(copies, origins) - before).astype(np.float32)
         rewards[unfinished] = 0
         return rewards, unfinished
 
-    def _payoffs(self, copies: Array, origins: Array) -> Array:
+    def _potentials(self, copies: Array, origins: Array) -> Array:
         """The shaping potential of each copy's scoreboard, [copies, 4]."""
-        payoffs, game_points = np.empty((len(copies), 4)), copies["public"]["game_points"]
+        potentials = np.empty((len(copies), 4))
         for rows, env in self._envs:
-            own, out_at = (rows.start <= origins) & (origins < rows.stop), env.rules.out_at
-            scoreboards = np.ravel_multi_index(tuple(game_points[own].T), (out_at + 1,) * 4)
-            payoffs[own] = payoff_table(out_at, self._single_round, True)[scoreboards]
-        return payoffs
+            own = np.flatnonzero((rows.start <= origins) & (origins < rows.stop))
+            potentials[own] = env.potentials(copies.take(own))
+        return potentials
 
     def views(self, tables: Array) -> Views:
         """`tables` must be in rising order."""
         own = [(env, tables[(rows.start <= tables) & (tables < rows.stop)] - rows.start) for rows, env in self._envs]
         return joined([env.views(numbers) for env, numbers in own])
 
-    def snapshot(self) -> Array:
+    def copy_tables(self) -> Array:
         """A copy of the engine's tables."""
         return np.concatenate([env.snapshot() for _, env in self._envs]).view(TABLE)[:, 0]
 
     def state(self) -> dict[str, Tensor]:
         """What a run stores of its tables. It does not depend on the engine's memory layout."""
-        return {name: torch.from_numpy(values) for name, values in facts_of(self.snapshot()).items()}
+        return {name: torch.from_numpy(values) for name, values in facts_of(self.copy_tables()).items()}
 
     def load(self, state: Mapping[str, Tensor]) -> None:
         for rows, env in self._envs:
@@ -213,7 +240,7 @@ class Rollouts:
         who: Array = self._seating[self._tables, self._batch.seat]
         return who
 
-    def _observe(self, tables: Array) -> list[Tensor]:
+    def _policy_inputs(self, tables: Array) -> list[Tensor]:
         if not self._on_device:
             self._on_device = [send(self._tensors[name], self._device) for name in ("observation", "action_mask")]
         index = send(tables, self._device)
@@ -221,10 +248,11 @@ class Rollouts:
 
     def _opponents_cards(self) -> Array:
         cards = np.full(len(self._tables), NO_CARD)
-        play_turns(self._opponents, self._to_play() - FIRST_OPPONENT, self._question, cards.__setitem__, once=True)
+        opponent_index = self._to_play() - FIRST_OPPONENT
+        play_turns(self._opponents, opponent_index, self._views_and_seeds, cards.__setitem__, once=True)
         return cards
 
-    def _question(self, tables: Array) -> tuple[Views, Array]:
+    def _views_and_seeds(self, tables: Array) -> tuple[Views, Array]:
         return self.views(tables), self._seeds(len(tables))
 
     def _seeds(self, count: int) -> Array:
