@@ -65,9 +65,10 @@ def list_positives(matrix: Sparse, rows: Array) -> None:
     values, columns, sizes = matrix
     for row in rows:
         size = 0
-        for start in range(0, values.shape[1], 8):
-            bits = positive_bits(values, row, start)
-            _store_word(columns, row, size, _SET_BITS[bits] + start * 0x0101010101010101)
+        for word in range(values.shape[1] >> 3):
+            bits = positive_bits(values, row, 8 * word)
+            # An unsigned index spares Numba's check for a negative one.
+            _store_word(columns, row, size, _SET_BITS[np.uint64(bits)] + word * 0x0808080808080808)
             size += count(bits)
         sizes[row] = size
 
