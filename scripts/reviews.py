@@ -14,7 +14,7 @@ import numpy as np
 from mattazza_env import Game, Mistake, Player, advise, load_player, review
 from mattazza_env.coach.advice import EFFORT, load_coach
 from mattazza_env.coach.events import Rollouts
-from mattazza_env.search.player import study
+from mattazza_env.search.player import analyse_rollouts
 
 _LONG_LOOK = 8 * EFFORT
 
@@ -31,7 +31,7 @@ def play_match(spec: str, coach: Player, seed: int) -> Game:
 def long_cost(mistake: Mistake, coach: Player) -> float:
     """The mistake's cost in eight times as many deals, from another seed."""
     view, cards = mistake.view, (mistake.better, mistake.played)
-    rollouts = Rollouts(view, study(coach, view, 1, _LONG_LOOK), cards)
+    rollouts = Rollouts(view, analyse_rollouts(coach, view, 1, _LONG_LOOK), cards)
     return rollouts.rise(rollouts.count("win", view.seat), *cards).value
 
 

@@ -14,7 +14,7 @@ from mattazza_env.coach.reasons import plain_text, why_better, why_equal, why_no
 from mattazza_env.coach.results import Explanation, Hint, Suggestion
 from mattazza_env.errors import PlayerSpecError
 from mattazza_env.players.player import Advice, Player, batch_of_one, consult
-from mattazza_env.search.player import study
+from mattazza_env.search.player import analyse_rollouts
 from mattazza_env.specs.identity import LoadedPlayer
 from mattazza_env.specs.loading import PlayerLike, installed_ladder, load_player
 from mattazza_env.support.seeds import check_seed, derive_seed
@@ -112,8 +112,8 @@ class Analysis:
     def __init__(self, view: View, advice: dict[Card, Advice], judge: Player, seed: int) -> None:
         self.view, self._advice, self._seed = view, advice, derive_seed(seed, "rollouts")
         effort = EFFORT - 1 if len(view.legal_cards) > _MANY_CARDS else EFFORT
-        self._study = study(judge, view, self._seed, effort)
-        self.has_rollouts = self._study is not None
+        self._rollout_analysis = analyse_rollouts(judge, view, self._seed, effort)
+        self.has_rollouts = self._rollout_analysis is not None
         if self.has_rollouts:
             self.chances = self.rollouts.chances(self.rollouts.count("win", view.seat))
         else:
@@ -127,7 +127,7 @@ class Analysis:
 
     @functools.cached_property
     def rollouts(self) -> Rollouts:
-        found = self._study or study(load_player("montecarlo"), self.view, self._seed, EFFORT)
+        found = self._rollout_analysis or analyse_rollouts(load_player("montecarlo"), self.view, self._seed, EFFORT)
         assert found is not None
         return Rollouts(self.view, found, list(self._advice))
 

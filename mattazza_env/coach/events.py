@@ -10,8 +10,8 @@ from mattazza_env.cards import PACK, Card
 from mattazza_env.coach.results import Direction, Event, Row
 from mattazza_env.engine.episodes import win_chances
 from mattazza_env.engine.layout import Array
-from mattazza_env.search.rollouts import kinds_of_card
-from mattazza_env.search.study import Study
+from mattazza_env.search.analysis import RolloutAnalysis
+from mattazza_env.search.rollouts import equivalence_classes
 from mattazza_env.view import View, engine_array
 
 SMALLEST_COST = 0.01
@@ -62,19 +62,19 @@ class Rollouts:
     Of cards that do exactly the same, only the first in `cards` is played out, and the others share its figures.
     """
 
-    def __init__(self, view: View, study: Study, cards: Sequence[Card]) -> None:
-        self.view, self._study = view, study
-        kinds = kinds_of_card(engine_array(view))
-        distinct = list(dict.fromkeys(kinds[card] for card in cards))
-        self._rows = {card: distinct.index(kinds[card]) for card in cards}
-        played = [next(card for card in cards if kinds[card] == kind) for kind in distinct]
-        self.ends = ends = study.endings(played, to_end=True)
+    def __init__(self, view: View, rollout_analysis: RolloutAnalysis, cards: Sequence[Card]) -> None:
+        self.view, self._rollout_analysis = view, rollout_analysis
+        classes = equivalence_classes(engine_array(view))
+        distinct = list(dict.fromkeys(classes[card] for card in cards))
+        self._rows = {card: distinct.index(classes[card]) for card in cards}
+        played = [next(card for card in cards if classes[card] == kind) for kind in distinct]
+        self.ends = ends = rollout_analysis.endings(played, to_end=True)
         size = len(view.seated)
         # Whoever takes a trick leads the next, and after the last trick it is still that seat's turn.
         self._takers = np.dstack([ends["seats"][..., size : 36 + size : size], ends["turn"]])
         start = size * len(view.tricks)
         self.points_in_trick: Array = _POINTS[ends["cards"][..., start : start + size]].sum(axis=-1)
-        self.deals, self.exact = len(study.weights), study.evidence(self.points_in_trick).exact
+        self.deals, self.exact = len(rollout_analysis.weights), rollout_analysis.samples(self.points_in_trick).exact
 
     def are_alike(self, card: Card, other: Card) -> bool:
         return self._rows[card] == self._rows[other]
@@ -102,15 +102,17 @@ class Rollouts:
         return np.asarray(happened, float)
 
     def mean(self, values: Array, card: Card) -> float:
-        return float(np.average(values[self._rows[card]], weights=self._study.weights))
+        return float(np.average(values[self._rows[card]], weights=self._rollout_analysis.weights))
 
     def rise(self, values: Array, card: Card, other: Card) -> Estimate:
         """How much higher the mean is after `card` than after `other`. It is paired by deal, so most luck cancels."""
-        leads, errors = self._study.evidence(values[[self._rows[other], self._rows[card]]].astype(float)).leads()
-        return Estimate(float(leads[1]), float(errors[1]))
+        advantages, errors = self._rollout_analysis.samples(
+            values[[self._rows[other], self._rows[card]]].astype(float)
+        ).advantages()
+        return Estimate(float(advantages[1]), float(errors[1]))
 
     def chances(self, values: Array) -> dict[Card, Estimate]:
-        means, errors = self._study.evidence(values).chances()
+        means, errors = self._rollout_analysis.samples(values).mean_and_error()
         return {card: Estimate(float(means[row]), float(errors[row])) for card, row in self._rows.items()}
 
     def row(self, cards: Sequence[Card], event: Event, seat: int, better: Direction, card: Card | None = None) -> Row:

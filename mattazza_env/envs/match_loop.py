@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from mattazza_env.engine.layout import Array
+from mattazza_env.players.asking import ask
 from mattazza_env.players.checks import RowError
-from mattazza_env.players.player import Player, ask
+from mattazza_env.players.player import Player
 from mattazza_env.view import Views
 
 NOBODY = -1

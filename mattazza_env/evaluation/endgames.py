@@ -17,7 +17,8 @@ from mattazza_env.cards import Card, spell, to_bitboard
 from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.errors import OptionError, PlayerError
 from mattazza_env.evaluation.game_tree import GameTree
-from mattazza_env.players.player import Player, ask
+from mattazza_env.players.asking import ask
+from mattazza_env.players.player import Player
 from mattazza_env.players.sampling import probabilities, sample_cards
 from mattazza_env.specs.identity import LoadedPlayer
 from mattazza_env.specs.loading import PlayerLike

@@ -20,6 +20,7 @@ from mattazza_env.engine.play import legal_cards, play_card
 from mattazza_env.players.checks import check_batch
 from mattazza_env.players.heuristic import HeuristicPlayer, heuristic_card, heuristic_cards
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
+from mattazza_env.search.analysis import RolloutAnalysis
 from mattazza_env.search.determinization import (
     count_deals,
     new_count_table,
@@ -30,7 +31,6 @@ from mattazza_env.search.determinization import (
 from mattazza_env.search.opponent_model import OpponentModel
 from mattazza_env.search.policy_value import PolicyValue
 from mattazza_env.search.rollouts import are_equivalent, is_decided, set_table
-from mattazza_env.search.study import Study
 from mattazza_env.support.checks import check_integer
 from mattazza_env.view import View, Views, engine_array
 
@@ -80,11 +80,11 @@ class MonteCarloPlayer(Player):
         rows = np.stack([preferences, results["value"][0], results["error"][0]], axis=1).tolist()
         return ranked({card: Advice(*rows[card]) for card in view.legal_cards})
 
-    def study(self, view: View, seed: int, budget_scale: int) -> Study:
+    def analyse_rollouts(self, view: View, seed: int, budget_scale: int) -> RolloutAnalysis:
         view_array, rng = engine_array(view), np.random.default_rng(seed)
         max_deals = math.ceil(budget_scale * self._deals / 4)
         model = OpponentModel.from_policy(_Heuristic(HeuristicPlayer()), seed)
-        return Study(view_array, model, uniform_deals(view_array, max_deals, rng), max_deals, rng)
+        return RolloutAnalysis(view_array, model, uniform_deals(view_array, max_deals, rng), max_deals, rng)
 
     def _results(self, views: Array, seeds: Array) -> Array:
         results = np.zeros(len(views), _RESULT)

@@ -25,13 +25,13 @@ from mattazza_env.players.checks import check_batch
 from mattazza_env.players.heuristic import HeuristicPlayer
 from mattazza_env.players.player import Advice, Player, Randomness, batch_of_one, ranked
 from mattazza_env.rules import Rules
+from mattazza_env.search.analysis import DEPTH, RolloutAnalysis, WeightedSamples, card_values
 from mattazza_env.search.determinization import resample
 from mattazza_env.search.inference import infer_deals
 from mattazza_env.search.montecarlo import MonteCarloPlayer, preferences_from
 from mattazza_env.search.opponent_model import OpponentLearner, OpponentModel
 from mattazza_env.search.policy_value import PolicyValue
-from mattazza_env.search.rollouts import kinds_of_card
-from mattazza_env.search.study import DEPTH, Study, WeightedSamples, card_values
+from mattazza_env.search.rollouts import equivalence_classes
 from mattazza_env.support.checks import check_integer
 from mattazza_env.view import Memory, View, Views, engine_array
 
@@ -57,10 +57,10 @@ _ANALYSIS_EPSILON = 0.3
 """Without an opponent model, inference assumes the base policy with this probability of a random card."""
 
 
-def study(player: Player, view: View, seed: int, budget_scale: int) -> Study | None:
+def analyse_rollouts(player: Player, view: View, seed: int, budget_scale: int) -> RolloutAnalysis | None:
     """The player's own rollouts, in deals proportional to `budget_scale`. Only `search:` and `montecarlo` have any."""
     if isinstance(player, SearchPlayer | MonteCarloPlayer):
-        return player.study(view, seed, budget_scale)
+        return player.analyse_rollouts(view, seed, budget_scale)
     return None
 
 
@@ -122,27 +122,27 @@ class SearchPlayer(Player):
         view_array = engine_array(views)
         cards, probs = self._candidates(view_array, seed)
         max_deals = math.ceil(self._deals * min(_ANALYSED_SHARE, _ANALYSED_ROLLOUTS / len(cards)))
-        samples = self._study(view_array, seed, min(len(cards), 2), max_deals).win_probs(cards)
-        classes = kinds_of_card(view_array)
+        samples = self._rollout_analysis(view_array, seed, min(len(cards), 2), max_deals).win_probs(cards)
+        classes = equivalence_classes(view_array)
         rows = [classes[cards].tolist().index(classes[card]) for card in view.legal_cards]
-        means, errors = samples.chances()
+        means, errors = samples.mean_and_error()
         advantages, _ = samples.posterior_advantages(probs)
         columns = np.stack([preferences_from(advantages[rows]), means[rows], errors[rows]])
         return ranked({card: Advice(*row) for card, row in zip(view.legal_cards, columns.T.tolist(), strict=True)})
 
-    def study(self, view: View, seed: int, budget_scale: int) -> Study:
+    def analyse_rollouts(self, view: View, seed: int, budget_scale: int) -> RolloutAnalysis:
         max_deals = math.ceil(_COACH_SHARE * budget_scale * self._deals)
-        return self._study(engine_array(view), seed, budget_scale, max_deals)
+        return self._rollout_analysis(engine_array(view), seed, budget_scale, max_deals)
 
-    def _study(self, view_array: Array, seed: int, budget_scale: int, max_deals: int) -> Study:
+    def _rollout_analysis(self, view_array: Array, seed: int, budget_scale: int, max_deals: int) -> RolloutAnalysis:
         model, rng = OpponentModel.from_policy(self._base, seed, _ANALYSIS_EPSILON), np.random.default_rng(seed)
         deals = infer_deals(view_array, model.likelihood, budget_scale * self._deals, rng)
-        return Study(view_array, model, deals, max_deals, rng)
+        return RolloutAnalysis(view_array, model, deals, max_deals, rng)
 
     def _candidates(self, view_array: Array, seed: Key) -> tuple[Array, Array]:
         """The likeliest card of each class of equivalent legal cards, and each class's probability, best first."""
         probs, members = self._base.probs(view_array, seed)[0].tolist(), dict[int, list[int]]()
-        for card, number in enumerate(kinds_of_card(view_array).tolist()):
+        for card, number in enumerate(equivalence_classes(view_array).tolist()):
             if number >= 0:
                 members.setdefault(number, []).append(card)
         totals = {max(cards, key=probs.__getitem__): sum(probs[card] for card in cards) for cards in members.values()}

@@ -143,7 +143,7 @@ def are_equivalent(public: Public, lower: int, higher: int) -> bool:
 
 
 @kernel
-def kinds_of_card(view_array: Array) -> Array:
+def equivalence_classes(view_array: Array) -> Array:
     """By card: the lowest legal card that is equivalent to it, or -1 if it is not legal."""
     classes = np.full(40, -1)
     legal, previous = legal_cards(view_array[0].public, view_array[0].hand), -1

@@ -82,23 +82,23 @@ def count(row, view, card, end):
 
 
 def test_every_figure_is_what_a_referee_counts_in_the_same_weighted_deals():
-    studies, events, judges = [], set(), [load_player("montecarlo:12"), load_player("search:12:heuristic")]
+    analyses, events, judges = [], set(), [load_player("montecarlo:12"), load_player("search:12:heuristic")]
 
-    def keep(*arguments, study=advice.study):
-        studies.append(study(*arguments))
-        return studies[-1]
+    def keep(*arguments, analyse_rollouts=advice.analyse_rollouts):
+        analyses.append(analyse_rollouts(*arguments))
+        return analyses[-1]
 
     for number, view in enumerate(itertools.islice(positions(range(12)), 0, None, 2)):
-        with mock.patch.object(advice, "study", keep):
+        with mock.patch.object(advice, "analyse_rollouts", keep):
             hint = advise(view, judges[number % 2])
-        explanation, study = hint.explanation, studies[-1]
-        assert explanation.deals == len(study.hands)
+        explanation, rollout_analysis = hint.explanation, analyses[-1]
+        assert explanation.deals == len(rollout_analysis.hands)
         for column, card in enumerate(explanation.cards if explanation.rows else ()):
-            ends = play_out(view, study.hands, card)
+            ends = play_out(view, rollout_analysis.hands, card)
             for row in explanation.rows:
                 counts = [count(row, view, card, end) for end in ends]
                 assert set(counts) <= {0, 1} or row.label == "You win the match (estimate)"
-                expected = np.average(counts, weights=study.weights)
+                expected = np.average(counts, weights=rollout_analysis.weights)
                 assert row.values[column] == pytest.approx(expected), (view, row)
                 assert abs(int(row.texts[column].strip("<>%")) - 100 * expected) <= 10
                 events.add(row.event)

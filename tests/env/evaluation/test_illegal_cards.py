@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mattazza_env import Game, ObservationPlayer, Player, PlayerError, Views, evaluate, load_player
-from mattazza_env.players.player import ask
+from mattazza_env.players.asking import ask
 
 LENIENT = {"matches": 12, "rules": "out_at=1", "on_illegal": "replace"}
 

@@ -15,7 +15,7 @@ from mattazza_env import (
     encode_observation,
     load_player,
 )
-from mattazza_env.players.player import ask
+from mattazza_env.players.asking import ask
 from positions import seeds_for, views_of_a_match
 
 VIEWS = views_of_a_match("romagna,out_at=1")[:30]

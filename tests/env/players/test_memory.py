@@ -23,7 +23,7 @@ from mattazza_env import (
 )
 from mattazza_env.evaluation import workers
 from mattazza_env.evaluation.matches import Block, play_block
-from mattazza_env.players.player import ask
+from mattazza_env.players.asking import ask
 from mattazza_env.search.player import SearchPlayer
 from positions import seeds_for, views_of_a_match
 from remembering import Strict, strict

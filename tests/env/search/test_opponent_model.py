@@ -7,12 +7,12 @@ import pytest
 from mattazza_env import Game, Player, evaluate, load_player
 from mattazza_env.cards import to_bitboard
 from mattazza_env.engine.episodes import win_chances
+from mattazza_env.search.analysis import card_values
 from mattazza_env.search.inference import infer_deals
 from mattazza_env.search.opponent_model import GREEDY, TEMPERATURES, OpponentLearner, OpponentModel
 from mattazza_env.search.player import SearchPlayer
 from mattazza_env.search.policy_value import PolicyValue
 from mattazza_env.search.rollouts import WHOLE_ROUND
-from mattazza_env.search.study import card_values
 from mattazza_env.view import engine_array
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*slightly different rules")

@@ -13,7 +13,7 @@ from mattazza_env import BatchEnv, OptionError
 from mattazza_training import NeuralPlayer, TrainConfig, TrainingInterrupted, load_policy, train
 from mattazza_training.algorithms.optimizer import Optimizer
 from mattazza_training.config import BENCHMARKED, GPU_DEFAULTS, GPU_MLP_WIDTH, read_config
-from mattazza_training.policy.forward import send
+from mattazza_training.policy.forward import to_device
 from mattazza_training.run import loop, starting
 from mattazza_training.run.distributed import pick_device
 from places import DOCS, ROOT
@@ -82,7 +82,7 @@ def test_a_step_with_no_card_to_fetch_still_waits_before_the_engine_refills_its_
 def test_only_cuda_is_sent_memory_without_a_wait(monkeypatch):
     asked = []
     monkeypatch.setattr(torch.Tensor, "to", lambda tensor, device, non_blocking=False: asked.append(non_blocking))
-    send(np.arange(3), torch.device("mps"))
+    to_device(np.arange(3), torch.device("mps"))
     assert asked == [False]
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from mattazza_env.engine.layout import Array
 from mattazza_env.observation.cards import OBSERVATION_SIZE
 from mattazza_training.algorithms.env import Observations
-from mattazza_training.policy.forward import send
+from mattazza_training.policy.forward import to_device
 
 _MOST_IN_A_ROUND = 36
 """The last trick is forced, which leaves nine of four cards, or twelve of three."""
@@ -48,12 +48,12 @@ class Decisions(NamedTuple):
         return len(self.card)
 
     def take(self, rows: Array) -> "Decisions":
-        index = send(rows, self.card.device)
+        index = to_device(rows, self.card.device)
         return Decisions(*(column.index_select(0, index) for column in self))
 
     def put(self, rows: Array, decisions: "Decisions") -> None:
         """`rows` must all differ."""
-        index = send(rows, self.card.device)
+        index = to_device(rows, self.card.device)
         for column, new in zip(self, decisions, strict=True):
             column.index_copy_(0, index, new)
 
@@ -110,7 +110,9 @@ class OpenRounds(Store):
         which, seats, places = own.nonzero()
         self._seats[ended] = _NOBODY
         finished = self._held.take(ended[which] * _MOST_IN_A_ROUND + places)
-        return finished._replace(reward=send(rewards[ended[which], seats], cards.device), last=send(last, cards.device))
+        return finished._replace(
+            reward=to_device(rewards[ended[which], seats], cards.device), last=to_device(last, cards.device)
+        )
 
 
 class _Buffer(Store):

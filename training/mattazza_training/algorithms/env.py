@@ -13,13 +13,13 @@ from mattazza_env.engine.layout import TABLE, Array
 from mattazza_env.engine.tables import facts_of, tables_from
 from mattazza_env.envs.batch import NO_CARD
 from mattazza_env.envs.match_loop import play_turns
-from mattazza_env.players.player import ask
+from mattazza_env.players.asking import ask
 from mattazza_env.search.rollouts import rollout
 from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import joined
 from mattazza_training.config import ActorCriticConfig, TrainConfig
 from mattazza_training.errors import CheckpointError
-from mattazza_training.policy.forward import send
+from mattazza_training.policy.forward import to_device
 
 LEARNER, LEAGUE, FIRST_OPPONENT = range(3)
 """Who plays a seat. Opponent i of `against` is FIRST_OPPONENT + i."""
@@ -242,8 +242,8 @@ class TrainingEnv:
 
     def _policy_inputs(self, tables: Array) -> list[Tensor]:
         if not self._on_device:
-            self._on_device = [send(self._tensors[name], self._device) for name in ("observation", "action_mask")]
-        index = send(tables, self._device)
+            self._on_device = [to_device(self._tensors[name], self._device) for name in ("observation", "action_mask")]
+        index = to_device(tables, self._device)
         return [each.index_select(0, index) for each in self._on_device]
 
     def _opponents_cards(self) -> Array:

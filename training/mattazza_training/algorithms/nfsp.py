@@ -25,7 +25,7 @@ from mattazza_training.algorithms.dqn import DQN
 from mattazza_training.algorithms.env import Observations
 from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
 from mattazza_training.config import NFSPConfig
-from mattazza_training.policy.forward import logits_of, send
+from mattazza_training.policy.forward import logits_of, to_device
 from mattazza_training.policy.model import Policy, sample_cards
 
 
@@ -68,7 +68,7 @@ class NFSP(Algorithm):
         cards = observed.observation.new_empty(len(observed.tables), dtype=torch.int64)
 
         def select(rows: Array) -> tuple[Tensor, Tensor, Tensor]:
-            index = send(np.flatnonzero(rows), cards.device)
+            index = to_device(np.flatnonzero(rows), cards.device)
             return index, observed.observation.index_select(0, index), observed.action_mask.index_select(0, index)
 
         index, observation, action_mask = select(~responds)

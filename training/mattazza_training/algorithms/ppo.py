@@ -20,7 +20,7 @@ from torch import Tensor
 from mattazza_training.algorithms.base import Algorithm, UpdateContext
 from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
 from mattazza_training.config import ActorCriticConfig, PPOConfig
-from mattazza_training.policy.forward import CriticInputs, PolicyInputs, send
+from mattazza_training.policy.forward import CriticInputs, PolicyInputs, to_device
 from mattazza_training.policy.model import Policy, sample_cards
 from mattazza_training.policy.networks import VALUE_SCALE, Critic
 
@@ -72,7 +72,7 @@ class ActorCritic(Algorithm):
             for _ in range(self.config.steps):
                 steps.append(self.collect_step(context))
                 context.check_interrupt()
-            last_values = CriticInputs(self.critic, send(context.env.observe().state, self.policy.device)).values()
+            last_values = CriticInputs(self.critic, to_device(context.env.observe().state, self.policy.device)).values()
 
         # Estimate advantages, and normalise them over the rollout.
         returns = lambda_returns(steps, last_values, self.config.gae_lambda**context.env.moves_per_step)
@@ -103,12 +103,12 @@ class ActorCritic(Algorithm):
 
     def collect_step(self, context: UpdateContext) -> Minibatch:
         observed, device = context.env.observe(), self.policy.device
-        state = CriticInputs(self.critic, send(observed.state, device))
+        state = CriticInputs(self.critic, to_device(observed.state, device))
         inputs = PolicyInputs(self.policy, observed.observation, observed.action_mask)
         values, log_probs = state.values(), inputs.logits(self.policy).log_softmax(1)
         cards = sample_cards(log_probs, context.generator)
-        rewards, round_end = (send(each, device) for each in context.env.step(cards))
-        tables, seats = send(observed.tables, device), send(observed.seats, device)
+        rewards, round_end = (to_device(each, device) for each in context.env.step(cards))
+        tables, seats = to_device(observed.tables, device), to_device(observed.seats, device)
         return Minibatch(state, values, VALUE_SCALE * rewards, round_end, tables, seats, inputs, cards, log_probs)
 
     @abstractmethod

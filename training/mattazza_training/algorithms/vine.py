@@ -29,7 +29,7 @@ from mattazza_env.search.rollouts import are_equivalent
 from mattazza_training.algorithms.base import UpdateContext
 from mattazza_training.algorithms.ppo import MIN_LOG_PROB, PPO, ActorCritic, Minibatch, batch_mean, mean_entropy
 from mattazza_training.config import VineConfig
-from mattazza_training.policy.forward import CriticInputs, PolicyInputs, send
+from mattazza_training.policy.forward import CriticInputs, PolicyInputs, to_device
 from mattazza_training.policy.networks import VALUE_SCALE
 from mattazza_training.policy.player import NeuralPlayer
 
@@ -77,17 +77,17 @@ class Vine(ActorCritic):
         # Roll the branches out. A finished round has its reward, and the critic values the others.
         rewards, unfinished = env.simulate(branches, origins, cards, self._player, self.config.depth)
         write_states(branches.take(unfinished), states := np.empty((len(unfinished), STATE_SIZE), np.int8))
-        estimates = CriticInputs(self.critic, send(states, device)).values()
-        values = send(VALUE_SCALE * rewards, device).index_copy(0, send(unfinished, device), estimates)
+        estimates = CriticInputs(self.critic, to_device(states, device)).values()
+        values = to_device(VALUE_SCALE * rewards, device).index_copy(0, to_device(unfinished, device), estimates)
 
         compared = np.flatnonzero((branch_of != UNTRIED).any(1))
-        branch_of, seats, index = branch_of[compared], observed.seats[compared, None], send(compared, device)
+        branch_of, seats, index = branch_of[compared], observed.seats[compared, None], to_device(compared, device)
         return VineMinibatch(
             **vars(step),
             branch_inputs=PolicyInputs(self.policy, observed.observation[index], observed.action_mask[index]),
             branch_log_probs=step.old_log_probs[index],
-            tried=send(branch_of != UNTRIED, device),
-            card_values=values[send(branch_of, device), send(seats, device)],
+            tried=to_device(branch_of != UNTRIED, device),
+            card_values=values[to_device(branch_of, device), to_device(seats, device)],
         )
 
     def policy_loss(self, step: Minibatch, advantage: Tensor) -> tuple[Tensor, ...]:

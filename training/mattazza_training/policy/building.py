@@ -17,9 +17,8 @@ from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_training.network_specs import NETWORKS, GivenNetwork, allow_pickling, check_network, is_label
-from mattazza_training.policy.forward import call_policy
+from mattazza_training.policy.forward import call_policy, default_torch_settings
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
-from mattazza_training.policy.torch_settings import usual_settings
 
 _Module = TypeVar("_Module", bound=nn.Module)
 
@@ -42,7 +41,7 @@ def find_network(spec: str) -> Any:
     return found
 
 
-@usual_settings()
+@default_torch_settings()
 def build_policy(network: object, size: Mapping[str, Any], rules: RulesLike, also_rules: RulesLike) -> Policy:
     """A fresh policy. `size` holds arguments of `Policy`, for a built-in network or for a subclass that takes them."""
     spec = check_network(network)
@@ -101,7 +100,7 @@ def as_policy(network: object) -> Policy:
     return policy
 
 
-@usual_settings()
+@default_torch_settings()
 def check_plays(policy: Policy, spec: str) -> None:
     """Refuse a network that cannot score real positions. This first call also gives any lazy layer its weights."""
     for rows in (1, len(_positions())):
@@ -109,7 +108,7 @@ def check_plays(policy: Policy, spec: str) -> None:
             _checked_logits(policy, spec, rows)
 
 
-@usual_settings()
+@default_torch_settings()
 def check_learns(policy: Policy, spec: str) -> None:
     if not (weights := [each for each in policy.parameters() if each.requires_grad]):
         raise OptionError(f"the network {spec} has no weights to train")
@@ -156,7 +155,7 @@ def _checked_logits(policy: Policy, spec: str, rows: int) -> Tensor:
     return logits[mask.bool()]
 
 
-@usual_settings()
+@default_torch_settings()
 def trial_logits(policy: Policy) -> list[float]:
     """The legal cards' logits in a few positions. A checkpoint stores them, to notice a change of code."""
     observation, mask = (each[::8] for each in trial_rows(policy))

@@ -25,11 +25,11 @@ from mattazza_env.support.files import output_file
 from mattazza_training.errors import CheckpointError
 from mattazza_training.network_specs import NETWORKS, check_network, name_of
 from mattazza_training.policy.building import as_policy, build_policy, non_tensor_state, trial_logits, uncompiled
+from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Origin, Policy, suits_architecture
 from mattazza_training.policy.networks import VALUE_SCALE, Critic, fewest_weights
 from mattazza_training.policy.sources import checkpoint_path
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
-from mattazza_training.policy.torch_settings import usual_settings
 
 CHECKPOINT_VERSION = 2
 """Version 1 has no `own_network` or `trial_logits`, and neither `crc32`, of the weights, nor `header_crc32`.
@@ -112,7 +112,7 @@ def own_network(policy: Policy) -> str | None:
     return name_of(policy.body) if policy.architecture["network"] in NETWORKS else str(policy.architecture["network"])
 
 
-@usual_settings()
+@default_torch_settings()
 def _rebuilt(policy: Policy) -> Policy:
     """The built-in network that loading the policy's weights would give."""
     with torch.random.fork_rng(devices=[]):
@@ -120,7 +120,7 @@ def _rebuilt(policy: Policy) -> Policy:
     return plain
 
 
-@usual_settings()
+@default_torch_settings()
 def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Policy:
     """The policy of a shipped policy's name, a checkpoint file or a run folder, on the CPU.
 
@@ -146,7 +146,7 @@ def load_policy(source: str | os.PathLike[str], *, network: object = None) -> Po
         warnings.warn(
             f"{path} gives other scores than when it was saved: its network then had hooks, other arguments or "
             "other code",
-            stacklevel=3,  # past `usual_settings`
+            stacklevel=3,  # past `default_torch_settings`
         )
     return policy
 

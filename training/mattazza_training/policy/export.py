@@ -16,14 +16,14 @@ from mattazza_env.errors import OptionError, missing_extra
 from mattazza_env.players.checks import describe
 from mattazza_env.support.files import output_file
 from mattazza_training.policy.building import as_policy, check_plays, copy_of, trial_rows, uncompiled
+from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.player import NeuralPlayer
-from mattazza_training.policy.torch_settings import usual_settings
 
 _INPUTS = ["observation", "action_mask"]
 
 
-@usual_settings()
+@default_torch_settings()
 def export_policy(
     policy: str | os.PathLike[str] | torch.nn.Module, path: str | os.PathLike[str], *, overwrite: bool = False
 ) -> None:

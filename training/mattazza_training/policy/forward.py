@@ -1,9 +1,11 @@
-"""The trainer's forward pass on the engine's int8 rows: compiled for our own suit network on a CPU, else torch.
+"""Running networks: the trainer's forward pass on int8 rows, compiled for our suit network on a CPU and else in torch.
 
 `PolicyInputs` and `CriticInputs` compute a batch's features once, so that acting and learning can share them.
 """
 
+import contextlib
 import reprlib
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -16,7 +18,7 @@ from mattazza_training.policy.model import ILLEGAL, Policy, masked
 from mattazza_training.policy.networks import Critic, rows_of_seats, values_by_row
 
 
-def send(values: Array | Tensor, device: torch.device) -> Tensor:
+def to_device(values: Array | Tensor, device: torch.device) -> Tensor:
     """The host's values on the device, without waiting for a CUDA one. On the CPU they are shared, not copied.
 
     Only pinned memory can go without a wait, and only CUDA keeps it alive until it has been read.
@@ -80,3 +82,22 @@ def call_policy(policy: Policy, observation: Tensor, action_mask: Tensor) -> Ten
     if not isinstance(logits, Tensor) or logits.shape != action_mask.shape:
         raise OptionError(f"its forward must give logits {list(action_mask.shape)}, not {reprlib.repr(logits)}")
     return torch.where(action_mask.bool(), logits.float().clamp(ILLEGAL / 2, -ILLEGAL), ILLEGAL)
+
+
+@contextlib.contextmanager
+def default_torch_settings() -> Iterator[None]:
+    """Within it, new tensors are float32 and on the CPU, gradients are on and autocast is off, as in a new process.
+
+    It changes only what differs, so it costs a player next to nothing.
+    """
+    with contextlib.ExitStack() as stack:
+        if (dtype := torch.get_default_dtype()) != torch.float32:
+            stack.callback(torch.set_default_dtype, dtype)
+            torch.set_default_dtype(torch.float32)
+        if not torch.empty(0).is_cpu:
+            stack.enter_context(torch.device("cpu"))
+        if torch.is_inference_mode_enabled() or not torch.is_grad_enabled():
+            stack.enter_context(torch.inference_mode(False))  # which turns gradients on
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        yield

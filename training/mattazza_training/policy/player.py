@@ -21,11 +21,10 @@ from mattazza_env.view import View, Views, engine_array
 from mattazza_training.policy.building import as_policy
 from mattazza_training.policy.checkpoints import load_policy
 from mattazza_training.policy.compiled.inference import CompiledCritic, CompiledPolicy, fits
-from mattazza_training.policy.forward import call_policy, send
+from mattazza_training.policy.forward import call_policy, default_torch_settings, to_device
 from mattazza_training.policy.model import ILLEGAL
 from mattazza_training.policy.networks import VALUE_SCALE
 from mattazza_training.policy.tensor_files import checksum
-from mattazza_training.policy.torch_settings import usual_settings
 
 SEARCH_MODELS = ("champion-1", "champion-2", "champion-3", "novice-1")
 """The policies in search's opponent model. Never add one: published results of `search:` depend on them."""
@@ -84,7 +83,7 @@ class NeuralPlayer(Player):
             )
         return logits
 
-    @usual_settings()
+    @default_torch_settings()
     @torch.inference_mode()
     def _torch_logits(self, views: Views, pad: bool) -> Array:
         observations, masks = views.observations(np.int8), views.action_masks()
@@ -94,7 +93,7 @@ class NeuralPlayer(Player):
         for start in range(0, len(masks), size):
             stop = min(start + size, len(masks))
             rows = np.arange(start, start + size if pad else stop).clip(max=stop - 1)
-            chunk = call_policy(self.policy, send(observations[rows], device), send(masks[rows], device))
+            chunk = call_policy(self.policy, to_device(observations[rows], device), to_device(masks[rows], device))
             logits[start:stop] = chunk[: stop - start].cpu().numpy()
         return logits
 
@@ -141,12 +140,12 @@ class NeuralPlayer(Player):
         values = self._torch_values(states) if self._compiled_critic is None else self._compiled_critic.values(states)
         return values / (2 * VALUE_SCALE)  # a reward is twice the change in the chance of winning
 
-    @usual_settings()
+    @default_torch_settings()
     @torch.inference_mode()
     def _torch_values(self, states: Array) -> Array:
         critic = self.policy.origin.critic
         assert critic is not None
-        chunks = send(states, critic.head.weight.device).split(GPU_CHUNK)
+        chunks = to_device(states, critic.head.weight.device).split(GPU_CHUNK)
         return torch.cat([critic(rows) for rows in chunks]).cpu().numpy()
 
     def search_models(self) -> Sequence[Player]:

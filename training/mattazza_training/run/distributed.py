@@ -26,7 +26,7 @@ from torch.distributed import FileStore  # type: ignore[attr-defined]
 from mattazza_env.errors import MattazzaError, OptionError
 from mattazza_env.support.pool import isolated_process
 from mattazza_training.errors import RunError, TrainingInterrupted
-from mattazza_training.policy.torch_settings import usual_settings
+from mattazza_training.policy.forward import default_torch_settings
 
 _UPDATE_TIMEOUT = timedelta(seconds=45)
 """A killed rank closes its sockets and is noticed at once. This is for a frozen one, or a node that lost power."""
@@ -128,7 +128,7 @@ class Ranks:
                 dist.all_reduce(sums, group=self._groups["cpu"])
         return sums.tolist()
 
-    @usual_settings()
+    @default_torch_settings()
     def from_leader(self, value: Any = None) -> Any:
         """Broadcast the leader's value. Without one, it is a barrier with the long timeout."""
         box = [value]
@@ -266,7 +266,7 @@ def tuned_for_training(threads: int) -> Iterator[None]:
     torch.set_num_threads(threads)
     _keep_freed_memory()
     try:
-        with usual_settings():
+        with default_torch_settings():
             yield
     finally:
         torch.set_num_threads(before)

@@ -29,8 +29,8 @@ from mattazza_training.config import TrainConfig
 from mattazza_training.errors import RunError
 from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.building import build_policy, check_learns
+from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Policy
-from mattazza_training.policy.torch_settings import usual_settings
 
 Confirm: TypeAlias = Callable[[str], bool]
 """Asks the user whether to go on, given the reason for doubt."""
@@ -69,7 +69,7 @@ class Inputs:
     """By spec: the checkpoint file of each player that has one, other than a shipped policy."""
 
     @classmethod
-    @usual_settings()
+    @default_torch_settings()
     def load(cls, config: TrainConfig, copies: Mapping[str, bytes] | None = None, *, leader: bool = True) -> "Inputs":
         """Load and check everything. A player in `copies` gets those weights, whatever its file now holds."""
         players, copies = {}, dict(copies or {})

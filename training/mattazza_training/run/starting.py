@@ -34,9 +34,9 @@ from mattazza_training.errors import RunError, TrainingInterrupted
 from mattazza_training.network_specs import NETWORKS, check_network
 from mattazza_training.policy.building import find_network
 from mattazza_training.policy.checkpoints import load_policy
+from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Policy
 from mattazza_training.policy.sources import BEST, LATEST
-from mattazza_training.policy.torch_settings import usual_settings
 from mattazza_training.run import folder as files
 from mattazza_training.run.distributed import Ranks, local_ranks, pick_device
 from mattazza_training.run.folder import RunState
@@ -202,7 +202,7 @@ def _apply_edits(state: RunState, path: Path) -> None:
         state.config, state.config_file = resumed_with(state.config, with_fixed_names(edits)), now
 
 
-@usual_settings()
+@default_torch_settings()
 def new_config(options: Mapping[str, Any]) -> tuple[TrainConfig, Policy | None]:
     """A new run's config, with the defaults that depend on its `init` and on the machine, and that `init`."""
     config, init = TrainConfig(**with_fixed_names(options)), None
@@ -232,7 +232,7 @@ def _load_init(init: str, config: TrainConfig) -> tuple[dict[str, Any], Policy]:
     return shapes, policy
 
 
-@usual_settings()
+@default_torch_settings()
 def _fitted_to_machine(config: TrainConfig) -> TrainConfig:
     """Check that the device works here, and settle the number of workers."""
     on_cpu = _is_on(config, "cpu")

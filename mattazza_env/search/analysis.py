@@ -44,12 +44,12 @@ class WeightedSamples(NamedTuple):
     exact: bool
     """Whether these are all the deals that fit the view, so that the means have no sampling error."""
 
-    def chances(self) -> tuple[Array, Array]:
+    def mean_and_error(self) -> tuple[Array, Array]:
         """Each card's mean, and its standard error."""
         means, variances = self._moments(self.values)
         return means.clip(0, 1), np.sqrt(variances).clip(max=0.5)
 
-    def leads(self) -> tuple[Array, Array]:
+    def advantages(self) -> tuple[Array, Array]:
         """Each card's mean advantage over the first, and its standard error. Pairing by deal reduces the variance."""
         means, variances = self._moments(self.values - self.values[0])
         return means, np.sqrt(variances)
@@ -72,7 +72,7 @@ class WeightedSamples(NamedTuple):
         return means, (values - means[:, None]) ** 2 @ weights**2 + (_PSEUDO_STD * inverse_ess) ** 2
 
 
-class Study:
+class RolloutAnalysis:
     """Rollouts from one position, for estimates that are shown to a person.
 
     To choose a card, search tempers the deals' weights and eliminates cards early. An analysis does neither, so its
@@ -91,7 +91,7 @@ class Study:
     def win_probs(self, cards: Sequence[int] | Array) -> WeightedSamples:
         """The probability of winning the match after each card."""
         depth = WHOLE_ROUND if self._exact else DEPTH
-        return self.evidence(card_values(self._view_array, self.hands, np.array(cards), self._model, depth, self._rng))
+        return self.samples(card_values(self._view_array, self.hands, np.array(cards), self._model, depth, self._rng))
 
     def endings(self, cards: Sequence[int], *, to_end: bool = False) -> Array:
         """PUBLIC[cards, deals]: the scored round, as soon as its loser is certain or, `to_end`, after its last card."""
@@ -101,6 +101,6 @@ class Study:
         endings: Array = tables["public"].reshape(len(cards), len(self.hands))
         return endings
 
-    def evidence(self, values: Array) -> WeightedSamples:
+    def samples(self, values: Array) -> WeightedSamples:
         """Any `values` [cards, deals], with these deals' weights."""
         return WeightedSamples(values, self.weights, self._exact)

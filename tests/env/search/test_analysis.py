@@ -4,12 +4,12 @@ import pytest
 from mattazza_env import load_player
 from mattazza_env.cards import from_bitboard, to_bitboard
 from mattazza_env.engine.episodes import win_chances
+from mattazza_env.search.analysis import WeightedSamples, card_values
 from mattazza_env.search.inference import infer_deals
 from mattazza_env.search.opponent_model import OpponentModel
-from mattazza_env.search.player import study
+from mattazza_env.search.player import analyse_rollouts
 from mattazza_env.search.policy_value import PolicyValue
 from mattazza_env.search.rollouts import WHOLE_ROUND
-from mattazza_env.search.study import WeightedSamples, card_values
 from mattazza_env.view import engine_array
 from positions import after, replay_with
 
@@ -77,7 +77,7 @@ def test_evidence_overrules_the_base_policy_only_when_it_is_clear():
 @pytest.mark.parametrize(("judge", "base"), [("montecarlo:16", "heuristic"), ("search:12:novice", "novice")])
 def test_an_analysis_endings_are_its_deals_played_to_the_last_card(judge, base):
     view, player = after(17, 3).view(), load_player(base)
-    found = study(load_player(judge), view, 0, 1)
+    found = analyse_rollouts(load_player(judge), view, 0, 1)
     for card, endings in zip(view.legal_cards, found.endings(view.legal_cards, to_end=True), strict=True):
         for hands, ending in zip(found.hands.tolist(), endings, strict=True):
             game = replay_with(view, map(from_bitboard, hands))
@@ -86,4 +86,4 @@ def test_an_analysis_endings_are_its_deals_played_to_the_last_card(judge, base):
                 game.play(player.choose(game.view()))
             assert tuple(ending["penalty_points"]) == game.rounds[0].penalty_points
             assert tuple(ending["game_points"]) == game.game_points
-    assert study(player, view, 0, 1) is None
+    assert analyse_rollouts(player, view, 0, 1) is None
