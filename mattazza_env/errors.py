@@ -1,12 +1,31 @@
 """The errors that bad input raises. Each message names the cause, and the command line prints it as it is."""
 
 import re
+import sysconfig
+import traceback
+from pathlib import Path
+
+FAULTS = (Exception, SystemExit)
+"""What a user's code can raise. Code that calls `sys.exit` must not end a run as if all were well."""
+_NOT_THE_USERS = (str(Path(__file__).parent), "<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 """What a terminal obeys or cannot be sent, other than tabs and line ends."""
 _LONG_VALUE = re.compile(r"""(?<!\w)(?:'[^']{200,}'|"[^"]{200,}")(?!\w)|\[[^][]{200,}]|\S{250,}""")
 _MOST_LINES, _LONGEST_LINE = 40, 800
 _TO_BE_COPIED = "To repeat it"
+
+
+def describe(error: BaseException) -> str:
+    """The error with the last line of the user's code that led to it: "KeyError: 3 (bot.py, line 7)"."""
+    kind = type(error).__name__
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{kind}: {error.msg} ({error.filename}, line {error.lineno})"
+    text = f"{kind}: {error}" if str(error) else kind
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+    theirs = theirs or [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS[:2])]
+    return f"{text} ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else text
 
 
 def spell_controls(text: str) -> str:

@@ -31,7 +31,9 @@ def play_match(spec: str, coach: Player, seed: int) -> Game:
 def long_cost(mistake: Mistake, coach: Player) -> float:
     """The mistake's cost in eight times as many deals, from another seed."""
     view, cards = mistake.view, (mistake.better, mistake.played)
-    rollouts = Rollouts(view, analyse_rollouts(coach, view, 1, _LONG_LOOK), cards)
+    analysis = analyse_rollouts(coach, view, 1, _LONG_LOOK)
+    assert analysis is not None, "the coach must be a search"
+    rollouts = Rollouts(view, analysis, cards)
     return rollouts.rise(rollouts.count("win", view.seat), *cards).value
 
 

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from mattazza_env import Game, View, evaluate, load_player
@@ -74,7 +74,7 @@ def _rates() -> list[float]:
         master.choose(view, 0)
     master.analyse(views[0], 0)
     evaluate("champion", "champion", matches=4, workers=1)
-    tasks = (
+    tasks: tuple[Callable[[], int], ...] = (
         lambda: len([master.choose(view, seed) for seed, view in enumerate(views)]),
         lambda: len([master.analyse(view, seed) for seed, view in enumerate(views[::2])]),
         lambda: evaluate(master, "champion", matches=4, seed=0, workers=1).matches,

@@ -12,11 +12,11 @@ from numpy.typing import DTypeLike
 from mattazza_env.cards import Card
 from mattazza_env.decoding import action_refusal, cards_of
 from mattazza_env.engine.layout import Array
-from mattazza_env.errors import CardError, PlayerSpecError
+from mattazza_env.errors import FAULTS, CardError, PlayerSpecError, describe
 from mattazza_env.observation.cards import check_dtype
 from mattazza_env.observation.encodings import check_encoding
 from mattazza_env.observation.slots import EMPTY
-from mattazza_env.players.checks import FAULTS, AnswerError, UnreadableError, as_array, describe
+from mattazza_env.players.checks import AnswerError, UnreadableError, as_array
 from mattazza_env.players.player import Player
 from mattazza_env.support.checks import check_flag
 from mattazza_env.view import View, Views, engine_array

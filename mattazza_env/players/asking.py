@@ -8,15 +8,13 @@ import numpy as np
 
 from mattazza_env.cards import Card, action_number
 from mattazza_env.engine.layout import Array
-from mattazza_env.errors import CardError, PlayerError
+from mattazza_env.errors import FAULTS, CardError, PlayerError, describe
 from mattazza_env.players.checks import (
-    FAULTS,
     AnswerError,
     RowError,
     UnreadableError,
     as_array,
     check_actions,
-    describe,
     first_bad_preference,
     first_illegal,
 )

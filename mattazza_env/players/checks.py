@@ -1,9 +1,6 @@
-"""Checks of what goes into and comes out of a player, and errors that point to the line of the user's code."""
+"""Checks of what goes into and comes out of a player."""
 
-import sysconfig
-import traceback
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,13 +13,8 @@ from mattazza_env.errors import CardError, IllegalMoveError, OptionError, Player
 from mattazza_env.observation.encodings import CARDS, Encoding
 from mattazza_env.view import Views, engine_array
 
-FAULTS = (Exception, SystemExit)
-"""What a bot can raise. One that calls `sys.exit` must not end a run as if all were well."""
-
 ROUNDING = 1e-4
 """By how much a player's probability may exceed 1."""
-
-_NOT_THE_USERS = (str(Path(__file__).parent.parent), "<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 class RowError(PlayerError):
@@ -49,18 +41,6 @@ class UnreadableError(AnswerError):
     def __init__(self, message: str, views: object = None, cards: Sequence[int | None] = (None,)) -> None:
         super().__init__(message, views)
         self.cards, self.row = cards, cards.index(None)
-
-
-def describe(error: BaseException) -> str:
-    """The error with the last line of the user's code that led to it: "KeyError: 3 (bot.py, line 7)"."""
-    kind = type(error).__name__
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"{kind}: {error.msg} ({error.filename}, line {error.lineno})"
-    text = f"{kind}: {error}" if str(error) else kind
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
-    theirs = theirs or [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS[:2])]
-    return f"{text} ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else text
 
 
 def check_batch(views: Views, seeds: Array) -> Array:

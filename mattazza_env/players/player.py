@@ -11,9 +11,9 @@ import numpy as np
 
 from mattazza_env.cards import Card
 from mattazza_env.engine.layout import Array
-from mattazza_env.errors import IllegalMoveError, OptionError, PlayerError
+from mattazza_env.errors import FAULTS, IllegalMoveError, OptionError, PlayerError, describe
 from mattazza_env.players.asking import ask
-from mattazza_env.players.checks import FAULTS, ROUNDING, describe
+from mattazza_env.players.checks import ROUNDING
 from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import check_seed
 from mattazza_env.view import Memory, View, Views

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mattazza_env.errors import PlayerError
-from mattazza_env.players.checks import FAULTS, describe
+from mattazza_env.errors import FAULTS, PlayerError, describe
 from mattazza_env.players.player import Player
 from mattazza_env.rules import Rules
 from mattazza_env.specs.ladder import LADDER

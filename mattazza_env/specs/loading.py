@@ -11,9 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from mattazza_env.errors import OptionError, PlayerSpecError
+from mattazza_env.errors import FAULTS, OptionError, PlayerSpecError, describe
 from mattazza_env.players.adapters import FunctionPlayer
-from mattazza_env.players.checks import FAULTS, describe
 from mattazza_env.players.player import Player
 from mattazza_env.players.sampling import SamplingPlayer
 from mattazza_env.specs.ladder import LADDER, OFF_THE_LADDER, Rung

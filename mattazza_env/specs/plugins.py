@@ -19,8 +19,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from mattazza_env.errors import PlayerSpecError
-from mattazza_env.players.checks import FAULTS, describe
+from mattazza_env.errors import FAULTS, PlayerSpecError, describe
 from mattazza_env.support.checks import listing
 from mattazza_env.support.files import PathLike
 
@@ -105,8 +104,10 @@ def pickle_with_code(value: object, also: Iterable[str] = ()) -> bytes:
             return super().reducer_override(thing)
 
     files = {name: getattr(sys.modules.get(name), "__file__", None) for name in also if name != "__main__"}
+    own = [name for name, file in files.items() if file and _is_users(name, Path(file))]
+    helpers = [helper for name in own for helper in _helper_modules(name) if helper in sys.modules]
     with contextlib.ExitStack() as registered:
-        for name in {*user_modules(), *(name for name, file in files.items() if file and _is_users(name, Path(file)))}:
+        for name in {*user_modules(), *own, *helpers}:
             cloudpickle.register_pickle_by_value(sys.modules[name])
             registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         Pickler(file := io.BytesIO()).dump(value)

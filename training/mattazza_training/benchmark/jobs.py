@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 
 from mattazza_env import MattazzaError, Player, PlayerSpecError, load_player
-from mattazza_env.players.checks import FAULTS, describe
+from mattazza_env.errors import FAULTS, describe
 from mattazza_training.benchmark.algorithms import CHECKPOINT, Algorithm, Definition, unchanged
 from mattazza_training.benchmark.results import CrossPlay, Key, Point, Run, without_folders
 from mattazza_training.benchmark.scoring import task_scores, win_rate

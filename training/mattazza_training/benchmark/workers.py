@@ -15,8 +15,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from mattazza_env.errors import OptionError
-from mattazza_env.players.checks import describe
+from mattazza_env.errors import OptionError, describe
 from mattazza_env.support.pool import WorkerDiedError, available_cores, check_workers, isolated_process
 from mattazza_training.benchmark.jobs import Job, Outcome, do_job
 from mattazza_training.errors import BenchmarkError

@@ -12,8 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from mattazza_env import Game, Views
-from mattazza_env.errors import OptionError, PlayerSpecError
-from mattazza_env.players.checks import FAULTS, describe
+from mattazza_env.errors import FAULTS, OptionError, PlayerSpecError, describe
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_training.network_specs import NETWORKS, GivenNetwork, allow_pickling, check_network, is_label

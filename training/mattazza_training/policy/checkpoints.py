@@ -15,9 +15,8 @@ from torch import nn
 
 from mattazza_checkpoints import shipped_policies
 from mattazza_env.engine.tables import new_tables
-from mattazza_env.errors import OptionError
+from mattazza_env.errors import FAULTS, OptionError
 from mattazza_env.observation.cards import OBSERVATION_VERSION, STATE_SIZE, write_states
-from mattazza_env.players.checks import FAULTS
 from mattazza_env.rules import Rules
 from mattazza_env.specs.plugins import split_network_spec
 from mattazza_env.support.checks import check_choice, check_integer, check_version

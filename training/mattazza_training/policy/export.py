@@ -12,8 +12,7 @@ import numpy as np
 import torch
 
 from mattazza_env import load_player
-from mattazza_env.errors import OptionError, missing_extra
-from mattazza_env.players.checks import describe
+from mattazza_env.errors import OptionError, describe, missing_extra
 from mattazza_env.support.files import output_file
 from mattazza_training.policy.building import as_policy, check_plays, copy_of, trial_rows, uncompiled
 from mattazza_training.policy.forward import default_torch_settings
