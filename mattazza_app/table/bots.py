@@ -2,20 +2,18 @@
 
 import functools
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from mattazza_env.specs.identity import Identity, identify
+from mattazza_env.specs.identity import Identity, identify, split_prefixes
 from mattazza_env.specs.loading import installed_ladder, player_names
 from mattazza_env.support.files import user_path
 from mattazza_env.support.names import printable
 
 HUMAN = "You"
-_SEARCH = re.compile(r"^search:(\d+:)?")
 
 
 @dataclass(frozen=True)
@@ -69,8 +67,8 @@ def changes(saved: Iterable[Bot | None], playing: Iterable[Bot | None]) -> list[
 
 
 def is_built_in(spec: str) -> bool:
-    """Whether the spec names one of Mattazza's own players, or a search on one."""
-    return _SEARCH.sub("", spec).partition(":")[0] in player_names() and not Identity(spec, None).runs_code
+    """Whether the spec names one of Mattazza's own players, perhaps under `sample:` or `search:`."""
+    return split_prefixes(spec)[1].partition(":")[0] in player_names() and not Identity(spec, None).runs_code
 
 
 @functools.lru_cache(256)  # a list of saves asks about the same few names thousands of times

@@ -203,7 +203,7 @@ class Broken(NoisyJudge):
     ("options", "error", "message"),
     [
         ({"player": "casual", "judge": "heuristic"}, PlayerSpecError, "heuristic gives no win chances.*montecarlo"),
-        ({"player": Broken(0)}, PlayerError, "figures from 0 to 1"),
+        ({"player": Broken(0)}, PlayerError, "values from 0 to 1"),
         ({"player": Broken(0, deaf=True)}, PlayerError, r"raised KeyError.*\nTo repeat it.*View.from_position"),
         ({"seat": None}, OptionError, "which seat"),
         ({"seat": 4}, OptionError, "seat must be"),
