@@ -30,13 +30,15 @@ _PROCESS_START_SECONDS = 3.0
 def play_blocks(players: Sequence[LoadedPlayer], blocks: Sequence[Block], workers: int | None) -> Generator[Outcomes]:
     """The outcomes of the blocks, in order. With `workers=None` it uses all cores, if there is work enough."""
     objects = [each.player for each in players]
-    count = min(workers or available_cores(), len(blocks))
     thread_safe = all(player.thread_safe for player in objects)
     # Between compiled bots, threads would spend longer passing the GIL around than they save.
-    if count > 1 and thread_safe and any(player.batch_size is not None for player in objects):
-        yield from _on_threads(objects, blocks, count)
+    on_threads = thread_safe and any(player.batch_size is not None for player in objects)
     # A player that was given as an object stays in this process, where its owner can see what it records.
-    elif count > 1 and not thread_safe and all(each.identity for each in players):
+    on_processes = not thread_safe and all(each.identity for each in players)
+    count = min(workers or available_cores(), len(blocks)) if on_threads or on_processes else 1
+    if count > 1 and on_threads:
+        yield from _on_threads(objects, blocks, count)
+    elif count > 1:
         done = 0 if workers else (yield from _while_quick(objects, blocks, count))
         yield from _on_processes(players, blocks[done:], count) if blocks[done:] else ()
     else:

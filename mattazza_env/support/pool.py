@@ -80,12 +80,12 @@ def _start_worker(parent: int) -> None:
     from joblib.externals.loky import process_executor
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends its workers
-    exit_with(parent)
+    _exit_with(parent)
     # loky would take the memory that importing torch needs for a leak, and replace the worker after its first job.
     process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # noqa: SLF001
 
 
-def exit_with(parent: int) -> None:
+def _exit_with(parent: int) -> None:
     """End this process, and those that it has started, when `parent` ends, even by a kill."""
     import psutil
 

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from mattazza_env.support.checks import check_version
-from mattazza_env.support.files import write_atomically
 from mattazza_training.errors import CheckpointError
 
 _HEADER_KEY = "mattazza"
@@ -23,12 +22,6 @@ def tensor_bytes(kind: str, version: int, header: Mapping[str, Any], tensors: Ma
     metadata = {_HEADER_KEY: json.dumps({"format": kind, "version": version, **header})}
     on_cpu = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
     return safetensors.torch.save(on_cpu, metadata)
-
-
-def write_tensors(
-    path: Path, kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Tensor]
-) -> None:
-    write_atomically(path, tensor_bytes(kind, version, header, tensors))
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Tensor]]:
