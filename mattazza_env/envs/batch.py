@@ -145,7 +145,8 @@ class BatchEnv:
     that is the only legal one, so that each row is a decision. Results do not depend on `num_tables` or `threads`.
 
     With `starts`, every episode begins from one drawn from that list. An item is a scoreboard of four game points, a
-    `Game`, a `Record`, a `(record, round, plays)` or a record file's path; docs/environments.md describes each.
+    `Game`, a `Record`, a `(record, round, plays)`, an `Endgame` or a record file's path; docs/environments.md
+    describes each.
     """
 
     def __init__(

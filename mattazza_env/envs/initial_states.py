@@ -5,18 +5,18 @@ import re
 import reprlib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from mattazza_env import deals
 from mattazza_env.cards import Card, to_bitboard
-from mattazza_env.engine.chance import below, draw
+from mattazza_env.engine.chance import Key, below, draw, random_card
 from mattazza_env.engine.intrinsics import count, lowest
 from mattazza_env.engine.jit import inline, kernel
 from mattazza_env.engine.layout import Array, Table
 from mattazza_env.engine.match import RANDOM_DEALER, start_match
-from mattazza_env.engine.play import legal_now, play_card
+from mattazza_env.engine.play import legal_now, play_card, turn, unplayed
 from mattazza_env.engine.tables import ONLY_ROW, new_tables
 from mattazza_env.errors import DealError, MattazzaError, OptionError
 from mattazza_env.game import Game
@@ -28,7 +28,7 @@ from mattazza_env.view import View
 
 START = np.dtype(
     [
-        ("hands", np.int64, 4),  # as dealt; all empty for a shuffle
+        ("hands", np.int64, 4),  # as dealt; all empty for a shuffle, and only the played cards for an endgame
         ("cards", np.int8, 40),  # in order of play
         ("game_points", np.int8, 4),
         ("dealer", np.int8),  # or RANDOM_DEALER
@@ -40,8 +40,18 @@ START = np.dtype(
 
 _NAMES = ("hands", "dealer", "game_points")
 _NO_GAME_POINTS = np.zeros(4, np.int8)
-_WHICH_START = MAX_ROUNDS + 1
-"""The random counter that picks an episode's start. The lower ones pick its dealer and shuffle its rounds."""
+_WHICH_START, _WHICH_DEAL = MAX_ROUNDS + 1, MAX_ROUNDS + 2
+"""The random counters for an episode's start and an endgame's deal. The lower ones are for its dealer and rounds."""
+
+
+@runtime_checkable
+class _Endgame(Protocol):
+    """The part of `Endgame` that is used here. That class imports this module, so it cannot be imported."""
+
+    @property
+    def rules(self) -> Rules: ...
+
+    def as_start(self) -> Array: ...
 
 
 def one_start(
@@ -88,6 +98,27 @@ def set_up(table: Table, start: Any) -> None:
             table.hands[seat] = start.hands[seat]
     for place in range(start.plays):
         play_card(table, start.cards[place])
+    if not table.hands[turn(table.public)]:
+        key, attempt = draw(draw(table.key, table.episode), _WHICH_DEAL), 0
+        while not _deal_unplayed(table, draw(key, attempt)):  # rejection sampling, so the deals that fit are uniform
+            attempt += 1
+
+
+@inline
+def _deal_unplayed(table: Table, key: Key) -> bool:
+    """Shuffle the unplayed cards into equal hands. Gives up as soon as a seat gets a suit in which it is void."""
+    public = table.public
+    cards = unplayed(public)
+    size = count(cards) // public.players
+    for seat in range(4):
+        table.hands[seat] = 0
+        for _ in range(size * (public.seated >> seat & 1)):
+            card = random_card(cards, draw(key, count(cards)))
+            if public.voids[seat] >> card // 10 & 1:
+                return False
+            cards ^= 1 << card
+            table.hands[seat] |= 1 << card
+    return True
 
 
 @inline
@@ -106,11 +137,12 @@ def start_episodes(tables: Array, rows: Array, starts: Array | None) -> None:
 
 
 _Text: TypeAlias = str | os.PathLike[str]
-StartsLike: TypeAlias = _Text | Iterable[Sequence[int] | Array | Game | Record | tuple[Record, int, int] | _Text] | None
+_Start: TypeAlias = Sequence[int] | Array | Game | Record | tuple[Record, int, int] | _Endgame | _Text
+StartsLike: TypeAlias = _Text | Iterable[_Start] | None
 
 _SCOREBOARDS = re.compile(r"[0-9\s,-]*")
 _SCOREBOARD = re.compile(r"[0-9]{1,9}(-[0-9]{1,9}){3}")
-_KINDS = "a scoreboard of four game points, a Game, a Record, a (record, round, plays) or a record file's path"
+_KINDS = "a scoreboard of four game points, a Game, a Record, a (record, round, plays), an Endgame or a file's path"
 
 
 def check_starts(starts: StartsLike, rules: Rules, skip_forced: bool) -> Array | None:
@@ -153,6 +185,9 @@ def _read(item: Any, rules: Rules) -> Array:
         case (Record() as record, round, plays):
             _check_rules(record, rules)
             return _position(record.view(round=round, plays=plays), record.hands(round=round, plays=plays))
+        case _Endgame():
+            _check_rules(item, rules)
+            return item.as_start()
         case np.ndarray():
             return _read(item.tolist(), rules)
         case Sequence() if not any(isinstance(part, Record) for part in item):
@@ -214,7 +249,7 @@ def _position(view: View, hands: Sequence[Sequence[Card]] | None) -> Array:
     return one_start(view.game_points, view.dealer, deals.as_dealt(hands, view.plays), [card for _, card in view.plays])
 
 
-def _check_rules(match: Game | Record, rules: Rules) -> None:
+def _check_rules(match: Game | Record | _Endgame, rules: Rules) -> None:
     if match.rules != rules:
         raise OptionError(f"the match has the rules '{match.rules}', but the environment has '{rules}'")
 

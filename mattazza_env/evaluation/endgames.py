@@ -15,11 +15,13 @@ import numpy as np
 
 from mattazza_env.cards import Card, spell, to_bitboard
 from mattazza_env.engine.layout import TABLE, Array
+from mattazza_env.envs.initial_states import one_start
 from mattazza_env.errors import OptionError, PlayerError
 from mattazza_env.evaluation.game_tree import GameTree
 from mattazza_env.players.asking import ask
 from mattazza_env.players.player import Player
 from mattazza_env.players.sampling import probabilities, sample_cards
+from mattazza_env.rules import Rules
 from mattazza_env.specs.identity import LoadedPlayer
 from mattazza_env.specs.loading import PlayerLike
 from mattazza_env.support.checks import check_integer
@@ -58,13 +60,17 @@ class Endgame:
         """The fixed suite: endgames with three tricks left, in which play matters."""
         return [cls.from_view(View.from_position(**position)) for position in json.loads(SUITE_FILE.read_bytes())]
 
+    @property
+    def rules(self) -> Rules:
+        return self._view.rules
+
     def nash_conv(self, player: PlayerLike | LoadedPlayer, *, seed: int = 0) -> float:
         """What an exact best response gains over the player, in win probability, summed over the three seats.
 
         A `stochastic` player counts with its exact distribution. Any other counts with the card that it chooses in each
         information state, for which `seed` fixes its random numbers.
         """
-        policy = self._policy(LoadedPlayer.load(player, self._view.rules).player, check_seed(seed))
+        policy = self._policy(LoadedPlayer.load(player, self.rules).player, check_seed(seed))
         tree = self._tree
         return sum(max(tree.best_response_value(policy, seat) - tree.value(policy, seat), 0.0) for seat in tree.seats)
 
@@ -74,6 +80,12 @@ class Endgame:
         probs = np.zeros((len(tree.views), 40))
         probs[tree.state, tree.card] = tree.cfr_plus(check_integer("iterations", iterations, 1, 1_000_000))
         return _TabularPlayer(tree.views, probs)
+
+    def as_start(self) -> Array:
+        """START[1], for an environment's `starts`. Its hands lack the unplayed cards, which each episode deals anew."""
+        view = self._view
+        played = [[card for who, card in view.plays if who == seat] for seat in range(4)]
+        return one_start(view.game_points, view.dealer, played, [card for _, card in view.plays])
 
     def tables(self) -> Array:
         """TABLE[deals]: the position with each deal that fits it."""

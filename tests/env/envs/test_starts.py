@@ -5,8 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.stats import chisquare
 
-from mattazza_env import BatchEnv, DealError, Game, OptionError, Record, RecordError, env, write_records
+from mattazza_env import BatchEnv, DealError, Endgame, Game, OptionError, Record, RecordError, env, write_records
+from mattazza_env.engine.layout import TABLE
 from positions import random_match
 
 RULES = "out_at=2"
@@ -49,6 +51,26 @@ def test_a_scoreboard_gets_the_deal_that_one_table_gets_from_it():
         tables.reset(seed)
         assert tables.views()[0] == one.view()
         assert len({view.hand for view in tables.views()}) == 50
+
+
+def test_an_endgame_is_drawn_evenly_and_dealt_uniformly_among_the_deals_that_fit_its_voids():
+    endgames = [Endgame.suite()[number] for number in (29, 21)]  # 20 and 72 deals, of the 1,680 without voids
+    tables = BatchEnv(1500, starts=endgames, seed=0, skip_forced=True)
+    shares = {
+        (table["hands"].tobytes(), table["public"].tobytes()): 0.5 / len(deals)
+        for deals in (endgame.tables() for endgame in endgames)
+        for table in deals
+    }
+    dealt = collections.Counter()
+    for _ in range(2):
+        tables.reset()
+        dealt.update(
+            (table["hands"].tobytes(), table["public"].tobytes()) for table in tables.snapshot().view(TABLE)[:, 0]
+        )
+    assert dealt.keys() == shares.keys()
+    assert chisquare([dealt[deal] for deal in shares], [3000 * share for share in shares.values()]).pvalue > 0.01
+    with pytest.raises(OptionError, match=r"starts\[0\]: the match has the rules 'default'"):
+        BatchEnv(1, rules=RULES, starts=endgames)
 
 
 def test_starting_from_nothing_but_zeros_changes_nothing():
