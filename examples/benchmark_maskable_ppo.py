@@ -4,12 +4,11 @@ pip install ".[sb3]"
 mattazza benchmark ppo examples/benchmark_maskable_ppo.py:maskable_ppo --quick
 """
 
-from safetensors.torch import load_file, save_file
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from mattazza_env import MattazzaEnv, ObservationPlayer
+from mattazza_training import NeuralPlayer
 from mattazza_training.sb3 import MattazzaPolicy
 
 TABLES, STEPS = 256, 16
@@ -30,18 +29,6 @@ class Rounds(VecEnvWrapper):
         return observations, self.scale * rewards, dones | (rewards != 0), infos
 
 
-class Agent(ObservationPlayer):
-    """Plays the card that an SB3 policy prefers."""
-
-    def __init__(self, network):
-        super().__init__(self.act, name="MaskablePPO", batched=True)
-        self.network = network
-
-    def act(self, observations, masks):
-        batch = {"observation": observations, "action_mask": masks}
-        return self.network.predict(batch, action_masks=masks, deterministic=True)[0]
-
-
 def maskable_ppo(task, seed, budget, learning_rate=3e-3):
     """Yields a player after each update. The task counts the decisions, and the suite picks what to score."""
     envs = Rounds(task.sb3_env(TABLES, reward="dense"), scale=4 if task.episode == "match" else 1)
@@ -51,22 +38,11 @@ def maskable_ppo(task, seed, budget, learning_rate=3e-3):
         policy_kwargs={"optimizer_kwargs": {"betas": (0.9, 0.99), "eps": 1e-5}},
     )  # fmt: skip
     model.set_logger(Logger(None, []))  # or each call of learn would make a folder for its log
-    yield Agent(model.policy)
+    player = NeuralPlayer(model.policy.network, "MaskablePPO")  # it follows the network as that learns
+    yield player
     while task.decisions < budget:
         model.learn(TABLES * STEPS, reset_num_timesteps=False)
-        yield Agent(model.policy)
+        yield player
 
 
-def save(agent, folder):
-    save_file(agent.network.state_dict(), folder / "policy.safetensors")
-
-
-def load(folder):
-    env = MattazzaEnv()
-    network = MattazzaPolicy(env.observation_space, env.action_space, lambda _: 0.0)
-    network.load_state_dict(load_file(folder / "policy.safetensors"))
-    return Agent(network)
-
-
-maskable_ppo.tasks = ["round", "match"]  # it learns for one seat, so it cannot do self-play
-maskable_ppo.save, maskable_ppo.load = save, load  # only for cross-play
+maskable_ppo.tasks = ["round", "match"]  # it learns for one seat, so it cannot do self-play or endgames

@@ -28,15 +28,7 @@ SECTION = re.compile(r"(?<=<!-- baseline -->\n).*?(?=<!-- end of baseline -->)",
 
 def section(results: BenchmarkResults) -> str:
     curves = f"![Learning curves with 95% bands, by decisions and by CPU time]({PICTURE})"
-    blocks = report.markdown(results, results.statistics()).split("\n\n")
-    return "\n\n".join(map(_without_random, blocks)) + f"\n{curves}\n"
-
-
-def _without_random(block: str) -> str:
-    """A table less its columns against `random`, which every learner beats. Other text stays as it is."""
-    rows = [line.split("|") for line in block.split("\n")]
-    dropped = {column for column, heading in enumerate(rows[0]) if "against `random`" in heading}
-    return "\n".join("|".join(cell for column, cell in enumerate(row) if column not in dropped) for row in rows)
+    return f"{report.markdown(results, results.statistics())}\n{curves}\n"
 
 
 def publish(source: Path, page: Path = PAGE) -> list[Path]:

@@ -34,7 +34,8 @@ def command(
         Path | None, Option(metavar="FILE", help="A TOML file of algorithms and their options. Flags override it.")
     ] = None,
     task: Annotated[
-        list[str] | None, Option(metavar="NAME", help="round, match or self-play; repeat for more.", show_default="all")
+        list[str] | None,
+        Option(metavar="NAME", help="round, match, self-play or endgames; repeat for more.", show_default="all"),
     ] = None,
     seeds: Annotated[
         int | None, Option(metavar="N", help="Run seeds 0 to N - 1.", show_default="5, or 2 with --quick")
@@ -113,9 +114,9 @@ def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], Non
             where = f" (see {status.log})" if status.log else ""
             err.print(f"{count} failed: {_first_line(status.error)}{where}", style="red", soft_wrap=True)
         elif status.run is not None:
-            final, verb = status.run.final, "game points" if status.run.task == "round" else "wins"
-            rates = ", ".join(f"{score.rate:.1%} against {score.against}" for score in final.scores)
-            err.print(f"{count}: {verb} {rates} ({final.cpu_seconds:,.0f} CPU s)", soft_wrap=True)
+            final, metric = status.run.final, status.run.terms.spec.heading.partition(" (")[0]
+            scores = ", ".join(f"{mean:.1%} {policy}" for policy, mean in final.means.items())
+            err.print(f"{count}: {metric} {scores} ({final.cpu_seconds:,.0f} CPU s)", soft_wrap=True)
 
     with progress_bar() as show:
         yield report
@@ -123,22 +124,24 @@ def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], Non
 
 def _print_scores(results: "BenchmarkResults") -> None:
     from mattazza_training.benchmark import report
+    from mattazza_training.benchmark.tasks import POLICIES
 
     if not results.runs:
         return
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("Algorithm", overflow="fold")
-    for task, opponent in results.columns:
-        table.add_column(f"{task}\n{opponent}\n{'game points' if task == 'round' else 'wins'}", justify="right")
-    for name, cells in report.score_rows(results, results.statistics()).items():
-        texts = (
-            Text.assemble((cell.value, "bold" * cell.best), (cell.interval and f"\n{cell.interval}", "dim"))
-            if cell
-            else ""
-            for cell in cells
-        )
-        table.add_row(printable(name), *texts)
-    console.out.print(table)
-    method = f"Interquartile means of {report.seed_counts(results)}, with 95% intervals. Fewer game points are better."
-    for note in (method, *report.cautions(results)):
+    statistics = results.statistics()
+    for scores in report.score_tables(results, statistics):
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        table.add_column("algorithm", overflow="fold")
+        for heading in scores.columns:
+            table.add_column(heading.replace(" ", "\n"), justify="right", overflow="fold", no_wrap=heading in POLICIES)
+        for name, cells in scores.rows.items():
+            texts = (
+                Text.assemble((printable(cell.text), "bold" * cell.best), (cell.note and f"\n{cell.note}", "dim"))
+                for cell in cells
+            )
+            table.add_row(printable(name), *texts)
+        console.out.print(scores.title, style="bold")
+        console.out.print(table)
+    means = f"Interquartile means of {report.seed_counts(results)}, with 95% intervals."
+    for note in (means, *report.method(statistics), *report.cautions(results)):
         console.out.print(note, style="dim", soft_wrap=True)

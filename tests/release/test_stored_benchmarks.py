@@ -16,30 +16,35 @@ def undrawn(monkeypatch):
     monkeypatch.setattr("mattazza_training.benchmark.report.render", lambda figure, kind: b"")
 
 
-@pytest.mark.parametrize(("name", "sizes"), [("benchmark-1", (4, 2, 1)), ("benchmark-2", (2, 1, 1))])
+@pytest.mark.parametrize(
+    ("name", "sizes"), [("benchmark-1", (4, 2, 1)), ("benchmark-2", (2, 1, 1)), ("benchmark-3", (4, 1, 0))]
+)
 def test_a_benchmark_is_read_and_reported_whole(tmp_path, name, sizes):
     stored, raw = read_benchmark(STORED / name), json.loads((STORED / name / "results.json").read_bytes())
     assert (len(stored.runs), len(stored.cross_play), len(stored.failures)) == sizes
     for run, written in zip(stored.runs, raw["runs"], strict=True):
         assert run.config.items() <= written["config"].items()
-        assert run.final.scores[0].rate == written["curve"][-1]["scores"][0]["rate"]
+        assert [(score.rate, score.policy) for score in run.final.scores] == [
+            (score["rate"], score.get("policy", "greedy")) for score in written["curve"][-1]["scores"]
+        ]
     assert report_benchmark(copy(name, tmp_path)) == stored
 
 
-def test_an_earlier_releases_scores_are_reported_as_its_own_and_never_stand_for_todays_code(tmp_path):
+def test_a_folder_of_protocol_1_is_reported_on_its_own_terms_and_is_never_run_into(tmp_path):
     folder, stored = copy("benchmark-1", tmp_path), read_benchmark(STORED / "benchmark-1")
-    algorithms = [
-        {"spec": name, "options": {key: value for key, value in run.config.items() if key != "algorithm"}}
-        for name in stored.algorithms
-        for run in stored.runs_of(name, "match")[:1]
-    ]
-    options = {"tasks": "match", "quick": True, "decisions": stored.terms["match"].budget, "out": folder}
-    for more in ({}, {"seeds": 3}, {"tasks": "round"}):
-        with pytest.raises(BenchmarkError, match="dmc on match, seed 0 with another version of its code, and 3 more"):
-            run_benchmark(algorithms, **options | more)
+    for more in ({}, {"tasks": "endgames"}, {"overwrite": True}):
+        with pytest.raises(BenchmarkError, match=r"holds runs of protocol 1.*choose another --out"):
+            run_benchmark(["dmc"], out=folder, **more)
+    with pytest.raises(BenchmarkError, match="follow protocol 1, and the baseline protocol 2"):
+        report_benchmark(folder, baseline=True)
     assert report_benchmark(folder) == stored
     for name in ("report.html", "summary.md"):
-        assert "The scores of ppo and dmc are those of release 0.1.0" in (folder / name).read_text("utf-8")
+        text = (folder / name).read_text("utf-8")
+        assert ("Protocol 1" in text, "novice-1" in text) == (True, False)
+        assert "The scores of ppo and dmc are those of release 0.1.0" in text
+    overall = next(each for each in stored.statistics() if each.metric == "normalised_score")
+    mean = sum(run.score for run in stored.runs_of(overall.algorithm, "match")) / 2
+    assert overall.value == pytest.approx((mean - 0.008) / (0.496 - 0.008), abs=1e-6)
 
 
 def test_a_benchmark_from_a_newer_release_is_refused_by_name_and_left_as_it_is(tmp_path):

@@ -12,7 +12,7 @@ from mattazza_training.benchmark import algorithms, report, runner, scoring, wor
 from mattazza_training.benchmark.jobs import do_job
 from mattazza_training.benchmark.results import Point, Run
 from mattazza_training.benchmark.scoring import Score
-from mattazza_training.benchmark.tasks import TASKS, Terms
+from mattazza_training.benchmark.tasks import Terms
 
 
 @pytest.fixture
@@ -61,13 +61,19 @@ def short_matches(monkeypatch):
 def made_up():
     """Makes a run with these rates along its curve."""
 
-    def run(algorithm, task, seed, *rates, terms=None, seconds=10.0):
+    def run(algorithm, task, seed, *rates, terms=None, seconds=10.0, sampled=None):
+        """`sampled` is what sampling adds to each rate, if the player has probabilities."""
         terms = terms or Terms.of(task)
+        policies = {"greedy": 0} | ({} if sampled is None else {"sampled": sampled})
         curve = tuple(
             Point(
                 terms.budget * number // len(rates),
                 seconds * number / len(rates),
-                tuple(Score(opponent, rate, (0.0, 1.0), 100) for opponent in TASKS[task].eval_opponents),
+                tuple(
+                    Score(opponent, rate + gain, (0.0, 1.0), 100, policy)
+                    for policy, gain in policies.items()
+                    for opponent in terms.spec.eval_opponents
+                ),
             )
             for number, rate in enumerate(rates, 1)
         )

@@ -8,6 +8,7 @@ import pytest
 import nets
 from mattazza_checkpoints import shipped_policies
 from mattazza_training import BenchmarkError, BenchmarkTask, load_policy, run_benchmark, train
+from mattazza_training.algorithms.env import TrainingEnv
 from mattazza_training.benchmark.algorithms import load_algorithm, train_configs
 from mattazza_training.benchmark.hashes import algorithm_hash, option_hashes
 from mattazza_training.benchmark.suite import Entry
@@ -40,6 +41,21 @@ def test_a_built_in_run_learns_exactly_as_mattazza_train_does(monkeypatch, task,
 def test_in_self_play_a_built_in_algorithm_pays_for_every_seat_as_a_plug_in_does(algorithm):
     task = BenchmarkTask("self-play", budget=400)
     assert (len(players(algorithm, task, 0, 400, **SMALL, pool_share=1)), task.decisions) == (3, 2 * 48 * 4)
+
+
+@pytest.mark.parametrize(("algorithm", "policies"), [("nfsp", ["greedy", "sampled"]), ("dqn", ["greedy"])])
+def test_a_built_in_algorithm_trains_on_the_endgames_and_a_q_learner_is_not_sampled(monkeypatch, algorithm, policies):
+    observe, plays = TrainingEnv.observe, set()
+    monkeypatch.setattr(
+        TrainingEnv, "observe", lambda env: plays.update(env.copy_tables()["public"]["plays"]) or observe(env)
+    )
+    (run,) = run_benchmark(
+        [{"spec": algorithm, "options": SMALL}], tasks="endgames", seeds=1, decisions=200, quick=True
+    ).runs
+    assert [(score.against, score.policy) for score in run.final.scores] == [
+        ("best response", each) for each in policies
+    ]
+    assert plays == set(range(30, 36))
 
 
 def test_an_option_that_one_of_the_tasks_can_use_is_given_to_that_one():

@@ -137,8 +137,8 @@ def test_a_failure_is_kept_until_its_run_succeeds_or_its_algorithm_is_given_up()
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version":2', '"version":3', "format version 3, and this release reads up to 2: upgrade"),
-        ('"protocol":1', '"protocol":2', "it follows protocol 2, and this release has protocol 1"),
+        ('"version":3', '"version":4', "format version 4, and this release reads up to 3: upgrade"),
+        ('"protocol":2', '"protocol":3', "it follows protocol 3, and this release has protocol 2"),
         ('"seed":0', '"seed":[]', "is damaged"),
         ('"seed":0', '"seed":1', "is not named as the result in it"),
         ('"curve"', '"curve', "is damaged"),
@@ -180,8 +180,8 @@ def test_a_report_replaces_only_its_own_files_also_in_a_folder_from_before_manif
     assert report_benchmark(folder) == results == read_benchmark(folder)
 
 
-def test_a_new_player_replaces_an_old_folders_and_not_the_users_notes(short_matches):
-    shutil.copytree(STORED / "benchmark-1", "out")
+def test_in_a_folder_that_lost_its_manifest_a_new_player_replaces_the_old_and_not_the_users_notes(short_matches):
+    shutil.copytree(STORED / "benchmark-3", "out", ignore=shutil.ignore_patterns(".*"))
     Path("out/players/ppo-match-0/notes.txt").write_text("mine")
     results, _ = run(STRONG | {"name": "ppo"}, tasks=["match"], decisions=500, overwrite=True)
     assert contents(Path("out/players/ppo-match-0")).keys() == {"bot.txt", "notes.txt"}

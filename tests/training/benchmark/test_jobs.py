@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from mattazza_env import Game
 from mattazza_training import BenchmarkTask
 from mattazza_training.benchmark import jobs
 from mattazza_training.benchmark.algorithms import load_algorithm
@@ -79,7 +78,7 @@ def test_a_player_that_cannot_be_saved_keeps_its_score():
     with Path("plug_ins.py").open("a") as file:
         file.write("saved.save = lambda bot, folder: 1 / 0\n")
     outcome = do(job_of("plug_ins.py:saved", "match"))
-    assert (outcome.result.saved, round(outcome.result.score, 1)) == (None, 0.5)
+    assert (outcome.result.saved, round(outcome.result.final.scores[0].rate, 1)) == (None, 0.5)
     assert "could not be saved for cross-play: ZeroDivisionError" in outcome.error
 
 
@@ -126,7 +125,7 @@ def burn(seconds):
 
 def test_cpu_time_leaves_out_evaluation_and_waiting(monkeypatch):
     score = jobs.task_scores
-    monkeypatch.setattr(jobs, "task_scores", lambda *given: burn(0.15 * (not given[-1])) or score(*given))
+    monkeypatch.setattr(jobs, "task_scores", lambda *given: burn(0.15 * (not given[3])) or score(*given))
     run = outcome_of(["yield 'random'", "__import__('time').sleep(0.15)", "spend(task, 10)", "yield 'random'"]).result
     assert len(run.curve) == 2
     assert 0 < run.final.cpu_seconds < 0.1
@@ -146,23 +145,24 @@ def test_two_generations_of_processor_with_one_name_are_told_apart():
 
 def test_the_manuals_plug_in_learns():
     Path("mine.py").write_text(re.findall(r"```python\n(.*?)```", (ROOT / "docs/benchmark.md").read_text(), re.S)[0])
-    first, *_, last = do(job_of("mine.py:reinforce", budget=60_000)).result.curve
+    job = job_of("mine.py:reinforce", budget=50_000)
+    first, last = do(
+        replace(job, terms=replace(job.terms, points=1, curve_episodes=2048, final_episodes=2048))
+    ).result.curve
     assert last.scores[0].interval[1] < first.scores[0].interval[0]
 
 
 @pytest.mark.libraries
-def test_maskable_ppo_is_counted_scored_and_comes_back_for_cross_play(tmp_path):
+def test_maskable_ppo_is_counted_scored_greedy_and_sampled_and_saved_for_cross_play():
     job = job_of(f"{ROOT}/examples/benchmark_maskable_ppo.py:maskable_ppo", "match", 9000)
     algorithm, task = load_algorithm(job.definitions["mine"].entry, TASKS)[0], BenchmarkTask("match", budget=5000)
     players = algorithm.learn(task, 0, 5000)
-    _, agent = next(players), next(players)
+    next(players), next(players)
     assert 0.6 * 4096 < task.decisions < 0.9 * 4096  # SB3 takes a step for each forced card too
-    algorithm.save(agent, tmp_path)
-    views = [Game(seed=seed).view() for seed in range(20)]
-    assert [*map(algorithm.load(tmp_path).choose, views)] == [*map(agent.choose, views)]
 
     outcome = do(job)
-    assert (outcome.error, outcome.result.saved, list(outcome.player)) == (None, "plug-in", ["policy.safetensors"])
+    assert (outcome.error, outcome.result.saved, list(outcome.player)) == (None, "checkpoint", ["policy.safetensors"])
     assert 9000 <= outcome.result.final.decisions <= 9180
+    assert list(outcome.result.final.means) == ["greedy", "sampled"]
     assert "sb3_contrib" in outcome.result.versions
     assert list(algorithm.configs) == ["round", "match"]

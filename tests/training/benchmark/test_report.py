@@ -17,7 +17,7 @@ from mattazza_training.benchmark.folder import benchmark_output
 from mattazza_training.benchmark.report import write_report
 from mattazza_training.benchmark.results import CrossPlay, Failure
 from mattazza_training.benchmark.scoring import Score
-from mattazza_training.benchmark.tasks import Terms
+from mattazza_training.benchmark.tasks import JUDGES, Terms
 
 NAMES = ['<script>"&</script>', "=1+1;@x", r"_$\nope$ 牌|"]
 
@@ -43,7 +43,7 @@ def rows_of(path):
 
 def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path, made_up):
     runs = [
-        made_up(name, "match", seed, 0.1, 0.2 * place + 0.01 * seed)
+        made_up(name, "match", seed, 0.1, 0.2 * place + 0.01 * seed, sampled=0.1 + 0.001 * seed if place else None)
         for place, name in enumerate(NAMES)
         for seed in (0, 1, 2)
     ]
@@ -60,20 +60,26 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
     pictures = [
         base64.b64decode(each.removeprefix("data:image/svg+xml;base64,"), validate=True) for each in page.sources
     ]
-    curves, overall, improvement, cross_play = (set(ElementTree.fromstring(svg).itertext()) for svg in pictures)
+    curves, overall, improvement, sampled, cross_play = (
+        set(ElementTree.fromstring(svg).itertext()) for svg in pictures
+    )
     assert set(NAMES) <= curves & overall & improvement
-    assert {"decisions", "CPU seconds"} <= curves
+    assert {"decisions", "CPU seconds", "greedy win rate", "sampled win rate"} <= curves
+    assert sampled & set(NAMES) == set(NAMES[1:])
     assert {*NAMES[:2], "75.0%", "25.0%"} <= cross_play
 
     shown = {NAMES[0], f"'{NAMES[1]}", NAMES[2]}
     for name in ("runs.csv", "curves.csv", "summary.csv"):
         rows = rows_of(tmp_path / name)
         assert {row["algorithm"] for row in rows} == shown
-        assert {row["against"] for row in rows} <= shown | {"heuristic", ""}
+        assert {row["against"] for row in rows} <= shown | {*JUDGES, ""}
+        assert {row["policy"] for row in rows} == {"greedy", "sampled"}
     last = rows_of(tmp_path / "runs.csv")[-1]
     assert (json.loads(last["config"]), json.loads(last["versions"])) == (runs[-1].config, runs[-1].versions)
-    assert float(last["value"]) == runs[-1].score
-    assert r"| \_\$\\nope\$ 牌\| | **41.0%** (38.5% to 43.5%) |" in (tmp_path / "summary.md").read_text("utf-8")
+    assert float(last["value"]) == runs[-1].final.scores[-1].rate
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    assert r"| \_\$\\nope\$ 牌\| | **41.0%** (38.5% to 43.5%) | **51.1%†** (" in summary
+    assert ("<script>" in summary, r'=1+1;@x, \<script\>"\&\</script\> |' in summary) == (False, True)
 
 
 def test_a_reader_is_told_what_makes_figures_unfit_to_quote(made_up):

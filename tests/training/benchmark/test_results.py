@@ -5,13 +5,12 @@ import pytest
 
 import publish_baseline as publish
 from mattazza_training import BenchmarkError, BenchmarkResults, read_benchmark, run_benchmark
-from mattazza_training.benchmark import report
 from mattazza_training.benchmark import results as module
 from mattazza_training.benchmark.algorithms import load_algorithm
 from mattazza_training.benchmark.results import PUBLISHED, to_json, with_baseline, without_folders
 from mattazza_training.benchmark.suite import Entry
 from mattazza_training.benchmark.tasks import TASKS, Terms
-from mattazza_training.config import BENCHMARKED
+from mattazza_training.config import ALGORITHMS
 from places import ROOT
 
 
@@ -54,7 +53,7 @@ def test_a_baseline_joins_a_report_only_if_it_has_the_same_terms(in_process, shi
 
 def test_a_users_algorithms_come_before_the_published_ones(made_up):
     own = BenchmarkResults(tuple(made_up(name, "round", 0, 0.3) for name in ("zebra", "dqn")))
-    published = [f"{name} (baseline)" for name in (*BENCHMARKED, "maskable_ppo")]
+    published = [f"{name} (baseline)" for name in (*ALGORITHMS, "maskable_ppo")]
     assert with_baseline(own, own.terms.values()).algorithms == ["dqn", "zebra", *published]
 
 
@@ -78,17 +77,6 @@ def test_the_manuals_table_is_that_of_the_shipped_results(results):
     assert text == publish.section(results)
 
 
-def test_the_manuals_table_leaves_out_the_column_against_random_and_no_other(results):
-    reported = report.markdown(results, results.statistics()).split("\n\n")
-    published = publish.section(results).split("\n\n")
-    assert "against `random`" in reported[1]
-    assert "random" not in published[1]
-    for whole, shown in zip(reported[1].splitlines(), published[1].splitlines(), strict=True):
-        cells = whole.split("|")
-        assert shown.split("|") == cells[:4] + cells[5:]
-    assert published[2] == reported[2].strip()
-
-
 def test_the_shipped_maskable_ppo_runs_are_those_of_todays_example(results):
     source = (ROOT / "examples/benchmark_maskable_ppo.py").read_text("utf-8")
     runs = [run for run in results.runs if run.algorithm == "maskable_ppo"]
@@ -97,14 +85,14 @@ def test_the_shipped_maskable_ppo_runs_are_those_of_todays_example(results):
 
 
 def test_the_shipped_results_have_five_seeds_of_every_algorithm_on_the_protocols_terms(results):
-    wanted = [(name, task) for name in BENCHMARKED for task in TASKS]
+    wanted = [(name, task) for name in ALGORITHMS for task in TASKS]
     wanted += [("maskable_ppo", "round"), ("maskable_ppo", "match")]
     assert {run.key for run in results.runs} == {(*each, seed) for each in wanted for seed in range(5)}
     assert results.terms == {task: Terms.of(task) for task in TASKS}
     assert not results.failures
 
 
-@pytest.mark.parametrize("algorithm", BENCHMARKED)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_the_shipped_results_are_those_of_todays_defaults(results, algorithm):
     today = load_algorithm(Entry(algorithm, algorithm, {}), list(TASKS))[1].configs
     published = {task: results.runs_of(algorithm, task)[0].config for task in TASKS}

@@ -1,4 +1,3 @@
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +9,8 @@ from mattazza_env.rules import Rules
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training import BenchmarkError
 from mattazza_training.benchmark import scoring, tasks
-from mattazza_training.benchmark.scoring import Score, check_fingerprint, task_scores
-from mattazza_training.benchmark.tasks import TASKS, Terms
+from mattazza_training.benchmark.scoring import check_fingerprint, task_scores
+from mattazza_training.benchmark.tasks import TASKS, Terms, endgames
 
 
 def test_the_protocol_has_not_changed_under_its_version():
@@ -19,22 +18,36 @@ def test_the_protocol_has_not_changed_under_its_version():
     check_fingerprint()
 
 
-@pytest.mark.parametrize(
-    ("player", "task", "quick", "released"),
-    [
-        ("heuristic", "round", False, [Score("heuristic", 0.262238, (0.261, 0.2635), 32768)]),
-        ("novice-1", "round", True, [Score("heuristic", 0.212891, (0.1917, 0.2358), 1024)]),
-        ("novice-1", "match", True, [Score("heuristic", 0.703125, (0.612, 0.7805), 128)]),
-        (
-            "heuristic",
-            "self-play",
-            True,
-            [Score("random", 0.984375, (0.9027, 0.9977), 128), Score("heuristic", 0.5, (0.4694, 0.5306), 128)],
-        ),
-    ],
-)
-def test_final_scores_are_those_that_the_first_release_of_the_protocol_gave(player, task, quick, released):
-    assert list(task_scores(load_player(player), Terms.of(task, quick), 3, final=True)) == released
+def final_scores(player, task, **options):
+    return task_scores(load_player(player), Terms.of(task, quick=True), 3, final=True, **options)
+
+
+def test_a_match_score_is_evaluates_greedy_and_sampled_against_each_judge_on_one_set_of_deals():
+    options = {"matches": 64, "seed": Terms.of("match").deal_seed(3, "final"), "workers": 1}
+    assert [(score.policy, score.against, score.rate) for score in final_scores("novice-1", "match")] == [
+        (policy, judge, pytest.approx(evaluate(spec, judge, **options).win_rate, abs=1e-6))
+        for policy, spec in (("greedy", "novice-1"), ("sampled", "sample:novice-1"))
+        for judge in ("heuristic", "novice-1", "champion-1")
+    ]
+
+
+def test_the_endgames_score_is_the_mean_nash_conv():
+    scores = task_scores(load_player("novice-1"), replace(Terms.of("endgames"), final_episodes=3), 0, final=True)
+    exact = [np.mean([each.nash_conv(spec) for each in endgames()[:3]]) for spec in ("novice-1", "sample:novice-1")]
+    assert [score.rate for score in scores] == pytest.approx(exact, abs=1e-6)
+
+
+def test_a_player_that_samples_is_scored_greedily_too_and_one_without_probabilities_only_so():
+    greedy, sampled = final_scores("novice-1", "round")
+    assert final_scores("sample:novice-1", "round") == (greedy, sampled)
+    assert greedy.rate != sampled.rate
+    assert final_scores("novice-1", "round", may_sample=False) == (greedy,)
+    assert [score.policy for score in final_scores("heuristic", "round")] == ["greedy"]
+
+
+def test_a_table_of_probabilities_that_knows_only_the_endgames_is_asked_nothing_else():
+    _, sampled = final_scores(endgames()[0].solve(20), "endgames")
+    assert sampled.rate < 0.01
 
 
 def a_rare_other_card(monkeypatch):
@@ -59,9 +72,10 @@ def an_entry_fewer(monkeypatch):
 def test_a_changed_protocol_is_refused_by_the_parts_that_changed(monkeypatch):
     a_rare_other_card(monkeypatch)
     an_entry_fewer(monkeypatch)
-    monkeypatch.setitem(TASKS, "match", replace(TASKS["match"], budget=1_000_001))
+    monkeypatch.setitem(TASKS, "match", replace(TASKS["match"], sizes=(1_000_001, 10, 512, 2048, 256)))
+    monkeypatch.setattr(scoring, "JUDGES", ("heuristic", "novice-1", "champion-2"))
     with pytest.raises(
-        BenchmarkError, match=r"differs from protocol 1 in its .*observation, opponents.* terms"
+        BenchmarkError, match=r"differs from protocol 2 in its .*judges, observation, opponents.* terms"
     ) as caught:
         check_fingerprint()
     assert "rules" not in str(caught.value)
@@ -69,7 +83,8 @@ def test_a_changed_protocol_is_refused_by_the_parts_that_changed(monkeypatch):
 
 def test_other_rules_are_refused(monkeypatch):
     monkeypatch.setattr(tasks, "RULES", Rules(eliminated_leave=False))
-    with pytest.raises(BenchmarkError, match=r"differs from protocol 1 in its .*rules"):
+    monkeypatch.setitem(TASKS, "endgames", TASKS["self-play"])  # its starts would refuse the rules first
+    with pytest.raises(BenchmarkError, match=r"differs from protocol 2 in its .*rules"):
         check_fingerprint()
 
 
@@ -108,7 +123,8 @@ def test_a_curve_is_scored_on_other_deals_than_the_final_player():
             return min(view.legal_cards)
 
         hands = set()
-        task_scores(load_player(note), replace(Terms.of("round"), curve_episodes=16, final_episodes=16), 0, final)
+        terms = replace(Terms.of("round"), curve_episodes=16, final_episodes=16)
+        task_scores(load_player(note), terms, 0, final, may_sample=False)
         return hands
 
     curve = first_hands(final=False)
@@ -117,10 +133,12 @@ def test_a_curve_is_scored_on_other_deals_than_the_final_player():
     assert not curve & first_hands(final=True)
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_the_bots_score_0_and_1_on_the_normalised_scale(task):
-    terms = replace(Terms.of(task), curve_episodes=4096 if task == "round" else 256)
-    for bot, expected in (("random", 0), ("heuristic", 1)):
-        rate = np.mean([score.rate for score in task_scores(load_player(bot), terms, 0, final=False)])
-        error = 0.5 / math.sqrt(terms.curve_episodes) / abs(TASKS[task].heuristic_score - TASKS[task].random_score)
-        assert TASKS[task].normalised(rate) == pytest.approx(expected, abs=3 * error)
+@pytest.mark.parametrize(
+    ("task", "episodes", "tolerance"),
+    [("round", 4096, 0.08), ("match", 128, 0.2), pytest.param("endgames", 32, 0.003, marks=pytest.mark.slow)],
+)
+def test_the_bots_score_0_and_1_on_the_normalised_scale(task, episodes, tolerance):
+    terms = replace(Terms.of(task), final_episodes=episodes)
+    for bot, policy, expected in (("random", "sampled", 0), ("heuristic", "greedy", 1)):
+        rate = np.mean([each.rate for each in task_scores(load_player(bot), terms, 0, True) if each.policy == policy])
+        assert TASKS[task].normalised(rate) == pytest.approx(expected, abs=tolerance)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -6,7 +8,7 @@ from mattazza_training import BenchmarkError, BenchmarkResults
 from mattazza_training.benchmark import figures, report
 from mattazza_training.benchmark.results import CrossPlay
 from mattazza_training.benchmark.scoring import Score
-from mattazza_training.benchmark.statistics import interquartile_mean, probability_of_improvement
+from mattazza_training.benchmark.statistics import holm, interquartile_mean, probability_of_improvement, welch_test
 from mattazza_training.benchmark.tasks import TASKS, Terms
 
 
@@ -70,13 +72,13 @@ def test_five_runs_that_all_beat_five_others_show_an_improvement_but_not_a_certa
 @pytest.mark.parametrize("rates", [[0.2, 0.4], [0.1] * 5])
 def test_two_seeds_give_no_interval_and_nor_do_equal_scores(made_up, rates):
     results = BenchmarkResults(tuple(made_up("a", "match", seed, rate) for seed, rate in enumerate(rates)))
-    assert [each.interval for each in results.statistics()] == [None, None]
+    assert [each.interval for each in results.statistics()] == [None] * 5
     assert probability_of_improvement([np.array(rates)], [np.array([0.3, 0.5])])[1] is None
 
 
 def test_a_rates_interval_ends_at_100_percent_and_is_never_printed_as_a_point(made_up):
     results = BenchmarkResults(tuple(made_up("a", "match", seed, 1 - (seed == 0) / 8192) for seed in range(3)))
-    assert report.score_rows(results, results.statistics())["a"][0].interval == "99.9% to 100.0%"
+    assert report.score_tables(results, results.statistics())[0].rows["a"][0].note == "99.9% to 100.0%"
 
 
 def test_the_probability_of_improvement_is_mann_and_whitneys_averaged_over_tasks():
@@ -86,6 +88,47 @@ def test_the_probability_of_improvement_is_mann_and_whitneys_averaged_over_tasks
     value, (low, high) = probability_of_improvement(ours, theirs)
     assert low < value == pytest.approx(np.mean(each))
     assert value < high
+
+
+def test_holms_correction_multiplies_by_the_tests_that_are_left_and_keeps_their_order():
+    assert holm(np.array([0.01, 0.04, 0.03, 0.005, 0.7])) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.7])
+
+
+@pytest.mark.parametrize("spread", SPREADS.values(), ids=SPREADS)
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+def test_among_seven_equal_algorithms_a_difference_is_rarely_significant(spread, seeds):
+    runs = spread(np.random.default_rng(0), (7, 1000, seeds))
+    p_values = holm(np.stack([welch_test(*pair) for pair in itertools.combinations(runs, 2)], -1))
+    assert np.mean(p_values.min(-1) < 0.05) < 0.07
+
+
+def test_differences_are_tested_within_a_task_and_policy_and_lower_nash_conv_is_better(made_up):
+    noise = np.array([0, 0.004, 0.001, 0.003, 0.002])
+    greedy = {"a": 0.04 + noise, "b": 0.041 + 2 * noise, "q": 0.09 + noise, "few": 0.3 + noise[:2]}
+    effects = {"a": 0.1 + noise[::-1], "b": noise - 0.002}
+    runs = [
+        made_up(name, "endgames", seed, rate, sampled=effects[name][seed] if name in effects else None)
+        for name, rates in greedy.items()
+        for seed, rate in enumerate(rates)
+    ]
+    statistics = (results := BenchmarkResults(tuple(runs))).statistics()
+    p_values = {(s.policy, s.algorithm, s.against): s.p_value for s in statistics if s.p_value is not None}
+    assert len(p_values) == 3 + 1 + 2
+    assert p_values["greedy", "a", "b"] == pytest.approx(stats.ttest_ind(greedy["a"], greedy["b"], equal_var=False)[1])
+    assert p_values["sampled", "a", None] == pytest.approx(2 * stats.ttest_1samp(effects["a"], 0).pvalue)
+    (table,) = report.score_tables(results, statistics)
+    assert {name: [cell.text for cell in cells[:4]] for name, cells in table.rows.items()} == {
+        "a": ["4.2%", "14.4%†", "q", "none"],
+        "b": ["4.5%", "4.5%", "q", "a"],
+        "few": ["30.2%", "", "", ""],
+        "q": ["9.2%", "", "none", ""],
+    }
+    assert [cell.best for cell in table.rows["a"][:2] + table.rows["b"][:2]] == [True, False, False, True]
+    assert table.rows["few"][0].note == "2 seeds"
+
+
+def test_scores_that_never_vary_are_not_called_significant():
+    assert welch_test(np.full(5, 0.1), np.full(5, 0.3)) == 1
 
 
 def figures_of(results):
@@ -117,12 +160,12 @@ def test_cross_play_gives_each_side_its_own_win_rate(made_up):
 
 def test_a_curve_starts_where_every_run_has_a_point_and_ends_on_the_score(made_up):
     runs = made_up("a", "match", 0, 0.1, 0.2, 0.3, 0.4, seconds=8), made_up("a", "match", 1, 0.4, 0.8, seconds=16)
-    decisions, seconds, rate, band = figures.learning_curve(runs, 0)
-    assert decisions / TASKS["match"].budget == pytest.approx([0.5, 0.75, 1])
+    decisions, seconds, rate, band = figures.learning_curve(runs, "greedy")
+    assert decisions / Terms.of("match").budget == pytest.approx([0.5, 0.75, 1])
     assert seconds == pytest.approx([6, 9, 12])
     assert rate == pytest.approx([0.3, 0.45, 0.6])
-    assert band is None
-    band = figures.learning_curve([*runs, made_up("a", "match", 2, 0.3, 0.6)], 0)[3]
+    assert band is figures.learning_curve(runs, "sampled") is None
+    band = figures.learning_curve([*runs, made_up("a", "match", 2, 0.3, 0.6)], "greedy")[3]
     assert band[1] == pytest.approx([0.548, 0.823, 1], abs=0.001)
 
 

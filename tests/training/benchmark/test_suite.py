@@ -37,10 +37,10 @@ def refusal(*arguments, **options):
         ("seeds = [1, 1]", "1 is listed twice"),
         ("seeds = []", "seeds: List should have at least 1 item"),
         ("tasks = []", "tasks: Input should be a valid string (got [])"),
-        ("tasks = ['selfplay']", "'round', 'match' or 'self-play', not 'selfplay'"),
-        ("protocol = 2", "it is for protocol 2, and this release has protocol 1"),
+        ("tasks = ['selfplay']", "'round', 'match', 'self-play' or 'endgames', not 'selfplay'"),
+        ("protocol = 1", "runs protocol 2, whose scores do not compare with those: write protocol = 2"),
         ("decisions = '1M'", "decisions must be a whole number"),
-        ("decisions = {rond = 5}", "or 'self-play', not 'rond'"),
+        ("decisions = {rond = 5}", "or 'endgames', not 'rond'"),
         ("tasks = 'round'\ndecisions = {match = 5}", "a budget for match, which is not among the tasks"),
         ("tasks = ['round', 'round']", "'round' is listed twice"),
         ("quick = 'very'", "quick: Input should be a valid boolean"),
@@ -128,7 +128,7 @@ def test_somebody_elses_results_are_not_written_over():
 def test_an_installation_that_plays_another_protocol_runs_nothing(monkeypatch):
     monkeypatch.setattr(runner, "check_fingerprint", scoring.check_fingerprint)
     monkeypatch.setattr(scoring, "_self_play_trace", list)
-    assert "differs from protocol 1 in its observation" in refusal(["plug_ins.py:bots"])
+    assert "differs from protocol 2 in its observation" in refusal(["plug_ins.py:bots"])
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])

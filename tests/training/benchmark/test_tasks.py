@@ -1,10 +1,13 @@
 import copy
+import json
 import pickle
 
 import numpy as np
 import pytest
 
 from mattazza_env import BatchEnv, IllegalMoveError, MattazzaEnv, OptionError
+from mattazza_env.cards import spell
+from mattazza_env.evaluation.endgames import SUITE_FILE
 from mattazza_training import BenchmarkError, BenchmarkTask, BudgetSpentError
 from mattazza_training.benchmark.tasks import Terms
 
@@ -45,6 +48,17 @@ def test_self_play_counts_the_choices_of_every_seat_and_no_refused_step(skip_for
         env.step(batch.action_mask.argmin(axis=1))
     assert task.decisions == choices
     assert (choices == 250) == skip_forced
+
+
+def test_the_endgames_task_deals_the_suites_positions_and_each_episode_ends_a_match():
+    task = BenchmarkTask("endgames")
+    env, rng = task.batch_env(400, skip_forced=True), np.random.default_rng(0)
+    batch, suite = env.reset(), json.loads(SUITE_FILE.read_bytes())
+    assert {spell(card for _, card in view.plays) for view in env.views()} == {each["plays"] for each in suite}
+    for _ in range(6):
+        batch = env.step((rng.random((400, 40)) * batch.action_mask).argmax(axis=1))
+        assert (batch.round_end == batch.match_end).all()
+    assert (task.decisions, batch.match_end.any()) == (2400, True)
 
 
 def test_a_step_past_the_tolerance_is_refused_in_copies_too_and_changes_nothing():
@@ -98,7 +112,8 @@ def test_unseeded_environments_repeat_with_the_runs_seed_and_differ_from_each_ot
         (lambda: BenchmarkTask("match").env(opponents="random"), "fixes the option 'opponents'"),
         (lambda: BenchmarkTask("round").vector_env(2, episode="match"), "fixes the option 'episode'"),
         (lambda: BenchmarkTask("self-play").batch_env(2, rules="romagna"), "fixes the option 'rules'"),
-        (lambda: BenchmarkTask("self-play").env(), "use task.batch_env"),
+        (lambda: BenchmarkTask("endgames").batch_env(2, starts="4-4-4-5"), "fixes the option 'starts'"),
+        (lambda: BenchmarkTask("endgames").env(), "the endgames task has no opponents: use task.batch_env"),
         (lambda: BenchmarkTask("match").batch_env(2), "has one seat"),
     ],
 )

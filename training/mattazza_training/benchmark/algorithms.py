@@ -9,11 +9,12 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mattazza_env import OptionError, Player, PlayerSpecError, load_player
+from mattazza_env.envs.initial_states import check_starts
 from mattazza_env.specs.plugins import find_plugin, user_modules
 from mattazza_env.support.checks import check_choice, listing
 from mattazza_training.benchmark.hashes import algorithm_hash, map_texts, option_hashes
@@ -49,6 +50,8 @@ class Algorithm:
     load: Callable[[Path], Any] | None = None
     libraries: dict[str, str] = field(default_factory=dict)
     """The versions of the libraries that the plug-in's file imports."""
+    may_sample: bool = True
+    """False for a Q-learner, whose network's softmax is no policy that it learned."""
 
 
 def load_algorithm(entry: Entry, tasks: Sequence[str]) -> tuple[Algorithm, Definition]:
@@ -125,6 +128,8 @@ def _library_versions(function: object) -> dict[str, str]:
 
 def _built_in(entry: Entry, tasks: Sequence[str]) -> Algorithm:
     """The trainer of `mattazza train`, without a run folder or its evaluations."""
+    from mattazza_training.algorithms import ALGORITHM_CLASSES
+    from mattazza_training.algorithms.dqn import QLearning
     from mattazza_training.policy.checkpoints import save_policy
     from mattazza_training.run.distributed import pick_device
     from mattazza_training.run.inputs import Inputs
@@ -149,9 +154,10 @@ def _built_in(entry: Entry, tasks: Sequence[str]) -> Algorithm:
             player.policy.architecture = {"network": Path(str(network)).name}
         save_policy(player.policy, folder / CHECKPOINT)
 
+    algorithm = Algorithm(stored, learn, warm_up, may_sample=not issubclass(ALGORITHM_CLASSES[entry.spec], QLearning))
     if network is None:
-        return Algorithm(stored, learn, warm_up)
-    return Algorithm(stored, learn, warm_up, save, lambda folder: load_player(f"{network}@{folder / CHECKPOINT}"))
+        return algorithm
+    return replace(algorithm, save=save, load=lambda folder: load_player(f"{network}@{folder / CHECKPOINT}"))
 
 
 def train_configs(entry: Entry, tasks: Sequence[str]) -> dict[str, TrainConfig]:
@@ -172,6 +178,7 @@ def _train(config: TrainConfig, task: BenchmarkTask, budget: int) -> Iterator[Pl
     """Yields the Polyak average of the weights, as a checkpoint would hold it: at the start and after each update."""
     from mattazza_training.policy.player import NeuralPlayer
     from mattazza_training.run.distributed import tuned_for_training
+    from mattazza_training.run.inputs import Inputs
     from mattazza_training.run.loop import Trainer
 
     meter = task._meter  # noqa: SLF001 - the trainer has its own tables, and plug-ins must not set their count
@@ -181,7 +188,8 @@ def _train(config: TrainConfig, task: BenchmarkTask, budget: int) -> Iterator[Pl
         meter.decisions += decisions
 
     with tuned_for_training(config.threads):
-        trainer = Trainer(config)
+        starts = check_starts(TASKS[task.name].starts, RULES, skip_forced=True)
+        trainer = Trainer(config, inputs=replace(Inputs.load(config), starts=starts))
         trainer.learner.env.before_step = count
         while True:
             yield NeuralPlayer(trainer.learner.average, config.algorithm, compiled=True)

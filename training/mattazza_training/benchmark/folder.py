@@ -1,7 +1,6 @@
 """A benchmark's folder. It has a file for each finished job, and the report is made from those."""
 
 import hashlib
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from mattazza_env.support.outputs import OutputFolder
 from mattazza_training.benchmark.algorithms import CHECKPOINT, Definition
 from mattazza_training.benchmark.jobs import Files, Job, Outcome
 from mattazza_training.benchmark.results import BenchmarkResults, CrossPlay, Failure, Key, Run, read_json, to_json
-from mattazza_training.benchmark.tasks import Terms
+from mattazza_training.benchmark.tasks import PROTOCOL_VERSION, Terms
 from mattazza_training.errors import BenchmarkError
 
 FINISHED = "finished"
@@ -40,13 +39,8 @@ def _files_without_manifest(path: Path) -> Iterator[str]:
     patterns = REPORT_FILES | {f"{name}/*.json": _RESULT for name in _SUBFOLDERS.values()} | {"logs/*-*-*.txt": b""}
     files = [file for glob, start in patterns.items() for file in path.glob(glob) if _starts(file, start)]
     for player in path.glob("players/*/"):
-        if _starts(index := path / "players" / f"{player.name}.json", rb'{"mattazza player": '):
-            listed = json.loads(index.read_bytes())["mattazza player"]
-            files += [file for file in player.rglob("*") if file.relative_to(player).as_posix() in listed]
-        elif _starts(path / FINISHED / f"{player.name}.json", rb'.*"saved":"plug-in"'):
-            files += player.rglob("*")
-        else:
-            files.append(player / CHECKPOINT)
+        by_plug_in = _starts(path / FINISHED / f"{player.name}.json", rb'.*"saved":"plug-in"')
+        files += player.rglob("*") if by_plug_in else [player / CHECKPOINT]
     yield from (file.relative_to(path).as_posix() for file in files)
 
 
@@ -83,6 +77,11 @@ class Folder:
 
     def prepare(self, jobs: Sequence[Job], overwrite: bool) -> None:
         """Refuse the stored runs that could not be pooled with these jobs' runs, or discard them with `overwrite`."""
+        if earlier := {run.terms.protocol for run in self.runs.values()} - {PROTOCOL_VERSION}:
+            raise BenchmarkError(  # even with `overwrite`, because this release could not repeat any of them
+                f"{self.path} holds runs of protocol {min(earlier)}, and this release runs protocol "
+                f"{PROTOCOL_VERSION}: choose another --out, or see those runs with --report-only"
+            )
         terms = {job.terms.task: job.terms for job in jobs}
         definitions = {name: definition for job in jobs for name, definition in job.definitions.items()}
         stale = {

@@ -21,7 +21,7 @@ from mattazza_env import MattazzaError, Player, PlayerSpecError, load_player
 from mattazza_env.errors import FAULTS, describe
 from mattazza_training.benchmark.algorithms import CHECKPOINT, Algorithm, Definition, unchanged
 from mattazza_training.benchmark.results import CrossPlay, Key, Point, Run, without_folders
-from mattazza_training.benchmark.scoring import task_scores, win_rate
+from mattazza_training.benchmark.scoring import greedy, task_scores, win_rate
 from mattazza_training.benchmark.tasks import BenchmarkTask, Terms
 from mattazza_training.errors import BenchmarkError, BudgetSpentError
 
@@ -105,7 +105,8 @@ def _learn(algorithm: Algorithm, terms: Terms, seed: int) -> tuple[tuple[Point, 
     def score(player: object, final: bool) -> Point:
         nonlocal start
         seconds = cpu_seconds() - start
-        point = Point(task.decisions, round(seconds, 3), task_scores(_as_player(player), terms, seed, final))
+        scores = task_scores(_as_player(player), terms, seed, final, algorithm.may_sample)
+        point = Point(task.decisions, round(seconds, 3), scores)
         start = cpu_seconds() - seconds  # evaluation does not count as learning
         return point
 
@@ -173,7 +174,7 @@ def _cross_play(job: Job, loaded: dict[str, Algorithm], scratch: Path) -> Outcom
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(data)
         load = loaded[name].load if name in loaded else None
-        players[name] = _as_player(load(folder) if load else folder / CHECKPOINT)
+        players[name] = greedy(_as_player(load(folder) if load else folder / CHECKPOINT))
     _seed_everything(job.seed)
     play = functools.partial(win_rate, matches=terms.cross_matches, seed=terms.deal_seed(job.seed, "cross-play"))
     scores = play(players[one], players[other], other), play(players[other], players[one], one)

@@ -4,6 +4,7 @@ import base64
 import csv
 import functools
 import io
+import itertools
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -18,22 +19,45 @@ from mattazza_env.support.checks import listing
 from mattazza_env.support.names import printable
 from mattazza_env.support.outputs import OutputFolder
 from mattazza_training.benchmark.figures import colours, draw_curves, draw_matrix, draw_overall, drawing, render
-from mattazza_training.benchmark.results import BASELINE_SUFFIX, CODE, RESULTS, BenchmarkResults, to_json
-from mattazza_training.benchmark.statistics import FEWEST_SEEDS, Statistic
-from mattazza_training.benchmark.tasks import PROTOCOL_VERSION, TASKS, TOLERANCE_PERCENT
+from mattazza_training.benchmark.results import BASELINE_SUFFIX, CODE, RESULTS, BenchmarkResults, Run, to_json
+from mattazza_training.benchmark.statistics import (
+    DIFFERENCE,
+    FEWEST_SEEDS,
+    SAMPLING_EFFECT,
+    SCORE,
+    SIGNIFICANCE,
+    Statistic,
+)
+from mattazza_training.benchmark.tasks import POLICIES, PROTOCOL_VERSION, TOLERANCE_PERCENT, TaskSpec
 
 REPORT = "report.html"
 FEW_SEEDS = 5
 """With fewer seeds, an algorithm that sometimes fails to learn may well show no such run."""
+_TESTS = (
+    "A row beats the algorithms whose mean score is significantly worse (Welch's t-test over seeds, "
+    f"p < {SIGNIFICANCE} after Holm's correction among the pairs of that task and policy). † marks a sampled score "
+    "that differs significantly from the greedy one (paired t-test, with Holm's correction within the task)."
+)
 
 
 class Cell(NamedTuple):
-    """A figure of the table of scores, which the page, the Markdown file and the terminal all show."""
+    text: str = ""
+    note: str = ""
+    """A figure's interval, and its number of seeds if the table has figures with more."""
+    best: bool = False
 
-    value: str
-    interval: str
-    seeds: int
-    best: bool
+
+class Table(NamedTuple):
+    """The page, the Markdown file and the terminal all show these."""
+
+    title: str
+    columns: dict[str, dict[str, Cell]]
+    """By heading, and then by algorithm."""
+
+    @property
+    def rows(self) -> dict[str, list[Cell]]:
+        names = dict.fromkeys(name for column in self.columns.values() for name in column)
+        return {name: [column.get(name, Cell()) for column in self.columns.values()] for name in names}
 
 
 def write_report(results: BenchmarkResults, output: OutputFolder) -> None:
@@ -63,12 +87,13 @@ def _page(results: BenchmarkResults, statistics: Sequence[Statistic], curves: Fi
         "thousands": "{:,}".format,
         "base64_svg": lambda figure: base64.b64encode(render(figure, "svg")).decode(),
     }
-    for helper in (seed_counts, cpu_seconds, provenance, draw_overall, draw_matrix):
+    for helper in (seed_counts, provenance, draw_overall, draw_matrix):
         templates.globals[helper.__name__] = functools.partial(helper, results)
     return templates.get_template("report.html.jinja").render(
-        results=results, statistics=statistics, curves=curves, scores=score_rows(results, statistics),
+        results=results, statistics=statistics, curves=curves, tables=score_tables(results, statistics),
+        by_opponent=opponent_tables(results, statistics),
         cautions=cautions(results), has_baseline=any(name.endswith(BASELINE_SUFFIX) for name in results.algorithms),
-        colours=colours(results.algorithms), TASKS=TASKS, TOLERANCE_PERCENT=TOLERANCE_PERCENT,
+        colours=colours(results.algorithms), method=method(statistics), TOLERANCE_PERCENT=TOLERANCE_PERCENT,
     )  # fmt: skip
 
 
@@ -82,29 +107,64 @@ def provenance(results: BenchmarkResults, name: str) -> list[str]:
     return list(dict.fromkeys([*lines, *(", ".join(map(" ".join, run.versions.items())) for run in runs)]))
 
 
-def score_rows(results: BenchmarkResults, statistics: Sequence[Statistic]) -> dict[str, list[Cell | None]]:
-    """By algorithm, a cell for each of `results.columns`."""
-    rows: dict[str, list[Cell | None]] = {name: [] for name in results.algorithms}
-    for task, opponent in results.columns:
-        wanted = TASKS[task].metric, (task,), opponent
-        found = {each.algorithm: each for each in statistics if (each.metric, each.tasks, each.against) == wanted}
-        best = max((each.value for each in found.values()), key=TASKS[task].normalised)
-        for name, row in rows.items():
-            row.append(_cell(found[name], found[name].value == best and len(found) > 1) if name in found else None)
-    return rows
+def score_tables(results: BenchmarkResults, statistics: Sequence[Statistic]) -> list[Table]:
+    """For each task: the greedy and the sampled score, the significant differences, and the CPU time."""
+    tables = []
+    for task, terms in results.terms.items():
+        own = [each for each in statistics if each.tasks == (task,)]
+        columns = {
+            policy: _cells([each for each in own if (each.metric, each.policy) == (SCORE, policy)], terms.spec)
+            for policy in POLICIES
+        }
+        for each in (each for each in own if each.metric == SAMPLING_EFFECT and each.is_significant):
+            cell = columns[each.policy][each.algorithm]
+            columns[each.policy][each.algorithm] = cell._replace(text=f"{cell.text}†")
+        for policy in POLICIES:
+            tested = [each for each in own if (each.metric, each.policy) == (DIFFERENCE, policy)]
+            columns[f"{policy} beats"] = _beaten(tested)
+        runs = {name: runs for name in results.algorithms if (runs := results.runs_of(name, task))}
+        columns["CPU seconds"] = {name: _cpu_seconds(runs[name]) for name in runs}
+        title = f"{task}: {'mean ' * (len(terms.spec.eval_opponents) > 1)}{terms.spec.heading}"
+        tables.append(Table(title, {heading: column for heading, column in columns.items() if column}))
+    return tables
 
 
-def _cell(score: Statistic, best: bool) -> Cell:
-    interval = interval_text(outwards(score.interval, 3)) if score.interval else ""
-    return Cell(f"{score.value:.1%}", interval, score.seeds, best)
+def opponent_tables(results: BenchmarkResults, statistics: Sequence[Statistic]) -> list[Table]:
+    """For each task whose score is a mean over several opponents: the figures against each."""
+    tables = []
+    for task, terms in results.terms.items():
+        if len((spec := terms.spec).eval_opponents) > 1:
+            own = [each for each in statistics if (each.metric, each.tasks) == (spec.metric, (task,))]
+            columns = {
+                f"{against}, {policy}": _cells(found, spec)
+                for against, policy in itertools.product(spec.eval_opponents, POLICIES)
+                if (found := [each for each in own if (each.against, each.policy) == (against, policy)])
+            }
+            tables.append(Table(f"{task}: {spec.heading} against", columns))
+    return tables
 
 
-def cpu_seconds(results: BenchmarkResults, algorithm: str, task: str) -> str:
-    """The mean over its runs; empty if there is none."""
-    if not (runs := results.runs_of(algorithm, task)):
-        return ""
+def _cells(column: Sequence[Statistic], spec: TaskSpec) -> dict[str, Cell]:
+    cells = {}
+    for each in column:
+        notes = [interval_text(outwards(each.interval, 3))] if each.interval else []
+        if each.seeds < max(other.seeds for other in column):
+            notes.append(f"{each.seeds} seed{'s' * (each.seeds > 1)}")
+        is_best = len(column) > 1 and each.value == max((other.value for other in column), key=spec.normalised)
+        cells[each.algorithm] = Cell(f"{each.value:.1%}", ", ".join(notes), is_best)
+    return cells
+
+
+def _beaten(tested: Sequence[Statistic]) -> dict[str, Cell]:
+    """For each algorithm that was tested, those that it is significantly better than."""
+    names = dict.fromkeys(str(name) for each in tested for name in (each.algorithm, each.against))
+    leads = {(each.algorithm, each.against) for each in tested if each.is_significant}
+    return {name: Cell(", ".join(other for other in names if (name, other) in leads) or "none") for name in names}
+
+
+def _cpu_seconds(runs: Sequence[Run]) -> Cell:
     seconds = fmean(run.final.cpu_seconds for run in runs)
-    return f"{seconds:,.{int(seconds < 10)}f}"
+    return Cell(f"{seconds:,.{int(seconds < 10)}f}")
 
 
 def seed_counts(results: BenchmarkResults) -> str:
@@ -116,7 +176,9 @@ def seed_counts(results: BenchmarkResults) -> str:
 def cautions(results: BenchmarkResults) -> list[str]:
     """What a reader must know before quoting the figures."""
     notes = []
-    if unusual := [task for task, terms in results.terms.items() if terms != terms.of(task)]:
+    if any(terms.protocol != PROTOCOL_VERSION for terms in results.terms.values()):
+        notes.append(f"These figures do not compare with those of this release's protocol, {PROTOCOL_VERSION}.")
+    if unusual := [task for task, terms in results.terms.items() if not terms.are_standard]:
         notes.append(
             f"The budget or the evaluations of {listing(unusual)} are not the protocol's own, so these figures do not "
             "compare with published ones."
@@ -127,7 +189,7 @@ def cautions(results: BenchmarkResults) -> list[str]:
     if any(len(results.runs_of(run.algorithm, run.task)) < FEW_SEEDS for run in results.runs):
         notes.append(
             f"With fewer than {FEW_SEEDS} seeds the intervals are wide, and an occasional failure to learn may not "
-            f"show. Fewer than {FEWEST_SEEDS} seeds give no interval."
+            f"show. Fewer than {FEWEST_SEEDS} seeds give no interval and no test."
         )
     if results.failures:
         notes.append("Failed runs are left out, which may flatter their algorithms.")
@@ -141,33 +203,31 @@ def cautions(results: BenchmarkResults) -> list[str]:
 
 
 def markdown(results: BenchmarkResults, statistics: Sequence[Statistic]) -> str:
-    """The scores and the CPU times, for a paper or a README."""
-    terms = results.terms.values()
-    scores = [
-        ["Algorithm", *(f"{task} against `{opponent}`: {TASKS[task].heading}" for task, opponent in results.columns)]
-    ]
-    times = [["CPU seconds a run", *(f"{each.task}: {each.budget:,} decisions" for each in terms)]]
-    for name, cells in score_rows(results, statistics).items():
-        scores.append([_escaped(name), *map(_markdown_cell, cells)])
-        times.append([_escaped(name), *(cpu_seconds(results, name, task) for task in results.terms)])
+    """The tables, for a paper or a README."""
     caption = (
-        f"Protocol {PROTOCOL_VERSION}. Each figure is the interquartile mean of the final players of "
+        f"Protocol {results.runs[0].terms.protocol}. Each figure is the interquartile mean of the final players of "
         f"{seed_counts(results)}, with its 95% interval."
     )
-    failures = [f"- Failed: {_escaped(str(failure))}" for failure in results.failures]
-    parts = [" ".join([caption, *cautions(results)]), _markdown_table(scores), _markdown_table(times)]
-    return "\n\n".join(filter(None, [*parts, "\n".join(failures)])) + "\n"
+    tables = map(_markdown_table, [*score_tables(results, statistics), *opponent_tables(results, statistics)])
+    failures = "\n".join(f"- Failed: {_escaped(str(failure))}" for failure in results.failures)
+    parts = [" ".join([caption, *method(statistics), *cautions(results)]), *tables, failures]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _markdown_cell(cell: Cell | None) -> str:
-    if cell is None:
-        return ""
-    return (f"**{cell.value}**" if cell.best else cell.value) + (f" ({cell.interval})" if cell.interval else "")
+def method(statistics: Sequence[Statistic]) -> list[str]:
+    """How the differences were tested, if any were."""
+    return [_TESTS] * any(each.p_value is not None for each in statistics)
 
 
-def _markdown_table(rows: list[list[str]]) -> str:
+def _markdown_table(table: Table) -> str:
+    rows = [[table.title, *table.columns]]
+    rows += [[_escaped(name), *map(_markdown_cell, cells)] for name, cells in table.rows.items()]
     head, *body = (f"| {' | '.join(row)} |" for row in rows)
     return "\n".join([head, "|---" * len(rows[0]) + "|", *body])
+
+
+def _markdown_cell(cell: Cell) -> str:
+    return (f"**{cell.text}**" if cell.best else _escaped(cell.text)) + (f" ({cell.note})" if cell.note else "")
 
 
 def _escaped(text: str) -> str:
@@ -178,28 +238,34 @@ def _escaped(text: str) -> str:
 def _csv_files(results: BenchmarkResults, statistics: Sequence[Statistic]) -> dict[str, bytes]:
     runs = (
         [
-            *run.key, score.against, TASKS[run.task].metric, score.rate, *score.interval, score.episodes,
+            *run.key, score.against, run.terms.spec.metric, score.rate, *score.interval, score.episodes,
             run.final.decisions, run.final.cpu_seconds, run.terms.budget, run.terms.protocol, run.processor,
-            *map(json.dumps, (run.config, run.versions, run.hashes)),
+            *map(json.dumps, (run.config, run.versions, run.hashes)), score.policy,
         ]
         for run in results.runs
         for score in run.final.scores
     )  # fmt: skip
     curves = (
-        [*run.key, score.against, TASKS[run.task].metric, score.rate, score.episodes, each.decisions, each.cpu_seconds]
+        [
+            *run.key, score.against, run.terms.spec.metric, score.rate, score.episodes, each.decisions,
+            each.cpu_seconds, score.policy,
+        ]
         for run in results.runs
         for each in run.curve
         for score in each.scores
-    )
+    )  # fmt: skip
     summary = (
-        [s.metric, s.algorithm, " ".join(s.tasks), s.against, s.value, *(s.interval or (None, None)), s.seeds]
-        for s in statistics
-    )
+        [
+            each.metric, each.algorithm, " ".join(each.tasks), each.against, each.value,
+            *(each.interval or (None, None)), each.seeds, each.policy, each.p_value,
+        ]
+        for each in statistics
+    )  # fmt: skip
     head, cost = "algorithm task seed against metric value", "episodes decisions cpu_seconds"
     return {
-        "runs.csv": _csv(f"{head} low high {cost} budget protocol processor config versions hashes", runs),
-        "curves.csv": _csv(f"{head} {cost}", curves),
-        "summary.csv": _csv("metric algorithm tasks against value low high seeds", summary),
+        "runs.csv": _csv(f"{head} low high {cost} budget protocol processor config versions hashes policy", runs),
+        "curves.csv": _csv(f"{head} {cost} policy", curves),
+        "summary.csv": _csv("metric algorithm tasks against value low high seeds policy p_value", summary),
     }
 
 

@@ -16,14 +16,14 @@ from mattazza_env.support.checks import check_version, listing
 from mattazza_env.support.files import PathLike, user_path
 from mattazza_training.benchmark import statistics as estimates
 from mattazza_training.benchmark.scoring import Score
-from mattazza_training.benchmark.statistics import CROSS_PLAY, Statistic, rate_statistic
-from mattazza_training.benchmark.tasks import PROTOCOL_VERSION, TASKS, Terms
-from mattazza_training.config import ALGORITHMS, unused_options
+from mattazza_training.benchmark.statistics import CROSS_PLAY, SCORE, Statistic, rate_statistic
+from mattazza_training.benchmark.tasks import GREEDY, POLICIES, PROTOCOL_VERSION, PROTOCOLS, TASKS, Terms
+from mattazza_training.config import ALGORITHMS
 from mattazza_training.errors import BenchmarkError
 
 T = TypeVar("T")
 
-RESULTS_VERSION = 2
+RESULTS_VERSION = 3
 RESULTS, PUBLISHED = "results.json", Path(__file__).with_name("published")
 BASELINE_SUFFIX = " (baseline)"
 CODE = "code"
@@ -64,6 +64,12 @@ class Point:
     """Spent learning. Evaluation does not count."""
     scores: tuple[Score, ...]
 
+    @property
+    def means(self) -> dict[str, float]:
+        """The mean over the evaluation opponents, by policy: "greedy", and "sampled" if the player has that too."""
+        policies = dict.fromkeys(score.policy for score in self.scores)
+        return {name: fmean(score.rate for score in self.scores if score.policy == name) for name in policies}
+
 
 @dataclass(frozen=True)
 class Run:
@@ -83,7 +89,7 @@ class Run:
     processor: str
 
     def __post_init__(self) -> None:
-        if (protocol := self.terms.protocol) != PROTOCOL_VERSION:
+        if (protocol := self.terms.protocol) not in PROTOCOLS:
             raise BenchmarkError(f"it follows protocol {protocol}, and this release has protocol {PROTOCOL_VERSION}")
 
     @property
@@ -100,8 +106,8 @@ class Run:
 
     @property
     def score(self) -> float:
-        """The final player's rate, as a mean over the task's evaluation opponents."""
-        return fmean(score.rate for score in self.final.scores)
+        """The final player's greedy score."""
+        return self.final.means[GREEDY]
 
     def differences(self, config: Mapping[str, Any], hashes: Mapping[str, str]) -> str:
         """How this run differs from one with that config and those hashes, as in "width 4, not 8"; or nothing."""
@@ -177,28 +183,33 @@ class BenchmarkResults:
         found = {run.task: run.terms for run in self.runs}
         return {task: found[task] for task in TASKS if task in found}
 
-    @property
-    def columns(self) -> list[tuple[str, str]]:
-        """The columns of the table of scores: each task with each of its evaluation opponents."""
-        return [(task, opponent) for task in self.terms for opponent in TASKS[task].eval_opponents]
-
     def runs_of(self, algorithm: str, task: str) -> list[Run]:
         """In order of their seeds."""
         return sorted((run for run in self.runs if run.key[:2] == (algorithm, task)), key=lambda run: run.seed)
 
     def statistics(self) -> list[Statistic]:
         """Every figure of the report, with its interval."""
-        rates: dict[tuple[str, str, str, str], list[float]] = defaultdict(list)
-        normalised: dict[str, dict[str, dict[int, float]]] = {name: {} for name in self.algorithms}
-        for run in (run for name in self.algorithms for task in self.terms for run in self.runs_of(name, task)):
-            normalised[run.algorithm].setdefault(run.task, {})[run.seed] = TASKS[run.task].normalised(run.score)
+        runs = [run for task in self.terms for name in self.algorithms for run in self.runs_of(name, task)]
+        rates: dict[tuple[str, str, str, str | None, str], list[float]] = defaultdict(list)
+        for run in runs:
+            for policy, mean in run.final.means.items():
+                rates[SCORE, run.algorithm, run.task, None, policy].append(mean)
             for score in run.final.scores:
-                rates[TASKS[run.task].metric, run.algorithm, run.task, score.against].append(score.rate)
+                rates[run.terms.spec.metric, run.algorithm, run.task, score.against, score.policy].append(score.rate)
         for pair in self.cross_play:
             for name, other, score in zip(pair.algorithms, pair.algorithms[::-1], pair.scores, strict=True):
-                rates[CROSS_PLAY, name, pair.task, other].append(score.rate)
-        by_opponent = [rate_statistic(*key, values) for key, values in rates.items()]
-        return [*by_opponent, *estimates.overall_scores(normalised), *estimates.improvements(normalised)]
+                rates[CROSS_PLAY, name, pair.task, other, GREEDY].append(score.rate)
+        found = [rate_statistic(*key, values) for key, values in rates.items()]
+
+        scores: dict[str, estimates.Scores] = {policy: {} for policy in POLICIES}
+        for run in runs:
+            for policy, mean in run.final.means.items():
+                by_seed = scores[policy].setdefault(run.algorithm, {}).setdefault(run.task, {})
+                by_seed[run.seed] = run.terms.spec.normalised(mean)
+        found += estimates.overall_scores(scores)
+        for policy in POLICIES:
+            found += [*estimates.improvements(scores[policy], policy), *estimates.differences(scores[policy], policy)]
+        return [*found, *estimates.sampling_effects(scores)]
 
 
 def to_json(item: Any) -> bytes:
@@ -233,17 +244,9 @@ def read_json(kind: type[T], path: Path) -> T:
 
 
 def _migrate_run(run: dict[str, Any]) -> None:
-    """Version 1 hashed only the file of a plug-in or network, and listed training options that a run did not use.
-
-    That hash equals `code_hash` for a file that imports none of the user's modules. Built-in code had no hash, so those
-    runs differ from any new one, and are reported but never reused.
-    """
-    config = run["config"]
-    digest = config.pop("source_sha256", None)
-    run["hashes"] = {CODE if "plug_in" in config else "option network": digest} if digest else {}
-    if "algorithm" in config:
-        for name in unused_options(config | {"against": TASKS[run["terms"]["task"]].opponent}):
-            config.pop(name, None)
+    """Version 1 hashed only the file of a plug-in or of a network, and kept that hash in the config."""
+    digest = run["config"].pop("source_sha256", None)
+    run["hashes"] = {CODE if "plug_in" in run["config"] else "option network": digest} if digest else {}
 
 
 def read_benchmark(source: PathLike) -> BenchmarkResults:
@@ -256,6 +259,11 @@ def with_baseline(results: BenchmarkResults, terms: Iterable[Terms]) -> Benchmar
     """The results, with the published runs of these tasks added. Those must have had the same terms."""
     published, by_task = read_benchmark(PUBLISHED), {each.task: each for each in terms}
     for task, ours in by_task.items():
+        if ours.protocol != PROTOCOL_VERSION:
+            raise BenchmarkError(
+                f"these runs follow protocol {ours.protocol}, and the baseline protocol {PROTOCOL_VERSION}: leave out "
+                "--baseline, or run them again in another folder"
+            )
         if why := published.terms.get(task, ours).differences(ours):
             raise BenchmarkError(
                 f"the baseline cannot be compared with these runs: on {task} it has {why}. Leave out either "

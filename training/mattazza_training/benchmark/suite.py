@@ -147,7 +147,10 @@ class Suite(BaseModel, extra="forbid"):
         except ValidationError as error:
             raise OptionError(_explain(error)) from None
         if suite.protocol != PROTOCOL_VERSION:
-            raise OptionError(f"it is for protocol {suite.protocol}, and this release has protocol {PROTOCOL_VERSION}")
+            raise OptionError(
+                f"it is for protocol {suite.protocol}, and this release runs protocol {PROTOCOL_VERSION}, whose scores "
+                f"do not compare with those: write protocol = {PROTOCOL_VERSION}, and run it into a new folder"
+            )
         if isinstance(keys.get("decisions"), Mapping) and (unused := suite.decisions.keys() - suite.tasks):
             raise OptionError(f"decisions sets a budget for {min(unused)}, which is not among the tasks")
         return suite

@@ -4,14 +4,15 @@ The protocol is frozen. A change to its data, the rules, the observation or the 
 which `scoring.check_fingerprint` enforces.
 """
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from mattazza_env import Batch, BatchEnv, MattazzaEnv, MattazzaVectorEnv, OptionError, Rules
+from mattazza_env import Batch, BatchEnv, Endgame, MattazzaEnv, MattazzaVectorEnv, OptionError, Rules
 from mattazza_env.engine.layout import Array
 from mattazza_env.support.checks import check_choice, check_integer
 from mattazza_env.support.seeds import derive_seed, fold_seed
@@ -20,7 +21,9 @@ from mattazza_training.errors import BenchmarkError, BudgetSpentError
 if TYPE_CHECKING:
     from mattazza_training.sb3 import MattazzaVecEnv
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
+GREEDY, SAMPLED = POLICIES = "greedy", "sampled"
+"""How a player is scored: by its most probable card, or by a card drawn from its probabilities."""
 RULES = Rules()
 TOLERANCE_PERCENT = 2
 """How far past its budget a run may go, so that it can finish its last update."""
@@ -33,37 +36,75 @@ _ONE_PROCESS = (
 
 @dataclass(frozen=True)
 class TaskSpec:
-    episode: str
+    metric: str
+    """game_point_rate, win_rate or nash_conv."""
     opponent: str | None
     """The player in the other three seats during training; None in self-play."""
     eval_opponents: tuple[str, ...]
-    """The task's score is the mean over them."""
-    budget: int
-    quick_budget: int
+    """The task's score is the mean over them. The learning curve uses only the first."""
+    sizes: tuple[int, ...]
+    quick_sizes: tuple[int, ...]
+    """The fields of `Terms` from `budget` on."""
     random_score: float
     heuristic_score: float
     """The two bots' own scores, which normalise to 0 and 1."""
 
     @property
-    def metric(self) -> str:
-        return "game_point_rate" if self.episode == "round" else "win_rate"
+    def episode(self) -> str:
+        return "round" if self.metric == "game_point_rate" else "match"
 
     @property
     def heading(self) -> str:
-        return "game-point rate (lower is better)" if self.episode == "round" else "win rate"
+        lower = {"game_point_rate": "game-point rate", "nash_conv": "NashConv"}
+        return f"{lower[self.metric]} (lower is better)" if self.metric in lower else "win rate"
+
+    @property
+    def unit(self) -> str:
+        """What an evaluation counts."""
+        return {"game_point_rate": "rounds", "win_rate": "matches", "nash_conv": "endgames"}[self.metric]
+
+    @property
+    def starts(self) -> list[Endgame] | None:
+        return endgames() if self.metric == "nash_conv" else None
 
     def normalised(self, score: float) -> float:
         return (score - self.random_score) / (self.heuristic_score - self.random_score)
 
 
+JUDGES = ("heuristic", "novice-1", "champion-1")
+"""The last two are held out: they are frozen networks that no run meets in training."""
 TASKS = {
-    "round": TaskSpec("round", "heuristic", ("heuristic",), 1_000_000, 16_000, 0.524, 0.262),
-    "match": TaskSpec("match", "heuristic", ("heuristic",), 1_000_000, 16_000, 0.008, 0.496),
-    "self-play": TaskSpec("match", None, ("random", "heuristic"), 2_500_000, 49_000, 0.251, 0.737),
+    "round": TaskSpec(
+        "game_point_rate", "heuristic", ("heuristic",),
+        (1_000_000, 10, 4096, 32768, 0), (16_000, 2, 512, 1024, 0), 0.524, 0.262,
+    ),
+    "match": TaskSpec(
+        "win_rate", "heuristic", JUDGES, (1_000_000, 10, 512, 2048, 256), (16_000, 2, 64, 64, 48), 0.004, 0.282
+    ),
+    "self-play": TaskSpec(
+        "win_rate", None, JUDGES, (2_500_000, 10, 512, 2048, 256), (49_000, 2, 64, 64, 48), 0.004, 0.282
+    ),
+    "endgames": TaskSpec(
+        "nash_conv", None, ("best response",), (1_000_000, 5, 32, 32, 0), (33_000, 2, 1, 1, 0), 0.290, 0.073
+    ),
+}  # fmt: skip
+PROTOCOLS = {
+    1: {
+        "round": TASKS["round"],
+        "match": TaskSpec("win_rate", "heuristic", ("heuristic",), (1_000_000, 10, 512, 4096, 256), (), 0.008, 0.496),
+        "self-play": TaskSpec(
+            "win_rate", None, ("heuristic", "random"), (2_500_000, 10, 512, 4096, 256), (), 0.251, 0.737
+        ),
+    },
+    PROTOCOL_VERSION: TASKS,
 }
-_SIZES = {"round": (10, 4096, 32768, 0), "match": (10, 512, 4096, 256)}
-"""The last four fields of `Terms`, by episode. Players of single rounds get no cross-play, which is in matches."""
-_QUICK_SIZES = {"round": (2, 512, 1024, 0), "match": (2, 64, 128, 48)}
+"""The tasks of each protocol. Those of an earlier one are only for reporting its stored runs."""
+
+
+@functools.cache
+def endgames() -> list[Endgame]:
+    """Cached, because an endgame keeps its game tree, which takes longer to build than to score a player on."""
+    return Endgame.suite()
 
 
 @dataclass(frozen=True)
@@ -78,15 +119,23 @@ class Terms:
     """The learning curve divides the budget into this many parts."""
     curve_episodes: int
     final_episodes: int
-    """Rounds or matches against each evaluation opponent."""
+    """Rounds or matches against each evaluation opponent, or endgames from the start of the suite."""
     cross_matches: int
     """For each seed and ordered pair of algorithms; 0 if the task has no cross-play."""
 
     @classmethod
     def of(cls, task: str, quick: bool = False, budget: int | None = None) -> "Terms":
-        spec = TASKS[task]
-        budget = budget or (spec.quick_budget if quick else spec.budget)
-        return cls(PROTOCOL_VERSION, task, budget, *(_QUICK_SIZES if quick else _SIZES)[spec.episode])
+        terms = cls(PROTOCOL_VERSION, task, *(TASKS[task].quick_sizes if quick else TASKS[task].sizes))
+        return replace(terms, budget=budget or terms.budget)
+
+    @property
+    def spec(self) -> TaskSpec:
+        return PROTOCOLS[self.protocol][self.task]
+
+    @property
+    def are_standard(self) -> bool:
+        """Whether the budget and the evaluations are the protocol's own."""
+        return self == Terms(self.protocol, self.task, *self.spec.sizes)
 
     @property
     def limit(self) -> int:
@@ -238,17 +287,17 @@ class BenchmarkTask:
         return VecEnvOver(self.vector_env, num_envs, **options)
 
     def batch_env(self, num_tables: int, **options: Any) -> BatchEnv:
-        """The self-play task's environment, in which the learner has every seat."""
+        """The environment of the self-play and endgames tasks, in which the learner has every seat."""
         if self.opponent is not None:
             raise OptionError(
                 f"in the {self.name} task the learner has one seat: use task.env, task.vector_env or task.sb3_env"
             )
-        return _MeteredBatchEnv(self._meter, num_tables, **self._options(options))
+        return _MeteredBatchEnv(self._meter, num_tables, starts=TASKS[self.name].starts, **self._options(options))
 
     def _single_agent_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
         if self.opponent is None:
             raise OptionError(
-                "the self-play task has no opponents: use task.batch_env, or give the plug-in the attribute "
+                f"the {self.name} task has no opponents: use task.batch_env, or give the plug-in the attribute "
                 'tasks = ["round", "match"]'
             )
         return self._options(options) | {"opponents": self.opponent}
