@@ -83,7 +83,7 @@ _COMMANDS: dict[str, Any] = {
 }
 app = typer.Typer(cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _name, _command in _COMMANDS.items():
-    app.command(_name, cls=_Command)(_command)
+    app.command(_name, cls=_Command, context_settings=train.CONTEXT_SETTINGS if _name == "train" else None)(_command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,15 +1,17 @@
 """`mattazza train`"""
 
 import inspect
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from mattazza_app.output import console
 from mattazza_app.output.progress import evaluation_progress, training_progress
+from mattazza_env.errors import OptionError
 from mattazza_env.support.checks import check_integer
 from mattazza_training import config as configs
 from mattazza_training.errors import TrainingInterrupted
@@ -17,16 +19,20 @@ from mattazza_training.errors import TrainingInterrupted
 _METAVARS = {
     "against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "also_rules": "R", "seconds": "S",
     "save_every": "S", "seed": "K", "starts": "SCOREBOARDS|FILE", "network": "suits|mlp|FILE.py:NAME",
-    "algorithm": "|".join(configs.ALGORITHMS), "episode": "match|round", "precision": "auto|float32|bfloat16",
+    "algorithm": "|".join([*configs.ALGORITHMS, "FILE.py:NAME"]), "episode": "match|round",
+    "precision": "auto|float32|bfloat16",
 }  # fmt: skip
 _PANELS: dict[str, type[BaseModel]] = {
     "Run": configs.RunOptions, "Network": configs.NetworkOptions, "Learning": configs.LearningOptions,
     "Reports": configs.ReportOptions, "Machine": configs.MachineOptions,
 }  # fmt: skip
 _REPEATABLE = ("against", "starts")
+CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+"""A user's algorithm declares further flags."""
 
 
 def command(
+    context: Context,
     out: Annotated[
         Path | None, Option(metavar="FOLDER", help="The run's folder.", show_default="the next of runs/run-1, ...")
     ] = None,
@@ -49,7 +55,7 @@ def command(
 
     if results:  # before the training, not after it
         check_integer("results", results, 1, MOST_MATCHES)
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None} | _further_flags(context.args)
     try:
         with training_progress() as (progress, confirm):
             status = train(out, config, resume=resume, overwrite=overwrite, progress=progress, confirm=confirm, **given)
@@ -70,6 +76,25 @@ def command(
         console.out.print(f"Measure it with: mattazza eval {shlex.quote(status.player)}", soft_wrap=True)
 
 
+def _further_flags(words: list[str]) -> dict[str, configs.FlagText]:
+    """Reads `--name value` and `--name=value`. A bare `--name` means true, and a bare `--no-name` false."""
+    options, words = {}, list(words)
+    while words:
+        if not (flag := re.fullmatch(r"--(\w[\w-]*)(?:=(.*))?", word := words.pop(0), re.DOTALL)):
+            raise OptionError(f"train takes only options, as in --out runs/mine, not {word!r}")
+        name, value = flag[1].replace("-", "_"), flag[2]
+        if value is None and words and not words[0].startswith("--"):
+            value = words.pop(0)
+        elif value is None:
+            name, value = name.removeprefix("no_"), "false" if name.startswith("no_") else "true"
+        if name in configs.ALL_OPTIONS or name in configs.ARGUMENTS_OF_TRAIN:
+            raise OptionError(f"train has no option {word}: see train --help")
+        if name in options:
+            raise OptionError(f"{word} is repeated: give it once")
+        options[name] = configs.FlagText(value)
+    return options
+
+
 def _flags() -> list[inspect.Parameter]:
     """A flag for each field of the config. Each defaults to None, so that only those given override a file or a run."""
     flags = []
@@ -78,7 +103,7 @@ def _flags() -> list[inspect.Parameter]:
         option = Option(
             help=describe(name),
             metavar=_METAVARS.get(name, "N" if is_number else "NAME"),
-            parser=_number if is_number else str,
+            parser=configs.read_number if is_number else str,
             rich_help_panel=next(
                 (title for title, group in _PANELS.items() if name in group.model_fields), "Algorithm"
             ),
@@ -103,16 +128,6 @@ def describe_defaults(name: str) -> str:
     others += [f"{configs.MLP_WIDTH} for mlp"] * (name == "width")
     others += {f"{each.FINE_TUNING[name]} with init" for each in classes.values() if name in each.FINE_TUNING}
     return "; ".join([str(default), *others])
-
-
-def _number(text: str) -> object:
-    """Reads 1e6 and 1_000_000 too. What is no number goes on as text, for the config to refuse by name."""
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return text
 
 
 _parameters = [*list(inspect.signature(command).parameters.values())[:-1], *_flags()]

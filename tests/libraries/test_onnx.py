@@ -13,7 +13,7 @@ import nets
 from mattazza_app.cli import app
 from mattazza_env import BatchEnv, MissingExtraError, OptionError, load_player
 from mattazza_training import Policy, export_policy, save_policy
-from mattazza_training.policy.building import find_network
+from mattazza_training.network_specs import find_code
 from places import ROOT
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -27,7 +27,7 @@ def test_onnxruntime_picks_the_same_cards(kind, tmp_path):
 
     spec, path = kind, tmp_path / "policy.safetensors"
     if kind != "champion":
-        save_policy(Policy("mlp") if kind == "mlp" else find_network(ATTENTION)(), path)
+        save_policy(Policy("mlp") if kind == "mlp" else find_code("network", ATTENTION)(), path)
         spec = str(path) if kind == "mlp" else f"{ATTENTION}@{path}"
     done = CliRunner().invoke(app, ["export", spec, str(tmp_path / "policy.onnx")], catch_exceptions=False)
     assert (done.exit_code, done.stderr) == (0, "")

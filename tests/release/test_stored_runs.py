@@ -17,7 +17,13 @@ from tiny_runs import header_of, rewrite, same_tensors, saved_state
 def in_use(tensors, folder):
     """Earlier versions stored a league even for a run that had no use for one."""
     has_league = "pool_size" in saved_state(folder).config.options()
-    return {name: tensor for name, tensor in tensors.items() if has_league or name != "pool.weights"}
+    moved = {"memory.responds": "attributes.0.0"}  # NFSP's, which was stacked by rank
+    kept = {name: tensor for name, tensor in tensors.items() if has_league or name != "pool.weights"}
+    return {moved.get(name, name): tensor[0] if name in moved else tensor for name, tensor in kept.items()}
+
+
+def saved_tensors(folder):
+    return {name: tensor for name, tensor in saved_state(folder).tensors.items() if name != "attributes.0.json"}
 
 
 @pytest.fixture(autouse=True)
@@ -25,12 +31,12 @@ def no_curve(monkeypatch):
     monkeypatch.setattr("mattazza_training.run.metrics.draw_curve", lambda folder: None)
 
 
-@pytest.mark.parametrize("name", ["run-2-ppo", "run-2-nfsp", "run-3-ppo"])
+@pytest.mark.parametrize("name", ["run-2-ppo", "run-2-nfsp", "run-3-ppo", "run-4-ppo"])
 def test_a_run_of_a_later_version_is_loaded_whole_and_goes_on(name, tmp_path):
     folder = copy(name, tmp_path)
     tensors, before = safetensors.torch.load((folder / "state.safetensors").read_bytes()), saved_state(folder).counters
     train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
-    assert same_tensors(saved_state(folder).tensors, in_use(tensors, folder))
+    assert same_tensors(saved_tensors(folder), in_use(tensors, folder))
     train(folder, resume=True, decisions=before.decisions + 1)
     assert saved_state(folder).counters.updates == before.updates + 1
 
@@ -41,7 +47,7 @@ def test_a_run_is_loaded_whole_and_goes_on(algorithm, tmp_path):
     tensors, metrics = safetensors.torch.load((folder / "state.safetensors").read_bytes()), folder / "metrics.jsonl"
     before, rows = saved_state(folder).counters, metrics.read_text()
     train(folder, resume=True)  # its budget is spent, so it only saves what it has loaded
-    saved = saved_state(folder).tensors
+    saved = saved_tensors(folder)
     assert header_of(folder / "state.safetensors")["version"] == RUN_VERSION
     facts = {name.removeprefix("tables."): saved.pop(name)[0].numpy() for name in list(saved) if "tables." in name}
     config = saved_state(folder).config

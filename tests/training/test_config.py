@@ -48,7 +48,7 @@ def test_a_saved_config_reads_back_whole(tmp_path):
         ("seconds = nan", "seconds must be a number"),
         ("seconds = 5\ndecisions = 5", "not both"),
         ('network = "cnn"', "network must be 'suits', 'mlp', file.py:name or module:name, not 'cnn'"),
-        ('algorithm = ["dqn"]', "algorithm must be 'ppo', 'mmd', 'dmc', 'dqn', 'nfsp' or 'vine'"),
+        ('algorithm = ["dqn"]', "algorithm must be 'ppo', 'mmd', 'dmc', 'dqn', 'nfsp', 'vine', file.py:name or"),
         ("against = 3", "against must be some text"),
         ("seed = 1\nwidth = ", r"line 2|end of document"),
         ("tables = 1e6\nsteps = 1000", "tables x steps must be at most 16,777,216"),

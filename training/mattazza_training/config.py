@@ -1,17 +1,21 @@
 """The options of a run. Each is also a flag of `mattazza train` and a key of its TOML file.
 
 `TrainConfig` has the options that all algorithms share, and each algorithm's subclass adds its own. The subclasses are
-here, not beside the algorithms, so that `--help` can list them without importing torch.
+here, not beside the algorithms, so that `--help` can list them without importing torch. A user's algorithm
+nests its own subclass, `Config`.
 """
 
 import contextlib
+import copy
 import difflib
 import json
 import os
+import re
 import reprlib
 import tomllib
+import types
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 import pydantic
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -19,9 +23,9 @@ from pydantic.fields import FieldInfo
 
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
-from mattazza_env.support.checks import as_integer, check_choice, listing
+from mattazza_env.support.checks import as_integer, listing
 from mattazza_env.support.files import PathLike, user_path
-from mattazza_training.network_specs import NETWORKS, check_network
+from mattazza_training.network_specs import NETWORKS, check_network, check_spec
 
 DEFAULT_SECONDS = 120.0
 MOST_WIDTH, MOST_BLOCKS, MOST_WORKERS = 2048, 32, 256
@@ -38,6 +42,45 @@ GPU_DEFAULTS: dict[str, Any] = {
 _BUDGETS = ("seconds", "decisions")
 _MOST_ROLLOUT_ROWS = 1 << 24
 _MOST_FILE_BYTES = 1 << 20
+ARGUMENTS_OF_TRAIN = ("out", "config", "resume", "overwrite", "progress", "confirm", "results", "help")
+
+
+class FlagText(str):
+    """The text of a flag that only a user's algorithm declares. It is read once the option's type is known."""
+
+    __slots__ = ()
+
+    def read_as(self, field: FieldInfo) -> object:
+        kinds = _kinds(field.annotation)
+        if bool in kinds and self.lower() in ("true", "false"):
+            return self.lower() == "true"
+        return read_number(str(self)) if kinds & {int, float} else str(self)
+
+
+def read_number(text: str) -> object:
+    """Reads 1e6 and 1_000_000 too. What is no number stays text, for the config to refuse by name."""
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(text)
+    return text
+
+
+def _kinds(annotation: Any) -> set[Any]:
+    """The types of the values that an annotation allows."""
+    if get_origin(annotation) is Literal:
+        return {type(choice) for choice in get_args(annotation)}
+    if get_origin(annotation) in (Union, types.UnionType):
+        return {kind for part in get_args(annotation) for kind in _kinds(part)}
+    return {annotation}
+
+
+def _check_algorithm(algorithm: object) -> str:
+    if (
+        isinstance(algorithm, type)
+        and algorithm.__module__ == f"mattazza_training.algorithms.{algorithm.__name__.lower()}"
+    ):
+        return algorithm.__name__.lower()  # one of ours, given as a class
+    return check_spec("algorithm", algorithm, ALGORITHMS)
 
 
 def _rules_as_text(value: Any) -> str:
@@ -79,8 +122,10 @@ class _Options(pydantic.BaseModel):
 
     @pydantic.field_validator("*", mode="before")
     @classmethod
-    def _as_plain_value(cls, value: Any) -> Any:
+    def _as_plain_value(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         """Accept paths, NumPy's integers, and 1e6, which is how people write a million."""
+        if isinstance(value, FlagText):
+            value = value.read_as(cls.model_fields[str(info.field_name)])
         if isinstance(value, os.PathLike):
             return os.fsdecode(value)
         if isinstance(value, float) and value.is_integer():
@@ -89,7 +134,9 @@ class _Options(pydantic.BaseModel):
 
 
 class RunOptions(_Options):
-    algorithm: str = Field("ppo", description="The learning algorithm.")
+    algorithm: Annotated[str, PlainValidator(_check_algorithm)] = Field(
+        "ppo", description="The learning algorithm: one of ours, or your own, as file.py:Mine."
+    )
     seconds: float | None = Field(
         None, ge=0.001, description=f"Budget in seconds of learning; {DEFAULT_SECONDS:g} if no budget is given."
     )
@@ -159,6 +206,21 @@ class MachineOptions(_Options):
     threads: int = Field(1, ge=1, le=1024, description="Threads for each rank.")
 
 
+def _is_reserved(name: str) -> bool:
+    return name in ARGUMENTS_OF_TRAIN or (name.islower() and hasattr(TrainConfig, name))
+
+
+def _check_new_option(name: str, field: FieldInfo) -> None:
+    """An option must survive as a flag and in a TOML file, which has no None."""
+    kinds = _kinds(field.annotation)
+    if not name.islower():
+        raise OptionError(f"the option {name} needs a name in lower case")
+    if not kinds <= {bool, int, float, str, type(None)}:
+        raise OptionError(f"the option {name} must be declared as bool, int, float, str or a Literal")
+    if type(None) in kinds and field.default is not None:
+        raise OptionError(f"the option {name} can be None, so that must be its default")
+
+
 RESUMABLE = {*_BUDGETS, *ReportOptions.model_fields, *MachineOptions.model_fields} - {"eval_against"}
 """The options that may change when a run is resumed."""
 
@@ -175,11 +237,33 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
     FINE_TUNING: ClassVar[dict[str, Any]] = {"learning_rate": 0.002, "decay_decisions": 2_000_000, "averaging": 0.3}
     """The defaults with `init`. A fresh run's gradient noise would undo more than a short run can teach."""
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if taken := [name for name in cls.__annotations__ if _is_reserved(name)]:
+            raise OptionError(f"an option cannot be called {taken[0]}, which the trainer uses for something else")
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """An option that is declared again gets a new default, which always applies, and keeps its checks."""
+        inherited = next(base for base in cls.__mro__[1:] if issubclass(base, TrainConfig)).model_fields
+        for name in cls.__annotations__.keys() & cls.model_fields.keys():
+            if name in inherited:
+                field = cls.model_fields[name] = copy.copy(cls.model_fields[name])
+                field.metadata = [*inherited[name].metadata, *field.metadata]
+                cls.DEFAULTS = {key: value for key, value in cls.DEFAULTS.items() if key != name}
+                cls.FINE_TUNING = {key: value for key, value in cls.FINE_TUNING.items() if key != name}
+            else:
+                _check_new_option(name, cls.model_fields[name])
+
     def __new__(cls, /, **options: Any) -> Any:
         return super().__new__(_config_class(options) if cls is TrainConfig else cls)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By its options, since another process can find a user's `Config` only through their algorithm."""
+        return _config_with, (self.given(),)
+
     def __init__(self, /, **options: Any) -> None:
-        unused = unused_options(options)
+        unused = unused_options(options, type(self))
         usable = {name: value for name, value in options.items() if name not in unused}
         defaults = self.DEFAULTS | ({} if options.get("init") is None else self.FINE_TUNING)
         if options.get("network") == "mlp":
@@ -187,7 +271,7 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
         try:
             super().__init__(**defaults | usable)
         except pydantic.ValidationError as error:
-            raise OptionError(_explain(error, type(self).model_fields)) from None
+            raise OptionError(_explain(error, type(self).model_fields, options.get("algorithm", "ppo"))) from None
         if unused:
             raise OptionError(f"this run cannot use {'; or '.join(f'{name}, {why}' for name, why in unused.items())}")
         self.model_fields_set.intersection_update(options)
@@ -225,7 +309,7 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
     @pydantic.model_serializer
     def options(self) -> dict[str, Any]:
         """Every option that the run uses and that has a value. This is what a run stores."""
-        return _usable({name: value for name, value in self if value is not None})
+        return _usable({name: value for name, value in self if value is not None}, type(self))
 
     def given(self) -> dict[str, Any]:
         """The options that were given, as opposed to left at their defaults."""
@@ -237,8 +321,21 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
 
     @staticmethod
     def from_stored(options: Mapping[str, Any]) -> "TrainConfig":
-        """Earlier releases stored every algorithm's options with each run. Those that it never used are dropped."""
-        return TrainConfig(**_usable(options))
+        """Earlier releases stored every algorithm's options with each run. Those that it never used are dropped.
+
+        It runs no code, because a stored run may be anybody's. So the options of a user's algorithm are not checked.
+        """
+        return (_built_in_class(options) or _UnloadedConfig)(**_usable(options))
+
+
+class _UnloadedConfig(TrainConfig):
+    """The options of a user's algorithm whose class has not been imported, and so may have any further ones."""
+
+    model_config = pydantic.ConfigDict(extra="allow")
+
+
+def _config_with(options: Mapping[str, Any]) -> TrainConfig:
+    return TrainConfig(**options)
 
 
 class ActorCriticConfig(TrainConfig):
@@ -314,19 +411,31 @@ BENCHMARKED = ("ppo", "mmd", "dmc", "dqn", "nfsp")
 ALL_OPTIONS = {name: field for each in CONFIG_CLASSES.values() for name, field in each.model_fields.items()}
 
 
+def _built_in_class(options: Mapping[str, Any]) -> type[TrainConfig] | None:
+    return CONFIG_CLASSES.get(_check_algorithm(options.get("algorithm", "ppo")))
+
+
 def _config_class(options: Mapping[str, Any]) -> type[TrainConfig]:
-    return CONFIG_CLASSES[check_choice("algorithm", options.get("algorithm", "ppo"), ALGORITHMS)]
+    """It imports a user's algorithm, and so torch."""
+    if built_in := _built_in_class(options):
+        return built_in
+    from mattazza_training.algorithms import find_algorithm
+
+    return find_algorithm(_check_algorithm(options["algorithm"])).Config
 
 
 def algorithms_with(option: str) -> list[str]:
     return [name for name, each in CONFIG_CLASSES.items() if option in each.model_fields]
 
 
-def unused_options(options: Mapping[str, Any]) -> dict[str, str]:
-    """Those of these options that would have no effect beside the others, each with the reason."""
-    config_class, why = _config_class(options), {}
-    for name in options.keys() & ALL_OPTIONS.keys() - config_class.model_fields.keys():
-        why[name] = f"an option of {listing(algorithms_with(name))}: the algorithm is {options.get('algorithm', 'ppo')}"
+def unused_options(options: Mapping[str, Any], config_class: type[TrainConfig] | None = None) -> dict[str, str]:
+    """Those of these options that would have no effect beside the others, each with the reason. It runs no code."""
+    config_class, why = config_class or _built_in_class(options) or _UnloadedConfig, {}
+    if config_class is not _UnloadedConfig:
+        algorithm = _check_algorithm(options.get("algorithm", "ppo"))
+        for name in options.keys() & ALL_OPTIONS.keys() - config_class.model_fields.keys():
+            why[name] = f"an option of {listing(algorithms_with(name))}: the algorithm is {algorithm}"
+    pool_share = config_class.DEFAULTS.get("pool_share", config_class.model_fields["pool_share"].default)
     if options.get("also_rules") is None:
         why["also_share"] = "which needs also_rules"
     if options.get("against") is None:
@@ -335,36 +444,45 @@ def unused_options(options: Mapping[str, Any]) -> dict[str, str]:
         why |= dict.fromkeys(("width", "blocks"), "which sizes only the built-in networks")
     if options.get("against") is not None and options.get("against_share", 1) == 1:
         why |= dict.fromkeys(("pool_share", "pool_size", "pool_every"), "which needs self-play: see against_share")
-    elif options.get("pool_share", config_class.DEFAULTS.get("pool_share")) == 0:
+    elif options.get("pool_share", pool_share) == 0:
         why |= dict.fromkeys(("pool_size", "pool_every"), "which needs a pool_share above 0")
     return {name: why[name] for name in options if name in why}
 
 
-def _usable(options: Mapping[str, Any]) -> dict[str, Any]:
-    unused = unused_options(options)
+def _usable(options: Mapping[str, Any], config_class: type[TrainConfig] | None = None) -> dict[str, Any]:
+    unused = unused_options(options, config_class)
     return {name: value for name, value in options.items() if name not in unused}
 
 
-def _explain(error: pydantic.ValidationError, fields: Mapping[str, FieldInfo]) -> str:
+def _explain(error: pydantic.ValidationError, fields: Mapping[str, FieldInfo], algorithm: object) -> str:
     """The first fault, worded as the project's other checks word theirs."""
     fault = error.errors()[0]
     if isinstance(cause := fault.get("ctx", {}).get("error"), OptionError):
         return str(cause.args[0])
+    if not fault["loc"] or cause:  # from a user's own validator
+        return ": ".join([*map(str, fault["loc"]), str(cause or fault["msg"])])
     if (name := str(fault["loc"][0])) not in fields:
-        close = difflib.get_close_matches(name, ALL_OPTIONS, n=1)
-        return f"unknown training option {name!r}: " + (f"did you mean {close[0]}?" if close else "see train --help")
-    field = fields[name]
-    low, high = (
-        next((getattr(each, end) for each in field.metadata if hasattr(each, end)), None) for end in ("ge", "le")
-    )
+        if close := difflib.get_close_matches(name, ALL_OPTIONS | {**fields}, n=1):
+            return f"unknown training option {name!r}: did you mean {close[0]}?"
+        own = "" if algorithm in ALGORITHMS else ", or declare it in the algorithm's nested class Config"
+        return f"unknown training option {name!r}: see train --help{own}"
+    if fault["type"] == "missing":
+        return f"the algorithm {_check_algorithm(algorithm)} needs the option {name}, which has no default"
+    return f"{name} must be {_wanted(fields[name])}, not {fault['input']!r}"
+
+
+def _wanted(field: FieldInfo) -> str:
+    kinds = _kinds(field.annotation)
     if get_origin(field.annotation) is Literal:
-        wanted = listing([repr(choice) for choice in get_args(field.annotation)], "or")
-    elif low is not None:
-        kind = "a whole number" if int in (field.annotation, *get_args(field.annotation)) else "a number"
-        wanted = f"{kind} of at least {low:,}" if high is None else f"{kind} from {low:,} to {high:,}"
-    else:
-        wanted = "some text"
-    return f"{name} must be {wanted}, not {fault['input']!r}"
+        return listing([repr(choice) for choice in get_args(field.annotation)], "or")
+    if not kinds & {int, float}:
+        return "true or false" if bool in kinds else "some text"
+    kind = "a number" if float in kinds else "a whole number"
+    words = {"ge": "of at least", "gt": "above", "le": "of at most", "lt": "below"}
+    ends = {end: getattr(each, end) for end in words for each in field.metadata if hasattr(each, end)}
+    if ends.keys() == {"ge", "le"}:
+        return f"{kind} from {ends['ge']:,} to {ends['le']:,}"
+    return f"{kind} {' and '.join(f'{words[end]} {limit:,}' for end, limit in ends.items())}".strip()
 
 
 def overridden(options: Mapping[str, Any], overrides: Mapping[str, Any], *, stored: bool = False) -> dict[str, Any]:
@@ -378,17 +496,23 @@ def overridden(options: Mapping[str, Any], overrides: Mapping[str, Any], *, stor
 
 
 def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:
-    """A stored config with changed options, which must be `RESUMABLE`. A user's network may have moved, though."""
-    new = TrainConfig(**overridden(config.options(), options, stored=True))
-    for name, before in config:
-        after = getattr(new, name, None)
-        moved = name == "network" and not {before, after} & set(NETWORKS)
-        if name not in RESUMABLE and before != after and not moved:
+    """A stored config with changed options, which must be `RESUMABLE`. A user's code may have moved, though."""
+    stored = config.options()
+    new = TrainConfig(**overridden(stored, options, stored=True))
+    for name in stored | {**options}:
+        before, after = getattr(config, name, None), getattr(new, name, None)
+        if name not in RESUMABLE and before != after and not _has_moved(name, before, after):
             raise OptionError(
                 f"the run has {name} = {before!r}, which cannot become {after!r} on resuming: "
                 "start a new run from its weights with --init instead"
             )
     return new
+
+
+def _has_moved(option: str, before: Any, after: Any) -> bool:
+    if option == "algorithm" and not {before, after} & set(ALGORITHMS):
+        return len({re.split(r"[:.]", spec.strip("<>"))[-1] for spec in (before, after)}) == 1  # the class's name
+    return option == "network" and not {before, after} & set(NETWORKS)
 
 
 _LISTED_BEFORE_RUN_VERSION_3 = {
@@ -400,11 +524,14 @@ _LISTED_BEFORE_RUN_VERSION_3 = {
 
 def read_config(path: PathLike, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The options that a TOML file sets, with `overrides` on top. Keys may have hyphens, as flags do."""
+    overrides = overrides or {}
+    # A user's algorithm may declare some of the file's keys.
+    users = {} if _built_in_class(overrides) else {"algorithm": overrides["algorithm"]}
     with reading_toml(path, "config") as keys:
         options = normalised_keys(keys)
-        config = TrainConfig.from_stored(options)
+        config = TrainConfig.from_stored(options | users)
     is_listing = options.keys() == config.options().keys() or options.keys() >= _LISTED_BEFORE_RUN_VERSION_3
-    return overridden(options, overrides or {}, stored=is_listing)
+    return overridden(options, overrides, stored=is_listing)
 
 
 def normalised_keys(keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,18 +1,19 @@
-"""How a user's network is named: as `file.py:name` or `module:name`, or from Python by the thing itself."""
+"""How a user's network or algorithm is named: as `file.py:name` or `module:name`, or from Python by itself."""
 
 import inspect
 import pickle
 import sys
+from collections.abc import Sequence
 from typing import Any, Self
 
-from mattazza_env.errors import OptionError
-from mattazza_env.specs.plugins import pickle_with_code, split_plugin_spec
+from mattazza_env.errors import OptionError, PlayerSpecError
+from mattazza_env.specs.plugins import find_plugin, pickle_with_code, split_plugin_spec
 from mattazza_env.support.checks import listing
 
 NETWORKS = ("suits", "mlp")
 
 
-class GivenNetwork(str):
+class Given(str):
     """The name of a class, function or module that was given from Python. `given` holds the thing itself.
 
     The name is a spec if one can make the same network again, and otherwise only a label, such as `<Net>`.
@@ -39,10 +40,10 @@ class GivenNetwork(str):
         return _unpickled, (str(self), pickle_with_code(self.given, also=modules))
 
 
-def _unpickled(name: str, data: bytes) -> GivenNetwork:
-    network = str.__new__(GivenNetwork, name)
-    network.given = pickle.loads(data)
-    return network
+def _unpickled(name: str, data: bytes) -> Given:
+    named = str.__new__(Given, name)
+    named.given = pickle.loads(data)
+    return named
 
 
 def allow_pickling(network: Any) -> None:
@@ -70,17 +71,38 @@ def name_of(thing: Any) -> str:
     return f"{sys.modules[named.__module__].__file__ if from_file else named.__module__}:{named.__qualname__}"
 
 
-def is_label(network: str) -> bool:
-    return network.startswith("<") and network.endswith(">")
+def is_label(spec: str) -> bool:
+    return spec.startswith("<") and spec.endswith(">")
+
+
+def check_spec(kind: str, value: object, built_in: Sequence[str]) -> str:
+    """A built-in name or a user's spec, for the `kind` "network" or "algorithm". Nothing is imported yet."""
+    if callable(value):
+        return Given(value)
+    if isinstance(value, str) and (value in built_in or is_label(value) or split_plugin_spec(value)):
+        return value
+    if isinstance(value, str) and value.endswith(".py"):
+        example = "Net" if kind == "network" else "Mine"
+        raise OptionError(f"say which class in {value} is the {kind}, as in {value}:{example}")
+    forms = listing([*map(repr, built_in), "file.py:name", "module:name"], "or")
+    raise OptionError(f"{kind} must be {forms}, not {value!r}")
 
 
 def check_network(network: object) -> str:
-    """A built-in network's name, or a user's spec. Nothing is imported yet."""
-    if callable(network):
-        return GivenNetwork(network)
-    if isinstance(network, str) and (network in NETWORKS or is_label(network) or split_plugin_spec(network)):
-        return network
-    if isinstance(network, str) and network.endswith(".py"):
-        raise OptionError(f"say which class in {network} is the network, as in {network}:Net")
-    forms = listing([*map(repr, NETWORKS), "file.py:name", "module:name"], "or")
-    raise OptionError(f"network must be {forms}, not {network!r}")
+    return check_spec("network", network, NETWORKS)
+
+
+def find_code(kind: str, spec: str) -> Any:
+    """The class, function or module that a user's spec names. It runs their code."""
+    if isinstance(spec, Given):
+        return spec.given
+    if is_label(spec):
+        raise OptionError(f"the {kind} {spec} was given from Python, and no name can make it: give it again as {kind}")
+    source, name = split_plugin_spec(spec) or ("", "")
+    try:
+        found = find_plugin(source, name)
+    except PlayerSpecError as error:
+        raise OptionError(f"cannot load the {kind} {spec}: {error}") from error.__cause__
+    if found is None:
+        raise OptionError(f"cannot load the {kind} {spec}: there is no module {source}")
+    return found

@@ -42,7 +42,7 @@ def test_losses_and_weights_stay_finite_with_huge_logits():
     subject = learner()
     subject.policy.body.head.weight.data.mul_(1e12)
     _, metrics = subject.update(0, 0, lambda: None)
-    assert all(map(math.isfinite, metrics))
+    assert all(map(math.isfinite, metrics.values()))
     assert all(tensor.isfinite().all() for tensor in subject.shared_state().values())
 
 
@@ -56,7 +56,7 @@ def test_losses_and_weights_stay_finite_with_one_legal_card(monkeypatch):
 
     monkeypatch.setattr(subject.env, "observe", with_one_card)
     _, metrics = subject.update(0, 0, lambda: None)
-    assert dict(zip(subject.algorithm.METRICS, metrics, strict=True))["entropy"] == pytest.approx(0, abs=1e-6)
+    assert metrics["entropy"] == pytest.approx(0, abs=1e-6)
     assert all(tensor.isfinite().all() for tensor in subject.shared_state().values())
 
 

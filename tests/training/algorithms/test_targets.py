@@ -1,7 +1,6 @@
 """What each algorithm learns from, on cases small enough to work out by hand."""
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from mattazza_training.algorithms import dqn
 from mattazza_training.algorithms.buffers import Decisions, OpenRounds, Replay, Reservoir
 from mattazza_training.algorithms.dqn import LOGITS_PER_REWARD, QLearning
 from mattazza_training.algorithms.env import Observations
+from mattazza_training.algorithms.ppo import Minibatch
 from mattazza_training.policy.model import ILLEGAL
 from tiny_runs import TINY, same_tensors
 
@@ -91,11 +91,10 @@ def test_single_rounds_start_from_no_game_points_and_cost_one_for_a_game_point()
 def test_dmc_fits_each_finished_decision_to_its_rounds_reward_once_an_epoch(monkeypatch):
     subject, fitted = learner("dmc", tables=1, steps=4, epochs=2), []
     finished = iter([decisions(1, 2, reward=[0.5, 0.5]), decisions(), decisions(3, reward=[-1.0]), decisions()])
-    monkeypatch.setattr(subject.algorithm.open_rounds, "add", lambda *_: next(finished))
+    monkeypatch.setattr(subject.algorithm.rounds, "add", lambda *_: next(finished))
 
-    def fit(self, minibatch, targets, learning_rate):
+    def fit(self, minibatch, targets):
         fitted.extend(zip(minibatch.card.tolist(), targets.tolist(), strict=True))
-        return torch.zeros(2)
 
     monkeypatch.setattr(QLearning, "fit", fit)
     updated(subject)
@@ -120,58 +119,57 @@ def test_the_target_network_follows_only_every_so_many_minibatches():
 
 @pytest.mark.parametrize("epsilon", [0, 0.4])
 def test_exploring_plays_a_legal_card_and_league_snapshots_do_not_explore(epsilon):
-    subject, generator = learner("dmc", tables=600, epsilon=epsilon), torch.Generator().manual_seed(0)
+    subject = learner("dmc", tables=600, epsilon=epsilon)
     turn = subject.env.observe()
     values = subject.policy(turn.observation, turn.action_mask)
-    cards = subject.algorithm.epsilon_greedy(turn.observation, turn.action_mask, generator)
+    cards = subject.algorithm.epsilon_greedy(turn.observation, turn.action_mask)
     assert turn.action_mask.gather(1, cards[:, None]).all()
     expected = epsilon * (1 - 1 / turn.action_mask.sum(1)).mean().item()
     assert (cards != values.argmax(1)).float().mean().item() == pytest.approx(expected, rel=0.2)
-    assert torch.equal(subject.algorithm.league_cards(values, generator), values.argmax(1))
+    assert torch.equal(subject._league_cards(subject.policy, turn.observation, turn.action_mask), values.argmax(1))
 
 
 def test_the_mmd_loss_is_least_at_the_papers_closed_form():
     """The next policy is proportional to (policy * exp(eta * q)) ** (1 / (1 + alpha * eta)) for a uniform magnet."""
     alpha, eta, before, q = 0.3, 2.0, torch.tensor([0.5, 0.25, 0.25]), torch.tensor([-1.0, 0.0, 0.5])
     cards = torch.tensor([0, 0, 1, 2])  # in the proportions of `before`
-    mmd = learner("mmd", kl=1 / eta).algorithm
+    mmd = learner("mmd", kl=1 / eta, entropy=alpha).algorithm
 
     def slope(scores):
         scores = scores.clone().requires_grad_()
-        inputs = SimpleNamespace(logits=lambda policy: scores.expand(4, -1))
-        step = SimpleNamespace(inputs=inputs, old_log_probs=before.log().expand(4, -1), cards=cards)
-        loss, entropy, _ = mmd.policy_loss(step, q[cards])
-        return torch.autograd.grad(loss - alpha * entropy, scores)[0].abs().max()
+        mmd.policy = lambda observation, action_mask: scores.expand(4, -1)
+        batch = Minibatch(None, None, None, cards, before.log()[cards], before.log().expand(4, -1), q[cards])
+        return torch.autograd.grad(mmd.policy_loss(batch), scores)[0].abs().max()
 
     assert slope((before.log() + eta * q) / (1 + alpha * eta)) < 1e-6
     assert slope(before.log() + eta * q) > 0.01
 
 
 def test_a_heavier_kl_weight_keeps_mmd_nearer_its_last_policy():
-    loose, tight = (learner("mmd", kl=kl, epochs=6).update(0, 0, lambda: None)[1][-1] for kl in (0, 100))
+    loose, tight = (learner("mmd", kl=kl, epochs=6).update(0, 0, lambda: None)[1]["kl"] for kl in (0, 100))
     assert 0 < tight < loose / 3
 
 
 def test_nfsp_keeps_only_its_best_responses_cards_to_imitate():
     subject = learner("nfsp", steps=70, learning_rate=0, epsilon=0, anticipation=0.25)
-    subject.algorithm.best_response.policy.body.head.weight.data.neg_()  # so that the two networks disagree
+    subject.algorithm.values.body.head.weight.data.neg_()  # so that the two networks disagree
     algorithm = updated(subject)
     rows = kept(algorithm.reservoir)
-    assert algorithm.responds.float().mean().item() == pytest.approx(0.25, abs=0.1)
+    assert algorithm.responds.mean() == pytest.approx(0.25, abs=0.1)
     assert 0.1 < rows.rows / (70 * TINY["tables"]) < 0.25  # no seat responds before its table's first new deal
-    best = algorithm.best_response.policy(rows.observation, rows.action_mask).argmax(1)
+    best = algorithm.values(rows.observation, rows.action_mask).argmax(1)
     assert (rows.card == best).float().mean() > 0.99
-    assert kept(algorithm.best_response.replay).rows > 3 * rows.rows
+    assert kept(algorithm.replay).rows > 3 * rows.rows
 
 
 def test_an_nfsp_seat_keeps_to_one_network_for_a_whole_round():
     subject = learner("nfsp", steps=1, learning_rate=0, anticipation=0.5)
     responds, changes = subject.algorithm.responds, 0
     for number in range(20):
-        before = responds.clone()
+        before = responds.copy()
         subject.update(number, 0, lambda: None)
         changed = (responds != before).any(1)
-        assert not (changed & ~subject.env._tensors["round_end"]).any()
+        assert not (changed & ~subject.env._tensors["round_end"].numpy()).any()
         changes += changed.sum()
     assert changes > 10
 

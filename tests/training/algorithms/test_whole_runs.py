@@ -80,7 +80,7 @@ def test_updates_with_no_decisions_or_no_finished_rounds_are_harmless(algorithm)
     subject = learner(**options)
     made, metrics = zip(*(subject.update(number, 0, lambda: None) for number in range(12)), strict=True)
     assert set(made) == {0, 1}
-    assert all(len(row) == len(subject.algorithm.METRICS) and all(map(math.isfinite, row)) for row in metrics)
+    assert all("value_loss" in row and all(map(math.isfinite, row.values())) for row in metrics)
     assert all(tensor.isfinite().all() for tensor in subject.shared_state().values())
 
 

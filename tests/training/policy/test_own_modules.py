@@ -23,7 +23,7 @@ from mattazza_training import (
     load_policy,
     save_policy,
 )
-from mattazza_training.network_specs import GivenNetwork
+from mattazza_training.network_specs import Given
 from mattazza_training.policy.building import build_policy, check_learns, copy_of
 from tiny_runs import header_of, same_tensors
 
@@ -283,7 +283,7 @@ def test_a_network_from_python_reaches_another_rank_as_it_was_loaded(give, tmp_p
     source = "from torch import nn\nclass Net(nn.Module):\n    def forward(self, rows): return {!r}\n"
     (tmp_path / "edited_nets.py").write_text(source.format("loaded"))
     monkeypatch.syspath_prepend(tmp_path)
-    given = GivenNetwork(give(importlib.import_module("edited_nets").Net))
+    given = Given(give(importlib.import_module("edited_nets").Net))
     (tmp_path / "edited_nets.py").write_text(source.format("edited on disk"))
     data = pickle.dumps(given)
     del sys.modules["edited_nets"]  # as in a new process

@@ -230,7 +230,8 @@ def test_the_status_carries_the_losses_that_the_metrics_log(tmp_path):
     seen = []
     last = train(tmp_path, progress=seen.append, **RUN)
     rows = {row["decisions"]: row for row in metrics_of(tmp_path) if "policy_loss" in row}
-    assert (seen[0].losses, sorted(last.losses)) == ({}, ["clip_share", "entropy", "policy_loss", "value_loss"])
+    assert seen[0].losses == {}
+    assert set(last.losses) == {"approx_kl", "clip_share", "entropy", "explained_variance", "policy_loss", "value_loss"}
     assert all(status.losses.items() <= rows[status.decisions].items() for status in [*seen[1:], last])
 
 

@@ -10,29 +10,29 @@ Departures from the paper:
 - Playing and learning take turns, where DouZero's actors run beside its learner. The optimiser is not RMSprop.
 """
 
-import numpy as np
-import torch
-from torch import Tensor
+from typing import TypeAlias
 
-from mattazza_training.algorithms.base import UpdateContext
+import numpy as np
+
 from mattazza_training.algorithms.buffers import Decisions
 from mattazza_training.algorithms.dqn import QLearning
+from mattazza_training.config import DMCConfig
 
 
 class DMC(QLearning):
-    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
-        played, parts = 0, []
+    Config: TypeAlias = DMCConfig
+
+    def update(self) -> None:
+        context, parts = self.context, []
         for _ in range(self.config.steps):
             observed = context.env.observe()
-            cards = self.epsilon_greedy(observed.observation, observed.action_mask, context.generator)
-            parts.append(self.open_rounds.add(observed, cards, *context.env.step(cards)))
-            played += len(cards)
+            cards = self.epsilon_greedy(observed.observation, observed.action_mask)
+            parts.append(self.rounds.add(observed, cards, *context.env.step(cards)))
             context.check_interrupt()
 
-        finished, metrics = Decisions.joined(parts), []
+        finished = Decisions.joined(parts)
         for _ in range(self.config.epochs):
             for rows in np.array_split(context.rng.permutation(finished.rows), self.config.steps):
                 minibatch = finished.take(rows)
-                metrics.append(self.fit(minibatch, minibatch.reward, context.learning_rate))
+                self.fit(minibatch, minibatch.reward)
                 context.check_interrupt()
-        return played, torch.stack(metrics).mean(0)

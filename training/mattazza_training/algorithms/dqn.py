@@ -8,13 +8,14 @@ Departures from the papers, for a game of four:
 """
 
 import copy
+from typing import Any, ClassVar, TypeAlias
 
 import torch
 from torch import Tensor
 
-from mattazza_training.algorithms.base import Algorithm, UpdateContext
+from mattazza_training.algorithms.base import Algorithm
 from mattazza_training.algorithms.buffers import Decisions, OpenRounds, Replay
-from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
+from mattazza_training.algorithms.optimizer import Optimizer
 from mattazza_training.config import DQNConfig, QLearningConfig
 from mattazza_training.policy.forward import PolicyInputs, logits_of
 from mattazza_training.policy.model import ILLEGAL, Policy, sample_cards
@@ -24,70 +25,69 @@ LOGITS_PER_REWARD = 10
 
 
 class QLearning(Algorithm):
-    """What `dqn` and `dmc` share: `policy` is a Q-network that plays epsilon-greedily. They differ in its targets."""
-
-    METRICS = ("value_loss", "mean_value")
+    """What `dqn` and `dmc` share: a Q-network, `values`, that plays epsilon-greedily. They differ in its targets."""
 
     config: QLearningConfig
+    STOCHASTIC: ClassVar[bool] = False
+    """Q-values differ so little that sampling from their softmax would play almost at random."""
 
-    def __init__(
-        self, config: QLearningConfig, policy: Policy, all_reduce: AllReduce, autocast: torch.autocast
-    ) -> None:
-        super().__init__(config, policy, all_reduce, autocast)
-        self.optimizer = self.optimizers["value_optimizer"] = Optimizer(policy, all_reduce)
-        self.open_rounds = self.buffers["rounds"] = OpenRounds(config.tables, policy.device)
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.values = self.make_q_network()
+        self.value_optimizer = Optimizer(self.values, self.context.all_reduce)
+        self.rounds = OpenRounds(self.config.tables, self.device)
 
-    def league_cards(self, logits: Tensor, generator: torch.Generator) -> Tensor:
-        """Q-values differ so little that a snapshot that sampled from their softmax would play almost at random."""
-        return greedy(logits)
+    def make_q_network(self) -> Policy:
+        return self.policy
 
-    def epsilon_greedy(self, observation: Tensor, action_mask: Tensor, generator: torch.Generator) -> Tensor:
-        with torch.no_grad(), self.autocast:
-            best = greedy(logits_of(self.policy, observation, action_mask))
+    def epsilon_greedy(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        generator = self.context.generator
+        with torch.no_grad(), self.context.autocast:
+            best = greedy(logits_of(self.values, observation, action_mask))
         any_legal = sample_cards((1.0 - action_mask) * ILLEGAL, generator)
         explores = torch.rand(len(best), generator=generator, device=best.device) < self.config.epsilon
         return torch.where(explores, any_legal, best)
 
-    def fit(self, decisions: Decisions, targets: Tensor, learning_rate: float) -> Tensor:
-        """One gradient step on the mean squared error of the played cards' Q-values. Returns `METRICS`."""
-        with self.autocast:
-            logits = logits_of(self.policy, decisions.observation, decisions.action_mask)
+    def fit(self, decisions: Decisions, targets: Tensor) -> None:
+        """One gradient step on the mean squared error of the played cards' Q-values."""
+        with self.context.autocast:
+            logits = logits_of(self.values, decisions.observation, decisions.action_mask)
         values, rows = q_values(logits, decisions.card), max(decisions.rows, 1)
         loss = (values - targets).square().sum() / rows
-        self.optimizer.start_step(loss)
-        self.optimizer.finish_step(learning_rate)
-        return torch.stack([loss, values.sum() / rows]).detach()
+        self.value_optimizer.start_step(loss)
+        self.value_optimizer.finish_step(self.context.learning_rate)
+        self.log("value_loss", loss)
+        self.log("mean_value", values.sum() / rows)
 
 
 class DQN(QLearning):
+    Config: TypeAlias = DQNConfig
     config: DQNConfig
 
-    def __init__(self, config: DQNConfig, policy: Policy, all_reduce: AllReduce, autocast: torch.autocast) -> None:
-        super().__init__(config, policy, all_reduce, autocast)
-        self.target = self.networks["target"] = copy.deepcopy(policy).requires_grad_(False)
-        self.replay = self.buffers["replay"] = Replay(config.buffer_size, policy.device)
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.target = copy.deepcopy(self.values).requires_grad_(False)
+        self.replay = Replay(self.config.buffer_size, self.device)
 
-    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
-        played, metrics = 0, []
+    def update(self) -> None:
+        env = self.context.env
         for _ in range(self.config.steps):
-            observed = context.env.observe()
-            cards = self.epsilon_greedy(observed.observation, observed.action_mask, context.generator)
-            self.replay.add(self.open_rounds.add(observed, cards, *context.env.step(cards)))
-            played += len(cards)
+            observed = env.observe()
+            cards = self.epsilon_greedy(observed.observation, observed.action_mask)
+            self.replay.add(self.rounds.add(observed, cards, *env.step(cards)))
             for _ in range(self.config.epochs):
-                metrics.append(self.learn(len(cards), context))
-                context.check_interrupt()
-        return played, torch.stack(metrics).mean(0)
+                self.learn(len(cards))
+                self.context.check_interrupt()
 
-    def learn(self, batch_size: int, context: UpdateContext) -> Tensor:
-        """One gradient step on a minibatch from the replay buffer. Returns `METRICS`."""
-        if int(self.optimizer.state["steps"]) % self.config.target_every == 0:
-            self.target.load_state_dict(self.policy.state_dict())
-        decisions, following = self.replay.sample(batch_size, context.rng)
-        with torch.no_grad(), self.autocast:
-            inputs = PolicyInputs(self.policy, following.observation, following.action_mask)
-            targets = double_q_targets(decisions, inputs.logits(self.policy), inputs.logits(self.target))
-        return self.fit(decisions, targets, context.learning_rate)
+    def learn(self, batch_size: int) -> None:
+        """One gradient step on a minibatch from the replay buffer."""
+        if int(self.value_optimizer.state["steps"]) % self.config.target_every == 0:
+            self.target.load_state_dict(self.values.state_dict())
+        decisions, following = self.replay.sample(batch_size, self.context.rng)
+        with torch.no_grad(), self.context.autocast:
+            inputs = PolicyInputs(self.values, following.observation, following.action_mask)
+            targets = double_q_targets(decisions, inputs.logits(self.values), inputs.logits(self.target))
+        self.fit(decisions, targets)
 
 
 def double_q_targets(decisions: Decisions, online: Tensor, target: Tensor) -> Tensor:

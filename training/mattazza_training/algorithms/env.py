@@ -112,6 +112,8 @@ class TrainingEnv:
         starts: Array | None = None,
     ) -> None:
         self.rng = np.random.default_rng(derive_seed(seed, "warm-up"))
+        self.decisions = 0
+        """The learner's, since the tables were made."""
         self.before_step: Callable[[int], None] = lambda decisions: None
         """Called with the number of decisions that the learner and the league are about to play.
 
@@ -167,6 +169,7 @@ class TrainingEnv:
         """
         to_play, actions = self._to_play(), self._opponents_cards()
         network_tables = np.flatnonzero(to_play == LEARNER)
+        self.decisions += len(network_tables)
         if len(league := np.flatnonzero(to_play == LEAGUE)):
             network_tables = np.concatenate([network_tables, league])
             cards = torch.cat([cards, self.league(*self._policy_inputs(league))])

@@ -13,30 +13,25 @@ Departures from the paper:
 - The temperature and the step size are constant, and the magnet never moves.
 """
 
+from typing import TypeAlias
+
 from torch import Tensor
 
-from mattazza_training.algorithms.ppo import (
-    MIN_LOG_PROB,
-    ActorCritic,
-    Minibatch,
-    batch_mean,
-    probability_ratio,
-)
+from mattazza_training.algorithms.ppo import MIN_LOG_PROB, ActorCritic, Minibatch, action_log_ratio, batch_mean
 from mattazza_training.config import MMDConfig
 
 
 class MMD(ActorCritic):
-    METRICS = ("policy_loss", "value_loss", "entropy", "kl")
-
+    Config: TypeAlias = MMDConfig
     config: MMDConfig
 
-    def policy_loss(self, step: Minibatch, advantage: Tensor) -> tuple[Tensor, ...]:
-        with self.autocast:
-            log_probs = step.inputs.logits(self.policy).log_softmax(1)
-        ratio = probability_ratio(log_probs, step.old_log_probs, step.cards)
-        log_probs, old_log_probs = log_probs.clamp(min=MIN_LOG_PROB), step.old_log_probs.clamp(min=MIN_LOG_PROB)
+    def policy_loss(self, batch: Minibatch) -> Tensor:
+        log_probs = self.policy(batch.observation, batch.action_mask).log_softmax(1)
+        ratio = action_log_ratio(log_probs, batch).exp()
+        log_probs, old_log_probs = log_probs.clamp(min=MIN_LOG_PROB), batch.old_logits.clamp(min=MIN_LOG_PROB)
         probs = log_probs.exp()
-        expected_advantage = batch_mean(ratio * advantage)
+        expected_advantage = batch_mean(ratio * batch.advantage)
         entropy = -batch_mean(probs * log_probs)
         kl = batch_mean(probs * (log_probs - old_log_probs))
-        return self.config.kl * kl - expected_advantage, entropy, kl
+        self.log("kl", kl)
+        return self.config.kl * kl - expected_advantage - self.config.entropy * entropy

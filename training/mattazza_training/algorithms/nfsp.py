@@ -13,58 +13,58 @@ Departures from the paper:
 """
 
 import copy
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from mattazza_env.engine.layout import Array
-from mattazza_training.algorithms.base import Algorithm, UpdateContext
 from mattazza_training.algorithms.buffers import Decisions, Reservoir
 from mattazza_training.algorithms.dqn import DQN
 from mattazza_training.algorithms.env import Observations
-from mattazza_training.algorithms.optimizer import AllReduce, Optimizer
+from mattazza_training.algorithms.optimizer import Optimizer
 from mattazza_training.config import NFSPConfig
 from mattazza_training.policy.forward import logits_of, to_device
 from mattazza_training.policy.model import Policy, sample_cards
 
 
-class NFSP(Algorithm):
-    METRICS = (*DQN.METRICS, "policy_loss")
+class NFSP(DQN):
+    """`policy` is the average policy, and the DQN's `values` is the best response."""
 
+    Config: TypeAlias = NFSPConfig
     config: NFSPConfig
+    STOCHASTIC = True
 
-    def __init__(self, config: NFSPConfig, policy: Policy, all_reduce: AllReduce, autocast: torch.autocast) -> None:
-        super().__init__(config, policy, all_reduce, autocast)
-        self.best_response = DQN(config, copy.deepcopy(policy), all_reduce, autocast)
-        self.optimizer = Optimizer(policy, all_reduce)
-        self.reservoir = Reservoir(config.buffer_size, policy.device)
-        self.responds = torch.zeros((config.tables, 4), dtype=torch.int8)
-        """1 for each seat that plays its best response in this round. It stays on the host."""
-        self.networks = self.best_response.networks | {"values": self.best_response.policy}
-        self.optimizers = self.best_response.optimizers | {"policy_optimizer": self.optimizer}
-        self.buffers = self.best_response.buffers | {"reservoir": self.reservoir, "responds": self.responds}
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.policy_optimizer = Optimizer(self.policy, self.context.all_reduce)
+        self.reservoir = Reservoir(self.config.buffer_size, self.device)
+        self.responds = np.zeros((self.config.tables, 4), np.int8)
+        """1 for each seat that plays its best response in this round."""
 
-    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
-        played, metrics, dqn = 0, [], self.best_response
+    def make_q_network(self) -> Policy:
+        return copy.deepcopy(self.policy)
+
+    def update(self) -> None:
+        context = self.context
         for _ in range(self.config.steps):
             observed = context.env.observe()
-            cards = self._act(observed, context)
+            cards = self._act(observed)
             rewards, round_end = context.env.step(cards)
-            dqn.replay.add(dqn.open_rounds.add(observed, cards, rewards, round_end))
-            self._draw_responders(round_end, context)
-            played += len(cards)
+            self.replay.add(self.rounds.add(observed, cards, rewards, round_end))
+            self._draw_responders(round_end)
             for _ in range(self.config.epochs):
                 policy_loss = self.imitation_loss(self.reservoir.sample(len(cards), context.rng))
-                self.optimizer.start_step(policy_loss)
-                metrics.append(torch.cat([dqn.learn(len(cards), context), policy_loss.detach()[None]]))
-                self.optimizer.finish_step(context.learning_rate)
+                self.policy_optimizer.start_step(policy_loss)
+                self.learn(len(cards))
+                self.policy_optimizer.finish_step(context.learning_rate)
+                self.log("policy_loss", policy_loss)
                 context.check_interrupt()
-        return played, torch.stack(metrics).mean(0)
 
-    def _act(self, observed: Observations, context: UpdateContext) -> Tensor:
+    def _act(self, observed: Observations) -> Tensor:
         """Each seat's card, from the network that it plays this round. The best response's go into the reservoir."""
-        responds = self.responds.numpy()[observed.tables, observed.seats] == 1
+        context, responds = self.context, self.responds[observed.tables, observed.seats] == 1
         cards = observed.observation.new_empty(len(observed.tables), dtype=torch.int64)
 
         def select(rows: Array) -> tuple[Tensor, Tensor, Tensor]:
@@ -75,16 +75,16 @@ class NFSP(Algorithm):
         with torch.no_grad():
             cards.index_copy_(0, index, sample_cards(self._log_probs(observation, action_mask), context.generator))
         index, observation, action_mask = select(responds)
-        responses = self.best_response.epsilon_greedy(observation, action_mask, context.generator)
+        responses = self.epsilon_greedy(observation, action_mask)
         self.reservoir.add(Decisions.without_reward(observation, action_mask, responses), context.rng)
         return cards.index_copy_(0, index, responses)
 
-    def _draw_responders(self, round_end: Array, context: UpdateContext) -> None:
+    def _draw_responders(self, round_end: Array) -> None:
         """Draw each seat's network anew at the tables whose round has ended."""
-        shape, generator = self.responds.shape, context.generator
+        shape, generator = self.responds.shape, self.context.generator
         on_host = generator.device.type == "cpu"  # reading a GPU's random numbers would synchronise with it
-        draws = torch.rand(shape, generator=generator).numpy() if on_host else context.rng.random(shape)
-        self.responds.numpy()[round_end] = draws[round_end] < self.config.anticipation
+        draws = torch.rand(shape, generator=generator).numpy() if on_host else self.context.rng.random(shape)
+        self.responds[round_end] = draws[round_end] < self.config.anticipation
 
     def imitation_loss(self, decisions: Decisions) -> Tensor:
         """The average policy's mean negative log-likelihood of the cards played."""
@@ -92,5 +92,5 @@ class NFSP(Algorithm):
         return -log_probs.gather(1, decisions.card.long()[:, None]).sum() / max(decisions.rows, 1)
 
     def _log_probs(self, observation: Tensor, action_mask: Tensor) -> Tensor:
-        with self.autocast:
+        with self.context.autocast:
             return logits_of(self.policy, observation, action_mask).log_softmax(1)

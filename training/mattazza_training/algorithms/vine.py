@@ -15,7 +15,8 @@ Departures from the papers:
 - It copies tables with their hidden cards, which an algorithm that only steps an environment cannot do.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from torch import Tensor
@@ -26,8 +27,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_now
 from mattazza_env.observation.cards import STATE_SIZE, write_states
 from mattazza_env.search.rollouts import are_equivalent
-from mattazza_training.algorithms.base import UpdateContext
-from mattazza_training.algorithms.ppo import MIN_LOG_PROB, PPO, ActorCritic, Minibatch, batch_mean, mean_entropy
+from mattazza_training.algorithms.ppo import MIN_LOG_PROB, ActorCritic, Minibatch, Step, batch_mean
 from mattazza_training.config import VineConfig
 from mattazza_training.policy.forward import CriticInputs, PolicyInputs, to_device
 from mattazza_training.policy.networks import VALUE_SCALE
@@ -42,10 +42,8 @@ _REPORTED_CLIP = 0.2
 
 @dataclass
 class VineMinibatch(Minibatch):
-    """These fields have a row for each decision at which cards were compared."""
+    """Only the decisions at which cards were compared."""
 
-    branch_inputs: PolicyInputs
-    branch_log_probs: Tensor
     tried: Tensor
     """bool[decisions, 40]"""
     card_values: Tensor
@@ -53,24 +51,24 @@ class VineMinibatch(Minibatch):
 
 
 class Vine(ActorCritic):
-    METRICS = (*PPO.METRICS, "cards_tried")
-
+    Config: TypeAlias = VineConfig
     config: VineConfig
+    NOT_SAVED = ("_player",)
 
-    def update(self, context: UpdateContext) -> tuple[int, Tensor]:
+    def update(self) -> None:
         self._player = NeuralPlayer(self.policy, compiled=True)  # the weights are constant while steps are collected
-        return super().update(context)
+        super().update()
 
-    def collect_step(self, context: UpdateContext) -> VineMinibatch:
-        env, device = context.env, self.policy.device
+    def collect_step(self) -> Step:
+        env, device = self.context.env, self.device
         observed, tables = env.observe(), env.copy_tables()
-        step = super().collect_step(context)
+        step = super().collect_step()
 
         # Sample the cards to try, and give each a copy of its table as it was before the step.
-        log_probs = step.old_log_probs.float().cpu().numpy()
+        log_probs = step.batch.old_logits.float().cpu().numpy()
         gaps = log_probs.max(1, keepdims=True) - log_probs
         # An exponential variable exceeds x with probability exp(-x).
-        wanted = _EXPLORATION * gaps <= context.rng.standard_exponential(gaps.shape)
+        wanted = _EXPLORATION * gaps <= self.context.rng.standard_exponential(gaps.shape)
         branch_of, origins, cards = make_branches(tables, observed.tables, wanted)
         branches = tables.take(origins)
 
@@ -82,25 +80,26 @@ class Vine(ActorCritic):
 
         compared = np.flatnonzero((branch_of != UNTRIED).any(1))
         branch_of, seats, index = branch_of[compared], observed.seats[compared, None], to_device(compared, device)
-        return VineMinibatch(
-            **vars(step),
-            branch_inputs=PolicyInputs(self.policy, observed.observation[index], observed.action_mask[index]),
-            branch_log_probs=step.old_log_probs[index],
+        batch = VineMinibatch(
+            **{name: rows.index_select(0, index) for name, rows in vars(step.batch).items()},
             tried=to_device(branch_of != UNTRIED, device),
             card_values=values[to_device(branch_of, device), to_device(seats, device)],
         )
+        inputs = PolicyInputs(self.policy, batch.observation, batch.action_mask)
+        return replace(step, tables=step.tables[index], seats=step.seats[index], inputs=inputs, batch=batch)
 
-    def policy_loss(self, step: Minibatch, advantage: Tensor) -> tuple[Tensor, ...]:
-        """The entropy is detached, so it is only reported: the regression's targets already account for it."""
-        assert isinstance(step, VineMinibatch)
-        with self.autocast:
-            logits = step.branch_inputs.logits(self.policy)
-        temperature = self.config.entropy
-        loss = batch_mean(squared_errors(temperature * logits, step.card_values, step.tried))
-        log_probs = logits.detach().log_softmax(1).clamp(min=MIN_LOG_PROB)
-        old_log_probs = step.branch_log_probs.clamp(min=MIN_LOG_PROB)
-        clipped = old_log_probs.exp() * (((log_probs - old_log_probs).exp() - 1).abs() > _REPORTED_CLIP)
-        return loss, mean_entropy(log_probs), batch_mean(clipped), batch_mean(step.tried)
+    def policy_loss(self, batch: Minibatch) -> Tensor:
+        """There is no entropy bonus, because the regression's targets already account for it."""
+        assert isinstance(batch, VineMinibatch)
+        logits, temperature = self.policy(batch.observation, batch.action_mask), self.config.entropy
+        self.log("cards_tried", batch.tried.sum(1))
+        return batch_mean(squared_errors(temperature * logits, batch.card_values, batch.tried))
+
+    def log_policy_change(self, batch: Minibatch, log_probs: Tensor) -> None:
+        super().log_policy_change(batch, log_probs)
+        log_probs, old_log_probs = log_probs.clamp(min=MIN_LOG_PROB), batch.old_logits.clamp(min=MIN_LOG_PROB)
+        clipped = old_log_probs.exp() * ((log_probs - old_log_probs).expm1().abs() > _REPORTED_CLIP)
+        self.log("clip_share", batch_mean(clipped))
 
 
 def squared_errors(predictions: Tensor, values: Tensor, tried: Tensor) -> Tensor:

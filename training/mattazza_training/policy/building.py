@@ -12,32 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from mattazza_env import Game, Views
-from mattazza_env.errors import FAULTS, OptionError, PlayerSpecError, describe
+from mattazza_env.errors import FAULTS, OptionError, describe
 from mattazza_env.rules import Rules, RulesLike
-from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
-from mattazza_training.network_specs import NETWORKS, GivenNetwork, allow_pickling, check_network, is_label
+from mattazza_training.network_specs import NETWORKS, allow_pickling, check_network, find_code, is_label
 from mattazza_training.policy.forward import call_policy, default_torch_settings
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
 
 _Module = TypeVar("_Module", bound=nn.Module)
-
-
-def find_network(spec: str) -> Any:
-    """The class, function or module that a user's spec names. It runs their code."""
-    if isinstance(spec, GivenNetwork):
-        return spec.given
-    if is_label(spec):
-        raise OptionError(
-            f"the network {spec} was given from Python, and no name can make it: give it again as network"
-        )
-    source, name = split_plugin_spec(spec) or ("", "")
-    try:
-        found = find_plugin(source, name)
-    except PlayerSpecError as error:
-        raise OptionError(f"cannot load the network {spec}: {error}") from error.__cause__
-    if found is None:
-        raise OptionError(f"cannot load the network {spec}: there is no module {source}")
-    return found
 
 
 @default_torch_settings()
@@ -47,7 +28,7 @@ def build_policy(network: object, size: Mapping[str, Any], rules: RulesLike, als
     if spec in NETWORKS:
         policy = Policy(**{**size, "network": spec})
     else:
-        found = find_network(spec)
+        found = find_code("network", spec)
         with _blaming(spec, "cannot be copied" if isinstance(found, nn.Module) else "cannot be made without arguments"):
             made = _uncompiled_policy(_make(found, size))
         if not isinstance(made, nn.Module):

@@ -74,6 +74,12 @@ class Policy(nn.Module):
     def device(self) -> torch.device:
         return next((each.device for each in self.parameters()), torch.device("cpu"))
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The observations that an algorithm's `policy_loss` gets bring the trainer's faster forward pass with them."""
+        if len(args) == 2 and (shared_forward := getattr(args[0], "shared_forward", None)) is not None:
+            return shared_forward(self, args[1])
+        return super().__call__(*args, **kwargs)
+
     def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
         """[..., OBSERVATION_SIZE] and [..., 40], of any type, to float32 [..., 40]. Illegal cards get -10,000."""
         observation, action_mask = (torch.as_tensor(rows, device=self.device) for rows in (observation, action_mask))

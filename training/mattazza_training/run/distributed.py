@@ -129,6 +129,15 @@ class Ranks:
         return sums.tolist()
 
     @default_torch_settings()
+    def from_all(self, value: Any) -> list[Any]:
+        """Every rank's value, by rank."""
+        values = [value] * self.size
+        if self.size > 1:
+            with self._reporting_faults():
+                dist.all_gather_object(values, value, group=self._groups["cpu"])
+        return values
+
+    @default_torch_settings()
     def from_leader(self, value: Any = None) -> Any:
         """Broadcast the leader's value. Without one, it is a barrier with the long timeout."""
         box = [value]

@@ -23,6 +23,7 @@ from mattazza_training.config import DEFAULT_SECONDS, TrainConfig
 from mattazza_training.errors import CheckpointError, RunError
 from mattazza_training.policy.sources import BEST, LATEST
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
+from mattazza_training.run.attributes import packed
 from mattazza_training.run.inputs import PLAYER_OPTIONS, Hashes
 
 CONFIG = "config.toml"
@@ -33,7 +34,7 @@ EVENTS = "tensorboard/events.out.tfevents."
 EXPLOIT_REPORT, EXPLOIT_START = "exploit.json", "start.safetensors"
 CURVE_PIXELS = 770, 440
 
-RUN_VERSION = 3
+RUN_VERSION = 4
 _KIND = "run state"
 _RUNS = Path("runs")
 _OLD_TARGET = "target.safetensors"
@@ -50,6 +51,14 @@ def holds_run(folder: OutputFolder) -> bool:
     has_result = folder.owns(EXPLOIT_REPORT) and b'"gain": ' in _start_of(folder.path / EXPLOIT_REPORT)
     weights = [name for name in folder.files() if name in (LATEST, BEST, STATE) or name.startswith("snapshots/")]
     return has_metrics or has_result or bool(weights)
+
+
+def withdraw_exploit_result(folder: OutputFolder) -> None:
+    """Further training outdates the figures in exploit.json. What `exploit --resume` needs stays."""
+    if folder.owns(EXPLOIT_REPORT):
+        report = json.loads((folder.path / EXPLOIT_REPORT).read_bytes())
+        kept = {name: report[name] for name in ("version", "target", "matches", "state") if name in report}
+        folder.write(EXPLOIT_REPORT, json.dumps(kept, indent=2).encode())
 
 
 def is_config_of_run(path: Path) -> bool:
@@ -174,7 +183,14 @@ def _from_version_2(header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     header |= {"config": _numbered(header["config"], champion="champion-3"), "hashes": {}}
 
 
-_MIGRATIONS = (_from_version_1, _from_version_2)
+def _from_version_3(header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """Version 3 has no attributes of the algorithm. NFSP's one array was stacked with the buffers."""
+    for rank, responds in enumerate(tensors.pop("memory.responds", ())):
+        attributes = packed({"responds": ["array", "responds", responds]})
+        tensors |= {f"attributes.{rank}.{name}": tensor for name, tensor in attributes.items()}
+
+
+_MIGRATIONS = (_from_version_1, _from_version_2, _from_version_3)
 
 
 def _without_none(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a run loads from outside its folder: opponents, the network and starts. They must not change during the run.
+"""What a run loads from outside its folder: opponents, starts and users' code. They must not change during the run.
 
 The leader hashes each input, and copies the weights of any opponent that is a checkpoint. The other ranks, and the run
 when it is resumed, load those copies and check the hashes of the rest.
@@ -6,6 +6,7 @@ when it is resumed, load those copies and check the hashes of the rest.
 
 import contextlib
 import hashlib
+import os
 import shlex
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -25,9 +26,10 @@ from mattazza_env.specs.loading import find_checkpoint
 from mattazza_env.specs.plugins import code_hash, split_network_spec, split_plugin_spec
 from mattazza_env.support.checks import listing
 from mattazza_env.support.seeds import derive_seed
+from mattazza_training.algorithms import Algorithm, find_algorithm
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import RunError
-from mattazza_training.network_specs import NETWORKS
+from mattazza_training.network_specs import NETWORKS, Given
 from mattazza_training.policy.building import build_policy, check_learns
 from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Policy
@@ -36,6 +38,7 @@ Confirm: TypeAlias = Callable[[str], bool]
 """Asks the user whether to go on, given the reason for doubt."""
 
 PLAYER_OPTIONS = ("against", "eval_against", "init")
+CODE_OPTIONS = ("network", "algorithm")
 
 
 class InitialWeights(NamedTuple):
@@ -47,18 +50,20 @@ class InitialWeights(NamedTuple):
 
 @dataclass
 class Hashes:
-    """The SHA-256 of each input. A built-in bot or network has none."""
+    """The SHA-256 of each input. A built-in bot, network or algorithm has none."""
 
     players: dict[str, str | None] = field(default_factory=dict)
     """By spec."""
     network: str | None = None
     starts: str | None = None
+    algorithm: str | None = None
 
 
 @dataclass
 class Inputs:
     players: dict[str, LoadedPlayer]
     """By spec: the opponents, and on the leader the evaluation's opponent too."""
+    algorithm: type[Algorithm]
     policy: Policy
     """Newly initialised from the run's seed."""
     rng_state: Tensor
@@ -93,20 +98,22 @@ class Inputs:
             rng_state = torch.get_rng_state()
             if not is_built_in:
                 check_learns(policy, config.network)
-        if plugin := split_plugin_spec(config.network):
-            with contextlib.suppress(FileNotFoundError):  # a class of the main script or of a notebook
-                hashes.network = code_hash(plugin[0])
-        return cls(players, policy, rng_state, starts, hashes, copies)
+        for option in CODE_OPTIONS:
+            if plugin := split_plugin_spec(getattr(config, option)):
+                with contextlib.suppress(FileNotFoundError):  # a class of the main script or of a notebook
+                    setattr(hashes, option, code_hash(plugin[0]))
+        return cls(players, find_algorithm(config.algorithm), policy, rng_state, starts, hashes, copies)
 
     def check_unchanged(self, before: Hashes, config: TrainConfig, confirm: Confirm | None = None) -> None:
-        """The user may accept an edit to the network's file, which often holds other code too."""
+        """The user may accept an edit to the file of the network or the algorithm, which often holds other code too."""
         changed = [spec for spec, sha256 in self.hashes.players.items() if before.players.get(spec, sha256) != sha256]
         if before.starts not in (None, self.hashes.starts):
             changed.append("the file of starts")
-        if before.network and self.hashes.network not in (None, before.network):
-            doubt = f"the code of the network {config.network} has changed since the run started"
-            if changed or not (confirm and confirm(doubt)):
-                changed.append(config.network)
+        for option in CODE_OPTIONS:
+            if getattr(before, option) and getattr(self.hashes, option) not in (None, getattr(before, option)):
+                doubt = f"the code of the {option} {getattr(config, option)} has changed since the run started"
+                if changed or not (confirm and confirm(doubt)):
+                    changed.append(getattr(config, option))
         if changed:
             raise RunError(
                 f"{listing(changed)} changed after the run started: restore the original, or start a new run from this "
@@ -158,16 +165,27 @@ def with_fixed_names(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: fixed(value) if name in PLAYER_OPTIONS else value for name, value in options.items()}
 
 
-def check_code_is_named(config: TrainConfig, named: Iterable[object], folder: Path, confirm: Confirm | None) -> None:
-    """A folder may have come from anybody, so its code runs only if the caller has `named` it too, or confirms."""
-    trusted = {_code_in(spec) for spec in named if isinstance(spec, str)} | {None}
-    specs = {
-        "against": config.opponents, "eval_against": [config.eval_against], "init": [config.init or ""],
-        "network": [config.network],
-    }  # fmt: skip
+def specs_of(option: str, options: Mapping[str, Any]) -> list[str]:
+    """The specs that one option names. A value that is no spec is left for the config to refuse."""
+    value = options.get(option)
+    if option in CODE_OPTIONS and callable(value):
+        return [Given(value)]
+    values = value if isinstance(value, list | tuple) else [value]
+    return [os.fsdecode(spec) for spec in values if isinstance(spec, str | os.PathLike)]
+
+
+def check_code_is_named(
+    options: Mapping[str, Any], named: Iterable[str], folder: Path, confirm: Confirm | None
+) -> None:
+    """A folder may have come from anybody, so its code runs only if the caller has `named` it too, or confirms.
+
+    This comes before the options are checked, which imports the algorithm.
+    """
+    trusted = {*map(_code_in, named), None}
     flags: list[str] = []
     code: list[str] = []
-    for option, values in specs.items():
+    for option in (*PLAYER_OPTIONS, *CODE_OPTIONS):
+        values = specs_of(option, options)
         if unnamed := [each for each in map(_code_in, values) if each and each not in {*trusted, *code}]:
             code += unnamed
             flags += [word for value in values for word in (f"--{option.replace('_', '-')}", value)]
@@ -177,6 +195,6 @@ def check_code_is_named(config: TrainConfig, named: Iterable[object], folder: Pa
 
 
 def _code_in(spec: str) -> str | None:
-    """The `file.py:name` or `module:name` that loading a player or a network would import."""
+    """The `file.py:name` or `module:name` that loading a player, a network or an algorithm would import."""
     inner = split_prefixes(spec)[1]
     return (split_network_spec(inner)[0] or inner) if Identity(spec, None).runs_code else None

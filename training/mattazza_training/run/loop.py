@@ -4,6 +4,8 @@ import contextlib
 import math
 import time
 import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from numba.core.event import install_timer
 
@@ -20,8 +22,8 @@ _SECONDS_BETWEEN_POLLS = 0.9
 """About how often the ranks ask each other whether to stop. Each time, the quicker ones wait for the slowest."""
 
 
-class _Stop(Exception):
-    """Unwinds an update or an evaluation."""
+class _Stop(BaseException):
+    """Unwinds an update or an evaluation, even through a user's `except Exception`."""
 
 
 def run_worker(ranks: Ranks) -> None:
@@ -32,6 +34,7 @@ def run_worker(ranks: Ranks) -> None:
     inputs.check_unchanged(state.hashes, state.config)
     trainer = Trainer(state.config, ranks, inputs, init)
     trainer.restore(state)
+    trainer.check_algorithm()
     trainer.run(None)
 
 
@@ -67,16 +70,43 @@ class Trainer:
             )
             warnings.warn(message, stacklevel=2)
 
+    @contextlib.contextmanager
+    def _learning(self) -> Iterator[None]:
+        device = self.learner.device
+        with tuned_for_training(self.config.threads), made_current(device), self.ranks.learning_on(device):
+            self.learner.save_rollback()
+            yield
+
+    def check_algorithm(self) -> None:
+        """Make a user's first update and undo it, so that a mistake shows before the run's folder is touched."""
+        if self.learner.has_users_algorithm and not self.counters.updates:
+            counters, self.counters = self.counters, replace(self.counters)
+            with self._learning():
+                self.update()
+                self.learner.roll_back()
+            if not self.counters.decisions:
+                raise RunError(
+                    f"the algorithm {self.config.algorithm} played no card in its first update: update must call "
+                    "super().update(), or step context.env"
+                )
+            self.counters, self._losses = counters, {}
+
     def run(self, reporter: Reporter | None) -> None:
         """Learn until the budget is spent. Only the leader has a reporter."""
-        device, threads = self.learner.device, self.config.threads
-        with tuned_for_training(threads), made_current(device), self.ranks.learning_on(device), self._stop_request:
-            self.learner.save_rollback()
-            with contextlib.suppress(_Stop):
+        with self._learning(), self._stop_request:
+            try:
                 return self._learn(reporter)
-            self.learner.roll_back()  # to the last complete update
-            self._save(reporter)
+            except _Stop:
+                self._save_last_update(reporter)
+            except RunError:
+                if self.learner.has_users_algorithm and self.ranks.size == 1:  # other ranks would not join the save
+                    self._save_last_update(reporter)
+                raise
         raise TrainingInterrupted(f"stopped after {self.counters.decisions:,} decisions, and saved")
+
+    def _save_last_update(self, reporter: Reporter | None) -> None:
+        self.learner.roll_back()
+        self._save(reporter)
 
     def _learn(self, reporter: Reporter | None) -> None:
         config, counters = self.config, self.counters
@@ -118,18 +148,24 @@ class Trainer:
         with install_timer("numba:compiler_lock", compiling.append):  # a kernel compiles when it is first needed
             played, metrics = learner.update(counters.updates, before, self._check_interrupt)
         seconds = time.perf_counter() - started - sum(compiling)
-        seconds, stops, decisions, *sums = ranks.total(seconds, self._stop_request.made, played, *metrics)
-        if not (all(map(math.isfinite, sums)) and learner.is_finite()):
-            raise RunError("the loss or a weight is no longer finite, and was not saved: try a lower learning_rate")
-        seconds /= ranks.size
-        self._any_rank_stops = stops > 0
+        times, stops, counts, by_rank = zip(
+            *ranks.from_all((seconds, self._stop_request.made, played, metrics)), strict=True
+        )
+        names = dict.fromkeys(name for each in by_rank for name in each)
+        losses = {name: _mean([each[name] for each in by_rank if name in each]) for name in names}
+        if not (all(map(math.isfinite, losses.values())) and learner.is_finite()):
+            users = f"check the algorithm {config.algorithm}, or " * learner.has_users_algorithm
+            raise RunError(
+                f"the loss or a weight is no longer finite, and was not saved: {users}try a lower learning_rate"
+            )
+        seconds, decisions, self._any_rank_stops = _mean(times), sum(counts), any(stops)
         self._checks, self._poll_every = 0, max(int(self._checks * _SECONDS_BETWEEN_POLLS / seconds), 1)
         counters.updates += 1
-        counters.decisions += int(decisions)
+        counters.decisions += decisions
         counters.seconds += seconds
         if learner.league and _crossed(before, counters.decisions, config.pool_every):
             learner.league.add(learner.average)
-        self._losses = {name: total / ranks.size for name, total in zip(learner.algorithm.METRICS, sums, strict=True)}
+        self._losses = losses
         rates = {"learning_rate": learner.learning_rate(before), "decisions_per_second": decisions / seconds}
         return self._losses | rates
 
@@ -152,10 +188,14 @@ class Trainer:
         self._save(reporter)
 
     def _save(self, reporter: Reporter | None) -> None:
-        stacked = {name: self.ranks.gather(tensor) for name, tensor in self.learner.rank_state().items()}
+        state = self.learner.gathered_state()
         if reporter:
-            reporter.save(self.learner.shared_state() | stacked, self.learner.average)
+            reporter.save(state, self.learner.average)
         self.ranks.from_leader()  # wait here, with the long timeout: a slow disk must not look like a lost rank
+
+
+def _mean(numbers: Sequence[float]) -> float:
+    return sum(numbers) / len(numbers)
 
 
 def _crossed(before: int, after: int, every: int) -> bool:

@@ -110,7 +110,7 @@ class Reporter:
 
     def _save_checkpoint(self, policy: Policy, name: str) -> None:
         training = {
-            "algorithm": self._config.algorithm,
+            "algorithm": Path(self._config.algorithm).name,  # checkpoints are shared, so they hold no folders
             "seed": self._config.seed,
             "decisions": self._counters.decisions,
         }

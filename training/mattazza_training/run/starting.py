@@ -31,8 +31,7 @@ from mattazza_training.config import (
     resumed_with,
 )
 from mattazza_training.errors import RunError, TrainingInterrupted
-from mattazza_training.network_specs import NETWORKS, check_network
-from mattazza_training.policy.building import find_network
+from mattazza_training.network_specs import NETWORKS, Given, find_code
 from mattazza_training.policy.checkpoints import load_policy
 from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Policy
@@ -41,11 +40,13 @@ from mattazza_training.run import folder as files
 from mattazza_training.run.distributed import Ranks, local_ranks, pick_device
 from mattazza_training.run.folder import RunState
 from mattazza_training.run.inputs import (
+    CODE_OPTIONS,
     PLAYER_OPTIONS,
     Confirm,
     InitialWeights,
     Inputs,
     check_code_is_named,
+    specs_of,
     with_fixed_names,
 )
 from mattazza_training.run.loop import Trainer, run_worker
@@ -68,9 +69,11 @@ def train(
 ) -> TrainStatus | None:
     """Train a policy into the folder `out`, by default the next of runs/run-1, runs/run-2 and so on.
 
-    `options` are fields of `TrainConfig`, and override `config`, which is one of those or a TOML file. With `resume`
-    the run keeps its own options, and a budget is its total. Code that only a run's folder names is run only if
-    `confirm(reason)` returns True. Under torchrun every rank makes this same call, and all but rank 0 get None.
+    `options` are fields of `TrainConfig` or of the algorithm's `Config`, and override `config`, which is a
+    `TrainConfig` or a TOML file. With `resume` the run keeps its own options, and a budget is its total. Code that only
+    a run's folder names is run only if `confirm(reason)` returns True.
+
+    Under torchrun every rank makes this same call, and all but rank 0 get None.
     """
     if launched_by_torchrun() and os.environ["RANK"] != "0":
         with Ranks.from_torchrun() as ranks:
@@ -87,7 +90,7 @@ def train(
     elif files.is_config_of_run(path := user_path(config)):  # the run may be somebody else's
         options = read_config(config, options)
         if not resume:
-            check_code_is_named(TrainConfig(**options), specs_in(named), path.parent, confirm)
+            check_code_is_named(options, specs_in(named), path.parent, confirm)
     else:
         named = options = read_config(config, options)
 
@@ -127,22 +130,44 @@ class Run:
             ranks.from_leader((state, inputs.copies, init))
             trainer = Trainer(config, ranks, inputs, init)
             trainer.restore(state)
+            trainer.check_algorithm()
+            is_named = trainer.learner.has_users_algorithm and not isinstance(config.algorithm, Given)
+            again = shlex.join(
+                [*command, "--resume", "--out", str(folder.path), *["--algorithm", config.algorithm] * is_named]
+            )
             try:
                 if is_new:  # an overwritten run is removed only now, when the new one is sure to start
                     folder.clear()
                 for name, data in (self.extra_files | copies).items():
                     folder.write(name, data)
+                if state.counters.spent(config) < 1:
+                    files.withdraw_exploit_result(folder)
                 reporter = Reporter(folder, state, inputs.players[config.eval_against], progress)
                 trainer.run(reporter)
             except TrainingInterrupted as stop:
-                again = shlex.join([*command, "--resume", "--out", str(folder.path)])
                 raise TrainingInterrupted(f"{stop}: continue with `{again}`") from None
+            except RunError as error:
+                if not (trainer.learner.has_users_algorithm and folder.owns(files.STATE)):
+                    raise
+                advice = (
+                    f"The run is saved after {self._allow_a_fix():,} decisions: fix it, and continue with `{again}`"
+                )
+                raise RunError(f"{error.args[0]}\n{advice}") from error.__cause__
             except OSError as error:
                 raise RunError(
                     f"cannot write to {folder.path}: {error.strerror or error}. The last save is intact: "
                     "continue with --resume"
                 ) from error
         return reporter.status()
+
+    def _allow_a_fix(self) -> int:
+        """Drop the hash of a failed algorithm's code, so that resuming accepts an edit. Returns the saved decisions."""
+        saved = RunState.load(self.folder.path / files.STATE)
+        if saved.hashes.network == saved.hashes.algorithm:  # they are in one file
+            saved.hashes.network = None
+        saved.hashes.algorithm = None
+        self.folder.write(files.STATE, saved.to_bytes())
+        return saved.counters.decisions
 
 
 @contextlib.contextmanager
@@ -160,9 +185,7 @@ def new_run(out: PathLike | None, options: Mapping[str, Any], overwrite: bool = 
 
 
 @contextlib.contextmanager
-def resumed_run(
-    path: Path, options: Mapping[str, Any], named: Iterable[object], confirm: Confirm | None
-) -> Iterator[Run]:
+def resumed_run(path: Path, options: Mapping[str, Any], named: Iterable[str], confirm: Confirm | None) -> Iterator[Run]:
     """`named` are the specs that the caller has given, whose code may run."""
     if not (path / files.STATE).exists():
         has_weights = (path / LATEST).exists() or (path / BEST).exists()
@@ -170,36 +193,38 @@ def resumed_run(
         raise RunError(f"there is no run to resume in {path}, which has no {files.STATE}: {advice}")
     with files.run_folder(path).claimed() as folder:
         state = RunState.load(path / files.STATE)
-        _apply_edits(state, path / files.CONFIG)
-        given = {name: value for name, value in options.items() if value is not None}
-        config = resumed_with(state.config, with_fixed_names(given))
-        check_code_is_named(config, named, path, confirm)
-        state.config = config = _fitted_to_machine(config)
+        edits = with_fixed_names(_read_edits(state, path / files.CONFIG))
+        given = with_fixed_names({name: value for name, value in options.items() if value is not None})
+        check_code_is_named(state.config.options() | edits | given, named, path, confirm)
+        if edits:
+            with reading_toml(path / files.CONFIG, "config"):  # so that an error names the file
+                resumed_with(state.config, edits | {name: given[name] for name in CODE_OPTIONS if name in given})
+        state.config = config = _fitted_to_machine(resumed_with(state.config, overridden(edits, given)))
         inputs = Inputs.load(config, state.opponent_copies(path))
         inputs.check_unchanged(state.hashes, config, confirm)
         state.hashes = inputs.hashes
         yield Run(folder, state, inputs)
 
 
-def specs_in(options: Mapping[str, Any]) -> list[object]:
-    """The players and the network that these options name."""
-    values = [options.get(name) for name in PLAYER_OPTIONS]
-    specs = [spec for value in values for spec in (value if isinstance(value, list | tuple) else [value])]
-    return [*specs, check_network(options["network"])] if options.get("network") is not None else specs
+def specs_in(options: Mapping[str, Any]) -> list[str]:
+    """The players, the network and the algorithm that these options name."""
+    return [spec for option in (*PLAYER_OPTIONS, *CODE_OPTIONS) for spec in specs_of(option, options)]
 
 
-def _apply_edits(state: RunState, path: Path) -> None:
+def _read_edits(state: RunState, path: Path) -> dict[str, Any]:
     """Changes to the run's config.toml count as options given on resuming, so they are used or refused."""
     if not path.exists():
-        return
+        return {}
     with reading_toml(path, "config") as keys:
         before, now = state.config_file, normalised_keys(keys)
         edits = {name: value for name, value in now.items() if before.get(name) != value}
         # Removing a line unsets an option that can be unset, such as keep_every, and otherwise changes nothing.
-        edits |= {name: None for name in before.keys() - now.keys() if ALL_OPTIONS[name].default is None}
+        removed = before.keys() - now.keys() & ALL_OPTIONS.keys()
+        edits |= {name: None for name in removed if ALL_OPTIONS[name].default is None}
         if edits.keys() & {"seconds", "decisions"}:
             edits |= {name: now.get(name) for name in ("seconds", "decisions")}
-        state.config, state.config_file = resumed_with(state.config, with_fixed_names(edits)), now
+    state.config_file = now
+    return edits
 
 
 @default_torch_settings()
@@ -236,8 +261,9 @@ def _load_init(init: str, config: TrainConfig) -> tuple[dict[str, Any], Policy]:
 def _fitted_to_machine(config: TrainConfig) -> TrainConfig:
     """Check that the device works here, and settle the number of workers."""
     on_cpu = _is_on(config, "cpu")
-    if config.network.startswith("__main__:"):  # that is another module in each rank, so send the class itself
-        config = config.changed({"network": find_network(config.network)})
+    for option in CODE_OPTIONS:
+        if (spec := getattr(config, option)).startswith("__main__:"):  # that is another module in each rank
+            config = config.changed({option: find_code(option, spec)})
     if launched_by_torchrun():
         return config.changed({"workers": min(int(os.environ["WORLD_SIZE"]), MOST_WORKERS)})
     if config.workers is None:
