@@ -11,7 +11,6 @@ from typer import Context, Exit, Option
 
 from mattazza_app.output import console
 from mattazza_app.output.progress import evaluation_progress, training_progress
-from mattazza_env.errors import OptionError
 from mattazza_env.support.checks import check_integer
 from mattazza_training import config as configs
 from mattazza_training.errors import TrainingInterrupted
@@ -55,10 +54,12 @@ def command(
 
     if results:  # before the training, not after it
         check_integer("results", results, 1, MOST_MATCHES)
-    given = {name: value for name, value in options.items() if value is not None} | _further_flags(context.args)
+    given = {name: value for name, value in options.items() if value is not None} | _further_flags(context)
     try:
         with training_progress() as (progress, confirm):
             status = train(out, config, resume=resume, overwrite=overwrite, progress=progress, confirm=confirm, **given)
+    except configs.UnknownOptionError as error:
+        context.fail(str(error))
     except TrainingInterrupted as stop:
         console.err.print(str(stop), soft_wrap=True)
         raise Exit(130) from None
@@ -76,21 +77,21 @@ def command(
         console.out.print(f"Measure it with: mattazza eval {shlex.quote(status.player)}", soft_wrap=True)
 
 
-def _further_flags(words: list[str]) -> dict[str, configs.FlagText]:
+def _further_flags(context: Context) -> dict[str, configs.FlagText]:
     """Reads `--name value` and `--name=value`. A bare `--name` means true, and a bare `--no-name` false."""
-    options, words = {}, list(words)
+    options, words = {}, list(context.args)
     while words:
         if not (flag := re.fullmatch(r"--(\w[\w-]*)(?:=(.*))?", word := words.pop(0), re.DOTALL)):
-            raise OptionError(f"train takes only options, as in --out runs/mine, not {word!r}")
+            context.fail(f"train takes only options, as in --out runs/mine, not {word!r}")
         name, value = flag[1].replace("-", "_"), flag[2]
         if value is None and words and not words[0].startswith("--"):
             value = words.pop(0)
         elif value is None:
             name, value = name.removeprefix("no_"), "false" if name.startswith("no_") else "true"
         if name in configs.ALL_OPTIONS or name in configs.ARGUMENTS_OF_TRAIN:
-            raise OptionError(f"train has no option {word}: see train --help")
+            context.fail(f"train has no option {word}: see train --help")
         if name in options:
-            raise OptionError(f"{word} is repeated: give it once")
+            context.fail(f"{word} is repeated: give it once")
         options[name] = configs.FlagText(value)
     return options
 

@@ -45,6 +45,10 @@ _MOST_FILE_BYTES = 1 << 20
 ARGUMENTS_OF_TRAIN = ("out", "config", "resume", "overwrite", "progress", "confirm", "results", "help")
 
 
+class UnknownOptionError(OptionError):
+    """The command line reports this one as bad usage."""
+
+
 class FlagText(str):
     """The text of a flag that only a user's algorithm declares. It is read once the option's type is known."""
 
@@ -271,7 +275,8 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
         try:
             super().__init__(**defaults | usable)
         except pydantic.ValidationError as error:
-            raise OptionError(_explain(error, type(self).model_fields, options.get("algorithm", "ppo"))) from None
+            kind = UnknownOptionError if error.errors()[0]["type"] == "extra_forbidden" else OptionError
+            raise kind(_explain(error, type(self).model_fields, options.get("algorithm", "ppo"))) from None
         if unused:
             raise OptionError(f"this run cannot use {'; or '.join(f'{name}, {why}' for name, why in unused.items())}")
         self.model_fields_set.intersection_update(options)

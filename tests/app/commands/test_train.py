@@ -53,7 +53,7 @@ def test_results_end_a_run_with_its_win_rates(mattazza):
     [
         (["--seconds", "soon"], "seconds must be a number of at least 0.001, not 'soon'"),
         (["--seconds", "5", "--decisions", "5"], "not both"),
-        (["--algorithm", "sarsa"], "'nfsp' or 'vine', not 'sarsa'"),
+        (["--algorithm", "sarsa"], "'vine', file.py:name or module:name, not 'sarsa'"),
         (["--depth", "6"], "cannot use depth, an option of vine: the algorithm is ppo"),
         (["--rules", "poker"], "unknown rules 'poker'"),
         (["--against", "heuristik"], "did you mean heuristic"),
