@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -26,7 +27,7 @@ def command(
     algorithms: Annotated[
         list[str] | None,
         Argument(
-            metavar="ALGORITHM", help="As for train --algorithm, or your own as file.py:name or module:name.",
+            metavar="ALGORITHM", help="As for train --algorithm, with your own class or plug-in as file.py:name.",
             show_default="ppo mmd dmc dqn nfsp",
         ),
     ] = None,
@@ -88,10 +89,17 @@ def command(
         return
     _print_scores(results)
     console.out.print(f"The report is {folders[-1] / REPORT}", soft_wrap=True)
-    for failure in results.failures:
-        console.err.print(f"failed: {_first_line(str(failure))}", style="red", soft_wrap=True)
+    _print_failures(results)
     if results.failures:
         raise Exit(1)
+
+
+def _print_failures(results: "BenchmarkResults") -> None:
+    """Each message in full, with any traceback, but only once: a mistake in an algorithm fails all its runs alike."""
+    for message, count in Counter(failure.message for failure in results.failures).items():
+        first = next(failure for failure in results.failures if failure.message == message)
+        lines = f"failed{f' {count} times, as in' * (count > 1)}: {first}".splitlines()
+        console.err.print("\n".join(map(printable, lines)), style="red", soft_wrap=True)
 
 
 def _first_line(text: str) -> str:

@@ -1,21 +1,36 @@
-"""Built-in algorithms as plug-ins, and the hashes that tell one version of an algorithm from another."""
+"""Built-in algorithms and users' classes, and the hashes that tell one version of an algorithm from another."""
 
+import operator
 import shutil
+import sys
+import types
 from pathlib import Path
 
 import pytest
 
 import nets
 from mattazza_checkpoints import shipped_policies
-from mattazza_training import BenchmarkError, BenchmarkTask, load_policy, run_benchmark, train
+from mattazza_env import OptionError
+from mattazza_training import PPO, BenchmarkError, BenchmarkTask, load_policy, run_benchmark, train
 from mattazza_training.algorithms.env import TrainingEnv
 from mattazza_training.benchmark.algorithms import load_algorithm, train_configs
 from mattazza_training.benchmark.hashes import algorithm_hash, option_hashes
-from mattazza_training.benchmark.suite import Entry
+from mattazza_training.benchmark.suite import Entry, Suite
 from mattazza_training.config import BENCHMARKED
 from tiny_runs import same_tensors
 
 SMALL = {"tables": 48, "steps": 4, "width": 8, "blocks": 1}
+MINE = """
+from mattazza_training import PPO
+
+class Mine(PPO):
+    class Config(PPO.Config):
+        scale: float = 1.0
+        teacher: str = "random"
+
+    def policy_loss(self, batch):
+        return super().policy_loss(batch) * (1 / self.config.scale)
+"""
 pytestmark = pytest.mark.usefixtures("in_process")
 
 
@@ -66,8 +81,8 @@ def test_an_option_that_one_of_the_tasks_can_use_is_given_to_that_one():
 @pytest.mark.parametrize(
     ("module", "changed"),
     [
-        ("algorithms/ppo.py", {"ppo"}),
-        ("algorithms/dqn.py", {"dqn", "nfsp"}),
+        ("algorithms/nfsp.py", {"nfsp"}),
+        ("algorithms/ppo.py", {"ppo", "dqn", "nfsp"}),  # the learner imports it
         ("algorithms/optimizer.py", {"ppo", "dqn", "nfsp"}),
         ("run/learner.py", {"ppo", "dqn", "nfsp"}),
         ("policy/networks.py", {"ppo", "dqn", "nfsp"}),
@@ -104,6 +119,66 @@ def test_the_files_that_a_plug_ins_options_name_are_part_of_its_identity(value, 
     before = hashes()
     Path(file).write_bytes(Path(file).read_bytes() + b"#")
     assert (hashes() != before) == matters
+
+
+def test_a_class_runs_as_a_built_in_does_with_sweeps_checkpoints_and_its_own_traceback(here, short_matches):
+    Path("study").mkdir()
+    Path("study/mine.py").write_text(MINE)
+    small = "tables = 16, steps = 2, width = 8, critic_width = 8"
+    Path("study/suite.toml").write_text(
+        "tasks = 'match'\nseeds = 1\nquick = true\ndecisions = 100\n"
+        f"algorithms = [{{spec = 'ppo', options = {{{small}}}}},\n"
+        f"  {{spec = 'mine.py:Mine', options = {{{small}, scale = [0, 1]}}}}]"
+    )
+    results = run_benchmark(suite=here / "study/suite.toml", out="out")
+    mine, ppo = results.runs
+    assert mine.config == ppo.config | {"algorithm": "mine.py:Mine", "scale": 1, "teacher": "random"}
+    assert (mine.algorithm, mine.final.scores, len(results.cross_play)) == ("Mine scale=1", ppo.final.scores, 1)
+    policies = [load_policy(path) for path in sorted(Path("out/players").glob("*/*"))]
+    assert [policy.origin.training["algorithm"] for policy in policies] == ["mine.py:Mine", "ppo"]
+    assert same_tensors(*(policy.state_dict() for policy in policies))
+    (failure,) = results.failures
+    assert "ZeroDivisionError" in failure.message
+    assert 'File "…/mine.py", line 10, in policy_loss' in failure.message
+    assert not [file for file in Path("out").rglob("*.*") if bytes(here) in file.read_bytes()]
+    with pytest.raises(BenchmarkError, match="did you mean scale"):
+        run_benchmark([{"spec": "study/mine.py:Mine", "options": {"scael": 2}}])
+
+
+def test_a_classs_hashes_cover_its_file_the_code_that_it_inherits_and_the_files_that_its_options_name(monkeypatch):
+    Path("mine.py").write_text(MINE + "from mattazza_training.algorithms import MMD\nclass Other(MMD): ...")
+    Path("teacher.pt").touch()
+    mine, other = (Entry(name, f"mine.py:{name}", {"teacher": "teacher.pt"}, True) for name in ("Mine", "Other"))
+
+    def hashes():
+        return [algorithm_hash(mine), algorithm_hash(other), option_hashes(mine)]
+
+    before, read = hashes(), Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda path, *given: read(path, *given) + "X = 1" * path.match("mmd.py"))
+    assert list(map(operator.ne, before, before := hashes())) == [False, True, False]
+    Path("mine.py").write_text(Path("mine.py").read_text() + "\nX = 1")
+    Path("teacher.pt").write_text("new")
+    assert all(map(operator.ne, before, hashes()))
+
+
+def test_a_worker_goes_on_with_the_class_that_it_has_loaded():
+    Path("mine.py").write_text(MINE)
+    algorithm, _ = load_algorithm(Entry("mine", "mine.py:Mine", SMALL, is_class=True), ["endgames"])
+    Path("mine.py").write_text("raise RuntimeError")
+    assert len(list(algorithm.learn(BenchmarkTask("endgames", budget=200), 0, 200))) == 2
+
+
+def test_a_class_can_be_given_itself_if_workers_can_import_it(here, monkeypatch):
+    Path("script.py").write_text(MINE)
+    monkeypatch.setitem(sys.modules, "__main__", main := types.ModuleType("__main__"))
+    exec(MINE, vars(main))
+    with pytest.raises(OptionError, match="define it at the top level of a file"):  # as in a notebook
+        Suite.load(None, algorithms=[main.Mine])
+    main.__file__ = str(here / "script.py")
+    assert Suite.load(None, algorithms=[PPO, main.Mine]).algorithms == [
+        Entry("ppo", "ppo", {}),
+        Entry("Mine", f"{here}/script.py:Mine", {}, is_class=True),
+    ]
 
 
 def test_a_suite_trains_a_network_beside_it_and_refuses_that_folder_once_it_is_edited(here, short_matches):

@@ -46,7 +46,7 @@ def refusal(*arguments, **options):
         ("quick = 'very'", "quick: Input should be a valid boolean"),
         ("algorithms = ['PPO']", "unknown algorithm 'PPO': give ppo, mmd"),
         ("algorithms = ['ppo', 'ppo']", "give each a name"),
-        ("algorithms = ['mine.py']", "file.py:function"),
+        ("algorithms = ['mine.py']", "file.py:name"),
         ("[[algorithms]]\nspec = 'ppo'\nwidth = 8", "unknown key algorithms.width"),
         ("[[algorithms]]\nname = 'ppo'", "algorithms.spec: Field required"),
         ('[[algorithms]]\nspec = "ppo"\nname = "a\\nb"', "printable"),
@@ -89,7 +89,7 @@ def test_a_built_in_algorithms_options_are_checked(options, words):
         ("import no_such_library", "No module named 'no_such_library'"),
         ("raise SystemExit", "SystemExit"),
         ("def train(task, seed, budget): ...", "has no 'learn': it defines train"),
-        ("learn = 3", r"must be a function of \(task, seed, budget\): 3 is not a callable"),
+        ("learn = 3", r"must be a subclass of PPO or a function of \(task, seed, budget\): 3 is not a callable"),
         ("def learn(view, rng): ...", "too many positional arguments"),
         ("def learn(task, seed, budget, rate): ...", "missing a required argument: 'rate'"),
         (GOOD + "learn.tasks = ['rounds']", "each of learn.tasks must be .* not 'rounds'"),
@@ -138,7 +138,7 @@ def test_a_suite_file_reads_the_same_as_any_editor_saves_it(encoding, newline):
     Path("study/suite.toml").write_text(text, encoding, newline=newline)
     suite = Suite.load("study/suite.toml")
     assert [vars(entry) for entry in suite.algorithms] == [
-        {"name": "già", "spec": "study/a.py:b", "options": {"Rate": 1}}
+        {"name": "già", "spec": "study/a.py:b", "options": {"Rate": 1}, "is_class": False}
     ]
     assert (suite.run_seeds, suite.terms[0].budget) == ([3, 4], 10_000)
     assert suite.terms[1] == suite.terms[1].of("match")

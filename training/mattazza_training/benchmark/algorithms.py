@@ -1,6 +1,6 @@
-"""Loading an algorithm: a built-in one, or a user's plug-in.
+"""Loading an algorithm: a class for our trainer, whether built in or a user's, or a user's plug-in.
 
-A plug-in is `function(task, seed, budget, **options)`, which yields players. Built-in algorithms get the same form.
+A plug-in is `function(task, seed, budget, **options)`, which yields players. The classes get the same form.
 torch is imported only for those, since a plug-in may not need it.
 """
 
@@ -8,7 +8,7 @@ import contextlib
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -49,14 +49,14 @@ class Algorithm:
     save: Callable[[Any, Path], object] | None = None
     load: Callable[[Path], Any] | None = None
     libraries: dict[str, str] = field(default_factory=dict)
-    """The versions of the libraries that the plug-in's file imports."""
+    """The versions of the libraries that the user's file imports."""
     may_sample: bool = True
     """False for a Q-learner, whose network's softmax is no policy that it learned."""
 
 
 def load_algorithm(entry: Entry, tasks: Sequence[str]) -> tuple[Algorithm, Definition]:
     try:
-        algorithm = (_built_in if entry.built_in else _plug_in)(entry, tasks)
+        algorithm = (_with_trainer if entry.uses_trainer else _plug_in)(entry, tasks)
     except (OptionError, PlayerSpecError) as error:
         raise BenchmarkError(f"{entry.name}: {error}") from error.__cause__
     return algorithm, Definition(entry, algorithm.configs, {CODE: algorithm_hash(entry)} | option_hashes(entry))
@@ -94,7 +94,7 @@ def _plug_in(entry: Entry, tasks: Sequence[str]) -> Algorithm:
         inspect.signature(function).bind("task", "seed", "budget", **entry.options)
     except TypeError as error:
         wanted = ", ".join(["task", "seed", "budget", *entry.options])
-        raise PlayerSpecError(f"{entry.spec} must be a function of ({wanted}): {error}") from None
+        raise PlayerSpecError(f"{entry.spec} must be a subclass of PPO or a function of ({wanted}): {error}") from None
     save, load = getattr(function, "save", None), getattr(function, "load", None)
     if (save is None) != (load is None):
         raise PlayerSpecError(f"{entry.spec} needs both save and load, or neither")
@@ -107,7 +107,7 @@ def _plug_in(entry: Entry, tasks: Sequence[str]) -> Algorithm:
     options = map_texts(functools.partial(without_folders, tag=True), entry.options)
     configs = {task: {"plug_in": Path(entry.spec).name, "options": options} for task in tasks if task in able}
     learn = functools.partial(function, **entry.options)
-    return Algorithm(configs, learn, _step_once, save, load, _library_versions(function))
+    return Algorithm(configs, learn, _step_once, save, load, _library_versions(getattr(function, "__globals__", {})))
 
 
 def _step_once(name: str) -> None:
@@ -118,30 +118,30 @@ def _step_once(name: str) -> None:
         (env := task.vector_env(1)).step(env.reset()[0]["action_mask"].argmax(axis=1))
 
 
-def _library_versions(function: object) -> dict[str, str]:
-    things = getattr(function, "__globals__", {}).values()
+def _library_versions(namespace: Mapping[str, object]) -> dict[str, str]:
+    things = namespace.values()
     modules = (thing.__name__ if inspect.ismodule(thing) else getattr(thing, "__module__", "") for thing in things)
     packages = {module.partition(".")[0] for module in modules if isinstance(module, str)} - sys.stdlib_module_names
     versions = {package: getattr(sys.modules.get(package), "__version__", None) for package in sorted(packages)}
     return {package: str(version) for package, version in versions.items() if isinstance(version, str)}
 
 
-def _built_in(entry: Entry, tasks: Sequence[str]) -> Algorithm:
+def _with_trainer(entry: Entry, tasks: Sequence[str]) -> Algorithm:
     """The trainer of `mattazza train`, without a run folder or its evaluations."""
-    from mattazza_training.algorithms import ALGORITHM_CLASSES
-    from mattazza_training.algorithms.dqn import QLearning
     from mattazza_training.policy.checkpoints import save_policy
     from mattazza_training.run.distributed import pick_device
     from mattazza_training.run.inputs import Inputs
 
-    configs, network = train_configs(entry, tasks), entry.user_code
+    configs, network = train_configs(entry, tasks), entry.network
     pick_device(configs[tasks[0]].device)
-    Inputs.load(configs[tasks[0]])  # refuses a network that cannot learn
+    algorithm_class = Inputs.load(configs[tasks[0]]).algorithm  # which also refuses a network that cannot learn
     stored = {
-        task: {name: value for name, value in config.options().items() if name not in _FIXED_OPTIONS - {"algorithm"}}
+        task: {name: value for name, value in config.options().items() if name not in _FIXED_OPTIONS}
+        | {"algorithm": Path(entry.spec).name}
         | ({"network": Path(network).name} if network else {})
         for task, config in configs.items()
     }
+    stored = map_texts(functools.partial(without_folders, tag=True), stored)
 
     def learn(task: BenchmarkTask, seed: int, budget: int) -> Iterator[Player]:
         return _train(configs[task.name].changed({"seed": seed}), task, budget)
@@ -154,7 +154,8 @@ def _built_in(entry: Entry, tasks: Sequence[str]) -> Algorithm:
             player.policy.architecture = {"network": Path(str(network)).name}
         save_policy(player.policy, folder / CHECKPOINT)
 
-    algorithm = Algorithm(stored, learn, warm_up, may_sample=not issubclass(ALGORITHM_CLASSES[entry.spec], QLearning))
+    libraries = _library_versions(vars(sys.modules[algorithm_class.__module__])) if entry.is_class else {}
+    algorithm = Algorithm(stored, learn, warm_up, libraries=libraries, may_sample=algorithm_class.STOCHASTIC)
     if network is None:
         return algorithm
     return replace(algorithm, save=save, load=lambda folder: load_player(f"{network}@{folder / CHECKPOINT}"))
@@ -162,10 +163,13 @@ def _built_in(entry: Entry, tasks: Sequence[str]) -> Algorithm:
 
 def train_configs(entry: Entry, tasks: Sequence[str]) -> dict[str, TrainConfig]:
     """By task. An option that only some of the tasks can use, such as `pool_share`, is left out of the others."""
+    from mattazza_training.algorithms import find_algorithm
+
     given = {name.replace("-", "_"): value for name, value in entry.options.items()}
     if fixed := _FIXED_OPTIONS & given.keys():
         raise OptionError(f"the benchmark fixes the training option {min(fixed)!r}: leave it out")
-    common = {"device": "cpu", **given, "algorithm": entry.spec, "rules": RULES}
+    # By the class and not its spec, or each run would import the user's file as it is then.
+    common = {"device": "cpu", **given, "algorithm": find_algorithm(entry.spec), "rules": RULES}
     options = {task: common | {"episode": TASKS[task].episode, "against": TASKS[task].opponent} for task in tasks}
     used = {name for each in options.values() for name in each.keys() - unused_options(each)}
     for each in options.values():
@@ -191,8 +195,10 @@ def _train(config: TrainConfig, task: BenchmarkTask, budget: int) -> Iterator[Pl
         starts = check_starts(TASKS[task.name].starts, RULES, skip_forced=True)
         trainer = Trainer(config, inputs=replace(Inputs.load(config), starts=starts))
         trainer.learner.env.before_step = count
+        policy, name = trainer.learner.average, Path(config.algorithm).name
+        policy.origin = replace(policy.origin, training={"algorithm": name, "seed": config.seed})
         while True:
-            yield NeuralPlayer(trainer.learner.average, config.algorithm, compiled=True)
+            yield NeuralPlayer(policy, name, compiled=True)
             per_update = meter.decisions // max(trainer.counters.updates, 1)
             if meter.decisions >= budget or meter.decisions + per_update > meter.limit:
                 return

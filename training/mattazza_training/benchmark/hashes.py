@@ -12,6 +12,7 @@ from mattazza_env.specs.identity import identify
 from mattazza_env.specs.plugins import code_hash, split_plugin_spec
 from mattazza_env.support.files import user_path
 from mattazza_training.benchmark.suite import Entry
+from mattazza_training.config import TrainConfig
 
 _INPUT_SUFFIXES = (".pt", ".pth", ".ckpt", ".zip", ".npy", ".npz", ".pkl", ".onnx", ".json", ".toml", ".yaml", ".yml")
 """Of weights and settings. Any other file that an option names may be one that the plug-in writes, such as a log."""
@@ -19,27 +20,29 @@ _TRAINING_IMPORT = re.compile(r"from (mattazza_(?:training|env\.search)\.[\w.]+)
 
 
 def algorithm_hash(entry: Entry) -> str:
-    """Of a plug-in with the user's modules that it imports, or of a built-in algorithm with the code that trains it."""
-    if plug_in := split_plugin_spec(entry.spec):
-        return code_hash(plug_in[0])
-    from mattazza_training.algorithms import ALGORITHM_CLASSES
+    """Of the user's file with their modules that it imports, and of the built-in code that the algorithm runs."""
+    own = code_hash(plug_in[0]) if (plug_in := split_plugin_spec(entry.spec)) else ""
+    if not entry.uses_trainer:
+        return own
+    from mattazza_training.algorithms import find_algorithm
 
     # The first imports every algorithm, and runs store their config by value, so neither is followed.
     sources = {"mattazza_training.algorithms": "", "mattazza_training.config": ""}
-    pending = ["mattazza_training.run.loop", ALGORITHM_CLASSES[entry.spec].__module__]
+    ancestors = (each.__module__ for each in find_algorithm(entry.spec).__mro__)
+    pending = ["mattazza_training.run.loop", *(name for name in ancestors if name.startswith("mattazza_training."))]
     while pending:
         if (module := pending.pop()) not in sources:
             sources[module] = Path(importlib.util.find_spec(module).origin).read_text("utf-8")  # type: ignore[union-attr,arg-type]
             pending += _TRAINING_IMPORT.findall(sources[module])
-    return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()
+    return hashlib.sha256("".join([own, *sorted(sources.values())]).encode()).hexdigest()
 
 
 def option_hashes(entry: Entry) -> dict[str, str]:
     """For each option that names players, code, weights or settings files: a hash of their contents."""
-    if entry.built_in:
-        return {"option network": code_hash(entry.user_code.rpartition(":")[0])} if entry.user_code else {}
-    hashes = {}
+    hashes = {"option network": code_hash(entry.network.rpartition(":")[0])} if entry.network else {}
     for name, value in entry.options.items():
+        if entry.uses_trainer and name in TrainConfig.model_fields:  # only an option that a class declares names a file
+            continue
         texts: list[str] = []
         map_texts(texts.append, value)
         if digests := "".join(filter(None, map(_contents_hash, texts))):

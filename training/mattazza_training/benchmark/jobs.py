@@ -46,8 +46,8 @@ class Job:
 
     @property
     def user_code(self) -> set[str]:
-        """The specs of the plug-ins and networks that it loads."""
-        return {spec for definition in self.definitions.values() if (spec := definition.entry.user_code)}
+        """The specs of the plug-ins, classes and networks that it loads."""
+        return {spec for definition in self.definitions.values() for spec in definition.entry.user_code}
 
 
 @dataclass(frozen=True)

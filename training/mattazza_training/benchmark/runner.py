@@ -20,7 +20,7 @@ from mattazza_training.errors import BenchmarkError, TrainingInterrupted
 from mattazza_training.run.status import StopRequest
 
 _importing = ContextVar("importing", default=False)
-"""Whether plug-ins are being loaded. A file that starts a benchmark on import would start one in each worker too."""
+"""Whether users' code is being loaded. A file that starts a benchmark on import would start one in each worker too."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class BenchmarkStatus:
 
 
 def run_benchmark(
-    algorithms: Sequence[str | Mapping[str, Any]] | None = None,
+    algorithms: Sequence[str | type | Mapping[str, Any]] | None = None,
     *,
     suite: PathLike | None = None,
     tasks: Sequence[str] | None = None,
@@ -63,19 +63,22 @@ def run_benchmark(
     """
     if _importing.get():
         raise BenchmarkError(
-            'a plug-in\'s file starts a benchmark on import: guard it with `if __name__ == "__main__"`'
+            'an algorithm\'s file starts a benchmark on import: guard it with `if __name__ == "__main__"`'
         )
     with Cluster(workers, timeout).running() as cluster:
         if cluster.rank:
             check_fingerprint()
             cluster.follow()
             return None
-        plan = Suite.load(suite, algorithms=algorithms, tasks=tasks, seeds=seeds, decisions=decisions, quick=quick)
+        (importing := copy_context()).run(_importing.set, True)  # so it is set only for the calls in this context
+        plan = importing.run(
+            Suite.load, suite, algorithms=algorithms, tasks=tasks, seeds=seeds, decisions=decisions, quick=quick
+        )
         report = check_callback("progress", progress)
         if baseline:
             with_baseline(BenchmarkResults(()), plan.terms)  # refuses other terms
         output = benchmark_output(folder_path(out, plan.quick))
-        definitions = copy_context().run(_define, plan)  # so `_importing` is set for this call only
+        definitions = {entry.name: importing.run(load_algorithm, entry, plan.tasks)[1] for entry in plan.algorithms}
         check_fingerprint()
         with output.claimed():
             folder = Folder(output)
@@ -98,13 +101,8 @@ def folder_path(out: PathLike | None, quick: bool) -> Path:
     return Path("runs", "benchmark-quick" if quick else "benchmark") if out is None else user_path(out)
 
 
-def _define(plan: Suite) -> dict[str, Definition]:
-    _importing.set(True)
-    return {entry.name: load_algorithm(entry, plan.tasks)[1] for entry in plan.algorithms}
-
-
 def _training_jobs(plan: Suite, definitions: Mapping[str, Definition]) -> list[Job]:
-    """Plug-ins come first, so that a fault shows at once. Each one's jobs are together, since it needs fresh workers.
+    """Users' code comes first, so that a fault shows at once. Each piece's jobs are together, as it needs new workers.
 
     Otherwise the order is seed by seed, so that an interrupted benchmark is as balanced as it can be.
     """

@@ -1,25 +1,27 @@
 """A suite: the algorithms, tasks and seeds to run, from arguments and a TOML file."""
 
+import contextlib
 import hashlib
 import itertools
 import json
 import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
-from mattazza_env.errors import OptionError
-from mattazza_env.specs.plugins import split_plugin_spec
+from mattazza_env.errors import OptionError, PlayerSpecError
+from mattazza_env.specs.plugins import find_plugin, split_plugin_spec
 from mattazza_env.support.checks import check_choice, check_count, listing
 from mattazza_env.support.files import PathLike, user_path
 from mattazza_training.benchmark.results import BASELINE_SUFFIX, without_folders
 from mattazza_training.benchmark.tasks import PROTOCOL_VERSION, TASKS, Terms
-from mattazza_training.config import ALGORITHMS, BENCHMARKED, reading_toml
+from mattazza_training.config import ALGORITHMS, BENCHMARKED, TrainConfig, reading_toml
 
 DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
 _MAX_SEEDS, _MAX_NAME_LENGTH, _MAX_COMBINATIONS = 1000, 60, 100
@@ -33,16 +35,44 @@ class Entry:
     spec: str
     """A built-in algorithm's name, `file.py:name` or `module:name`."""
     options: dict[str, Any]
+    is_class: bool = False
+    """Whether the spec names a user's subclass of `Algorithm`. Any other code of a user's is a plug-in."""
 
     @property
-    def built_in(self) -> bool:
-        return self.spec in ALGORITHMS
+    def uses_trainer(self) -> bool:
+        return self.is_class or self.spec in ALGORITHMS
 
     @property
-    def user_code(self) -> str | None:
-        """The spec of the plug-in, or of the user's network that a built-in algorithm trains."""
-        spec = str(self.options.get("network")) if self.built_in else self.spec
-        return spec if split_plugin_spec(spec) else None
+    def network(self) -> str | None:
+        """The spec of a user's network that our trainer is to train."""
+        spec = str(self.options.get("network"))
+        return spec if self.uses_trainer and split_plugin_spec(spec) else None
+
+    @property
+    def user_code(self) -> set[str]:
+        return {spec for spec in (self.spec, self.network) if spec and spec not in ALGORITHMS}
+
+
+def _names_algorithm_class(spec: str) -> bool:
+    """It imports the user's code. A fault there is reported later, when the algorithm is loaded."""
+    with contextlib.suppress(PlayerSpecError):
+        if (parts := split_plugin_spec(spec)) and isinstance(found := find_plugin(*parts), type):
+            from mattazza_training.algorithms import Algorithm  # it imports torch
+
+            return issubclass(found, Algorithm)
+    return False
+
+
+def _class_as_spec(spec: object) -> object:
+    """Workers are new processes, which import an algorithm by its name."""
+    if not isinstance(spec, type):
+        return spec
+    name = str(TrainConfig(algorithm=spec).algorithm)
+    if name.startswith("__main__:"):
+        name = getattr(sys.modules["__main__"], "__file__", "") + name.removeprefix("__main__")
+    if not (name in ALGORITHMS or split_plugin_spec(name)):
+        raise OptionError(f"workers cannot import {spec.__name__}: define it at the top level of a file")
+    return name
 
 
 def _distinct(items: list[Any], advice: str = "") -> list[Any]:
@@ -71,30 +101,31 @@ _Seed = Annotated[int, Field(ge=0, lt=2**31)]  # some libraries accept no larger
 class _AlgorithmTable(BaseModel, extra="forbid"):
     """One item of a suite's `algorithms`."""
 
-    spec: str
+    spec: Annotated[str, BeforeValidator(_class_as_spec)]
     name: str = Field("", min_length=1, max_length=_MAX_NAME_LENGTH)
     options: Annotated[dict[str, Any], AfterValidator(_as_stored)] = {}
     sweep: Annotated[dict[str, list[Any]], AfterValidator(_as_stored)] = {}
 
     def entries(self, folder: Path) -> list[Entry]:
         """An entry for each combination of the sweep. Files of code are found from `folder`."""
-        name, built_in, sweep = self.name or self.spec.rpartition(":")[2], self.spec in ALGORITHMS, dict(self.sweep)
-        if not (built_in or split_plugin_spec(self.spec)):
-            forms = listing([*ALGORITHMS, "file.py:function", "module:function"], "or")
+        name, sweep = self.name or self.spec.rpartition(":")[2], dict(self.sweep)
+        if not (self.spec in ALGORITHMS or split_plugin_spec(self.spec)):
+            forms = listing([*ALGORITHMS, "file.py:name", "module:name"], "or")
             raise OptionError(f"unknown algorithm {self.spec!r}: give {forms}")
         if name.endswith(BASELINE_SUFFIX) or not name.isprintable():
             raise OptionError(f"a name must be printable, and only published ones end in {BASELINE_SUFFIX!r}: {name!r}")
         _distinct([key.replace("-", "_") for key in [*self.options, *sweep]], f" in the options and sweep of {name}")
-        if built_in:  # none of its options takes a list, so a list can only mean a sweep
+        entry = Entry(name, spec := _found_from(folder, self.spec), {}, _names_algorithm_class(spec))
+        if entry.uses_trainer:  # none of its options takes a list, so a list can only mean a sweep
             sweep |= {key: value for key, value in self.options.items() if isinstance(value, list)}
         if not 0 < (count := math.prod(map(len, sweep.values()))) <= _MAX_COMBINATIONS:
             raise OptionError(f"the sweep of {name} must have 1 to {_MAX_COMBINATIONS} combinations, not {count:,}")
         entries = []
         for values in itertools.product(*sweep.values()):
             options = self.options | (chosen := dict(zip(sweep, values, strict=True)))
-            if built_in and isinstance(options.get("network"), str):
+            if entry.uses_trainer and isinstance(options.get("network"), str):
                 options["network"] = _found_from(folder, options["network"])
-            entries.append(Entry(_swept_name(name, chosen), _found_from(folder, self.spec), options))
+            entries.append(replace(entry, name=_swept_name(name, chosen), options=options))
         return entries
 
 
