@@ -78,6 +78,22 @@ def match_progress() -> Iterator[Callable[[int, int], None]]:
 
 
 @contextlib.contextmanager
+def stage_progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields `report(what is counted, done, most)` for stages that may stop on time, with a line for each stage."""
+    stage = None
+
+    def report(what: str, done: int, most: int) -> None:
+        nonlocal stage
+        if what != stage:
+            stage = what
+            _log(f"playing up to {most:,} {what}")
+        show(done / most, f"{done:,} of up to {most:,} {what}")
+
+    with progress_bar() as show:
+        yield report
+
+
+@contextlib.contextmanager
 def training_progress() -> Iterator[tuple[Callable[[TrainStatus], None], Callable[[str], bool]]]:
     """The `progress` and `confirm` of `train`. Without a terminal, nobody can confirm."""
     printed_at, printed_rate = -math.inf, None

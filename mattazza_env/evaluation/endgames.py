@@ -109,21 +109,18 @@ class Endgame:
         return GameTree(self.tables())
 
     def _policy(self, player: Player, seed: int) -> Array:
-        """The probability of each of the tree's actions. The player is asked only where it has a choice."""
-        tree = self._tree
-        free = np.flatnonzero(np.bincount(tree.state) > 1)
+        """The probability of each of the tree's actions."""
+        tree, size = self._tree, player.batch_size or 4096
         seeds = np.random.default_rng(seed).integers(2**64, size=len(tree.views), dtype=np.uint64)
-        probs = Views(tree.views).action_masks().astype(float)
-        for rows in np.split(free, range(size := player.batch_size or 4096, len(free), size)):
-            if len(rows):
-                views = Views(tree.views.take(rows))
-                probs[rows] = (
-                    probabilities(player, views, seeds[rows])
-                    if player.stochastic
-                    else np.eye(40)[ask(player, views, seeds[rows])]
-                )
-        policy: Array = probs[tree.state, tree.card]
-        return policy
+
+        def probs_in(states: Array) -> Array:
+            batch = Views(tree.views.take(states)), seeds[states]
+            return probabilities(player, *batch) if player.stochastic else np.eye(40)[ask(player, *batch)]
+
+        def in_batches(states: Array) -> Array:
+            return np.concatenate([probs_in(each) for each in np.split(states, range(size, len(states), size))])
+
+        return tree.tabulate(in_batches)
 
     def __repr__(self) -> str:
         return f"Endgame.from_view({self._view!r})"

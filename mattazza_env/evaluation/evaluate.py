@@ -11,10 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
 from mattazza_env.errors import OptionError
-from mattazza_env.evaluation.intervals import win_interval
 from mattazza_env.evaluation.matches import Outcomes, block_size, duplicate_blocks
 from mattazza_env.evaluation.results import Evaluation, Tally
 from mattazza_env.evaluation.workers import play_blocks
@@ -269,34 +266,3 @@ def _repeats_left_out(result: Evaluation, path: PathLike) -> str:
         f"repeat another card for card. {path} gets only the {result.matches - result.repeated:,} different ones: ask "
         "for more matches to record more"
     )
-
-
-@dataclass(frozen=True)
-class SelfPlayBaseline:
-    """The share of seats that win among four copies of a player. Lone winners, or none, keep it below a half."""
-
-    win_rate: float
-    interval: tuple[float, float]
-
-    def gain_interval(self, result: Evaluation) -> tuple[float, float]:
-        """The 95% interval of `result.win_rate - self.win_rate`, by Newcombe's method. Their deals must differ."""
-        gain = result.win_rate - self.win_rate
-        below = math.hypot(result.win_rate - result.interval[0], self.interval[1] - self.win_rate)
-        above = math.hypot(result.interval[1] - result.win_rate, self.win_rate - self.interval[0])
-        return gain - below, gain + above
-
-
-def self_play_baseline(
-    player: LoadedPlayer, rules: Rules, seed: int, deals: int, workers: int | None, progress: Progress
-) -> SelfPlayBaseline:
-    """Each deal is played once, and all four seats count, so the only noise is in the number of winners."""
-    size = block_size([player.player])
-    blocks = [block for block in duplicate_blocks(rules, seed, deals, size=size) if block.rotation == 0]
-    shares = np.empty(deals)
-    progress(0, deals)
-    with contextlib.closing(play_blocks([player, player], blocks, workers)) as played:
-        for outcomes in played:
-            tables = outcomes.block.tables
-            shares[tables.start : tables.stop] = outcomes.won.mean(axis=1)
-            progress(tables.stop, deals)
-    return SelfPlayBaseline(float(shares.mean()), win_interval(shares))

@@ -4,6 +4,7 @@ The tree is built one card at a time, so a level holds every history of one leng
 information state, and a policy is one probability for each action.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,6 +72,24 @@ class GameTree:
         self.views, self.state, self.card = map(np.concatenate, (views, states, cards))
         self._first_actions = _starts(np.bincount(self.state))
         self._payoffs = 1.0 - (losers >> np.arange(4)[:, None] & 1)
+
+    def tabulate(self, probs_in: Callable[[Array], Array]) -> Array:
+        """A policy from `probs_in(information states)`, which gives [states, 40]. It is asked only where that matters.
+
+        A value or a best response depends on a seat's policy only where that seat has followed it, and so have all but
+        at most one of the others. That spares a deterministic player most of the states, in which it is left uniform.
+        """
+        policy, has_choice = self._normalised(np.zeros(len(self.card))), np.bincount(self.state) > 1
+        deviators = np.zeros(self._deals, np.int64)  # as bits: the seats that have played a card of probability 0
+        for level in self._levels:
+            deviators = deviators[level.parent]
+            matters = (np.bitwise_count(deviators) <= 1) & (deviators != 1 << level.seat)
+            is_asked = has_choice & (np.bincount(self.state[level.action[matters]], minlength=len(has_choice)) > 0)
+            if len(actions := np.flatnonzero(is_asked[self.state])):
+                rows = is_asked.cumsum()[self.state[actions]] - 1
+                policy[actions] = probs_in(np.flatnonzero(is_asked))[rows, self.card[actions]]
+            deviators |= (policy[level.action] == 0) << level.seat
+        return policy
 
     def value(self, policy: Array, seat: int) -> float:
         """The seat's probability of winning when all follow the policy."""

@@ -40,6 +40,14 @@ def difference_interval(differences: Array) -> tuple[float, float]:
     return max(min(centre - reach, mean), -1.0), min(max(centre + reach, mean), 1.0)
 
 
+def gain_interval(shares: Array, baseline: Array) -> tuple[float, float]:
+    """The interval for the mean of `shares` less that of `baseline`, by Newcombe's method. Their deals must differ."""
+    rate, (low, high) = float(np.mean(shares)), win_interval(shares)
+    level, (level_low, level_high) = float(np.mean(baseline)), win_interval(baseline)
+    gain = rate - level
+    return gain - math.hypot(rate - low, level_high - level), gain + math.hypot(high - rate, level - level_low)
+
+
 def running_interval(values: Array, planned: int, least: float = 0) -> tuple[float, float]:
     """An interval for the mean of `values`, from `least` to 1, that holds 95% of the time at every look at once.
 

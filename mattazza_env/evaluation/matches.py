@@ -1,5 +1,7 @@
 """Blocks of whole matches for evaluations, with any four players at each table."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,6 +25,10 @@ from mattazza_env.support.seeds import derive_seed
 from mattazza_env.view import Views
 
 MOST_CARDS = 40 * MAX_ROUNDS
+
+
+class OutOfTimeError(BaseException):
+    """A deadline has passed. It is no `Exception`, so that it is never taken for the fault of a player."""
 
 
 @kernel
@@ -81,6 +87,8 @@ class Block:
     """Cuts the matches short after this many."""
     replace_illegal: bool = False
     """Whether an illegal or unreadable card is replaced by a random legal one, instead of raising."""
+    deadline: float = math.inf
+    """By `time.monotonic`, which all processes share. After it, playing the block raises `OutOfTimeError`."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,8 @@ def play_block(players: Sequence[Player], block: Block, check_in: Callable[[], N
 
     def question(rows: Array) -> tuple[Views, Array]:
         check_in()
+        if time.monotonic() > block.deadline:
+            raise OutOfTimeError
         views, seeds = take_decisions(tables, rows, keys)
         return memories.attach(views, rows), seeds
 
@@ -154,9 +164,8 @@ def block_size(players: Iterable[Player]) -> int:
     return min(checked, default=GROUPS_A_BLOCK)
 
 
-def _spans(groups: int, size: int, first: int | None = None) -> Iterator[range]:
+def _spans(groups: int, size: int, first: int | None, start: int) -> Iterator[range]:
     """Ranges of `size` deals. With `first`, they start at that size and double, for a caller that may stop early."""
-    start = 0
     while start < groups:
         span = range(start, min(start + min(max(first or size, start), size), groups))
         start = span.stop
@@ -179,12 +188,13 @@ def duplicate_blocks(
     measured: int = 1,
     opponents: int = 1,
     rounds: int | None = None,
+    start: int = 0,
 ) -> list[Block]:
     """Blocks in which a player has one seat, the block's `rotation`, and its opponents have the others.
 
     The `measured` players come first in the list of players, and then one opponent, or three in order of play. All of
     them finish each span of deals before the next begins. No block holds a deal twice: a player that saw it from two
-    seats in one batch could look at the other hand.
+    seats in one batch could look at the other hand. The deals are numbered from `start` up to `groups`.
     """
     seatings = []
     for number, seat in np.ndindex(measured, 4):
@@ -193,6 +203,6 @@ def duplicate_blocks(
         seatings.append((seat, seating))
     return [
         Block(rules, seed, tables, seating[: len(tables)], seat, True, rounds, replace_illegal)
-        for tables in _spans(groups, size, first)
+        for tables in _spans(groups, size, first, start)
         for seat, seating in seatings
     ]

@@ -139,10 +139,15 @@ class _Handover:
 
 def _portable(loaded: LoadedPlayer) -> bytes | Identity:
     assert loaded.identity is not None
+    return pickled_for_worker(loaded.player) or loaded.identity
+
+
+def pickled_for_worker(player: Player) -> bytes | None:
+    """None if the player holds something that cannot be pickled."""
     try:
-        return pickle_with_code((loaded.player, modules_held_by_user()))
+        return pickle_with_code((player, modules_held_by_user()))
     except Exception:  # pickling a user's objects can raise anything
-        return loaded.identity
+        return None
 
 
 def _play_in_worker(handover: Path, block: Block) -> Outcomes:

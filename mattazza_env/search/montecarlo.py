@@ -99,7 +99,7 @@ class MonteCarloPlayer(Player):
 
 
 class _Heuristic(PolicyValue):
-    def greedy_cards(self, views: Array, seed: Key) -> Array:
+    def rollout_cards(self, views: Array, seed: Key) -> Array:
         """Finding equal views and checking the answers would take longer than the bot does."""
         return heuristic_cards(views)
 

@@ -16,7 +16,7 @@ from mattazza_env.engine.jit import kernel
 from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.search.inference import History, infer_deals
-from mattazza_env.search.policy_value import PolicyValue
+from mattazza_env.search.policy_value import KnownOpponent, PolicyValue
 from mattazza_env.search.rollouts import determinized_tables, rollout
 
 TEMPERATURES = (0, 1, 4)
@@ -26,8 +26,10 @@ GREEDY, SAMPLED, HOT = range(len(TEMPERATURES))
 
 _PRIOR = np.array([0, 0.45, 0.45])
 """By temperature: the weights of the base policy, until a round has been seen. The rest is uniformly random."""
+_KNOWN_GREEDY_PRIOR, _KNOWN_STOCHASTIC_PRIOR = np.array([0.8, 0.1, 0.08]), np.array([0, 0.9, 0.08])
+"""The same for a known opponent. The higher temperatures keep some weight, so that nearly right deals still count."""
 _PRIOR_DECISIONS = 1.5
-"""The pseudo-count of each fit. Half of it goes to the base policy, and half to all the policies alike."""
+"""The pseudo-count of each fit. Half of it goes to the expected policy, and half to all the policies alike."""
 _OTHER_SEATS = 0.3
 """The weight of the other seats' decisions in a seat's fit. Opponents are often copies of one player, so their
 decisions are partly pooled."""
@@ -82,14 +84,14 @@ class OpponentModel(NamedTuple):
     ) -> tuple[Array, Array]:
         """Roll each card out in each deal. Returns TABLE[cards * deals], and the rows that are unfinished.
 
-        In each deal, each opponent greedily follows one policy drawn from its mixture. The viewer follows the first.
+        In each deal, each opponent follows one policy drawn from its mixture. The viewer follows the first.
         """
         totals = self.weights.sum(axis=2).cumsum(axis=1)
         policy_index = (rng.random((len(hands), 4, 1)) * totals[:, -1:] > totals).sum(axis=2)
         policy_index[:, view_array["seat"][0]] = 0
         policy_index = np.concatenate([policy_index] * len(cards))
         tables = determinized_tables(view_array, hands, len(cards))
-        policies = [functools.partial(policy.greedy_cards, seed=self.seed) for policy in self.policies]
+        policies = [functools.partial(policy.rollout_cards, seed=self.seed) for policy in self.policies]
         return tables, rollout(tables, cards.repeat(len(hands)), policies, policy_index, depth, to_end=to_end)
 
 
@@ -118,10 +120,14 @@ def _tempered(views: Array, probs: Array, cards: Array) -> Array:
 class OpponentLearner:
     """What one seat has seen of the others in one match. It holds no player, so it can be copied or pickled."""
 
-    def __init__(self, policies: int) -> None:
-        self._weights = np.zeros((4, policies, len(TEMPERATURES)))
-        self._weights[:, 0] = _PRIOR
-        self._prior = np.append((self._weights[0] + _PRIOR / policies) / 2, 1 - _PRIOR.sum())
+    def __init__(self, policies: Sequence[PolicyValue]) -> None:
+        """It expects the others to follow the last policy if that is a `KnownOpponent`, and otherwise the first."""
+        expected, prior = 0, _PRIOR
+        if isinstance(policies[-1], KnownOpponent):
+            expected, prior = -1, _KNOWN_STOCHASTIC_PRIOR if policies[-1].player.stochastic else _KNOWN_GREEDY_PRIOR
+        self._weights = np.zeros((4, len(policies), len(TEMPERATURES)))
+        self._weights[:, expected] = prior
+        self._prior = np.append((self._weights[0] + prior / len(policies)) / 2, 1 - prior.sum())
         self._seats, self._probs = np.zeros(0, np.int64), np.zeros((0, len(self._prior)))
         """A row for each decision seen: its seat, and its probability by policy and temperature, and then at random."""
         self._last_view_array: Array | None = None

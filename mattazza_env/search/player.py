@@ -30,7 +30,7 @@ from mattazza_env.search.determinization import resample
 from mattazza_env.search.inference import infer_deals
 from mattazza_env.search.montecarlo import MonteCarloPlayer, preferences_from
 from mattazza_env.search.opponent_model import OpponentLearner, OpponentModel
-from mattazza_env.search.policy_value import PolicyValue
+from mattazza_env.search.policy_value import KnownOpponent, PolicyValue
 from mattazza_env.search.rollouts import equivalence_classes
 from mattazza_env.support.checks import check_integer
 from mattazza_env.view import Memory, View, Views, engine_array
@@ -65,10 +65,15 @@ def analyse_rollouts(player: Player, view: View, seed: int, budget_scale: int) -
 
 
 class SearchPlayer(Player):
-    """Improves `player` from the view alone, with rollouts in up to `deals` deals for each decision."""
+    """Improves `player` from the view alone, with rollouts in up to `deals` deals for each decision.
 
-    def __init__(self, player: Player, deals: int = DEFAULT_DEALS, name: str | None = None) -> None:
-        self._player, self._base = player, PolicyValue(player)
+    Given the `opponent` that holds the other seats, it models them by that player, which it asks about sampled deals.
+    """
+
+    def __init__(
+        self, player: Player, deals: int = DEFAULT_DEALS, name: str | None = None, opponent: Player | None = None
+    ) -> None:
+        self._player, self._base, self._opponent = player, PolicyValue(player), opponent
         self._deals = check_integer("the number of sampled deals", deals, 1, MOST_DEALS)
         budget = "" if self._deals == DEFAULT_DEALS else f"{self._deals}:"
         self.name = name or f"search:{budget}{player.name}"
@@ -76,6 +81,8 @@ class SearchPlayer(Player):
     @functools.cached_property
     def _policies(self) -> list[PolicyValue]:
         """The base policy, and the others that an opponent may follow. An analysis never needs to load those."""
+        if self._opponent is not None:
+            return [self._base, KnownOpponent(self._opponent)]
         bots: list[Player] = [bot() for bot in (HeuristicPlayer, CasualPlayer) if type(self._player) is not bot]
         offered = call_checked(what := f"search_models of {self._player.name}", self._player.search_models)
         if not (isinstance(offered, Sequence) and all(isinstance(each, Player) for each in offered)):
@@ -93,7 +100,7 @@ class SearchPlayer(Player):
     def _choose(self, view_array: Array, seed: Key, memory: Memory) -> int:
         rng = np.random.default_rng(seed)
         if self.name not in memory:
-            memory[self.name] = OpponentLearner(len(self._policies))
+            memory[self.name] = OpponentLearner(self._policies)
         model = memory[self.name].update(view_array, self._policies, seed, rng)
         cards, probs = self._candidates(view_array, seed)
         plausible = probs >= probs[0] * math.exp(-_PLAUSIBLE_LOGITS / int(view_array["hand"][0]).bit_count())

@@ -12,7 +12,7 @@ from mattazza_env.engine.layout import Array
 from mattazza_env.engine.play import legal_cards
 from mattazza_env.errors import PlayerError
 from mattazza_env.observation.cards import STATE_SIZE, write_states
-from mattazza_env.players.asking import as_floats, ask_preferences, call_checked
+from mattazza_env.players.asking import as_floats, ask, ask_preferences, call_checked
 from mattazza_env.players.player import Player
 from mattazza_env.view import Views
 
@@ -35,10 +35,10 @@ class PolicyValue:
         """[views, 40]: the probability of each card. No legal card's is 0."""
         return self._policy(views, _hashes(views, seed))[0]
 
-    def greedy_cards(self, views: Array, seed: Key) -> Array:
-        """The likeliest card in each view, with ties broken at random. Equal views are evaluated only once."""
+    def rollout_cards(self, views: Array, seed: Key) -> Array:
+        """The card that a rollout plays in each view. Equal views are evaluated only once."""
         firsts, inverse = distinct(seeds := _hashes(views, seed))
-        cards: Array = self._policy(views.take(firsts), seeds[firsts])[1][inverse]
+        cards: Array = self._cards(views.take(firsts), seeds[firsts])[inverse]
         return cards
 
     def values(self, tables: Array) -> Array:
@@ -50,10 +50,21 @@ class PolicyValue:
             raise PlayerError(f"{what} must give finite numbers, not {values[~np.isfinite(values)][0]}")
         return values
 
+    def _cards(self, views: Array, seeds: Array) -> Array:
+        """The likeliest cards, with ties broken at random."""
+        return self._policy(views, seeds)[1]
+
     def _policy(self, views: Array, seeds: Array) -> tuple[Array, Array]:
         probs, likeliest = np.zeros((len(views), 40)), np.empty(len(views), np.int64)
         _normalise(views, ask_preferences(self.player, Views(views), seeds), seeds, probs, likeliest)
         return probs, likeliest
+
+
+class KnownOpponent(PolicyValue):
+    """The player that really holds the other seats. In rollouts it chooses as it would at the table, or samples."""
+
+    def _cards(self, views: Array, seeds: Array) -> Array:
+        return ask(self.player, Views(views), seeds)
 
 
 @kernel

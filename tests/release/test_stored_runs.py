@@ -5,9 +5,10 @@ import json
 import pytest
 import safetensors.torch
 
-from mattazza_env import MattazzaError, Rules
+from mattazza_env import Endgame, MattazzaError, Rules
 from mattazza_env.engine.tables import tables_from
 from mattazza_training import exploit, train
+from mattazza_training.exploitability.report import REPORT_VERSION
 from mattazza_training.run.folder import RUN_VERSION, _checksum
 from places import STORED
 from stored import copy, newer_text
@@ -61,19 +62,32 @@ def test_a_run_is_loaded_whole_and_goes_on(algorithm, tmp_path):
     assert metrics.read_text().startswith(rows)
 
 
-def test_a_best_response_is_measured_again(tmp_path):
+@pytest.fixture
+def one_endgame(monkeypatch):
+    first = Endgame.suite()[:1]
+    monkeypatch.setattr(Endgame, "suite", lambda: first)
+
+
+def test_a_best_response_is_measured_again(tmp_path, one_endgame):
     stored = json.loads((STORED / "exploit-1" / "exploit.json").read_text())
-    found = exploit("random", copy("exploit-1", tmp_path), resume=True, matches=stored["matches"])
-    assert (found.decisions, found.even) == (stored["decisions"], stored["even"])
+    found = exploit("random", copy("exploit-1", tmp_path), resume=True)
+    assert (found.decisions, found.even, found.matches) == (stored["decisions"], stored["even"], stored["matches"])
 
 
-def test_a_moved_best_response_of_the_last_release_keeps_its_copy_of_the_target(tmp_path):
+def test_an_attack_keeps_all_that_it_has_measured(tmp_path):
+    stored = json.loads((STORED / "exploit-2" / "exploit.json").read_text())
+    found = exploit(stored["target"], copy("exploit-2", tmp_path), resume=True).to_dict()
+    assert (stored["version"], len(stored["attackers"])) == (REPORT_VERSION, 3)
+    assert {name for name in found if found[name] != stored[name]} == {"folder", "player"}
+
+
+def test_a_moved_best_response_of_the_last_release_keeps_its_copy_of_the_target(tmp_path, one_endgame):
     stored, folder = (
         json.loads((STORED / "exploit-1-trained-target/exploit.json").read_text()),
         copy("exploit-1-trained-target", tmp_path),
     )
     for _ in range(2):
-        found = exploit(stored["target"], folder, resume=True, matches=stored["matches"])
+        found = exploit(stored["target"], folder, resume=True)
         assert (found.win_rate, found.even, found.init) == (stored["win_rate"], stored["even"], stored["init"])
     assert exploit(stored["target"], folder, resume=True, matches=4, decisions=200).decisions >= 200
 

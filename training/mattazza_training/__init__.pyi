@@ -12,8 +12,9 @@ from .errors import BudgetSpentError as BudgetSpentError
 from .errors import CheckpointError as CheckpointError
 from .errors import RunError as RunError
 from .errors import TrainingInterrupted as TrainingInterrupted
-from .exploitability import Exploitation as Exploitation
-from .exploitability import exploit as exploit
+from .exploitability.report import AttackerResult as AttackerResult
+from .exploitability.report import Exploitation as Exploitation
+from .exploitability.starting import exploit as exploit
 from .policy.checkpoints import load_policy as load_policy
 from .policy.checkpoints import save_policy as save_policy
 from .policy.export import export_policy as export_policy

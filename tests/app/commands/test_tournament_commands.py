@@ -9,7 +9,7 @@ import pytest
 import mattazza_checkpoints
 from mattazza_app import cli
 from mattazza_app.output.console import out as console
-from mattazza_env import evaluate
+from mattazza_env import Endgame, evaluate
 from mattazza_env.evaluation.tournament import tournament
 
 BOTS = """
@@ -83,6 +83,8 @@ def test_a_late_fault_exits_with_one_message_and_prints_what_was_finished(run):
         ("tournament random --limit random=4 --limit random=8", "random has two limits"),
         ("tournament heuristic", "needs a player besides heuristic"),
         ("exploit heuristc", "did you mean heuristic"),
+        ("exploit random --endgames --out run --resume", "cannot use --out or --resume"),
+        ("exploit random --endgames --rules romagna", "has the default rules"),
         ("exploit random --decisions 1.5", "decisions must be a whole number"),
     ],
 )
@@ -93,15 +95,26 @@ def test_bad_input_gets_one_message(run, line, message):
 
 
 def test_exploit_prints_json_and_on_resuming_the_same_figures_for_people(run):
-    code, out, err = run(f"exploit bots.py:chatty --decisions 1e0 --seed 4 --json {QUICK}")
+    code, out, err = run(f"exploit bots.py:chatty --decisions 1e0 --seed 4 --attacker trained --json {QUICK}")
     found = json.loads(out)
     assert (code, found["target"], found["seed"], found["matches"]) == (0, "bots.py:chatty", 4, 8)
     assert "thinking" in err
-    code, out, _ = run("exploit bots.py:chatty --resume --matches 8")
+    code, out, _ = run("exploit bots.py:chatty --resume")
     rows = [line.split() for line in out.splitlines()]
     low, high = found["gain_interval"]
-    assert ["Gain", f"{found['gain']:+.1%}", "95%", "interval", f"{low:+.1%}", "to", f"{high:+.1%}"] in rows
+    assert [f"{100 * found['gain']:+.1f}", f"({100 * low:+.1f}", "to", f"{100 * high:+.1f})"] in [
+        row[-4:] for row in rows
+    ]
     assert (code, low < 0, "no clear way to exploit" in out) == (0, True, True)
+
+
+def test_exploit_with_endgames_gives_only_nash_conv_and_makes_no_folder(run, tmp_path, monkeypatch):
+    first = Endgame.suite()[:1]
+    monkeypatch.setattr(Endgame, "suite", lambda: first)
+    code, out, _ = run("exploit sample:novice --endgames --json")
+    assert (code, json.loads(out)["nash_conv"]) == (0, first[0].nash_conv("sample:novice"))
+    assert f"{100 * first[0].nash_conv('heuristic'):.2f} percentage points" in run("exploit heuristic --endgames")[1]
+    assert not (tmp_path / "runs").exists()
 
 
 @pytest.fixture

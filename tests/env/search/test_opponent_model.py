@@ -23,7 +23,7 @@ POLICIES = [PolicyValue(load_player(spec)) for spec in KNOWN]
 
 def watched(others, rounds, rules="out_at=10"):
     """Seat 0's decisions in a match against these three, each with the model that it then expects."""
-    game, rng, learner = Game(rules, seed=1), np.random.default_rng(0), OpponentLearner(len(POLICIES))
+    game, rng, learner = Game(rules, seed=1), np.random.default_rng(0), OpponentLearner(POLICIES)
     players = [load_player(spec) for spec in ("heuristic", *others)]
     while len(game.rounds) < rounds:
         if game.turn == 0 and len(game.legal_cards) > 1:

@@ -34,7 +34,7 @@ def probs_of(player):
 
 
 def cards_of(player):
-    return PolicyValue(player).greedy_cards(engine_array(BATCH), np.uint64(0))
+    return PolicyValue(player).rollout_cards(engine_array(BATCH), np.uint64(0))
 
 
 def favours_the_highest(self, view, rng=None):
@@ -138,7 +138,7 @@ def test_zeros_and_sums_other_than_one_rule_no_legal_card_out(preferences):
 
 def test_search_plays_random_out_at_random():
     policy, view = PolicyValue(load_player("random")), VIEWS[0]
-    cards = [policy.greedy_cards(engine_array(view), np.uint64(seed))[0] for seed in range(1000)]
+    cards = [policy.rollout_cards(engine_array(view), np.uint64(seed))[0] for seed in range(1000)]
     assert np.bincount(cards, minlength=40)[list(view.legal_cards)] == pytest.approx(100, abs=35)
 
 

@@ -28,6 +28,23 @@ def test_a_card_depends_on_its_own_view_and_seed_alone():
     assert pickle.loads(pickle_with_code(player)).choose_batch(views, seeds).tolist() == alone
 
 
+def test_a_known_opponent_is_the_model_and_makes_its_own_choices_in_rollouts():
+    asked = set()
+
+    class Opponent(Player):
+        def choose_batch(self, views, seeds):
+            asked.update(("rollout", view.seat) for view in views)
+            return views.action_masks().argmax(axis=1)
+
+        def analyse_batch(self, views, seeds):
+            asked.update(("inference", view.seat) for view in views)
+            return np.eye(40)[views.action_masks().argmax(axis=1)]
+
+    view = after(8, 8).view()
+    assert SearchPlayer(load_player("heuristic"), 8, opponent=Opponent()).choose(view, 0) in view.legal_cards
+    assert asked == {(use, seat) for use in ("rollout", "inference") for seat in range(4) if seat != view.seat}
+
+
 @pytest.mark.slow
 def test_search_improves_a_plug_in_that_only_chooses():
     def lowest(observations, masks):

@@ -23,6 +23,7 @@ from tiny_runs import TINY, contents, saved_state
 
 RUN = TINY | {"decisions": 100, "keep_every": 50, "rules": "out_at=1"}
 RESPONSE = {"decisions": 1, "matches": 4, "tables": 8, "steps": 2, "workers": 1, "rules": "out_at=1"}
+RESPONSE |= {"attacker": "trained"}
 NAMES = ["config.toml", "metrics.jsonl", "curve.png", "best.safetensors", "latest.safetensors", "state.safetensors"]
 
 

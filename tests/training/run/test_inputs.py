@@ -151,7 +151,7 @@ def test_the_config_of_a_run_that_came_without_its_state_runs_no_code_unasked():
 
 def test_resuming_a_best_response_runs_no_network_that_its_command_does_not_name():
     options = {"decisions": 1, "matches": 4, "workers": 1, **SHORT}
-    exploit("random", "run", network="nets.py:Matrix", **options)
+    exploit("random", "run", network="nets.py:Matrix", attacker="trained", **options)
     with pytest.raises(RunError, match=r"executes the code of nets\.py:Matrix"):
         exploit("random", "run", resume=True)
     found = exploit("random", "run", resume=True, network="nets.py:Matrix", matches=4)

@@ -117,8 +117,10 @@ def test_the_run_plays_searches_serves_and_is_exploited_once_its_class_is_named(
     options = {name: value for name, value in SMALL.items() if name != "eval_against" and "pool" not in name} | {
         "matches": 4
     }
-    found = exploit(status.player, "attack", decisions=1, learning_rate=0, **options)
-    assert (found.init, found.player) == (status.player, "nets.py:Net@attack")
+    found = exploit(
+        status.player, "attack", init=status.player, attacker="trained", decisions=1, learning_rate=0, **options
+    )
+    assert (found.init, Path(found.player).parts[0]) == (status.player, "nets.py:Net@attack")
     assert torch.equal(*(load_policy(spec).body.layers[0].weight for spec in (found.player, status.player)))
     assert exploit(status.player, "attack", resume=True, decisions=200, matches=4).decisions > found.decisions
 
