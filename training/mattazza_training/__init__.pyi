@@ -1,5 +1,5 @@
-from .algorithms import PPO as PPO
-from .algorithms import Algorithm as Algorithm
+from .algorithms.base import Algorithm as Algorithm
+from .algorithms.ppo import PPO as PPO
 from .benchmark import BenchmarkResults as BenchmarkResults
 from .benchmark import BenchmarkStatus as BenchmarkStatus
 from .benchmark import BenchmarkTask as BenchmarkTask

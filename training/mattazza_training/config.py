@@ -503,15 +503,19 @@ def overridden(options: Mapping[str, Any], overrides: Mapping[str, Any], *, stor
 def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:
     """A stored config with changed options, which must be `RESUMABLE`. A user's code may have moved, though."""
     stored = config.options()
+    _check_resumable("algorithm", config.algorithm, _check_algorithm(options.get("algorithm", config.algorithm)))
     new = TrainConfig(**overridden(stored, options, stored=True))
     for name in stored | {**options}:
-        before, after = getattr(config, name, None), getattr(new, name, None)
-        if name not in RESUMABLE and before != after and not _has_moved(name, before, after):
-            raise OptionError(
-                f"the run has {name} = {before!r}, which cannot become {after!r} on resuming: "
-                "start a new run from its weights with --init instead"
-            )
+        _check_resumable(name, getattr(config, name, None), getattr(new, name, None))
     return new
+
+
+def _check_resumable(name: str, before: Any, after: Any) -> None:
+    if name not in RESUMABLE and before != after and not _has_moved(name, before, after):
+        raise OptionError(
+            f"the run has {name} = {before!r}, which cannot become {after!r} on resuming: "
+            "start a new run from its weights with --init instead"
+        )
 
 
 def _has_moved(option: str, before: Any, after: Any) -> bool:

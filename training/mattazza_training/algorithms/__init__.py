@@ -2,6 +2,7 @@
 
 import inspect
 import reprlib
+from typing import Any
 
 from mattazza_env.errors import OptionError
 from mattazza_training.algorithms.base import Algorithm
@@ -25,7 +26,7 @@ def find_algorithm(spec: str) -> type[Algorithm]:
         raise OptionError(f"the algorithm {spec} must be a subclass of PPO or Algorithm, not {reprlib.repr(found)}")
     if inspect.isabstract(found):
         raise OptionError(f"the algorithm {spec} must define {min(found.__abstractmethods__)}, or subclass PPO")
-    parent = next(base for base in found.__mro__ if base in (Algorithm, *ALGORITHM_CLASSES.values()))
+    parent: Any = next(base for base in found.__mro__ if base in (Algorithm, *ALGORITHM_CLASSES.values()))
     if not (isinstance(found.Config, type) and issubclass(found.Config, parent.Config)):
         raise OptionError(f"the algorithm {spec} must declare its options in `class Config({parent.__name__}.Config)`")
     return found

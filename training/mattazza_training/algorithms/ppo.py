@@ -167,11 +167,7 @@ class _SharedForward:
 
     def __init__(self, policy: Policy, inputs: PolicyInputs, observation: Tensor, action_mask: Tensor) -> None:
         self._policy, self._inputs, self._rows = policy, inputs, (observation, action_mask)
-        self._versions = self._present_versions()
         self._logits: Tensor | None = None
-
-    def _present_versions(self) -> list[int]:
-        return [rows._version for rows in self._rows]  # noqa: SLF001 - torch counts a tensor's in-place changes there
 
     def observation(self) -> Tensor:
         """The observations, marked so that `Policy.__call__` comes here."""
@@ -180,7 +176,7 @@ class _SharedForward:
         return marked
 
     def __call__(self, policy: Policy, action_mask: Tensor) -> Tensor:
-        if action_mask is not self._rows[1] or self._present_versions() != self._versions:
+        if action_mask is not self._rows[1] or self._rows[0]._version:  # noqa: SLF001 - it counts in-place changes
             return logits_of(policy, self._rows[0], action_mask)
         if policy is not self._policy:
             return self._inputs.logits(policy) if self._policy.suit_network else logits_of(policy, *self._rows)

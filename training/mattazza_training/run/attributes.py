@@ -10,7 +10,6 @@ import enum
 import inspect
 import json
 import os
-import random
 import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -29,8 +28,8 @@ Snapshot: TypeAlias = dict[str, Any]
 """By attribute: a JSON scalar, or a node `[kind, path, state]`, where `path` names an object that `__init__` made."""
 
 _GIVEN = ("policy", "config", "context")
-_CONTAINERS: dict[str, Any] = {"dict": dict, "list": list, "tuple": tuple, "set": set, "deque": collections.deque}
-_CONSTANTS = (type, enum.Enum, os.PathLike, bytes, range, slice, frozenset, torch.device, torch.dtype)
+_CONTAINERS: dict[str, Any] = {"dict": dict, "list": list, "tuple": tuple, "deque": collections.deque}
+_CONSTANTS = (type, enum.Enum, os.PathLike, range, slice, torch.device, torch.dtype)
 _SAVED_BY_LEARNER = (nn.Module, Optimizer, Store)
 
 
@@ -63,7 +62,7 @@ class Attributes:
         return {name: self._encode(getattr(self._algorithm, name), name) for name in self._names()}
 
     def restore(self, snapshot: Snapshot) -> None:
-        for name in self._names():
+        for name in set(self._names()) - snapshot.keys():
             delattr(self._algorithm, name)
         vars(self._algorithm).update({name: self._decode(node) for name, node in snapshot.items()})
 
@@ -114,7 +113,7 @@ class Attributes:
                 if type(module) is type(value) and _shapes(module) == _shapes(value):
                     trainable = [each.requires_grad for each in value.parameters()]
                     return ["copy", original, self._encode((dict(value.state_dict()), trainable, value.training), path)]
-        raise _unsavable(value, path, "make it in __init__ and change it in place, or ")
+        raise _unsavable(value, path, "make it in __init__ and change it in place")
 
     def _contents(self, value: Any, path: str) -> tuple[str, Any]:
         if isinstance(value, Tensor):
@@ -127,15 +126,17 @@ class Attributes:
             if isinstance(value, container):
                 items = [self._encode(item, f"{path}[{index}]") for index, item in enumerate(value)]
                 return kind, [items, getattr(value, "maxlen", None)]
-        if (state := _state_of(value)) is None:
-            raise _unsavable(value, path, "")
-        return "object", self._encode(dict(state), f"{path}.state")
+        if isinstance(value, np.random.Generator):
+            return "generator", value.bit_generator.state
+        if hasattr(value, "load_state_dict"):  # such as an optimiser
+            return "stateful", self._encode(dict(value.state_dict()), f"{path}.state")
+        raise _unsavable(value, path, "give its class state_dict and load_state_dict")
 
     def _decode(self, node: Any) -> Any:
         if not isinstance(node, list):
             return node
         kind, path, state = node
-        made = None if path is None else self._made[path]
+        made: Any = None if path is None else self._made[path]
         match kind:
             case "number":
                 return state.numpy()[()]
@@ -152,13 +153,15 @@ class Attributes:
                 (made := copy_of(made).train(training)).load_state_dict(weights)
                 for parameter, requires_grad in zip(made.parameters(), trainable, strict=True):
                     parameter.requires_grad_(requires_grad)
-            case "object":
-                _set_state(made, self._decode(state))
+            case "generator":
+                made.bit_generator.state = state
+            case "stateful":
+                made.load_state_dict(self._decode(state))
             case "dict":
                 return _filled(made, {self._decode(key): self._decode(item) for key, item in state})
             case "deque":
                 return _filled(made, collections.deque(map(self._decode, state[0]), state[1]))
-            case "list" | "tuple" | "set":
+            case "list" | "tuple":
                 return _filled(made, _CONTAINERS[kind](map(self._decode, state[0])))
         return made
 
@@ -169,32 +172,8 @@ def _filled(container: Any, items: Any) -> Any:
         return items
     if not isinstance(container, tuple):
         container.clear()
-        (container.update if isinstance(container, dict | set) else container.extend)(items)
+        (container.update if isinstance(container, dict) else container.extend)(items)
     return container
-
-
-def _state_of(thing: Any) -> Mapping[str, Any] | None:
-    """The state of a random generator, of anything with a state dict, such as an optimiser, or of a plain object."""
-    if isinstance(thing, np.random.Generator):
-        return thing.bit_generator.state
-    if isinstance(thing, torch.Generator):
-        return {"state": thing.get_state().numpy()}
-    if isinstance(thing, random.Random):
-        return {"state": thing.getstate()}
-    return thing.state_dict() if hasattr(thing, "load_state_dict") else getattr(thing, "__dict__", None)
-
-
-def _set_state(thing: Any, state: dict[str, Any]) -> None:
-    if isinstance(thing, np.random.Generator):
-        thing.bit_generator.state = state
-    elif isinstance(thing, torch.Generator):
-        thing.set_state(torch.from_numpy(state["state"]))
-    elif isinstance(thing, random.Random):
-        thing.setstate(state["state"])
-    elif hasattr(thing, "load_state_dict"):
-        thing.load_state_dict(state)
-    else:
-        _filled(vars(thing), state)
 
 
 def _shapes(module: nn.Module) -> dict[str, torch.Size]:
@@ -204,7 +183,7 @@ def _shapes(module: nn.Module) -> dict[str, torch.Size]:
 def _unsavable(value: object, path: str, advice: str) -> OptionError:
     name = path.partition("[")[0].partition(".")[0]
     return OptionError(
-        f"self.{path} is a {type(value).__name__}, which cannot be saved with the run: {advice}add "
+        f"self.{path} is a {type(value).__name__}, which cannot be saved with the run: {advice}, or add "
         f'`NOT_SAVED = ("{name}",)` to the class if a resumed run can do without it'
     )
 

@@ -26,7 +26,8 @@ from mattazza_env.specs.loading import find_checkpoint
 from mattazza_env.specs.plugins import code_hash, split_network_spec, split_plugin_spec
 from mattazza_env.support.checks import listing
 from mattazza_env.support.seeds import derive_seed
-from mattazza_training.algorithms import Algorithm, find_algorithm
+from mattazza_training.algorithms import find_algorithm
+from mattazza_training.algorithms.base import Algorithm
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import RunError
 from mattazza_training.network_specs import NETWORKS, Given

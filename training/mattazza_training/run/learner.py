@@ -17,15 +17,14 @@ from mattazza_env.errors import FAULTS, MattazzaError, OptionError, PlayerError
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.algorithms import ALGORITHM_CLASSES
 from mattazza_training.algorithms.base import Algorithm, Context
-from mattazza_training.algorithms.dqn import greedy
 from mattazza_training.algorithms.env import TrainingEnv
-from mattazza_training.algorithms.ppo import ActorCritic
-from mattazza_training.config import TrainConfig
+from mattazza_training.config import ActorCriticConfig, TrainConfig
 from mattazza_training.errors import BudgetSpentError, CheckpointError, RunError
 from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.building import copy_of
 from mattazza_training.policy.forward import logits_of
 from mattazza_training.policy.model import Origin, Policy, sample_cards
+from mattazza_training.policy.networks import Critic
 from mattazza_training.run.attributes import Attributes
 from mattazza_training.run.distributed import Ranks, made_current, pick_device, uses_bfloat16
 from mattazza_training.run.inputs import InitialWeights, Inputs
@@ -63,7 +62,9 @@ class Learner:
             self._context = Context(self.env, ranks.start_averaging, autocast, init and init.critic, *generators)
             torch.set_rng_state(inputs.rng_state)
             self._make_algorithm(inputs.algorithm)
-        critic = self.algorithm.critic if isinstance(self.algorithm, ActorCritic) else None
+        critic = getattr(self.algorithm, "critic", None)
+        if not (isinstance(config, ActorCriticConfig) and isinstance(critic, Critic)):
+            critic = None  # search could not interpret a critic of the user's own, so checkpoints leave it out
 
         self.average = _frozen_copy(self.policy)
         """The Polyak average, which is what is evaluated and saved.
@@ -145,11 +146,9 @@ class Learner:
     @torch.no_grad()
     def _league_cards(self, snapshot: Policy, observation: Tensor, action_mask: Tensor) -> Tensor:
         logits = logits_of(snapshot, observation, action_mask)
-        return (
-            sample_cards(logits.log_softmax(1), self._context.generator)
-            if self.algorithm.STOCHASTIC
-            else greedy(logits)
-        )
+        if self.algorithm.STOCHASTIC:
+            return sample_cards(logits.log_softmax(1), self._context.generator)
+        return logits.max(1).indices
 
     def _average_gradients(self, optimizer: torch.optim.Optimizer, *_: object) -> None:
         """Before a step of a user's torch optimiser, so that its parameters stay equal on all ranks."""
