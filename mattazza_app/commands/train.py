@@ -14,6 +14,7 @@ from mattazza_app.output.progress import evaluation_progress, training_progress
 from mattazza_env.support.checks import check_integer
 from mattazza_training import config as configs
 from mattazza_training.errors import TrainingInterrupted
+from mattazza_training.option_types import FlagText, UnknownOptionError, read_number
 
 _METAVARS = {
     "against": "SPEC", "eval_against": "SPEC", "init": "CHECKPOINT", "rules": "R", "also_rules": "R", "seconds": "S",
@@ -58,7 +59,7 @@ def command(
     try:
         with training_progress() as (progress, confirm):
             status = train(out, config, resume=resume, overwrite=overwrite, progress=progress, confirm=confirm, **given)
-    except configs.UnknownOptionError as error:
+    except UnknownOptionError as error:
         context.fail(str(error))
     except TrainingInterrupted as stop:
         console.err.print(str(stop), soft_wrap=True)
@@ -77,7 +78,7 @@ def command(
         console.out.print(f"Measure it with: mattazza eval {shlex.quote(status.player)}", soft_wrap=True)
 
 
-def _further_flags(context: Context) -> dict[str, configs.FlagText]:
+def _further_flags(context: Context) -> dict[str, FlagText]:
     """Reads `--name value` and `--name=value`. A bare `--name` means true, and a bare `--no-name` false."""
     options, words = {}, list(context.args)
     while words:
@@ -92,7 +93,7 @@ def _further_flags(context: Context) -> dict[str, configs.FlagText]:
             context.fail(f"train has no option {word}: see train --help")
         if name in options:
             context.fail(f"{word} is repeated: give it once")
-        options[name] = configs.FlagText(value)
+        options[name] = FlagText(value)
     return options
 
 
@@ -104,7 +105,7 @@ def _flags() -> list[inspect.Parameter]:
         option = Option(
             help=describe(name),
             metavar=_METAVARS.get(name, "N" if is_number else "NAME"),
-            parser=configs.read_number if is_number else str,
+            parser=read_number if is_number else str,
             rich_help_panel=next(
                 (title for title, group in _PANELS.items() if name in group.model_fields), "Algorithm"
             ),

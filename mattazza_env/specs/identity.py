@@ -13,7 +13,8 @@ from mattazza_env.players.player import Player
 from mattazza_env.rules import Rules
 from mattazza_env.specs.ladder import LADDER
 from mattazza_env.specs.loading import PlayerLike, find_checkpoint, load_player, player_names
-from mattazza_env.specs.plugins import code_hash, split_network_spec, split_plugin_spec
+from mattazza_env.specs.plugins import split_network_spec, split_plugin_spec
+from mattazza_env.specs.source_files import code_hash
 
 _PREFIXES = re.compile(r"((?:sample:)?(?:search:(?:\d+:)?)?)(.*)", re.DOTALL)
 _NOT_A_FILE = (OSError, ValueError, RuntimeError)

@@ -1,6 +1,5 @@
-"""Users' code: the object that `file.py:name` or `module:name` names, and the files that it is made of."""
+"""Importing users' code: the object that `file.py:name` or `module:name` names, and its way to other processes."""
 
-import ast
 import contextlib
 import functools
 import hashlib
@@ -12,19 +11,16 @@ import os
 import re
 import struct
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
-from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 from mattazza_env.errors import FAULTS, PlayerSpecError, describe
+from mattazza_env.specs.source_files import files_hash, find_module, helper_modules, is_users
 from mattazza_env.support.checks import listing
 from mattazza_env.support.files import PathLike
 
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_OUR_PACKAGES = ("mattazza_env", "mattazza_training", "mattazza_app", "mattazza_checkpoints")
 _imported: dict[str, tuple[object, bytes]] = {}
 """For each user module that a plug-in has imported: its `__spec__`, which a reload replaces, and its source then."""
 _imported_by_user: set[str] = set()
@@ -68,16 +64,6 @@ def find_plugin(source: str, name: str, *, rerun: bool = False) -> object | None
     return found
 
 
-def code_hash(source: str, helpers: bool = True) -> str:
-    """The SHA-256 of a file or module, and of the user's own modules that it imports. It runs none of them."""
-    path = Path(source).expanduser() if source.endswith(".py") else _find_module(source, Path.cwd())
-    if path is None or not path.is_file():
-        raise FileNotFoundError(source)
-    files = [path, *_helper_modules(source).values()] if helpers else [path]
-    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    return hashes[0] if len(files) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
-
-
 def user_modules() -> list[str]:
     """The names of the user's modules that plug-ins have imported."""
     return [name for name in _imported if name in sys.modules]
@@ -104,8 +90,8 @@ def pickle_with_code(value: object, also: Iterable[str] = ()) -> bytes:
             return super().reducer_override(thing)
 
     files = {name: getattr(sys.modules.get(name), "__file__", None) for name in also if name != "__main__"}
-    own = [name for name, file in files.items() if file and _is_users(name, Path(file))]
-    helpers = [helper for name in own for helper in _helper_modules(name) if helper in sys.modules]
+    own = [name for name, file in files.items() if file and is_users(name, Path(file))]
+    helpers = [helper for name in own for helper in helper_modules(name) if helper in sys.modules]
     with contextlib.ExitStack() as registered:
         for name in {*user_modules(), *own, *helpers}:
             cloudpickle.register_pickle_by_value(sys.modules[name])
@@ -124,9 +110,11 @@ def _import_file(source: str, rerun: bool) -> ModuleType:
         code = path.read_bytes()
     except (OSError, ValueError, RuntimeError) as error:
         raise PlayerSpecError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from None
+    helpers = helper_modules(source)
+    contents = files_hash([path, *helpers.values()])
     # Named by place and content: files with one stem stay apart, and an edited file runs again.
-    name = f"mattazza_plugin_{hashlib.sha256(bytes(path) + code_hash(source).encode()).hexdigest()[:16]}"
-    with _importing(source, path.parent, _helper_modules(source)):
+    name = f"mattazza_plugin_{hashlib.sha256(bytes(path) + contents.encode()).hexdigest()[:16]}"
+    with _importing(source, path.parent, helpers):
         if rerun or name not in sys.modules:
             spec = importlib.util.spec_from_file_location(name, path.with_suffix(".py"))
             assert spec is not None
@@ -141,8 +129,8 @@ def _import_file(source: str, rerun: bool) -> ModuleType:
 
 
 def _import_module(source: str) -> ModuleType | None:
-    path = _find_module(source, Path.cwd())
-    modules = _helper_modules(source) | ({source: path} if path and _is_users(source, path) else {})
+    path = find_module(source, Path.cwd())
+    modules = helper_modules(source) | ({source: path} if path and is_users(source, path) else {})
     with _importing(source, Path.cwd(), modules):
         try:
             return importlib.import_module(source)
@@ -211,53 +199,3 @@ def _forget(module: str) -> None:
     package, _, name = module.rpartition(".")
     if package in sys.modules:  # where `from package import name` would find it
         vars(sys.modules[package]).pop(name, None)
-
-
-def _helper_modules(source: str) -> dict[str, Path]:
-    """The user's own modules that a file or module imports, at any depth. Each comes after those that it imports."""
-    is_file = source.endswith(".py")
-    start = Path(source).expanduser().resolve() if is_file else _find_module(source, Path.cwd())
-    if start is None or not (is_file or _is_users(source, start)):
-        return {}
-    importlib.invalidate_caches()
-    folder, seen, found = start.parent if is_file else Path.cwd(), {source}, {}
-
-    def visit(module: str, path: Path) -> None:
-        for name in _imports(module, path):
-            if name not in seen:
-                seen.add(name)
-                if (file := _find_module(name, folder)) and file != start and _is_users(name, file):
-                    visit(name, file)
-                    found[name] = file
-
-    visit("" if is_file else source, start)
-    return found
-
-
-def _imports(module: str, path: Path) -> Iterator[str]:
-    """Every module that the file's import statements might name."""
-    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # importing the file reports these
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
-            if isinstance(node, ast.ImportFrom):
-                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-                names = [f"{base}.{name}" for name in names]
-            for parts in (name.split(".") for name in names):
-                yield from (".".join(parts[: depth + 1]) for depth in range(len(parts)))
-
-
-def _find_module(name: str, folder: Path) -> Path | None:
-    """`importlib.util.find_spec` would run the packages above it."""
-    folders, origin = [str(folder), *sys.path], None
-    for part in name.split("."):
-        if (found := PathFinder.find_spec(part, folders)) is None:
-            return None
-        folders, origin = list(found.submodule_search_locations or ()), found.origin
-    return None if origin is None else Path(origin)
-
-
-def _is_users(module: str, path: Path) -> bool:
-    """Whether it is Python source that belongs to neither Mattazza, the standard library nor an installed package."""
-    is_installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY)
-    return path.suffix == ".py" and not is_installed and module.partition(".")[0] not in _OUR_PACKAGES

@@ -13,7 +13,7 @@ import nets
 from mattazza_app.cli import app
 from mattazza_env import BatchEnv, MissingExtraError, OptionError, load_player
 from mattazza_training import Policy, export_policy, save_policy
-from mattazza_training.network_specs import find_code
+from mattazza_training.user_specs import find_code
 from places import ROOT
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

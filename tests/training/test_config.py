@@ -7,8 +7,9 @@ import tomli_w
 
 from mattazza_app.commands.train import describe, describe_defaults
 from mattazza_env import OptionError
-from mattazza_training import TrainConfig
-from mattazza_training.config import ALGORITHMS, ALL_OPTIONS, RESUMABLE, read_config, resumed_with
+from mattazza_training import TrainConfig, train
+from mattazza_training.config import ALGORITHMS, ALL_OPTIONS, RESUMABLE
+from mattazza_training.config_files import read_config, resumed_with
 from mattazza_training.run.starting import new_config
 from places import DOCS, ROOT, STORED
 
@@ -160,3 +161,16 @@ def test_a_config_survives_pydantics_round_trips_and_pickling(algorithm):
     assert (config.seed, config.against, config.starts) == (3, ("random", str(ROOT)), "4-4-0-0")
     assert TrainConfig(**config.model_dump()) == pickle.loads(pickle.dumps(config)) == config
     assert TrainConfig.model_validate_json(config.model_dump_json()) == config
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pool_share": 0.01, "tables": 40}, "of 40 self-play tables gives the league no table"),
+        ({"rules": "out_at=5", "also_rules": "default"}, "also_rules must differ from rules"),
+    ],
+)
+def test_a_new_run_refuses_a_value_that_does_nothing_but_a_stored_one_keeps_it(tmp_path, options, message):
+    with pytest.raises(OptionError, match=message):
+        train(tmp_path, **options)
+    assert resumed_with(TrainConfig.from_stored(options), {"seconds": 5}).seconds == 5

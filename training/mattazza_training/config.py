@@ -5,17 +5,12 @@ here, not beside the algorithms, so that `--help` can list them without importin
 nests its own subclass, `Config`.
 """
 
-import contextlib
 import copy
 import difflib
-import json
 import os
-import re
 import reprlib
-import tomllib
-import types
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -24,8 +19,8 @@ from pydantic.fields import FieldInfo
 from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import as_integer, listing
-from mattazza_env.support.files import PathLike, user_path
-from mattazza_training.network_specs import NETWORKS, check_network, check_spec
+from mattazza_training.option_types import FlagText, UnknownOptionError, allowed_values, check_new_option
+from mattazza_training.user_specs import NETWORKS, check_network, check_spec
 
 DEFAULT_SECONDS = 120.0
 MOST_WIDTH, MOST_BLOCKS, MOST_WORKERS = 2048, 32, 256
@@ -41,44 +36,10 @@ GPU_DEFAULTS: dict[str, Any] = {
 
 _BUDGETS = ("seconds", "decisions")
 _MOST_ROLLOUT_ROWS = 1 << 24
-_MOST_FILE_BYTES = 1 << 20
 ARGUMENTS_OF_TRAIN = ("out", "config", "resume", "overwrite", "progress", "confirm", "results", "help")
 
 
-class UnknownOptionError(OptionError):
-    """The command line reports this one as bad usage."""
-
-
-class FlagText(str):
-    """The text of a flag that only a user's algorithm declares. It is read once the option's type is known."""
-
-    __slots__ = ()
-
-    def read_as(self, field: FieldInfo) -> object:
-        kinds = _kinds(field.annotation)
-        if bool in kinds and self.lower() in ("true", "false"):
-            return self.lower() == "true"
-        return read_number(str(self)) if kinds & {int, float} else str(self)
-
-
-def read_number(text: str) -> object:
-    """Reads 1e6 and 1_000_000 too. What is no number stays text, for the config to refuse by name."""
-    for kind in (int, float):
-        with contextlib.suppress(ValueError):
-            return kind(text)
-    return text
-
-
-def _kinds(annotation: Any) -> set[Any]:
-    """The types of the values that an annotation allows."""
-    if get_origin(annotation) is Literal:
-        return {type(choice) for choice in get_args(annotation)}
-    if get_origin(annotation) in (Union, types.UnionType):
-        return {kind for part in get_args(annotation) for kind in _kinds(part)}
-    return {annotation}
-
-
-def _check_algorithm(algorithm: object) -> str:
+def check_algorithm(algorithm: object) -> str:
     if (
         isinstance(algorithm, type)
         and algorithm.__module__ == f"mattazza_training.algorithms.{algorithm.__name__.lower()}"
@@ -138,7 +99,7 @@ class _Options(pydantic.BaseModel):
 
 
 class RunOptions(_Options):
-    algorithm: Annotated[str, PlainValidator(_check_algorithm)] = Field(
+    algorithm: Annotated[str, PlainValidator(check_algorithm)] = Field(
         "ppo", description="The learning algorithm: one of ours, or your own, as file.py:Mine."
     )
     seconds: float | None = Field(
@@ -214,17 +175,6 @@ def _is_reserved(name: str) -> bool:
     return name in ARGUMENTS_OF_TRAIN or (name.islower() and hasattr(TrainConfig, name))
 
 
-def _check_new_option(name: str, field: FieldInfo) -> None:
-    """An option must survive as a flag and in a TOML file, which has no None."""
-    kinds = _kinds(field.annotation)
-    if not name.islower():
-        raise OptionError(f"the option {name} needs a name in lower case")
-    if not kinds <= {bool, int, float, str, type(None)}:
-        raise OptionError(f"the option {name} must be declared as bool, int, float, str or a Literal")
-    if type(None) in kinds and field.default is not None:
-        raise OptionError(f"the option {name} can be None, so that must be its default")
-
-
 RESUMABLE = {*_BUDGETS, *ReportOptions.model_fields, *MachineOptions.model_fields} - {"eval_against"}
 """The options that may change when a run is resumed."""
 
@@ -248,7 +198,7 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        """An option that is declared again gets a new default, which always applies, and keeps its checks."""
+        """An option that is declared again gets a new default, also for `init`, and keeps its checks."""
         inherited = next(base for base in cls.__mro__[1:] if issubclass(base, TrainConfig)).model_fields
         for name in cls.__annotations__.keys() & cls.model_fields.keys():
             if name in inherited:
@@ -257,7 +207,7 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
                 cls.DEFAULTS = {key: value for key, value in cls.DEFAULTS.items() if key != name}
                 cls.FINE_TUNING = {key: value for key, value in cls.FINE_TUNING.items() if key != name}
             else:
-                _check_new_option(name, cls.model_fields[name])
+                check_new_option(name, cls.model_fields[name])
 
     def __new__(cls, /, **options: Any) -> Any:
         return super().__new__(_config_class(options) if cls is TrainConfig else cls)
@@ -297,6 +247,17 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
             )
         return self
 
+    def check_all_take_effect(self) -> None:
+        """Only for a new run, since stored runs have such options, and must go on."""
+        is_default = self.pool_share == ALL_OPTIONS["pool_share"].default
+        if self.pool_share and not is_default and self.opponent_tables < self.tables and not self.league_tables:
+            raise OptionError(
+                f"pool_share = {self.pool_share} of {self.tables - self.opponent_tables} self-play tables gives the "
+                "league no table: raise it, or set it to 0"
+            )
+        if self.also_rules == self.rules and self.starts is None:
+            raise OptionError(f"also_rules must differ from rules, but both are {self.rules!r}")
+
     @property
     def opponents(self) -> tuple[str, ...]:
         return (self.against,) if isinstance(self.against, str) else self.against or ()
@@ -305,6 +266,11 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
     def opponent_tables(self) -> int:
         """How many of a rank's tables have the players of `against`."""
         return max(round(self.against_share * self.tables), 1) if self.against else 0
+
+    @property
+    def league_tables(self) -> int:
+        """How many of a rank's self-play tables have a league snapshot."""
+        return round(self.pool_share * (self.tables - self.opponent_tables))
 
     @property
     def also_tables(self) -> int:
@@ -330,7 +296,7 @@ class TrainConfig(MachineOptions, ReportOptions, LearningOptions, NetworkOptions
 
         It runs no code, because a stored run may be anybody's. So the options of a user's algorithm are not checked.
         """
-        return (_built_in_class(options) or _UnloadedConfig)(**_usable(options))
+        return (built_in_class(options) or _UnloadedConfig)(**_usable(options))
 
 
 class _UnloadedConfig(TrainConfig):
@@ -416,17 +382,17 @@ BENCHMARKED = ("ppo", "mmd", "dmc", "dqn", "nfsp")
 ALL_OPTIONS = {name: field for each in CONFIG_CLASSES.values() for name, field in each.model_fields.items()}
 
 
-def _built_in_class(options: Mapping[str, Any]) -> type[TrainConfig] | None:
-    return CONFIG_CLASSES.get(_check_algorithm(options.get("algorithm", "ppo")))
+def built_in_class(options: Mapping[str, Any]) -> type[TrainConfig] | None:
+    return CONFIG_CLASSES.get(check_algorithm(options.get("algorithm", "ppo")))
 
 
 def _config_class(options: Mapping[str, Any]) -> type[TrainConfig]:
     """It imports a user's algorithm, and so torch."""
-    if built_in := _built_in_class(options):
+    if built_in := built_in_class(options):
         return built_in
     from mattazza_training.algorithms import find_algorithm
 
-    return find_algorithm(_check_algorithm(options["algorithm"])).Config
+    return find_algorithm(check_algorithm(options["algorithm"])).Config
 
 
 def algorithms_with(option: str) -> list[str]:
@@ -435,9 +401,9 @@ def algorithms_with(option: str) -> list[str]:
 
 def unused_options(options: Mapping[str, Any], config_class: type[TrainConfig] | None = None) -> dict[str, str]:
     """Those of these options that would have no effect beside the others, each with the reason. It runs no code."""
-    config_class, why = config_class or _built_in_class(options) or _UnloadedConfig, {}
+    config_class, why = config_class or built_in_class(options) or _UnloadedConfig, {}
     if config_class is not _UnloadedConfig:
-        algorithm = _check_algorithm(options.get("algorithm", "ppo"))
+        algorithm = check_algorithm(options.get("algorithm", "ppo"))
         for name in options.keys() & ALL_OPTIONS.keys() - config_class.model_fields.keys():
             why[name] = f"an option of {listing(algorithms_with(name))}: the algorithm is {algorithm}"
     pool_share = config_class.DEFAULTS.get("pool_share", config_class.model_fields["pool_share"].default)
@@ -472,22 +438,8 @@ def _explain(error: pydantic.ValidationError, fields: Mapping[str, FieldInfo], a
         own = "" if algorithm in ALGORITHMS else ", or declare it in the algorithm's nested class Config"
         return f"unknown training option {name!r}: see train --help{own}"
     if fault["type"] == "missing":
-        return f"the algorithm {_check_algorithm(algorithm)} needs the option {name}, which has no default"
-    return f"{name} must be {_wanted(fields[name])}, not {fault['input']!r}"
-
-
-def _wanted(field: FieldInfo) -> str:
-    kinds = _kinds(field.annotation)
-    if get_origin(field.annotation) is Literal:
-        return listing([repr(choice) for choice in get_args(field.annotation)], "or")
-    if not kinds & {int, float}:
-        return "true or false" if bool in kinds else "some text"
-    kind = "a number" if float in kinds else "a whole number"
-    words = {"ge": "of at least", "gt": "above", "le": "of at most", "lt": "below"}
-    ends = {end: getattr(each, end) for end in words for each in field.metadata if hasattr(each, end)}
-    if ends.keys() == {"ge", "le"}:
-        return f"{kind} from {ends['ge']:,} to {ends['le']:,}"
-    return f"{kind} {' and '.join(f'{words[end]} {limit:,}' for end, limit in ends.items())}".strip()
+        return f"the algorithm {check_algorithm(algorithm)} needs the option {name}, which has no default"
+    return f"{name} must be {allowed_values(fields[name])}, not {fault['input']!r}"
 
 
 def overridden(options: Mapping[str, Any], overrides: Mapping[str, Any], *, stored: bool = False) -> dict[str, Any]:
@@ -498,74 +450,3 @@ def overridden(options: Mapping[str, Any], overrides: Mapping[str, Any], *, stor
     has_budget = any(overrides.get(name) is not None for name in _BUDGETS)
     merged = {name: value for name, value in options.items() if not (has_budget and name in _BUDGETS)} | {**overrides}
     return _usable(merged) | {**overrides} if stored else merged
-
-
-def resumed_with(config: TrainConfig, options: Mapping[str, Any]) -> TrainConfig:
-    """A stored config with changed options, which must be `RESUMABLE`. A user's code may have moved, though."""
-    stored = config.options()
-    _check_resumable("algorithm", config.algorithm, _check_algorithm(options.get("algorithm", config.algorithm)))
-    new = TrainConfig(**overridden(stored, options, stored=True))
-    for name in stored | {**options}:
-        _check_resumable(name, getattr(config, name, None), getattr(new, name, None))
-    return new
-
-
-def _check_resumable(name: str, before: Any, after: Any) -> None:
-    if name not in RESUMABLE and before != after and not _has_moved(name, before, after):
-        raise OptionError(
-            f"the run has {name} = {before!r}, which cannot become {after!r} on resuming: "
-            "start a new run from its weights with --init instead"
-        )
-
-
-def _has_moved(option: str, before: Any, after: Any) -> bool:
-    if option == "algorithm" and not {before, after} & set(ALGORITHMS):
-        return len({re.split(r"[:.]", spec.strip("<>"))[-1] for spec in (before, after)}) == 1  # the class's name
-    return option == "network" and not {before, after} & set(NETWORKS)
-
-
-_LISTED_BEFORE_RUN_VERSION_3 = {
-    "algorithm", "also_share", "decay_decisions", "pool_size", "clip", "kl", "epsilon", "buffer_size", "target_every",
-    "anticipation", "save_every", "precision",
-}  # fmt: skip
-"""No run can use all of these, so a file that has them all is an earlier release's listing of every option."""
-
-
-def read_config(path: PathLike, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """The options that a TOML file sets, with `overrides` on top. Keys may have hyphens, as flags do."""
-    overrides = overrides or {}
-    # A user's algorithm may declare some of the file's keys.
-    users = {} if _built_in_class(overrides) else {"algorithm": overrides["algorithm"]}
-    with reading_toml(path, "config") as keys:
-        options = normalised_keys(keys)
-        config = TrainConfig.from_stored(options | users)
-    is_listing = options.keys() == config.options().keys() or options.keys() >= _LISTED_BEFORE_RUN_VERSION_3
-    return overridden(options, overrides, stored=is_listing)
-
-
-def normalised_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
-    options = {name.lower().replace("-", "_"): value for name, value in keys.items()}
-    if len(options) < len(keys):
-        raise OptionError("an option is set twice, in different spellings")
-    return options
-
-
-@contextlib.contextmanager
-def reading_toml(path: PathLike, kind: str) -> Iterator[dict[str, Any]]:
-    """The file's keys, to be checked in the block. Any fault, there too, is an `OptionError` that names the file."""
-    try:
-        with user_path(path).open("rb") as file:
-            data = file.read(_MOST_FILE_BYTES + 1)
-        if len(data) > _MOST_FILE_BYTES:
-            raise OptionError(f"a {kind} is at most 1 MB")
-        # TOML knows only LF and CRLF, so after any other line end a comment would swallow the next line.
-        yield tomllib.loads("\n".join(data.decode(json.detect_encoding(data)).splitlines()) + "\n")
-    except OSError as error:
-        raise OptionError(f"cannot read the {kind} {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise OptionError(f"{path}: save the {kind} as UTF-8 text") from None
-    except tomllib.TOMLDecodeError as error:
-        hint = 'write name = value, with text in straight "quotes", a plain minus sign and plain spaces'
-        raise OptionError(f"{path} is not valid TOML: {error}: {hint}") from None
-    except ValueError as error:
-        raise OptionError(f"{path}: {error}") from None

@@ -11,7 +11,7 @@ from rich.table import Table
 from mattazza_app.output.console import out
 from mattazza_app.terminal.board import read_cards, read_choice
 from mattazza_env import Card, Game, MattazzaError, OptionError, PlayerError, Rules, load_player
-from mattazza_training.config import reading_toml
+from mattazza_training.config_files import reading_toml
 
 NASTY = "\x1b]0;title\x07\x9b2J\r\u202e"
 LONG = ["x" * 100_000, "word " * 20_000, "line\n" * 20_000, list(range(20_000))]

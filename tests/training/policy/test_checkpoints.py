@@ -5,7 +5,7 @@ import torch
 from mattazza_checkpoints import shipped_policies
 from mattazza_env import Rules, evaluate, load_player
 from mattazza_training import CheckpointError, Policy, load_policy, save_policy, train
-from mattazza_training.config import read_config
+from mattazza_training.config_files import read_config
 from tiny_runs import TINY, header_of, rewrite, same_tensors
 
 

@@ -23,8 +23,8 @@ from mattazza_training import (
     load_policy,
     save_policy,
 )
-from mattazza_training.network_specs import Given
 from mattazza_training.policy.building import build_policy, check_learns, copy_of
+from mattazza_training.user_specs import Given
 from tiny_runs import header_of, same_tensors
 
 BLOCKS = [(CardFeatures, "observation"), (PlayOrder, "observation"), (SuitNetwork, "observation"), (Critic, "state")]

@@ -12,7 +12,8 @@ from fake_gpus import fake_gpus
 from mattazza_env import BatchEnv, OptionError
 from mattazza_training import NeuralPlayer, TrainConfig, TrainingInterrupted, load_policy, train
 from mattazza_training.algorithms.optimizer import Optimizer
-from mattazza_training.config import BENCHMARKED, GPU_DEFAULTS, GPU_MLP_WIDTH, read_config
+from mattazza_training.config import BENCHMARKED, GPU_DEFAULTS, GPU_MLP_WIDTH
+from mattazza_training.config_files import read_config
 from mattazza_training.policy.forward import to_device
 from mattazza_training.run import loop, starting
 from mattazza_training.run.distributed import pick_device

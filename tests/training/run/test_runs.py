@@ -15,7 +15,7 @@ from mattazza_app.cli import app
 from mattazza_env import MattazzaError, OptionError, PlayerError
 from mattazza_training import RunError, TrainConfig, TrainingInterrupted, load_policy, train
 from mattazza_training.algorithms.optimizer import Optimizer
-from mattazza_training.config import read_config
+from mattazza_training.config_files import read_config
 from mattazza_training.run import loop as trainer
 from mattazza_training.run.learner import Learner
 from tiny_runs import (

@@ -12,7 +12,7 @@ from mattazza_training.algorithms.mmd import MMD
 from mattazza_training.algorithms.nfsp import NFSP
 from mattazza_training.algorithms.ppo import PPO
 from mattazza_training.algorithms.vine import Vine
-from mattazza_training.network_specs import find_code
+from mattazza_training.user_specs import find_code
 
 ALGORITHM_CLASSES: dict[str, type[Algorithm]] = {
     "ppo": PPO, "mmd": MMD, "dmc": DMC, "dqn": DQN, "nfsp": NFSP, "vine": Vine,

@@ -48,7 +48,7 @@ def seating(config: TrainConfig) -> Array:
         seats[table] = FIRST_OPPONENT + number % opponents
         seats[table, number // opponents % 4 if rotates else 0] = LEARNER
     self_play = np.flatnonzero((seats == LEARNER).all(1))
-    for number, table in enumerate(self_play[: round(config.pool_share * len(self_play))]):
+    for number, table in enumerate(self_play[: config.league_tables]):
         seats[table, [0, 1 + number % 3]] = LEAGUE
     return seats
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mattazza_env.specs.identity import identify
-from mattazza_env.specs.plugins import code_hash, split_plugin_spec
+from mattazza_env.specs.plugins import split_plugin_spec
+from mattazza_env.specs.source_files import code_hash
 from mattazza_env.support.files import user_path
 from mattazza_training.benchmark.suite import Entry
 from mattazza_training.config import TrainConfig

@@ -21,7 +21,8 @@ from mattazza_env.support.checks import check_choice, check_count, listing
 from mattazza_env.support.files import PathLike, user_path
 from mattazza_training.benchmark.results import BASELINE_SUFFIX, without_folders
 from mattazza_training.benchmark.tasks import PROTOCOL_VERSION, TASKS, Terms
-from mattazza_training.config import ALGORITHMS, BENCHMARKED, TrainConfig, reading_toml
+from mattazza_training.config import ALGORITHMS, BENCHMARKED, TrainConfig
+from mattazza_training.config_files import reading_toml
 
 DEFAULT_SEEDS, QUICK_SEEDS = 5, 2
 _MAX_SEEDS, _MAX_NAME_LENGTH, _MAX_COMBINATIONS = 1000, 60, 100

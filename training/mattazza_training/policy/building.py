@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from mattazza_env import Game, Views
 from mattazza_env.errors import FAULTS, OptionError, describe
 from mattazza_env.rules import Rules, RulesLike
-from mattazza_training.network_specs import NETWORKS, allow_pickling, check_network, find_code, is_label
 from mattazza_training.policy.forward import call_policy, default_torch_settings
 from mattazza_training.policy.model import LARGEST_LOGIT, Policy
+from mattazza_training.user_specs import NETWORKS, allow_pickling, check_network, find_code, is_label
 
 _Module = TypeVar("_Module", bound=nn.Module)
 

@@ -22,13 +22,13 @@ from mattazza_env.specs.plugins import split_network_spec
 from mattazza_env.support.checks import check_choice, check_integer, check_version
 from mattazza_env.support.files import output_file
 from mattazza_training.errors import CheckpointError
-from mattazza_training.network_specs import NETWORKS, check_network, name_of
 from mattazza_training.policy.building import as_policy, build_policy, non_tensor_state, trial_logits, uncompiled
 from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Origin, Policy, suits_architecture
 from mattazza_training.policy.networks import VALUE_SCALE, Critic, fewest_weights
 from mattazza_training.policy.sources import checkpoint_path
 from mattazza_training.policy.tensor_files import checksum, read_tensors, tensor_bytes
+from mattazza_training.user_specs import NETWORKS, check_network, name_of
 
 CHECKPOINT_VERSION = 2
 """Version 1 has no `own_network` or `trial_logits`, and neither `crc32`, of the weights, nor `header_crc32`.

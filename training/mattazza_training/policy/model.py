@@ -11,8 +11,8 @@ from mattazza_env.observation.cards import OBSERVATION_SIZE, OBSERVATION_VERSION
 from mattazza_env.rules import Rules, RulesLike
 from mattazza_env.support.checks import check_choice
 from mattazza_training.config import DEFAULT_BLOCKS, DEFAULT_WIDTH
-from mattazza_training.network_specs import NETWORKS, name_of
 from mattazza_training.policy.networks import MLP, Critic, SuitEncoder, SuitNetwork
+from mattazza_training.user_specs import NETWORKS, name_of
 
 ILLEGAL = -1e4
 """The logit of an illegal card. Minus infinity would make the entropy NaN, and -1e9 overflows float16."""

@@ -23,17 +23,18 @@ from mattazza_env.envs.initial_states import check_starts
 from mattazza_env.rules import Rules
 from mattazza_env.specs.identity import Identity, LoadedPlayer, identify, split_prefixes
 from mattazza_env.specs.loading import find_checkpoint
-from mattazza_env.specs.plugins import code_hash, split_network_spec, split_plugin_spec
+from mattazza_env.specs.plugins import split_network_spec, split_plugin_spec
+from mattazza_env.specs.source_files import code_hash
 from mattazza_env.support.checks import listing
 from mattazza_env.support.seeds import derive_seed
 from mattazza_training.algorithms import find_algorithm
 from mattazza_training.algorithms.base import Algorithm
 from mattazza_training.config import TrainConfig
 from mattazza_training.errors import RunError
-from mattazza_training.network_specs import NETWORKS, Given
 from mattazza_training.policy.building import build_policy, check_learns
 from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Policy
+from mattazza_training.user_specs import NETWORKS, Given
 
 Confirm: TypeAlias = Callable[[str], bool]
 """Asks the user whether to go on, given the reason for doubt."""

@@ -20,7 +20,6 @@ from mattazza_training.algorithms.base import Algorithm, Context
 from mattazza_training.algorithms.env import TrainingEnv
 from mattazza_training.config import ActorCriticConfig, TrainConfig
 from mattazza_training.errors import BudgetSpentError, CheckpointError, RunError
-from mattazza_training.network_specs import NETWORKS
 from mattazza_training.policy.building import copy_of
 from mattazza_training.policy.forward import logits_of
 from mattazza_training.policy.model import Origin, Policy, sample_cards
@@ -28,6 +27,7 @@ from mattazza_training.policy.networks import Critic
 from mattazza_training.run.attributes import Attributes
 from mattazza_training.run.distributed import Ranks, made_current, pick_device, uses_bfloat16
 from mattazza_training.run.inputs import InitialWeights, Inputs
+from mattazza_training.user_specs import NETWORKS
 
 LOSSES = ("policy_loss", "value_loss")
 """The metrics that end a run if they are not finite. Any other leaves such values out of its mean."""
@@ -134,9 +134,10 @@ class Learner:
                 self.algorithm.update()
                 self._attributes.snapshot()  # refuses what cannot be saved, while the update can still be undone
 
-        # Each rank has gathered its own statistics, as for batch norm. All take the leader's.
+        # Each rank has gathered its own statistics, as for batch norm, and a user's algorithm may even have changed
+        # weights by its own data. All take the leader's.
         for network in (self.policy, *self._modules.values()):
-            self._broadcast(network, _untrained_state(network))
+            self._broadcast(network, network.state_dict() if self.has_users_algorithm else _untrained_state(network))
         _load_part(self.average, _untrained_state(self.policy))
         with torch.no_grad():
             for average, weights in zip(self._averages.parameters(), self._trained.parameters(), strict=True):

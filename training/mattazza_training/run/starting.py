@@ -24,14 +24,10 @@ from mattazza_training.config import (
     MOST_WORKERS,
     ActorCriticConfig,
     TrainConfig,
-    normalised_keys,
     overridden,
-    read_config,
-    reading_toml,
-    resumed_with,
 )
+from mattazza_training.config_files import normalised_keys, read_config, reading_toml, resumed_with
 from mattazza_training.errors import RunError, TrainingInterrupted
-from mattazza_training.network_specs import NETWORKS, Given, find_code
 from mattazza_training.policy.checkpoints import load_policy
 from mattazza_training.policy.forward import default_torch_settings
 from mattazza_training.policy.model import Policy
@@ -52,6 +48,7 @@ from mattazza_training.run.inputs import (
 from mattazza_training.run.loop import Trainer, run_worker
 from mattazza_training.run.metrics import Progress, Reporter
 from mattazza_training.run.status import TrainStatus, launched_by_torchrun
+from mattazza_training.user_specs import NETWORKS, Given, find_code
 
 _MOST_DEFAULT_WORKERS = 4
 """Each rank adds its tables to the minibatch, and the default learning rate suits only so large a one."""
@@ -174,6 +171,7 @@ class Run:
 def new_run(out: PathLike | None, options: Mapping[str, Any], overwrite: bool = False) -> Iterator[Run]:
     """Bad options and inputs are refused before there is a folder."""
     config, init = new_config(options)
+    config.check_all_take_effect()
     inputs = Inputs.load(config)
     with files.run_folder(files.new_numbered_folder() if out is None else user_path(out)).claimed() as folder:
         if not overwrite and files.holds_run(folder):
@@ -237,7 +235,9 @@ def new_config(options: Mapping[str, Any]) -> tuple[TrainConfig, Policy | None]:
     if _is_on(config, "cuda"):
         threads = min(GPU_DEFAULTS["threads"], max(available_cores() // _local_size(config), 1))
         defaults = GPU_DEFAULTS | {"threads": threads} | ({"width": GPU_MLP_WIDTH} if config.network == "mlp" else {})
-        open_options = config.options().keys() - config.model_fields_set
+        fields = type(config).model_fields  # a default that a user's algorithm declares stays
+        unset = config.options().keys() & defaults.keys() - config.model_fields_set
+        open_options = {name for name in unset if fields[name].default == ALL_OPTIONS[name].default}
         config = config.changed({name: value for name, value in defaults.items() if name in open_options})
     if config.seconds is None and config.decisions is None:
         config = config.changed({"seconds": DEFAULT_SECONDS})
