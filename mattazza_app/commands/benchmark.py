@@ -21,6 +21,7 @@ from mattazza_training.errors import TrainingInterrupted
 
 if TYPE_CHECKING:
     from mattazza_training import BenchmarkResults, BenchmarkStatus
+    from mattazza_training.benchmark import report
 
 
 def command(
@@ -130,26 +131,30 @@ def _progress(folders: list[Path]) -> Iterator[Callable[["BenchmarkStatus"], Non
         yield report
 
 
+def _print_table(scores: "report.Table") -> None:
+    """The significant differences come below the figures, because a terminal is too narrow for them as columns."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column(scores.title, overflow="fold")
+    for heading in scores.columns:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for name, cells in scores.rows.items():
+        texts = (Text.assemble((c.text, "bold" * c.best), (c.note and f"\n{c.note}", "dim")) for c in cells)
+        table.add_row(printable(name), *texts)
+    console.out.print(table)
+    for policy, beaten in scores.beats.items():
+        leads = "; ".join(f"{name} beats {', '.join(others)}" for name, others in beaten.items() if others)
+        console.out.print(printable(f"{policy}: {leads or 'no difference is significant'}"), soft_wrap=True)
+    console.out.print()
+
+
 def _print_scores(results: "BenchmarkResults") -> None:
     from mattazza_training.benchmark import report
-    from mattazza_training.benchmark.tasks import POLICIES
 
     if not results.runs:
         return
     statistics = results.statistics()
     for scores in report.score_tables(results, statistics):
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        table.add_column("algorithm", overflow="fold")
-        for heading in scores.columns:
-            table.add_column(heading.replace(" ", "\n"), justify="right", overflow="fold", no_wrap=heading in POLICIES)
-        for name, cells in scores.rows.items():
-            texts = (
-                Text.assemble((printable(cell.text), "bold" * cell.best), (cell.note and f"\n{cell.note}", "dim"))
-                for cell in cells
-            )
-            table.add_row(printable(name), *texts)
-        console.out.print(scores.title, style="bold")
-        console.out.print(table)
+        _print_table(scores)
     means = f"Interquartile means of {report.seed_counts(results)}, with 95% intervals."
     for note in (means, *report.method(statistics), *report.cautions(results)):
         console.out.print(note, style="dim", soft_wrap=True)

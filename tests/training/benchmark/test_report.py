@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from mattazza_app import cli
+from mattazza_app.commands import benchmark
 from mattazza_training import BenchmarkResults, read_benchmark
 from mattazza_training.benchmark import report
 from mattazza_training.benchmark.folder import benchmark_output
@@ -79,7 +80,19 @@ def test_the_files_hold_the_results_and_names_stay_text_in_all_of_them(tmp_path,
     assert float(last["value"]) == runs[-1].final.scores[-1].rate
     summary = (tmp_path / "summary.md").read_text("utf-8")
     assert r"| \_\$\\nope\$ 牌\| | **41.0%** (38.5% to 43.5%) | **51.1%†** (" in summary
-    assert ("<script>" in summary, r'=1+1;@x, \<script\>"\&\</script\> |' in summary) == (False, True)
+    assert ("<script>" in summary, r'| =1+1;@x, \<script\>"\&\</script\> |' in summary) == (False, True)
+
+
+def test_the_command_prints_both_policies_and_the_significant_differences(made_up, capsys):
+    runs = [
+        made_up(name, "endgames", seed, rate + seed / 1000, sampled=sampled)
+        for name, rate, sampled in (("[red]a", 0.04, 0.01), ("b", 0.09, -0.04), ("dqn", 0.041, None))
+        for seed in range(3)
+    ]
+    benchmark._print_scores(BenchmarkResults(tuple(runs)))
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert {"[red]a 4.1% 5.1% 10", "dqn 4.2% 10", "sampled: no difference is significant"} <= set(lines)
+    assert "greedy: [red]a beats b; dqn beats b" in lines
 
 
 def test_a_reader_is_told_what_makes_figures_unfit_to_quote(made_up):

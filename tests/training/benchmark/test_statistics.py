@@ -117,12 +117,10 @@ def test_differences_are_tested_within_a_task_and_policy_and_lower_nash_conv_is_
     assert p_values["greedy", "a", "b"] == pytest.approx(stats.ttest_ind(greedy["a"], greedy["b"], equal_var=False)[1])
     assert p_values["sampled", "a", None] == pytest.approx(2 * stats.ttest_1samp(effects["a"], 0).pvalue)
     (table,) = report.score_tables(results, statistics)
-    assert {name: [cell.text for cell in cells[:4]] for name, cells in table.rows.items()} == {
-        "a": ["4.2%", "14.4%†", "q", "none"],
-        "b": ["4.5%", "4.5%", "q", "a"],
-        "few": ["30.2%", "", "", ""],
-        "q": ["9.2%", "", "none", ""],
-    }
+    assert {name: [cell.text for cell in cells[:2]] for name, cells in table.rows.items()} == {
+        "a": ["4.2%", "14.4%†"], "b": ["4.5%", "4.5%"], "few": ["30.2%", ""], "q": ["9.2%", ""],
+    }  # fmt: skip
+    assert table.beats == {"greedy": {"a": ["q"], "b": ["q"], "q": []}, "sampled": {"b": ["a"], "a": []}}
     assert [cell.best for cell in table.rows["a"][:2] + table.rows["b"][:2]] == [True, False, False, True]
     assert table.rows["few"][0].note == "2 seeds"
 

@@ -19,7 +19,7 @@ from mattazza_env.evaluation.intervals import outwards
 from mattazza_training.benchmark.results import BASELINE_SUFFIX, BenchmarkResults, Run
 from mattazza_training.benchmark.statistics import Statistic, interquartile_mean
 from mattazza_training.benchmark.tasks import GREEDY, SAMPLED
-from mattazza_training.config import BENCHMARKED
+from mattazza_training.config import ALGORITHMS
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#1b1d26", "#56B4E9", "#7b3fb5", "#8c6d31")
 """Okabe and Ito's, which colour-blind readers can tell apart, and two more."""
@@ -49,7 +49,7 @@ def render(figure: Figure, kind: str) -> bytes:
 
 def colours(algorithms: Sequence[str]) -> dict[str, str]:
     """A built-in algorithm has the same colour in every report, and its baseline shares it."""
-    families = list(dict.fromkeys([*BENCHMARKED, *(name.removesuffix(BASELINE_SUFFIX) for name in algorithms)]))
+    families = list(dict.fromkeys([*ALGORITHMS, *(name.removesuffix(BASELINE_SUFFIX) for name in algorithms)]))
     return {name: _COLOURS[families.index(name.removesuffix(BASELINE_SUFFIX)) % len(_COLOURS)] for name in algorithms}
 
 
@@ -97,7 +97,8 @@ def draw_curves(results: BenchmarkResults) -> Figure:
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
             axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
             axes.grid()
-        column[0].set_title(f"{task} against {terms.spec.eval_opponents[0]}", weight="bold", wrap=True)
+        against = "" if terms.spec.metric == "nash_conv" else f" against {terms.spec.eval_opponents[0]}"
+        column[0].set_title(task + against, weight="bold")
         low, high = column[0].get_ylim()
         column[0].set_ylim(max(low, 0), min(high, 1))
     # The labels are set afterwards, because a legend drops any that starts with an underscore.

@@ -34,7 +34,7 @@ REPORT = "report.html"
 FEW_SEEDS = 5
 """With fewer seeds, an algorithm that sometimes fails to learn may well show no such run."""
 _TESTS = (
-    "A row beats the algorithms whose mean score is significantly worse (Welch's t-test over seeds, "
+    "An algorithm beats those whose mean score is significantly worse (Welch's t-test over seeds, "
     f"p < {SIGNIFICANCE} after Holm's correction among the pairs of that task and policy). † marks a sampled score "
     "that differs significantly from the greedy one (paired t-test, with Holm's correction within the task)."
 )
@@ -53,11 +53,21 @@ class Table(NamedTuple):
     title: str
     columns: dict[str, dict[str, Cell]]
     """By heading, and then by algorithm."""
+    beats: dict[str, dict[str, list[str]]]
+    """By policy, for each algorithm that was tested: those that it is significantly better than."""
 
     @property
     def rows(self) -> dict[str, list[Cell]]:
         names = dict.fromkeys(name for column in self.columns.values() for name in column)
         return {name: [column.get(name, Cell()) for column in self.columns.values()] for name in names}
+
+    def widened(self) -> "Table":
+        """With a column for each policy's `beats`."""
+        added = {
+            f"{policy} beats": {name: Cell(", ".join(others) or "none") for name, others in beaten.items()}
+            for policy, beaten in self.beats.items()
+        }
+        return Table(self.title, self.columns | added, {})
 
 
 def write_report(results: BenchmarkResults, output: OutputFolder) -> None:
@@ -108,7 +118,7 @@ def provenance(results: BenchmarkResults, name: str) -> list[str]:
 
 
 def score_tables(results: BenchmarkResults, statistics: Sequence[Statistic]) -> list[Table]:
-    """For each task: the greedy and the sampled score, the significant differences, and the CPU time."""
+    """For each task: the greedy and the sampled score, the CPU time, and the significant differences."""
     tables = []
     for task, terms in results.terms.items():
         own = [each for each in statistics if each.tasks == (task,)]
@@ -119,13 +129,15 @@ def score_tables(results: BenchmarkResults, statistics: Sequence[Statistic]) -> 
         for each in (each for each in own if each.metric == SAMPLING_EFFECT and each.is_significant):
             cell = columns[each.policy][each.algorithm]
             columns[each.policy][each.algorithm] = cell._replace(text=f"{cell.text}†")
-        for policy in POLICIES:
-            tested = [each for each in own if (each.metric, each.policy) == (DIFFERENCE, policy)]
-            columns[f"{policy} beats"] = _beaten(tested)
         runs = {name: runs for name in results.algorithms if (runs := results.runs_of(name, task))}
         columns["CPU seconds"] = {name: _cpu_seconds(runs[name]) for name in runs}
         title = f"{task}: {'mean ' * (len(terms.spec.eval_opponents) > 1)}{terms.spec.heading}"
-        tables.append(Table(title, {heading: column for heading, column in columns.items() if column}))
+        beats = {
+            policy: _beaten(tested)
+            for policy in POLICIES
+            if (tested := [each for each in own if (each.metric, each.policy) == (DIFFERENCE, policy)])
+        }
+        tables.append(Table(title, {heading: column for heading, column in columns.items() if column}, beats))
     return tables
 
 
@@ -136,11 +148,11 @@ def opponent_tables(results: BenchmarkResults, statistics: Sequence[Statistic]) 
         if len((spec := terms.spec).eval_opponents) > 1:
             own = [each for each in statistics if (each.metric, each.tasks) == (spec.metric, (task,))]
             columns = {
-                f"{against}, {policy}": _cells(found, spec)
+                f"{policy} against {against}": _cells(found, spec)
                 for against, policy in itertools.product(spec.eval_opponents, POLICIES)
                 if (found := [each for each in own if (each.against, each.policy) == (against, policy)])
             }
-            tables.append(Table(f"{task}: {spec.heading} against", columns))
+            tables.append(Table(f"{task}: {spec.heading}", columns, {}))
     return tables
 
 
@@ -155,11 +167,10 @@ def _cells(column: Sequence[Statistic], spec: TaskSpec) -> dict[str, Cell]:
     return cells
 
 
-def _beaten(tested: Sequence[Statistic]) -> dict[str, Cell]:
-    """For each algorithm that was tested, those that it is significantly better than."""
+def _beaten(tested: Sequence[Statistic]) -> dict[str, list[str]]:
     names = dict.fromkeys(str(name) for each in tested for name in (each.algorithm, each.against))
     leads = {(each.algorithm, each.against) for each in tested if each.is_significant}
-    return {name: Cell(", ".join(other for other in names if (name, other) in leads) or "none") for name in names}
+    return {name: [other for other in names if (name, other) in leads] for name in names}
 
 
 def _cpu_seconds(runs: Sequence[Run]) -> Cell:
@@ -220,6 +231,7 @@ def method(statistics: Sequence[Statistic]) -> list[str]:
 
 
 def _markdown_table(table: Table) -> str:
+    table = table.widened()
     rows = [[table.title, *table.columns]]
     rows += [[_escaped(name), *map(_markdown_cell, cells)] for name, cells in table.rows.items()]
     head, *body = (f"| {' | '.join(row)} |" for row in rows)
