@@ -58,7 +58,7 @@ def _names_algorithm_class(spec: str) -> bool:
     """It imports the user's code. A fault there is reported later, when the algorithm is loaded."""
     with contextlib.suppress(PlayerSpecError):
         if (parts := split_plugin_spec(spec)) and isinstance(found := find_plugin(*parts), type):
-            from mattazza_training.algorithms import Algorithm  # it imports torch
+            from mattazza_training.algorithms.base import Algorithm  # it imports torch
 
             return issubclass(found, Algorithm)
     return False
