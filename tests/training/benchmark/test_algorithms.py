@@ -81,8 +81,8 @@ def test_an_option_that_one_of_the_tasks_can_use_is_given_to_that_one():
 @pytest.mark.parametrize(
     ("module", "changed"),
     [
-        ("algorithms/nfsp.py", {"nfsp"}),
-        ("algorithms/ppo.py", {"ppo", "dqn", "nfsp"}),  # the learner imports it
+        ("algorithms/ppo.py", {"ppo"}),
+        ("algorithms/dqn.py", {"dqn", "nfsp"}),
         ("algorithms/optimizer.py", {"ppo", "dqn", "nfsp"}),
         ("run/learner.py", {"ppo", "dqn", "nfsp"}),
         ("policy/networks.py", {"ppo", "dqn", "nfsp"}),
