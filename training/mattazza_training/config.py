@@ -20,7 +20,7 @@ from mattazza_env.errors import OptionError
 from mattazza_env.rules import Rules
 from mattazza_env.support.checks import as_integer, listing
 from mattazza_training.option_types import FlagText, UnknownOptionError, allowed_values, check_new_option
-from mattazza_training.user_specs import NETWORKS, check_network, check_spec
+from mattazza_training.user_specs import NETWORKS, check_network, check_spec, find_code
 
 DEFAULT_SECONDS = 120.0
 MOST_WIDTH, MOST_BLOCKS, MOST_WORKERS = 2048, 32, 256
@@ -390,9 +390,13 @@ def _config_class(options: Mapping[str, Any]) -> type[TrainConfig]:
     """It imports a user's algorithm, and so torch."""
     if built_in := built_in_class(options):
         return built_in
-    from mattazza_training.algorithms import find_algorithm
-
-    return find_algorithm(check_algorithm(options["algorithm"])).Config
+    found = find_code("algorithm", spec := check_algorithm(options["algorithm"]))
+    if not (isinstance(own := getattr(found, "Config", None), type) and issubclass(own, TrainConfig)):
+        raise OptionError(
+            f"the algorithm {spec} must be a subclass of PPO or Algorithm, and any Config in it must subclass its "
+            "parent's, as in `class Config(PPO.Config)`"
+        )
+    return own
 
 
 def algorithms_with(option: str) -> list[str]:

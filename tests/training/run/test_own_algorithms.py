@@ -233,7 +233,8 @@ MISTAKES = [
     ("        super().update()\n", "", "played no card in its first update"),
     ("super().update()", "super().update(); self.seen = {1}", r'self\.seen is a set.*NOT_SAVED = \("seen",\)'),
     ("super().__init__(*args)", "self.policy = args[1]", r"must call super\(\).__init__"),
-    ("PPO.Config", "", r"must declare its options in `class Config\(PPO.Config\)`"),
+    ("PPO.Config", "", r"as in `class Config\(PPO.Config\)`"),
+    ("PPO.Config", "PPO.Config.__base__", r"must declare its options in `class Config\(PPO.Config\)`"),
     ("kl_weight: float", "resume: float", "cannot be called resume"),
     ("kl_weight: float", "kl_weight: list[float]", "must be declared as bool, int, float"),
     ("= Field(0.2, ge=0)", "", "needs the option kl_weight"),
@@ -304,6 +305,8 @@ train("broken", resume=True, decisions=1800, algorithm=Mine)
 
 @pytest.mark.slow
 def test_two_workers_share_its_modules_keep_their_own_data_and_resume_exactly():
-    Path("script.py").write_text(SCRIPT.format(path=sys.path, options=SMALL | {"workers": 2}))
+    Path("script.py").write_text(
+        SCRIPT.format(path=[str(Path(__file__).parent), *sys.path], options=SMALL | {"workers": 2})
+    )
     subprocess.run([sys.executable, "script.py"], check=True)
     assert_same_run(Path("unbroken"), Path("broken"))
