@@ -162,19 +162,26 @@ class Stateful(PPO):
         super().__init__(*args)
         self.calls, self.total, self.ticks = 0, torch.zeros(()), itertools.count()
         self.recent, self.rng = collections.deque(maxlen=3), np.random.default_rng(1)
+        self.counts = collections.Counter({(0, 0): 1})
         self.average, self.snapshots = nn.Linear(615, 1), []
         self.adam = torch.optim.Adam(self.average.parameters())
         self.schedule = torch.optim.lr_scheduler.ExponentialLR(self.adam, 0.9)
 
     def policy_loss(self, batch):
         self.calls += 1
+        self.counts[0, self.calls % 2] += 1
         self.total += batch.advantage.mean()
         self.recent.append({"rows": np.float32(len(batch.action)), "first": batch.advantage[: self.calls % 5]})
         self.later = getattr(self, "later", 0.0) + self.rng.random()
         self.adam.zero_grad()
         (error := (self.average(batch.state.float())[:, 0] - batch.advantage).square().mean()).backward()
         self.adam.step()
-        scale = self.calls + self.total + self.later + sum(each["rows"] + each["first"].sum() for each in self.recent)
+        scale = (
+            self.counts[0, 1]
+            + self.total
+            + self.later
+            + sum(each["rows"] + each["first"].sum() for each in self.recent)
+        )
         past = sum(each(batch.observation, batch.action_mask).max() for each in self.snapshots)
         self.log("scale", scale := (scale + past + error).detach())
         self.log("rare", float("nan") if self.calls % 2 else 1)

@@ -121,7 +121,10 @@ class Attributes:
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
             return "array", torch.from_numpy(value.copy())
         if isinstance(value, dict):
-            return "dict", [[self._encode(key, path), self._encode(value[key], f"{path}[{key!r}]")] for key in value]
+            return "dict", [
+                [self._encode(key, f"{path}[{key!r}].key"), self._encode(item, f"{path}[{key!r}]")]
+                for key, item in value.items()
+            ]
         for kind, container in _CONTAINERS.items():
             if isinstance(value, container):
                 items = [self._encode(item, f"{path}[{index}]") for index, item in enumerate(value)]
