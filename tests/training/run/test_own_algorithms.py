@@ -107,6 +107,27 @@ def test_the_loss_sees_changes_to_the_batch():
     assert updated(Indifferent, entropy=0)[0]["policy_loss"] == 0
 
 
+@pytest.mark.parametrize("name", ["head", "weight", "critic"])
+def test_a_loss_whose_gradient_would_be_lost_is_refused_unless_detached(name):
+    class Auxiliary(PPO):
+        detached = False
+
+        def __init__(self, *args):
+            super().__init__(*args)
+            self.head, self.weight = nn.Linear(40, 1), nn.Parameter(torch.ones(()))
+            self.body = self.policy.body
+
+        def policy_loss(self, batch):
+            probs = self.policy(batch.observation, batch.action_mask).softmax(1)
+            term = {"head": self.head(probs), "weight": self.weight, "critic": self.critic(batch.state)}[name].mean()
+            return super().policy_loss(batch) + (term.detach() if self.detached else term)
+
+    with pytest.raises(RunError, match=rf"has a gradient for self\.{name}: detach"):
+        updated(Auxiliary)
+    Auxiliary.detached = True
+    assert same_tensors(*(updated(each)[1].policy.state_dict() for each in (Auxiliary, "ppo")))
+
+
 class WithOptions(PPO):
     class Config(PPO.Config):
         weight: float = Field(0.5, gt=0)

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mattazza_env.errors import OptionError
 from mattazza_training.algorithms.base import Algorithm
@@ -147,10 +147,28 @@ class ActorCritic(Algorithm):
                 raise OptionError(f"policy_loss must return a scalar tensor, such as a mean over the batch, not {got}")
             if not loss.requires_grad:
                 raise OptionError("policy_loss must return a loss that has a gradient: compute it from self.policy")
+            self._refuse_lost_gradients(loss)
             self.log("policy_loss", loss)
             with torch.no_grad():
                 self.log_policy_change(step.batch, forward.own_logits().log_softmax(1))
         return loss
+
+    def _refuse_lost_gradients(self, loss: Tensor) -> None:
+        """Only the policy gets the loss's gradient, so an auxiliary head, say, would silently stay as it began.
+
+        Another `Policy` is a reference or a teacher, and is meant to stay. The first update is enough to check.
+        """
+        for name, value in vars(self).items() if not self.context.decisions else ():
+            if isinstance(value, nn.Module | nn.Parameter) and not isinstance(value, Policy):
+                parameters = set(value.parameters() if isinstance(value, nn.Module) else [value])
+                others = [each for each in parameters - set(self.policy.parameters()) if each.requires_grad]
+                gradients = torch.autograd.grad(loss, others, retain_graph=True, allow_unused=True) if others else ()
+                if any(gradient is not None for gradient in gradients):
+                    raise OptionError(
+                        f"policy_loss trains only self.policy, but its result has a gradient for self.{name}: detach "
+                        f"what self.{name} gives. To train it, step an optimiser of your own on a separate loss, or "
+                        "make it a part of your network"
+                    )
 
     def log_policy_change(self, batch: Minibatch, log_probs: Tensor) -> None:
         """`approx_kl` is Schulman's estimator of KL(old policy, new policy), as in CleanRL and Stable-Baselines3."""
