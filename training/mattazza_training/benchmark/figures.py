@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -84,7 +85,9 @@ def draw_curves(results: BenchmarkResults) -> Figure:
     }
     width = max(3.0 * len(results.terms), 6.5)
     across = max(int(width / (0.8 + 0.08 * max(map(len, short_labels(names))))), 1)
-    figure = Figure(figsize=(width, 2.9 * len(rows) + 0.25 * -(-len(names) // across)))
+    legend_rows = math.ceil(len(names) / across)
+    across = math.ceil(len(names) / legend_rows)  # so that the rows are about equally long
+    figure = Figure(figsize=(width, 2.9 * len(rows) + 0.25 * legend_rows))
     grid = figure.subplots(len(rows), len(results.terms), squeeze=False, sharey="col")
     for column, (task, terms) in zip(grid.T, results.terms.items(), strict=True):
         for axes, (policy, unit) in zip(column, rows, strict=True):
