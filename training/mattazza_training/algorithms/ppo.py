@@ -147,7 +147,8 @@ class ActorCritic(Algorithm):
                 raise OptionError(f"policy_loss must return a scalar tensor, such as a mean over the batch, not {got}")
             if not loss.requires_grad:
                 raise OptionError("policy_loss must return a loss that has a gradient: compute it from self.policy")
-            self._refuse_lost_gradients(loss)
+            if self.context.decisions == 0:  # the first update is enough to check
+                self._refuse_lost_gradients(loss)
             self.log("policy_loss", loss)
             with torch.no_grad():
                 self.log_policy_change(step.batch, forward.own_logits().log_softmax(1))
@@ -156,9 +157,9 @@ class ActorCritic(Algorithm):
     def _refuse_lost_gradients(self, loss: Tensor) -> None:
         """Only the policy gets the loss's gradient, so an auxiliary head, say, would silently stay as it began.
 
-        Another `Policy` is a reference or a teacher, and is meant to stay. The first update is enough to check.
+        Another `Policy` is a reference or a teacher, and is meant to stay.
         """
-        for name, value in vars(self).items() if not self.context.decisions else ():
+        for name, value in vars(self).items():
             if isinstance(value, nn.Module | nn.Parameter) and not isinstance(value, Policy):
                 parameters = set(value.parameters() if isinstance(value, nn.Module) else [value])
                 others = [each for each in parameters - set(self.policy.parameters()) if each.requires_grad]
