@@ -152,7 +152,7 @@ def test_overwriting_removes_the_runs_events_and_snapshots_and_no_others(run, ha
     (run / "curve.png").unlink()
     if not has_manifest:
         (run / ".mattazza-run.json").unlink()
-    ours = {name for name in contents(run) if "/" in name}
+    ours = {name: data for name, data in contents(run).items() if "/" in name}
     for board in (run / "tensorboard", run / "tensorboard/other"):
         with SummaryWriter(board, filename_suffix=".mine") as writer:
             writer.add_scalar("win_rate", 0.5)
@@ -162,7 +162,8 @@ def test_overwriting_removes_the_runs_events_and_snapshots_and_no_others(run, ha
     (run / ".state.safetensors.0123abcd.partial").touch()
     train(run, overwrite=True, **RUN | {"keep_every": None})
     after = contents(run)
-    assert (len(ours), len(mine), ours & after.keys()) == (2, 4, set())
+    left = [name for name, data in ours.items() if data in after.get(name, b"")]  # a name may recur within a second
+    assert (len(ours), len(mine), left) == (2, 4, [])
     assert mine.items() <= after.items()
     assert not list(run.rglob("*.partial"))
 
