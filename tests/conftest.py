@@ -9,6 +9,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path, monkeypatch):
+    """No test sees or adds to the developer's own saved matches."""
+    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """A new home folder, inside a new working folder. The compile cache stays where it is."""

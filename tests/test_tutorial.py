@@ -27,7 +27,7 @@ def test_the_tutorial_shows_all_of_the_examples_code():
 
 
 @pytest.mark.slow
-def test_its_commands_run_on_a_small_budget(tmp_path, monkeypatch):
+def test_its_commands_run_on_a_small_budget(tmp_path, data_folder, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     for line in "".join(examples("tutorial.md", "sh")).splitlines():
@@ -37,3 +37,4 @@ def test_its_commands_run_on_a_small_budget(tmp_path, monkeypatch):
             assert done.exit_code == 0, (line, done.output, done.exception)
     assert "reference_kl" in Path("runs/anchored/metrics.jsonl").read_text()
     assert len(read_benchmark("runs/benchmark").runs) == 4
+    assert len(list(data_folder.glob("matches/*.txt"))) == 1

@@ -8,11 +8,6 @@ from mattazza_env import IllegalMoveError, load_player
 from remembering import forgiving, strict
 
 
-@pytest.fixture(autouse=True)
-def data_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path))
-
-
 def loader(bot):
     player = load_player(bot)
     return lambda spec: player

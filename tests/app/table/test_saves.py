@@ -28,11 +28,6 @@ from recording import played
 LOWEST = "def bot(view, rng):\n    return view.legal_cards[0]\n"
 
 
-@pytest.fixture(autouse=True)
-def data_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path))
-
-
 def start(seed=1, bot="random", load=load_player):
     return Table.start([None, bot, bot, bot], load, rules="out_at=1", seed=seed)
 

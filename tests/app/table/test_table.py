@@ -10,11 +10,6 @@ from mattazza_env import CardError, IllegalMoveError, OptionError, PlayerError, 
 from mattazza_env.cards import PACK
 
 
-@pytest.fixture(autouse=True)
-def data_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path))
-
-
 def start(seat=0, rules="out_at=1", seed=1, bot="random", load=load_player):
     return Table.start([None if each == seat else bot for each in range(4)], load, rules=rules, seed=seed)
 

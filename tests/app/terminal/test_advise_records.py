@@ -51,9 +51,7 @@ def test_replay_and_advise_show_a_record_in_its_own_pack_unless_told():
     assert "FD AD 3D  4C 7C RC" in run(*ADVISE, italian, "--trick", 2)
 
 
-def test_a_match_is_played_in_italian(tmp_path, monkeypatch):
-    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path))
-
+def test_a_match_is_played_in_italian():
     def script():
         screen = yield
         assert "3 2 A R C F 7 6 5 4" in screen and "asso 3; each 3, 2, R, C and F 1" in screen

@@ -21,11 +21,6 @@ WINNING_SEED, EARLY_EXIT_SEED = 1, 1
 JUNK = ["xyzzy", "0", "99", "-1", "10h", "7h 6h", "\x1b[2J", "[bold]", "²", "9" * 5000, "♠"]
 
 
-@pytest.fixture(autouse=True)
-def data_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path / "data"))
-
-
 def saves():
     return [saved.save for saved in saved_matches()]
 

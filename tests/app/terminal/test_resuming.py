@@ -16,7 +16,6 @@ LOWEST = "open(__file__ + '.ran', 'w').close()\ndef lowest(view, rng):\n    retu
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(STORED / "run-1-ppo", "runs/mine")
     return tmp_path

@@ -15,11 +15,6 @@ from typing_user import run, typing
 MATCH, QUICK = GOLDEN / "match.txt", ("--player", "montecarlo:16")
 
 
-@pytest.fixture(autouse=True)
-def data_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("MATTAZZA_DATA_DIR", str(tmp_path))
-
-
 def test_the_page_and_the_json_tell_what_the_function_does():
     expected = review(next(read_records(MATCH)), 1, "montecarlo:16", seed=3)
     arguments = ("review", MATCH, "--seat", 1, "--seed", 3, *QUICK)
@@ -64,7 +59,7 @@ def test_without_a_record_it_reviews_your_seat_in_the_match_that_you_played_last
 
 
 @pytest.mark.parametrize("pack", ["french", "italian"])
-def test_the_command_that_a_review_offers_plays_on_from_its_worst_mistake(tmp_path, pack):
+def test_the_command_that_a_review_offers_plays_on_from_its_worst_mistake(tmp_path, data_folder, pack):
     record = next(read_records(MATCH))
     write_records(file := tmp_path / "my club.txt", [Record.from_game(Game(seed=0)), record])
     before, worst = file.read_bytes(), review(record, 1, "montecarlo:16").mistakes[0]
@@ -72,7 +67,7 @@ def test_the_command_that_a_review_offers_plays_on_from_its_worst_mistake(tmp_pa
     shown = run(*shlex.split(offer))
     assert f"Round {worst.round}, trick {worst.trick} of" in shown
     assert shown.rstrip().endswith("--pack italian") == (pack == "italian")
-    again = next(read_records(next((tmp_path / "matches").glob("*.txt")))).view(1)
+    again = next(read_records(next(data_folder.glob("matches/*.txt")))).view(1)
     assert (again.hand, again.plays, again.game_points) == (worst.view.hand, worst.view.plays, worst.view.game_points)
     assert file.read_bytes() == before
 
